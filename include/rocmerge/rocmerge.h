@@ -1,0 +1,68 @@
+/* The core of rocmerge: options in, report out. It is not installed; the command line is its only user. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char **at;
+    size_t len, cap;
+} RmStrings;
+
+/* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
+typedef struct {
+    RmStrings paths, include, exclude;
+    const char *output, *format, *table, *report;
+    const char *passes, *sort;
+    const char *sources, *rank_from;
+    const char *rank, *host;
+    const char *threads, *memory;
+    bool native, list, salvage, raw_text;
+    bool verbose;
+
+    /* These choose how the work is done, never what is written. They are for tests and benchmarks. */
+    size_t block_size; /* 0 for the default */
+    bool portable, always_survey, always_sort;
+
+    /* The run ends soon after this turns nonzero. May be NULL. */
+    const atomic_int *cancel;
+    /* Called now and then, from any thread but one at a time. May be NULL. */
+    void (*progress)(void *context, const char *phase, uint64_t done, uint64_t total);
+    void *progress_context;
+} RmOptions;
+
+typedef enum {
+    RM_DONE,
+    RM_FAILED,
+    RM_USAGE,
+    RM_DONE_WITH_LOSS, /* --salvage dropped data */
+    RM_CANCELLED,
+    RM_CLOSED_PIPE,
+} RmStatus;
+
+typedef enum { RM_INFO, RM_NOTE, RM_WARNING, RM_ERROR } RmLevel;
+
+/* The text may hold any byte of a file name or record. */
+typedef struct {
+    RmLevel level;
+    const char *code; /* of a finding, or NULL */
+    char *text;
+} RmMessage;
+
+typedef struct {
+    RmStatus status;
+    struct {
+        RmMessage *at;
+        size_t len, cap;
+    } messages;
+    /* After a merge: what was written where, and what else there is. Either may be NULL. */
+    char *written, *also;
+} RmReport;
+
+RmReport rm_run(const RmOptions *options);
+void rm_report_free(RmReport *report);
+
+/* The libraries and vector kernels in use, for --version. */
+const char *rm_features(void);

@@ -1,0 +1,47 @@
+project(
+  'rocmerge',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.56',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+isal = dependency('libisal', required: get_option('isal'))
+libraries = [
+  cc.find_library('csv', has_headers: 'csv.h'),
+  cc.find_library('m'),
+  dependency('jansson'),
+  dependency('threads'),
+  dependency('zlib'),
+  isal,
+]
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DROCMERGE_VERSION="@0@"'.format(meson.project_version()),
+  '-DGZIP_LIBRARY="@0@"'.format(isal.found() ? 'ISA-L' : 'zlib'),
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wconversion',
+    '-Wno-sign-conversion',
+    '-Wformat=2',
+    '-Wno-format-nonliteral',
+    '-Wmissing-prototypes',
+    '-Wvla',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('include', 'src')
+subdir('src')
+core = declare_dependency(
+  link_with: static_library('core', core_sources, include_directories: includes, dependencies: libraries, pic: false),
+  include_directories: includes,
+  dependencies: libraries,
+)
+rocmerge = executable('rocmerge', cli_sources, dependencies: core, install: true)
+install_man('man/rocmerge.1')
+
+subdir('tests')

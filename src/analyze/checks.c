@@ -1,0 +1,187 @@
+/* One function for each finding. */
+#include "analyze/checks.h"
+
+#include <inttypes.h>
+
+#define HOUR_NS INT64_C(3600000000000)
+/* Finding a line's number means reading up to it, which a mere note is not worth far into a file. */
+#define FARTHEST_NOTED_LINE ((uint64_t)16 << 20)
+
+static const Source *source_of(const Input *input) {
+    return input->parts.len ? input->parts.at[0]->source : NULL;
+}
+
+static void add_incident(Plan *plan, FindingCode code, const Input *input, const Incident *incident) {
+    if (!incident->count)
+        return;
+    Buf text = {0};
+    if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
+        buf_printf(&text, "%s:%" PRIu64 ": %s", input->name.at, line_at(input->location, incident->offset),
+                   incident->what);
+    else
+        buf_printf(&text, "%s, byte %" PRIu64 ": %s", input->name.at, incident->offset, incident->what);
+    buf_add_text(&text, " (");
+    buf_add_counted(&text, incident->count, "place", "places");
+    findings_add(&plan->findings, code, source_of(input), "%s %s)", buf_text(&text),
+                 code == FINDING_DROPPED_DATA ? "dropped" : "repaired");
+    buf_free(&text);
+}
+
+static void damaged_files(Plan *plan) {
+    VEC_EACH (input, *plan->inputs) {
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);
+        add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
+    }
+}
+
+static void empty_source(Plan *plan) {
+    VEC_EACH (each, *plan->inputs) {
+        const Input *input = *each;
+        bool no_records = input->reader && input->surveyed && !input->parts.at[0]->tables && !input->dropped.count;
+        if (input->empty || no_records)
+            findings_add(&plan->findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
+                         input->empty ? "is empty" : "holds no records");
+    }
+}
+
+static void duplicate_source(Plan *plan) {
+    VEC_EACH (part, plan->parts) {
+        const Part *original = (*part)->duplicates;
+        if (original)
+            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->source, "%s repeats %s",
+                         (*part)->input->name.at, original->input->name.at);
+    }
+}
+
+static bool did_work(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if ((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS)))
+            return true;
+    return false;
+}
+
+static void multiple_runs(Plan *plan) {
+    Names claims = {0};
+    SourceRefs claimants = {0};
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        if (source->who.rank < 0 || !did_work(source))
+            continue;
+        uint64_t key[] = {(uint64_t)source->who.rank, str_hash(source->parts.at[0]->pass_label, 0)};
+        uint32_t number = names_add(&claims, BYTES_OF(key));
+        if (number == claimants.len)
+            vec_push(&claimants, source);
+        const Source *both[] = {claimants.at[number], source};
+        for (int i = 0; i < 2 && both[0] != source; i++)
+            findings_add(&plan->findings, FINDING_MULTIPLE_RUNS, both[i], "%s and %s both claim rank %" PRId64,
+                         both[0]->path.at, source->path.at, source->who.rank);
+    }
+    names_free(&claims);
+    vec_free(&claimants);
+}
+
+/* One process's time on one clock. */
+typedef struct {
+    uint64_t clock;
+    int64_t first, last;
+    const Part *part;
+} Stay;
+
+static int compare_stays(const void *a, const void *b) {
+    const Stay *x = a, *y = b;
+    return x->clock != y->clock   ? ORDER(x->clock, y->clock)
+           : x->first != y->first ? ORDER(x->first, y->first)
+                                  : ORDER(x->part->number, y->part->number);
+}
+
+/* 0 where times cannot be compared with any other process's. */
+static uint64_t clock_of(const Part *part) {
+    if (time_is_wall_clock(part->tally.first))
+        return 1;
+    return part->who.host.len                  ? str_hash(part->who.host, 0)
+           : part->in_workload && part->job.at ? str_hash(part->job, 1)
+                                               : 0;
+}
+
+static void stale_file(Plan *plan) {
+    VEC(Stay) stays = {0};
+    VEC_EACH (source, plan->sources) {
+        size_t own = stays.len;
+        VEC_EACH (each, (*source)->parts) {
+            const Part *part = *each;
+            if (!part->tally.timed || part->tally.rounded_times || part->tally.first <= 0 || !clock_of(part))
+                continue;
+            Stay *last = stays.len > own ? &stays.at[stays.len - 1] : NULL;
+            if (last && last->part->pass == part->pass && last->clock == clock_of(part))
+                *last = (Stay){last->clock, MIN(last->first, part->tally.first), MAX(last->last, part->tally.last),
+                               last->part};
+            else
+                vec_push(&stays, (Stay){clock_of(part), part->tally.first, part->tally.last, part});
+        }
+    }
+    vec_sort(&stays, compare_stays);
+    int64_t latest = 0;
+    for (size_t i = 0, unreported = 0; i < stays.len; i++) {
+        if (i && stays.at[i].clock != stays.at[i - 1].clock) {
+            unreported = i;
+            latest = 0;
+        }
+        for (; unreported < i && stays.at[i].first - latest > HOUR_NS; unreported++)
+            findings_add(&plan->findings, FINDING_STALE_FILE, stays.at[unreported].part->source,
+                         "%s ends %" PRId64 " h before %s begins", stays.at[unreported].part->file.at,
+                         (stays.at[i].first - stays.at[unreported].last) / HOUR_NS, stays.at[i].part->file.at);
+        latest = MAX(latest, stays.at[i].last);
+    }
+    vec_free(&stays);
+}
+
+static void bad_timestamps(Plan *plan) {
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        const uint64_t counts[] = {part->tally.rounded_times, part->tally.zero_times, part->tally.reversed_times};
+        static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
+                                             "with the end before the start"};
+        for (size_t i = 0; i < COUNT_OF(counts); i++)
+            if (counts[i] && part->gives)
+                findings_add(&plan->findings, FINDING_BAD_TIMESTAMPS, part->source, "%s has %" PRIu64 " record%s %s",
+                             part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
+    }
+}
+
+static void unmatched_dispatches(Plan *plan) {
+    VEC_EACH (source, plan->sources)
+        if ((*source)->unmatched.count)
+            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, *source,
+                         "%" PRIu64 " dispatch%s not in every pass (%s)", (*source)->unmatched.count,
+                         (*source)->unmatched.count == 1 ? " is" : "es are", (*source)->unmatched.what);
+}
+
+static void different_counters(Plan *plan) {
+    const Source *first = NULL;
+    uint64_t first_hash = 0;
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        uint64_t hash = 0;
+        bool dispatches = false;
+        VEC_EACH (part, source->parts) {
+            hash += part_counter_hash(*part);
+            dispatches |= ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->job.at;
+        }
+        if (dispatches && !first) {
+            first = source;
+            first_hash = hash;
+        } else if (dispatches && hash != first_hash) {
+            findings_add(&plan->findings, FINDING_DIFFERENT_COUNTERS, source, "the counters differ from those of %s",
+                         first->path.at);
+        }
+    }
+}
+
+void checks_run(Plan *plan) {
+    static void (*const checks[])(Plan *) = {damaged_files, empty_source,   duplicate_source,     multiple_runs,
+                                             stale_file,    bad_timestamps, unmatched_dispatches, different_counters};
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        checks[i](plan);
+    findings_settle(&plan->findings);
+}

@@ -1,0 +1,34 @@
+#include "base/intmap.h"
+
+#include "base/str.h"
+
+static IntPair *slot_of(const IntMap *map, uint64_t key) {
+    size_t i = hash_mix(0, key) & map->mask;
+    while (map->slots[i].value && map->slots[i].key != key)
+        i = (i + 1) & map->mask;
+    return &map->slots[i];
+}
+
+uint64_t intmap_get(const IntMap *map, uint64_t key) {
+    return map->slots ? slot_of(map, key)->value : 0;
+}
+
+void intmap_put(IntMap *map, uint64_t key, uint64_t value) {
+    if (!map->slots || map->count * 3 >= map->mask * 2) {
+        IntMap old = *map;
+        map->mask = old.mask * 2 | 15;
+        map->slots = mem_new(map->mask + 1, sizeof *map->slots);
+        for (size_t i = 0; old.slots && i <= old.mask; i++)
+            if (old.slots[i].value)
+                *slot_of(map, old.slots[i].key) = old.slots[i];
+        free(old.slots);
+    }
+    IntPair *slot = slot_of(map, key);
+    map->count += !slot->value;
+    *slot = (IntPair){key, value};
+}
+
+void intmap_free(IntMap *map) {
+    free(map->slots);
+    *map = (IntMap){0};
+}

@@ -1,0 +1,90 @@
+/* Decimal text to and from 64-bit integers, never by way of a double. */
+#pragma once
+
+#include "base/str.h"
+
+/* Room that put_int() and put_uint() need. */
+#define INT_CHARS 32
+
+/* Whether `s` is spelled as a decimal number, with an optional sign, fraction and exponent. */
+bool is_number(Str s);
+
+/* The value of a number times 10^scale, rounded to the nearest. `exact` says whether nothing was rounded away.
+ * False if `s` is no number, or is out of range. */
+bool parse_scaled(Str s, int scale, int64_t *value, bool *exact);
+
+/* Any number whose value is an integer: 12, 12.0, 1.2e1. */
+bool parse_int_slowly(Str s, int64_t *value);
+
+static inline uint64_t load_little_endian(const char *from) {
+    uint64_t word = 0;
+    memcpy(&word, from, 8);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    return word;
+}
+
+/* 1 to 18 digits, and nothing else. */
+static inline bool parse_digits(Str s, int64_t *value) {
+    if (s.len - 1 >= 18)
+        return false;
+    uint64_t sum = 0;
+    size_t i = 0;
+    for (; i + 8 <= s.len; i += 8) {
+        uint64_t word = load_little_endian(s.at + i) ^ 0x3030303030303030U;
+        if (((word + 0x7676767676767676U) | word) & 0x8080808080808080U)
+            return false;
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+        sum = sum * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
+    }
+    for (; i < s.len; i++) {
+        if (!is_digit(s.at[i]))
+            return false;
+        sum = sum * 10 + (uint64_t)(s.at[i] - '0');
+    }
+    *value = (int64_t)sum;
+    return true;
+}
+
+static inline bool parse_int(Str s, int64_t *value) {
+    return parse_digits(s, value) || parse_int_slowly(s, value);
+}
+
+static inline int64_t int_or(Str s, int64_t otherwise) {
+    int64_t value = 0;
+    return parse_int(s, &value) ? value : otherwise;
+}
+
+/* Writes a value below 10^8 as eight digits, or without leading zeros. Always touches eight bytes. */
+static inline char *put_eight(char *to, uint64_t value, bool trim) {
+    uint64_t word = value / 10000 | (value % 10000) << 32;
+    uint64_t high = (word * 10486 >> 20) & 0x0000007f0000007fU;
+    word = high | (word - high * 100) << 16;
+    high = (word * 103 >> 10) & 0x000f000f000f000fU;
+    word = high | (word - high * 10) << 8;
+    int zeros = trim ? __builtin_ctzll(word | (uint64_t)1 << 56) / 8 : 0;
+    word = (word | 0x3030303030303030U) >> 8 * zeros;
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    memcpy(to, &word, 8);
+    return to + 8 - zeros;
+}
+
+static inline char *put_uint(char *to, uint64_t value) {
+    const uint64_t eight = 100000000;
+    if (value < eight)
+        return put_eight(to, value, true);
+    uint64_t high = value / eight;
+    if (high >= eight)
+        to = put_eight(to, high / eight, true);
+    return put_eight(put_eight(to, high % eight, high < eight), value % eight, false);
+}
+
+static inline char *put_int(char *to, int64_t value) {
+    if (value < 0)
+        *to++ = '-';
+    return put_uint(to, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}

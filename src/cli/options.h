@@ -1,0 +1,15 @@
+/* One table of options drives parsing and --help; a test holds the manual page to it. */
+#pragma once
+
+#include "base/buf.h"
+#include "rocmerge/rocmerge.h"
+
+typedef struct {
+    RmOptions core;
+    bool quiet, progress, no_progress, help, version;
+} Options;
+
+/* On a usage error, says what is wrong in `complaint`. */
+bool options_parse(Options *options, int argc, char **argv, Buf *complaint);
+void options_help(Buf *out);
+void options_free(Options *options);

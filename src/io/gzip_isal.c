@@ -1,0 +1,56 @@
+#include "io/gzip.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+
+struct Inflater {
+    struct inflate_state state;
+};
+
+Inflater *inflater_new(void) {
+    Inflater *inflater = mem_resize(NULL, sizeof *inflater);
+    inflater_reset(inflater);
+    return inflater;
+}
+
+void inflater_reset(Inflater *inflater) {
+    isal_inflate_init(&inflater->state);
+    inflater->state.crc_flag = ISAL_GZIP;
+}
+
+InflateStatus inflater_run(Inflater *inflater, Str *in, Buf *out, size_t room) {
+    struct inflate_state *state = &inflater->state;
+    state->next_in = (uint8_t *)in->at;
+    state->avail_in = (uint32_t)in->len;
+    state->next_out = (uint8_t *)buf_reserve(out, room);
+    state->avail_out = (uint32_t)room;
+    int status = isal_inflate(state);
+    *in = str_from(*in, in->len - state->avail_in);
+    out->len += room - state->avail_out;
+    if (status != ISAL_DECOMP_OK)
+        return status == ISAL_INCORRECT_CHECKSUM ? INFLATE_BAD_CHECKSUM : INFLATE_BAD_DATA;
+    return state->block_state == ISAL_BLOCK_FINISH ? INFLATE_END : INFLATE_MORE;
+}
+
+void inflater_free(Inflater *inflater) {
+    free(inflater);
+}
+
+uint32_t deflate_piece(Str in, Buf *out, Buf *work) {
+    struct isal_zstream *stream = (void *)buf_reserve(work, sizeof *stream + ISAL_DEF_LVL1_DEFAULT);
+    size_t room = in.len + in.len / 8 + 1024;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = (uint8_t *)(stream + 1);
+    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+    stream->flush = FULL_FLUSH;
+    stream->next_in = (uint8_t *)in.at;
+    stream->avail_in = (uint32_t)in.len;
+    stream->next_out = (uint8_t *)buf_reserve(out, room);
+    stream->avail_out = (uint32_t)room;
+    /* There is room for stored blocks, so this cannot fail. */
+    if (isal_deflate_stateless(stream) != COMP_OK)
+        abort();
+    out->len += room - stream->avail_out;
+    return crc32_gzip_refl(0, (const uint8_t *)in.at, in.len);
+}

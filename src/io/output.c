@@ -1,0 +1,167 @@
+#include "io/output.h"
+
+#include "io/gzip.h"
+#include "io/spill.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* The page cache takes large aligned writes much faster than ragged ones. */
+#define WRITE_UNIT ((size_t)256 << 10)
+
+bool output_is_stream(const char *path) {
+    struct stat status;
+    return !path || str_starts(str_of(path), "/dev/std") || str_starts(str_of(path), "/dev/fd/") ||
+           (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static void add_folder(Buf *buf, const char *path) {
+    buf_add(buf, path, strlen(path) - path_base(str_of(path)).len);
+    buf_add_text(buf, "./");
+}
+
+/* Calls `claim` with one temporary name after another until one is free. */
+static bool name_temporary(Output *output, bool (*claim)(Output *, const char *)) {
+    for (unsigned attempt = 0;; attempt++) {
+        output->temporary.len = 0;
+        add_folder(&output->temporary, output->target);
+        buf_printf(&output->temporary, TEMPORARY_PREFIX "%ld-%u", (long)getpid(), attempt);
+        if (claim(output, buf_text(&output->temporary)))
+            return true;
+        output->temporary.len = 0;
+        if (errno != EEXIST)
+            return false;
+    }
+}
+
+static bool claim_by_creating(Output *output, const char *name) {
+    output->fd = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    return output->fd >= 0;
+}
+
+static bool claim_by_linking(Output *output, const char *name) {
+    char self[64];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
+    return !linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+}
+
+static bool create(Output *output, const char *path) {
+    struct stat old;
+    bool replaces = !stat(path, &old);
+    if (replaces && S_ISDIR(old.st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    /* A symbolic link stays, and the file behind it is replaced. */
+    output->target = replaces ? realpath(path, NULL) : strdup(path);
+    if (!output->target)
+        return false;
+    Buf folder = {0};
+    add_folder(&folder, output->target);
+    if (!access("/proc/self/fd", X_OK))
+        output->fd = open(buf_text(&folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    buf_free(&folder);
+    if (output->fd < 0 && !name_temporary(output, claim_by_creating))
+        return false;
+    if (replaces)
+        fchmod(output->fd, old.st_mode & 0777);
+    return true;
+}
+
+bool output_open(Output *output, const char *path, bool gzip, Error *error) {
+    *output = (Output){.label = path ? path : "standard output", .gzip = gzip, .fd = -1, .open = true};
+    if (!path)
+        output->fd = dup(STDOUT_FILENO);
+    else if (output_is_stream(path))
+        output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    else if (!create(output, path))
+        return fail_errno(error, path, "create it");
+    if (output->fd < 0)
+        return fail_errno(error, output->label, "open it");
+    if (gzip)
+        buf_add_str(&output->pending, STR("\x1f\x8b\x08\0\0\0\0\0\0\x03"));
+    return true;
+}
+
+void output_pack(const Output *output, Piece *piece) {
+    piece->packed.len = 0;
+    if (output->gzip && piece->text.len)
+        piece->crc = deflate_piece(buf_str(&piece->text), &piece->packed, &piece->work);
+}
+
+static bool write_units(Output *output, Str bytes) {
+    Buf *pending = &output->pending;
+    size_t past = (pending->len + bytes.len) % WRITE_UNIT;
+    if (pending->len + bytes.len >= WRITE_UNIT) {
+        if (!write_both(output->fd, buf_str(pending), str_head(bytes, bytes.len - past)))
+            return false;
+        pending->len = 0;
+        bytes = str_from(bytes, bytes.len - past);
+    }
+    buf_add_str(pending, bytes);
+    return true;
+}
+
+bool output_write(Output *output, const Piece *piece, Error *error) {
+    if (!piece->text.len)
+        return true;
+    if (output->gzip)
+        output->crc = (uint32_t)crc32_combine(output->crc, piece->crc, (z_off_t)piece->text.len);
+    output->length += piece->text.len;
+    return write_units(output, buf_str(output->gzip ? &piece->packed : &piece->text)) ||
+           fail_errno(error, output->label, "write");
+}
+
+bool output_put(Output *output, Str text, Error *error) {
+    Piece piece = {0};
+    buf_add_str(&piece.text, text);
+    output_pack(output, &piece);
+    bool ok = output_write(output, &piece, error);
+    piece_free(&piece);
+    return ok;
+}
+
+bool output_finish(Output *output, Error *error) {
+    if (output->gzip) {
+        buf_add_str(&output->pending, STR("\x03\0")); /* an empty final block */
+        uint64_t trailer = output->crc | output->length << 32;
+        for (int shift = 0; shift < 64; shift += 8)
+            buf_add_char(&output->pending, (char)(trailer >> shift));
+    }
+    if (!write_all(output->fd, buf_str(&output->pending)))
+        return fail_errno(error, output->label, "write");
+    if (output->target && !output->temporary.len && !name_temporary(output, claim_by_linking))
+        return fail_errno(error, output->label, "create it");
+    /* Network file systems report a full disk only now. */
+    int status = close(output->fd);
+    output->fd = -1;
+    return !status || fail_errno(error, output->label, "write");
+}
+
+bool output_publish(Output *output, Error *error) {
+    if (output->target && rename(buf_text(&output->temporary), output->target))
+        return fail_errno(error, output->label, "replace it");
+    output->temporary.len = 0;
+    return true;
+}
+
+void output_close(Output *output) {
+    if (output->open && output->fd >= 0)
+        close(output->fd);
+    if (output->temporary.len)
+        unlink(buf_text(&output->temporary));
+    free(output->target);
+    buf_free(&output->temporary);
+    buf_free(&output->pending);
+    *output = (Output){0};
+}
+
+void piece_free(Piece *piece) {
+    buf_free(&piece->text);
+    buf_free(&piece->packed);
+    buf_free(&piece->work);
+}

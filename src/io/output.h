@@ -1,0 +1,42 @@
+/* A file that appears whole or not at all, or else a pipe or device. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* How temporary names start, on file systems that have no unnamed files. */
+#define TEMPORARY_PREFIX ".rocmerge-"
+
+/* A run of output on its way. Pieces are packed on any thread, and written in order. */
+typedef struct {
+    Buf text, packed, work;
+    uint32_t crc;
+} Piece;
+
+typedef struct {
+    const char *label; /* for messages */
+    char *target;      /* NULL unless it is a regular file */
+    Buf temporary;     /* the file's present name, if it has one */
+    int fd;
+    bool gzip, open;
+    uint32_t crc;
+    uint64_t length; /* of the text */
+    Buf pending;
+} Output;
+
+/* Whether bytes written to `path` (NULL: standard output) cannot be taken back. */
+bool output_is_stream(const char *path);
+
+bool output_open(Output *output, const char *path, bool gzip, Error *error);
+void output_pack(const Output *output, Piece *piece);
+bool output_write(Output *output, const Piece *piece, Error *error);
+/* Packs and writes. */
+bool output_put(Output *output, Str text, Error *error);
+/* Does all that can fail for lack of room. */
+bool output_finish(Output *output, Error *error);
+/* Gives a finished file its name. */
+bool output_publish(Output *output, Error *error);
+/* Discards whatever was not published. All zeros is closed. */
+void output_close(Output *output);
+
+void piece_free(Piece *piece);

@@ -1,0 +1,34 @@
+/* A stable sort of records that spills sorted runs to disk past its memory budget. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+typedef struct {
+    uint64_t part[3];
+} SortKey;
+
+static inline bool sort_key_eq(SortKey a, SortKey b) {
+    return !memcmp(&a, &b, sizeof a);
+}
+
+/* A key part that sorts as the signed value does. */
+static inline uint64_t sort_signed(int64_t value) {
+    return (uint64_t)value ^ (uint64_t)1 << 63;
+}
+
+typedef struct {
+    SortKey key;
+    Str bytes; /* aligned to 8, and valid until the sorter moves on */
+} Sorted;
+
+typedef struct Sorter Sorter;
+
+Sorter *sorter_new(size_t budget);
+bool sorter_add(Sorter *sorter, SortKey key, Str bytes, Error *error);
+/* Ends the adding and moves to the first record. May be called again to read once more. */
+bool sorter_start(Sorter *sorter, Error *error);
+/* The current record, or NULL after the last. */
+const Sorted *sorter_peek(const Sorter *sorter);
+bool sorter_next(Sorter *sorter, Error *error);
+void sorter_free(Sorter *sorter);

@@ -1,0 +1,81 @@
+#include "io/spill.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define FLUSH_AT ((size_t)256 << 10)
+
+static const char *spill_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+bool write_all(int fd, Str bytes) {
+    while (bytes.len) {
+        ssize_t written = write(fd, bytes.at, bytes.len);
+        if (written < 0)
+            return false;
+        bytes = str_from(bytes, (size_t)written);
+    }
+    return true;
+}
+
+bool write_both(int fd, Str first, Str second) {
+    struct iovec both[] = {{(void *)first.at, first.len}, {(void *)second.at, second.len}};
+    ssize_t written = writev(fd, both, 2);
+    if (written < 0)
+        return false;
+    size_t of_first = MIN((size_t)written, first.len);
+    return write_all(fd, str_from(first, of_first)) && write_all(fd, str_from(second, (size_t)written - of_first));
+}
+
+static int open_unnamed(void) {
+    int fd = open(spill_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+        return fd;
+    Buf path = {0};
+    buf_printf(&path, "%s/.rocmerge-XXXXXX", spill_folder());
+    fd = mkostemp(buf_text(&path), O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path.at);
+    buf_free(&path);
+    return fd;
+}
+
+bool spill_flush(Spill *spill, Error *error) {
+    if (!spill->open) {
+        spill->fd = open_unnamed();
+        spill->open = spill->fd >= 0;
+    }
+    if (!spill->open || !write_all(spill->fd, buf_str(&spill->pending)))
+        return fail(error, "%s: cannot write a spill file: %m; set TMPDIR to a folder with room", spill_folder());
+    spill->pending.len = 0;
+    return true;
+}
+
+bool spill_add(Spill *spill, Str bytes, Error *error) {
+    buf_add_str(&spill->pending, bytes);
+    spill->size += bytes.len;
+    return spill->pending.len < FLUSH_AT || spill_flush(spill, error);
+}
+
+bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error) {
+    while (length) {
+        ssize_t got = pread(spill->fd, buf_reserve(out, length), length, (off_t)offset);
+        if (got <= 0)
+            return fail_errno(error, spill_folder(), "read a spill file");
+        out->len += (size_t)got;
+        offset += (uint64_t)got;
+        length -= (size_t)got;
+    }
+    return true;
+}
+
+void spill_free(Spill *spill) {
+    if (spill->open)
+        close(spill->fd);
+    buf_free(&spill->pending);
+    *spill = (Spill){0};
+}

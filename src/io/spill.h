@@ -1,0 +1,23 @@
+/* Scratch files in $TMPDIR. They have no name, so none outlives the process. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+typedef struct {
+    int fd; /* valid once `open` */
+    bool open;
+    uint64_t size; /* with what is pending */
+    Buf pending;
+} Spill;
+
+/* All zeros is an empty spill file; the first flush creates it. */
+bool spill_add(Spill *spill, Str bytes, Error *error);
+bool spill_flush(Spill *spill, Error *error);
+/* Appends `length` flushed bytes from `offset` to `out`. */
+bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error);
+void spill_free(Spill *spill);
+
+/* Writes everything, or sets errno. */
+bool write_all(int fd, Str bytes);
+bool write_both(int fd, Str first, Str second);

@@ -1,0 +1,160 @@
+#include "merge/facts.h"
+
+#include "model/ids.h"
+
+static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
+
+void facts_begin(Input *input) {
+    incident_clear(&input->repaired);
+    incident_clear(&input->dropped);
+    input->current = NULL;
+    VEC_EACH (each, input->parts) {
+        Part *part = *each;
+        part->tally = (Tally){0};
+        part->digest = (Digest){0};
+        part->agents.len = 0;
+    }
+}
+
+void facts_end(Input *input) {
+    if (!input->parts.len)
+        input_part(input, STR(""));
+    input->surveyed = true;
+}
+
+/* The cells that tell one process's rows from another's. */
+static Str row_key(const Row *row, Buf *scratch) {
+    static const Role merged[] = {ROLE_SOURCE_ID, ROLE_SOURCE_HOST, ROLE_SOURCE_RANK, ROLE_SOURCE_PID},
+                      raw[] = {ROLE_GUID, ROLE_PID};
+    bool is_merged = layout_is_merged(row->layout);
+    if (!is_merged && !layout_has(row->layout, ROLE_GUID))
+        return row_cell(row, ROLE_PID);
+    scratch->len = 0;
+    for (size_t i = 0; i < (is_merged ? COUNT_OF(merged) : COUNT_OF(raw)); i++) {
+        buf_add_str(scratch, row_cell(row, is_merged ? merged[i] : raw[i]));
+        buf_add_char(scratch, ',');
+    }
+    return buf_str(scratch);
+}
+
+static Str kept_value(Part *part, const Row *row, Role role) {
+    return arena_copy(&part->arena, cell_value(row_cell(row, role), &part->arena));
+}
+
+static uint64_t record_hash(const Row *row) {
+    if (row->table >= TABLE_AGENTS && !layout_is_merged(row->layout))
+        return str_hash(row_text(row), 0);
+    Role id = layout_has(row->layout, ROLE_SOURCE_DISPATCH) ? ROLE_SOURCE_DISPATCH : ROLE_ID;
+    return str_hash(row_cell(row, ROLE_NAME), hash_mix(hash_mix((uint64_t)row->start, (uint64_t)row->end),
+                                                       (uint64_t)int_or(row_cell(row, id), -1)));
+}
+
+static void learn_first(Part *part, const Row *row) {
+    part->begin = row->offset;
+    part->first_time = row->start;
+    part->first_hash = record_hash(row);
+    part->first_tid = int_or(row_cell(row, ROLE_TID), -1);
+    Role gpu = row_cell(row, ROLE_GPU).len ? ROLE_GPU : ROLE_AGENT;
+    part->first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
+    if (!layout_is_merged(row->layout)) {
+        part->recorded.pid = int_or(row_cell(row, ROLE_PID), -1);
+        if (layout_has(row->layout, ROLE_GUID))
+            part->guid = kept_value(part, row, ROLE_GUID);
+        return;
+    }
+    Str host = kept_value(part, row, ROLE_SOURCE_HOST);
+    part->recorded = (Identity){str_is(host, "unknown") ? STR("") : host, int_or(row_cell(row, ROLE_SOURCE_RANK), -1),
+                                int_or(row_cell(row, ROLE_SOURCE_PID), -1)};
+    part->recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
+    part->recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
+    part->file = kept_value(part, row, ROLE_SOURCE_FILE);
+}
+
+static Str named_cell(const Row *row, const char *name) {
+    uint32_t column = layout_find(row->layout, name);
+    return column == NO_COLUMN ? STR("") : cell_inside(row_column(row, column));
+}
+
+static void learn_agent(Part *part, const Row *row) {
+    int64_t node = int_or(named_cell(row, "Node_Id"), -1);
+    vec_push(&part->agents, (Agent){.node = node,
+                                    .logical_node = int_or(named_cell(row, "Logical_Node_Id"), node),
+                                    .is_gpu = str_is_nocase(named_cell(row, "Agent_Type"), "GPU"),
+                                    .name_hash = str_hash(named_cell(row, "Name"), 0)});
+}
+
+static void add_to_digest(Digest *digest, const Row *row) {
+    const Layout *layout = row->layout;
+    uint64_t record = record_hash(row);
+    digest->rows += record;
+    if (layout_is_long(layout))
+        digest->counters += str_hash(row_cell(row, ROLE_COUNTER_VALUE),
+                                     str_hash(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), record));
+    for (uint32_t i = 0; layout->counters && i < layout->count; i++)
+        if (layout->columns[i].role == ROLE_COUNTER && row_column(row, i).len)
+            digest->counters += str_hash(row_column(row, i), str_hash(layout->columns[i].name, record));
+}
+
+/* The id in this role, if it does not fit a source's range. */
+static bool has_odd_id(const Row *row, Role role, Str *id) {
+    int64_t local = 0;
+    *id = row_cell(row, role);
+    bool short_number = id->len < 10 && id->len && is_digit(id->at[0]) && parse_digits(*id, &local);
+    if (LIKELY(short_number || !id->len))
+        return false;
+    *id = cell_inside(*id);
+    return !id_local(*id, layout_is_merged(row->layout), &local);
+}
+
+/* The part of a record with this key at this offset. */
+static Part *enter_part(Input *input, Str key, uint64_t offset) {
+    if (!input->current || !str_eq(input->current->key, key)) {
+        if (input->current)
+            input->current->end = offset;
+        input->current = input_part(input, key);
+        input->current->end = UINT64_MAX;
+    }
+    return input->current;
+}
+
+void facts_learn(Input *input, Batch *batch, bool digest) {
+    VEC_EACH (row, batch->rows) {
+        Part *part = row->part = enter_part(input, row_key(row, &batch->scratch), row->offset);
+        if (!part->tables)
+            learn_first(part, row);
+        part->tables |= TABLE_BIT(row->table);
+        tally_row(&part->tally, row);
+        if (layout_is_long(row->layout))
+            names_add(&part->counters, row_cell(row, ROLE_COUNTER_NAME));
+        if (row->table == TABLE_AGENTS)
+            learn_agent(part, row);
+        Str id;
+        for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
+            if (has_odd_id(row, linking_roles[i], &id))
+                names_add(&part->odd_ids, id);
+        if (digest)
+            add_to_digest(&part->digest, row);
+    }
+}
+
+void facts_check(Part *part, Batch *batch, bool sole) {
+    size_t kept = 0;
+    Tally tally = {0};
+    VEC_EACH (row, batch->rows) {
+        if (!str_eq(row_key(row, &batch->scratch), part->key)) {
+            batch->surprised |= sole;
+            continue;
+        }
+        Str id;
+        for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
+            batch->surprised |= has_odd_id(row, linking_roles[i], &id) && names_find(&part->odd_ids, id) == NOT_FOUND;
+        batch->surprised |= !(part->tables & TABLE_BIT(row->table));
+        tally_row(&tally, row);
+        row->part = part;
+        if (row != &batch->rows.at[kept])
+            batch->rows.at[kept] = *row;
+        kept++;
+    }
+    batch->rows.len = kept;
+    batch->tally = tally;
+}

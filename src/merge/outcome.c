@@ -1,0 +1,129 @@
+#include "merge/outcome.h"
+
+#define MOST_SKIPPED_SAID 10
+
+static size_t count_selected(const Plan *plan) {
+    size_t count = 0;
+    VEC_EACH (source, plan->sources)
+        count += (*source)->selected;
+    return count;
+}
+
+static TableSet tables_present(const Plan *plan) {
+    TableSet present = 0;
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        if (part->gives && part->source->selected)
+            present |= part->gives | (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
+    }
+    return present;
+}
+
+static void add_table_names(Buf *out, TableSet tables) {
+    const char *joint = "--table ";
+    for (Table table = 0; table < TABLE_COUNT; table++) {
+        if (tables & TABLE_BIT(table)) {
+            buf_printf(out, "%s%s", joint, table_info[table].name);
+            joint = ", --table ";
+        }
+    }
+}
+
+static bool has_data(Run *run) {
+    const Plan *plan = &run->plan;
+    TableSet present = tables_present(plan);
+    if (plan->sources.len && !count_selected(plan))
+        return fail(&run->error, "%s matches none of the %zu sources; --list shows their ranks and hosts",
+                    run->options->rank ? "--rank" : "--host", plan->sources.len);
+    if (!present)
+        return fail(&run->error, "found no profile data in %s%s; --list shows why each file was skipped",
+                    run->options->paths.at[0], run->options->paths.len > 1 ? " and the other paths" : "");
+    if (run->settings.format != FORMAT_CSV ||
+        (present & (plan->table == TABLE_COUNTERS ? TABLE_BIT(TABLE_COUNTERS) : plan->reads)))
+        return true;
+    Buf names = {0};
+    add_table_names(&names, present);
+    error_set(&run->error, ERROR_FAILED, "the input has no %s; it gives %s", table_info[plan->table].many,
+              buf_text(&names));
+    buf_free(&names);
+    return false;
+}
+
+bool outcome_require_data(Run *run) {
+    run->found_nothing = !has_data(run);
+    return !run->found_nothing;
+}
+
+void outcome_say_skipped(Run *run) {
+    size_t loud = 0;
+    VEC_EACH (each, run->inputs) {
+        const Input *input = *each;
+        const char *reason = input_skip_reason(input);
+        /* Findings tell of empty files and duplicates. */
+        bool is_loud = input->skipped && (input->loud || input->named) && !input->empty && !input->dropped_above.count;
+        if (reason)
+            run_say(run, is_loud && ++loud <= MOST_SKIPPED_SAID ? RM_NOTE : RM_INFO, "skipped %s: %s",
+                    input->location.path, reason);
+    }
+    if (loud > MOST_SKIPPED_SAID && !run->options->verbose)
+        run_say(run, RM_NOTE, "skipped %zu more such files; --list names them", loud - MOST_SKIPPED_SAID);
+    VEC_EACH (part, run->plan.parts) {
+        if ((*part)->pass && (*part)->source && ((*part)->tables & ~(*part)->gives & run->plan.reads & TIMED_TABLES)) {
+            run_say(run, RM_NOTE,
+                    "records other than dispatches come from one pass of each source, not from %s; --passes stack "
+                    "keeps every pass",
+                    (*part)->file.at);
+            break;
+        }
+    }
+    VEC_EACH (part, run->plan.parts) {
+        if ((*part)->repeats.len) {
+            run_say(run, RM_NOTE,
+                    "%s gives a counter more than once for one dispatch; each value has its own column, under the same "
+                    "name",
+                    (*part)->file.at);
+            break;
+        }
+    }
+}
+
+void outcome_say_findings(Run *run) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        if (!finding_is_raised(&run->plan.findings.by_code[code]))
+            continue;
+        Buf text = {0};
+        finding_message(&run->plan.findings, code, &text);
+        vec_push(&run->report->messages, (RmMessage){finding_kinds[code].is_warning ? RM_WARNING : RM_NOTE,
+                                                     finding_kinds[code].code, buf_text(&text)});
+    }
+}
+
+void outcome_say_written(Run *run, const OutputFacts *output) {
+    const Plan *plan = &run->plan;
+    Buf line = {0}, also = {0};
+    const TableInfo *info = &table_info[plan->table];
+    buf_add_counted(&line, count_selected(plan), "source", "sources");
+    buf_add_text(&line, ", ");
+    buf_add_counted(&line, output->records, run->options->native ? "row" : info->one,
+                    run->options->native ? "rows" : info->many);
+    if (output->columns) {
+        buf_add_text(&line, ", ");
+        buf_add_counted(&line, output->columns, "column", "columns");
+    }
+    buf_printf(&line, " -> %s", strcmp(output->path, "-") ? output->path : "standard output");
+    run->report->written = buf_text(&line);
+
+    TableSet others = tables_present(plan) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
+    size_t skipped = 0;
+    VEC_EACH (input, run->inputs)
+        skipped += input_skip_reason(*input) != NULL;
+    if (others) {
+        buf_add_text(&also, "not written: ");
+        add_table_names(&also, others);
+    }
+    if (skipped) {
+        buf_add_text(&also, others ? "; " : "");
+        buf_add_counted(&also, skipped, "file skipped (--list)", "files skipped (--list)");
+    }
+    run->report->also = also.len ? buf_text(&also) : NULL;
+}

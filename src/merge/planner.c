@@ -1,0 +1,194 @@
+#include "merge/planner.h"
+
+#include "merge/assembly.h"
+#include "merge/process.h"
+#include "merge/zipper.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+void plan_free(Plan *plan) {
+    VEC_EACH (source, plan->sources) {
+        vec_free(&(*source)->parts);
+        names_free(&(*source)->odd_ids);
+        incident_clear(&(*source)->unmatched);
+        if ((*source)->assembly)
+            zipper_free((*source)->assembly);
+    }
+    vec_free(&plan->sources);
+    vec_free(&plan->parts);
+    vec_free(&plan->layouts);
+    findings_free(&plan->findings);
+    arena_free(&plan->arena);
+}
+
+Source *plan_add_source(Plan *plan, Process *process) {
+    Source *source = arena_new(&plan->arena, 1, sizeof *source);
+    *source = (Source){.who = process->who, .path = process->parts.at[0]->file, .offset_ns = process->offset_ns};
+    vec_push(&plan->sources, source);
+    return source;
+}
+
+void source_add_pass(Source *source, Process *process, Str label) {
+    TableSet given = 0;
+    VEC_EACH (part, source->parts)
+        given |= (*part)->gives;
+    VEC_EACH (each, process->parts) {
+        Part *part = *each;
+        part->source = process->source = source;
+        part->pass = source->passes;
+        part->pass_label = label;
+        part->who = process->who;
+        /* Only dispatches are joined. Each run of the job repeats the other records, under other ids. */
+        part->gives = part->tables & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
+        if (part->gives != part->tables)
+            part->left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
+        vec_push(&source->parts, part);
+    }
+    source->passes++;
+}
+
+static void collect_parts(Run *run) {
+    Plan *plan = &run->plan;
+    VEC_EACH (each, run->inputs) {
+        Input *input = *each;
+        /* An empty file is a source if its name says that a process wrote it. */
+        if (input->empty && !input->parts.len && file_name_parse(input->name).is_profile)
+            input_part(input, STR(""));
+        for (size_t i = 0; (input->reader || input->empty) && i < input->parts.len; i++) {
+            Part *part = input->parts.at[i];
+            part->number = (uint32_t)plan->parts.len;
+            part->source = NULL;
+            part->gives = 0;
+            part->gpus = NULL;
+            part->duplicates = NULL;
+            part->left_out = NULL;
+            part->derived = false;
+            part->job = (Str){0};
+            vec_push(&plan->parts, part);
+        }
+    }
+}
+
+/* A launcher that ran under the profiler leaves only an agent file. */
+static void drop_lone_agents(const Run *run, Processes *processes, Processes *dropped) {
+    Processes kept = {0};
+    VEC_EACH (process, *processes) {
+        bool lone = true;
+        VEC_EACH (part, (*process)->parts)
+            lone &= (*part)->tables == TABLE_BIT(TABLE_AGENTS) && !(*part)->input->rocmerge_wrote;
+        vec_push(lone ? dropped : &kept, *process);
+    }
+    vec_free(processes);
+    *processes = kept;
+    if (!kept.len && run->settings.table == TABLE_AGENTS) {
+        *processes = *dropped;
+        *dropped = kept;
+    }
+    VEC_EACH (process, *dropped)
+        VEC_EACH (part, (*process)->parts)
+            (*part)->left_out = "it lists agents, and its process recorded nothing else";
+}
+
+static int compare_sources(const void *a, const void *b) {
+    const Source *x = *(Source *const *)a, *y = *(Source *const *)b;
+    const Part *p = x->parts.at[0], *q = y->parts.at[0];
+    int order = ORDER((uint64_t)x->who.rank, (uint64_t)y->who.rank);
+    order = order ? order : str_compare_natural(host_or_unknown(x->who.host), host_or_unknown(y->who.host));
+    order = order ? order : ORDER(x->who.pid, y->who.pid);
+
+    order = order ? order : str_compare_natural(x->path, y->path);
+    return order ? order : ORDER(p->number, q->number);
+}
+
+/* rocprofv2 lists each kernel among its operations too. */
+static void prefer_results(Source *source) {
+    bool has_results = false;
+    VEC_EACH (part, source->parts)
+        has_results |= ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->layout->route;
+    VEC_EACH (each, source->parts) {
+        Part *part = *each;
+        if (has_results && (part->gives & TABLE_BIT(TABLE_DISPATCHES)) && (!part->layout || part->layout->route)) {
+            part->gives &= ~TABLE_BIT(TABLE_DISPATCHES);
+            part->left_out = "its kernels are in another file of the same process";
+        }
+    }
+}
+
+static void settle_source(Run *run, Source *source, uint32_t id) {
+    const RmOptions *options = run->options;
+    source->id = id;
+    source->selected = (!options->rank || ranges_have(&run->settings.ranks, source->who.rank)) &&
+                       (!options->host ||
+                        !fnmatch(options->host, arena_copy(&run->plan.arena, host_or_unknown(source->who.host)).at, 0));
+    prefer_results(source);
+    VEC_EACH (part, source->parts)
+        VEC_EACH (odd, (*part)->odd_ids.list)
+            names_add(&source->odd_ids, *odd);
+}
+
+static void choose_table(Run *run) {
+    Plan *plan = &run->plan;
+    plan->table = run->settings.table;
+    if (plan->table == TABLE_COUNT) {
+        TableSet present = 0;
+        VEC_EACH (part, plan->parts)
+            present |= (*part)->gives;
+        plan->table = TABLE_DISPATCHES;
+        while (present && !(present & TABLE_BIT(plan->table)))
+            plan->table++;
+    }
+    plan->reads = run->settings.format == FORMAT_LIST
+                      ? 0
+                      : TABLE_BIT(plan->table == TABLE_COUNTERS ? TABLE_DISPATCHES : plan->table);
+}
+
+/* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
+ */
+static void ask_for_surveys(Run *run) {
+    VEC_EACH (each, run->plan.parts) {
+        Part *part = *each;
+        if (!part->source || part->source->selected)
+            part->input->needs_survey |= run->options->always_survey || !part_is_streamed(run, part);
+    }
+}
+
+static bool check_rules(Run *run) {
+    VEC_EACH (rule, run->rules) {
+        VEC_EACH (input, run->inputs)
+            rule->used = rule->used || rule_matches(rule, (*input)->name.at, *input);
+        if (!rule->used)
+            return fail(&run->error, "%s:%" PRIu64 ": '%s' matches no input file; --list shows their names",
+                        run->options->sources, rule->line, rule->glob);
+    }
+    if (run->settings.has_rank_from && !run->rank_from_matched && run->plan.parts.len)
+        return fail(&run->error, "--rank-from '%s' matches no input file; --list shows their names",
+                    run->options->rank_from);
+    return true;
+}
+
+bool plan_build(Run *run) {
+    Plan *plan = &run->plan;
+    Processes processes = {0}, launchers = {0};
+    plan_free(plan);
+    plan->inputs = &run->inputs;
+    run->plan_is_stale = false;
+    collect_parts(run);
+    duplicates_mark(run);
+    bool ok = processes_build(run, &processes) && check_rules(run);
+    if (ok) {
+        gpus_number(&processes);
+        drop_lone_agents(run, &processes, &launchers);
+        passes_pair(run, &processes);
+        vec_sort(&plan->sources, compare_sources);
+        for (uint32_t id = 0; id < plan->sources.len; id++)
+            settle_source(run, plan->sources.at[id], id);
+        choose_table(run);
+        ask_for_surveys(run);
+        assemblies_plan(run);
+    }
+    processes_free(&processes);
+    processes_free(&launchers);
+    return ok && (plan->sources.len <= MAX_SOURCES ||
+                  fail(&run->error, "there are over 900,000 sources, which is the limit"));
+}

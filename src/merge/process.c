@@ -1,0 +1,129 @@
+#include "merge/process.h"
+
+/* The files whose names say that they belong together. */
+typedef struct {
+    Processes by_pid;
+    Agents *agents;
+} Bundle;
+
+typedef struct {
+    Run *run;
+    Processes *processes;
+    Names bundle_keys, pid_keys;
+    VEC(Bundle) bundles;
+    Processes by_pid_key;
+    Buf key;
+} Grouping;
+
+static void add_to_key(Buf *key, Str text) {
+    buf_add_str(key, text);
+    buf_add_char(key, 0);
+}
+
+static Bundle *bundle_of(Grouping *grouping, const Part *part) {
+    Buf *key = &grouping->key;
+    key->len = 0;
+    if (part->input->rocmerge_wrote) {
+        buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
+        add_to_key(key, part->recorded.host);
+    } else {
+        add_to_key(key, path_folder(part->input->absolute));
+        add_to_key(key, file_name_parse(part->file).stem);
+        add_to_key(key, part->guid);
+    }
+    uint32_t number = names_add(&grouping->bundle_keys, buf_str(key));
+    if (number == grouping->bundles.len)
+        vec_push(&grouping->bundles, (Bundle){0});
+    return &grouping->bundles.at[number];
+}
+
+static Process *new_process(Grouping *grouping) {
+    Process *process = arena_new(&grouping->run->plan.arena, 1, sizeof *process);
+    vec_push(grouping->processes, process);
+    return process;
+}
+
+/* Whether one process could not have written both. */
+static bool clash(const Part *a, const Part *b) {
+    if (a->input->rocmerge_wrote)
+        return a->tables & b->tables;
+    return a->layout && b->layout && layout_is_long(a->layout) == layout_is_long(b->layout) &&
+           (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
+}
+
+static void add_to_run(Grouping *grouping, Process *process, Part *part) {
+    for (size_t i = 0; i < process->parts.len;) {
+        if (!clash(process->parts.at[i++], part))
+            continue;
+        if (!process->next_run)
+            process->next_run = new_process(grouping);
+        process = process->next_run;
+        i = 0;
+    }
+    vec_push(&process->parts, part);
+}
+
+static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid, bool create) {
+    int64_t key[] = {bundle - grouping->bundles.at, pid};
+    uint32_t number =
+        create ? names_add(&grouping->pid_keys, BYTES_OF(key)) : names_find(&grouping->pid_keys, BYTES_OF(key));
+    if (create && number == grouping->by_pid_key.len) {
+        vec_push(&grouping->by_pid_key, new_process(grouping));
+        vec_push(&bundle->by_pid, grouping->by_pid_key.at[number]);
+    }
+    return number == NOT_FOUND ? NULL : grouping->by_pid_key.at[number];
+}
+
+/* A part that records no pid belongs with the only pid of its bundle, or with the one that its name or thread gives. */
+static Process *process_for(Grouping *grouping, Bundle *bundle, const Part *part) {
+    if (part->recorded.pid >= 0 || part->input->rocmerge_wrote)
+        return process_with_pid(grouping, bundle, part->recorded.pid, true);
+    if (bundle->by_pid.len == 1 || (bundle->by_pid.len && !(part->tables & TIMED_TABLES)))
+        return bundle->by_pid.at[0];
+    Process *process = process_with_pid(grouping, bundle, file_name_parse(part->file).pid, false);
+    process = process ? process : process_with_pid(grouping, bundle, part->first_tid, false);
+    return process ? process : process_with_pid(grouping, bundle, -1, true);
+}
+
+static int compare_parts(const void *a, const void *b) {
+    return ORDER((*(Part *const *)a)->number, (*(Part *const *)b)->number);
+}
+
+bool processes_build(Run *run, Processes *processes) {
+    Grouping grouping = {.run = run, .processes = processes};
+    for (int without_pid = 0; without_pid < 2; without_pid++) {
+        VEC_EACH (each, run->plan.parts) {
+            Part *part = *each;
+            if (part->duplicates || (part->recorded.pid < 0) != without_pid)
+                continue;
+            Bundle *bundle = bundle_of(&grouping, part);
+            add_to_run(&grouping, process_for(&grouping, bundle, part), part);
+            if (part->agents.len && !bundle->agents && !part->input->rocmerge_wrote)
+                bundle->agents = &part->agents;
+        }
+    }
+    VEC_EACH (bundle, grouping.bundles) {
+        VEC_EACH (first, bundle->by_pid)
+            for (Process *process = *first; process; process = process->next_run)
+                process->agents = bundle->agents;
+        vec_free(&bundle->by_pid);
+    }
+    bool ok = true;
+    VEC_EACH (process, *processes) {
+        vec_sort(&(*process)->parts, compare_parts);
+        (*process)->place = part_place(run, (*process)->parts.at[0]);
+        ok = ok && process_identify(run, *process);
+    }
+    names_free(&grouping.bundle_keys);
+    names_free(&grouping.pid_keys);
+    vec_free(&grouping.bundles);
+    vec_free(&grouping.by_pid_key);
+    buf_free(&grouping.key);
+    return ok;
+}
+
+void processes_free(Processes *processes) {
+    VEC_EACH (process, *processes)
+        vec_free(&(*process)->parts);
+    vec_free(processes);
+}

@@ -1,0 +1,152 @@
+/* A run from end to end: discover, probe, plan, stream, publish. */
+#include "analyze/checks.h"
+#include "base/cpu.h"
+#include "merge/discover.h"
+#include "merge/flow.h"
+#include "merge/outcome.h"
+#include "merge/planner.h"
+#include "merge/probe.h"
+#include "merge/sources_file.h"
+#include "merge/survey.h"
+#include "write/csv_writer.h"
+#include "write/list.h"
+
+/* Plans, and reads whatever the plan needs to know in full, until it needs no more. */
+static bool settle_plan(Run *run) {
+    do {
+        if (!survey_needed(run) || !plan_build(run))
+            return false;
+    } while (survey_is_needed(run));
+    return true;
+}
+
+static Sink *new_writer(const Run *run) {
+    const RmOptions *options = run->options;
+    return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
+                                                   .guard = !options->raw_text,
+                                                   .with_pass = run->settings.passes == PASSES_STACK});
+}
+
+static bool stream_once(Run *run, Output *output, OutputFacts *facts) {
+    if (!outcome_require_data(run) || !survey_regroup(run) ||
+        (output && !output_open(output, run->settings.output, run->settings.gzip, &run->error)))
+        return false;
+    Sink *sink = new_writer(run);
+    bool ok = flow_run(run, sink, output);
+    *facts = (OutputFacts){run->settings.output ? run->settings.output : "-", "csv", table_info[run->plan.table].name,
+                           sink->records, sink->columns};
+    sink->free(sink);
+    return ok;
+}
+
+/* Streams on the plan's guesses. If the input contradicts one, the output is discarded and the plan is made again, from
+ * facts. What goes to a pipe cannot be discarded, so a run without output comes first. */
+static bool stream(Run *run, Output *output, OutputFacts *facts) {
+    bool to_pipe = output_is_stream(run->settings.output);
+    while (!stream_once(run, to_pipe ? NULL : output, facts)) {
+        if (run->error.kind != ERROR_REPLAN)
+            return false;
+        run_say(run, RM_INFO, "starting again: %s", run->error.text);
+        run->error.kind = ERROR_NONE;
+        output_close(output);
+        VEC_EACH (part, run->plan.parts)
+            (*part)->input->needs_survey |= (*part)->source && (*part)->source->selected;
+        if (!settle_plan(run))
+            return false;
+    }
+    return !to_pipe || stream_once(run, output, facts);
+}
+
+static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
+    bool ok = output_open(output, path && strcmp(path, "-") ? path : NULL, false, &run->error) &&
+              output_put(output, buf_str(text), &run->error) && output_finish(output, &run->error);
+    buf_free(text);
+    return ok;
+}
+
+static bool merge(Run *run, Output *output, Output *report) {
+    const RmOptions *options = run->options;
+    OutputFacts facts = {0};
+    Buf text = {0};
+    if ((options->sources && !sources_file_read(run)) || !discover(run) || !probe_inputs(run) || !settle_plan(run))
+        return false;
+    bool ok = true, lists = run->settings.format == FORMAT_LIST;
+    if (lists) {
+        list_write(&run->plan, &text);
+        ok = put_text(run, output, NULL, &text) && outcome_require_data(run);
+    } else {
+        ok = stream(run, output, &facts) && output_finish(output, &run->error);
+    }
+    /* When there is nothing to write, the findings may say why. */
+    if (!ok && !run->found_nothing)
+        return false;
+    checks_run(&run->plan);
+    if (!lists)
+        outcome_say_skipped(run);
+    outcome_say_findings(run);
+    if (ok && options->report) {
+        report_write(&run->plan, &facts, &text);
+        ok = put_text(run, report, options->report, &text);
+    }
+    ok = ok && run_may_go_on(run, &run->error) && output_publish(output, &run->error) &&
+         output_publish(report, &run->error);
+    if (ok && !lists)
+        outcome_say_written(run, &facts);
+    return ok;
+}
+
+static RmStatus status_of(Run *run) {
+    if (run->error.kind == ERROR_CLOSED_PIPE)
+        return RM_CLOSED_PIPE;
+    /* A signal also shows as an interrupted read or write. */
+    if (!run_may_go_on(run, &run->error))
+        return RM_CANCELLED;
+    run_say(run, RM_ERROR, "%s", run->error.text);
+    return run->error.kind == ERROR_USAGE ? RM_USAGE : RM_FAILED;
+}
+
+static void run_free(Run *run) {
+    for (size_t i = 0; run->batches && i < 2 * (size_t)run->settings.threads; i++)
+        batch_free(&run->batches[i]);
+    free(run->batches);
+    plan_free(&run->plan);
+    VEC_EACH (input, run->inputs)
+        input_free(*input);
+    vec_free(&run->inputs);
+    vec_free(&run->rules);
+    names_free(&run->workloads);
+    layouts_free(&run->layouts);
+    spill_free(&run->spill);
+    arena_free(&run->arena);
+    settings_free(&run->settings);
+}
+
+RmReport rm_run(const RmOptions *options) {
+    RmReport report = {0};
+    Run run = {.options = options, .report = &report, .layouts.lock = LOCK_INIT, .out_of_step = options->always_sort};
+    Output output = {0}, report_file = {0};
+    bool ok = settings_parse(&run.settings, options, &run.error);
+    if (ok) {
+        run.batches = mem_new(2 * (size_t)run.settings.threads, sizeof *run.batches);
+        ok = merge(&run, &output, &report_file);
+    }
+    report.status = !ok                                                                   ? status_of(&run)
+                    : finding_is_raised(&run.plan.findings.by_code[FINDING_DROPPED_DATA]) ? RM_DONE_WITH_LOSS
+                                                                                          : RM_DONE;
+    output_close(&output);
+    output_close(&report_file);
+    run_free(&run);
+    return report;
+}
+
+void rm_report_free(RmReport *report) {
+    VEC_EACH (message, report->messages)
+        free(message->text);
+    vec_free(&report->messages);
+    free(report->written);
+    free(report->also);
+}
+
+const char *rm_features(void) {
+    return cpu_has_avx2() ? "AVX2, " GZIP_LIBRARY : "portable scanners, " GZIP_LIBRARY;
+}

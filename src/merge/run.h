@@ -1,0 +1,52 @@
+/* The state of one run. */
+#pragma once
+
+#include "merge/settings.h"
+#include "model/batch.h"
+#include "model/plan.h"
+
+/* A line of the --sources file. */
+typedef struct {
+    const char *glob;
+    uint64_t line;
+    Identity who;
+    bool has_offset, used;
+    int64_t offset_ns;
+} SourceRule;
+
+/* A rule names a file by its Source_File, or by the path that the user gave. */
+static inline bool rule_matches(const SourceRule *rule, const char *file, const Input *input) {
+    return glob_matches_path(rule->glob, file) ||
+           (strchr(rule->glob, '/') && glob_matches_path(rule->glob, input->location.path));
+}
+
+typedef struct {
+    const RmOptions *options;
+    Settings settings;
+    RmReport *report;
+    Error error;
+    Arena arena;
+    Spill spill; /* standard input, and regrouped files */
+
+    Inputs inputs;
+    Names workloads; /* the folders, as absolute paths, that rocprofiler-compute wrote */
+    VEC(SourceRule) rules;
+    bool rank_from_matched;
+    Layouts layouts;
+    Plan plan;
+    bool out_of_step; /* dispatches must be put together by sorting */
+    bool plan_is_stale;
+    bool found_nothing; /* the error is that there is nothing to write */
+
+    Batch *batches; /* two for each thread */
+    const char *phase;
+    uint64_t bytes_done, bytes_total;
+} Run;
+
+/* Adds a message that is no finding. RM_INFO is kept only for --verbose. */
+PRINTF_LIKE(3, 4) void run_say(Run *run, RmLevel level, const char *format, ...);
+/* Fails if the run was cancelled. */
+bool run_may_go_on(const Run *run, Error *error);
+/* Starts a phase of the progress display. */
+void run_begin_phase(Run *run, const char *phase, uint64_t bytes);
+void run_advance(Run *run, uint64_t bytes);

@@ -1,0 +1,135 @@
+#include "merge/settings.h"
+
+#include "base/buf.h"
+#include "base/number.h"
+#include "io/threads.h"
+
+#define DEFAULT_THREADS 16
+#define MOST_THREADS 256
+#define DEFAULT_MEMORY ((size_t)256 << 20)
+/* A block, its rows and its output should fit a core's cache together. */
+#define DEFAULT_BLOCK ((size_t)256 << 10)
+
+#define usage(error, ...) fail_as(error, ERROR_USAGE, __VA_ARGS__)
+
+/* Finds `value` among words separated by '|'. NULL is the first. */
+static bool choose(const char *option, const char *value, const char *words, int *index, Error *error) {
+    *index = 0;
+    for (Str rest = str_of(words), word; str_split(&rest, '|', &word); ++*index)
+        if (!value || str_is(word, value))
+            return true;
+    return usage(error, "%s cannot be '%s'; choose from %s", option, value, words);
+}
+
+static bool parse_format(Settings *settings, const RmOptions *options, Error *error) {
+    settings->output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
+    Str name = str_of(settings->output ? settings->output : "");
+    settings->gzip = str_strip_suffix(&name, ".gz");
+    int index = 0;
+    if (options->list) {
+        settings->format = FORMAT_LIST;
+        return !options->format || !strcmp(options->format, "text") ||
+               usage(error, "--list shows text, and cannot write --format %s", options->format);
+    }
+    if (options->format && !choose("--format", options->format, "csv", &index, error))
+        return false;
+    settings->format = (Format)index;
+    if (options->format || !settings->output || str_strip_suffix(&name, ".csv") || str_starts(name, "/dev/"))
+        return true;
+    return usage(error, "the name '%s' tells no format that this version writes; end it in .csv, or give --format",
+                 options->output);
+}
+
+static bool parse_table(Settings *settings, const char *name, Error *error) {
+    settings->table = name ? table_named(name) : TABLE_COUNT;
+    if (!name || settings->table != TABLE_COUNT)
+        return true;
+    Buf names = {0};
+    for (Table table = 0; table < TABLE_COUNT; table++)
+        buf_printf(&names, "%s%s", table ? "|" : "", table_info[table].name);
+    int unused = 0;
+    choose("--table", name, buf_text(&names), &unused, error);
+    buf_free(&names);
+    return false;
+}
+
+static bool parse_size(const char *text, size_t *size) {
+    Str rest = str_of(text);
+    static const char *const units[] = {"K", "M", "G", "T"};
+    int shift = 0;
+    if (!str_strip_suffix(&rest, "iB"))
+        str_strip_suffix(&rest, "B");
+    for (int i = 0; i < 4 && !shift; i++)
+        shift = str_strip_suffix(&rest, units[i]) ? 10 * (i + 1) : 0;
+    int64_t thousandths = 0;
+    bool exact = false;
+    if (!parse_scaled(rest, 3, &thousandths, &exact) || thousandths <= 0 || thousandths > INT64_MAX >> shift)
+        return false;
+    *size = (size_t)((thousandths << shift) / 1000);
+    return *size > 0;
+}
+
+static bool parse_resources(Settings *settings, const RmOptions *options, Error *error) {
+    int64_t threads = cpus_available();
+    threads = MIN(threads, DEFAULT_THREADS);
+    if (options->threads && (!parse_digits(str_of(options->threads), &threads) || threads < 1))
+        return usage(error, "--threads '%s' is not a number from 1 up", options->threads);
+    settings->threads = (unsigned)MIN(threads, MOST_THREADS);
+    settings->block_size = options->block_size ? options->block_size : DEFAULT_BLOCK;
+    settings->memory = DEFAULT_MEMORY;
+    if (options->memory && !parse_size(options->memory, &settings->memory))
+        return usage(error, "--memory '%s' is not a size; write it like 256M or 2G", options->memory);
+    return true;
+}
+
+static bool check_combinations(const Settings *settings, const RmOptions *options, Error *error) {
+    const char *for_tables = options->table           ? "--table"
+                             : options->native        ? "--native"
+                             : options->raw_text      ? "--raw-text"
+                             : settings->sort_by_time ? "--sort time"
+                                                      : NULL;
+    if (for_tables && settings->format != FORMAT_CSV)
+        return usage(error, "%s applies only to a CSV output", for_tables);
+    if (settings->format == FORMAT_LIST && settings->output)
+        return usage(error, "--list writes to standard output, so --output cannot apply; redirect it, or use --report");
+    if (options->native && (settings->passes == PASSES_JOIN || settings->sort_by_time))
+        return usage(error, "--native keeps the profiler's rows as they are, so it cannot go with %s",
+                     settings->sort_by_time ? "--sort time" : "--passes join");
+    if (options->native && settings->table == TABLE_EVENTS)
+        return usage(error, "--native cannot go with --table events, which no profiler writes");
+    if (settings->sort_by_time && (settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
+        return usage(error, "--sort time cannot apply to --table %s, which has no timestamps", options->table);
+    if (options->report && !strcmp(options->report, settings->output ? settings->output : "-"))
+        return usage(error, "--report and the output are both '%s'; give them different names", options->report);
+    return true;
+}
+
+bool settings_parse(Settings *settings, const RmOptions *options, Error *error) {
+    int passes = 0, sort = 0;
+    *settings = (Settings){0};
+    if (!options->paths.len)
+        return usage(error, "no PATH is given; name the folder that the profiler wrote");
+    if (!parse_format(settings, options, error) || !parse_table(settings, options->table, error) ||
+        !parse_resources(settings, options, error) ||
+        !choose("--passes", options->passes, "auto|join|stack", &passes, error) ||
+        !choose("--sort", options->sort, "source|time", &sort, error) ||
+        (options->rank && !ranges_parse(&settings->ranks, options->rank, "--rank", error)))
+        return false;
+    settings->passes = (PassMode)passes;
+    settings->sort_by_time = sort == 1;
+    if (options->rank_from) {
+        settings->has_rank_from = regex_compile(&settings->rank_from, options->rank_from, "--rank-from", error);
+        if (!settings->has_rank_from)
+            return false;
+        if (!settings->rank_from.re_nsub)
+            return usage(error, "--rank-from '%s' has no capture group; put the rank in parentheses, as in 'r([0-9]+)'",
+                         options->rank_from);
+    }
+    return check_combinations(settings, options, error);
+}
+
+void settings_free(Settings *settings) {
+    if (settings->has_rank_from)
+        regfree(&settings->rank_from);
+    vec_free(&settings->ranks);
+}

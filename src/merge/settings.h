@@ -1,0 +1,27 @@
+/* The options, checked and parsed. */
+#pragma once
+
+#include "base/match.h"
+#include "model/table.h"
+#include "rocmerge/rocmerge.h"
+
+typedef enum { FORMAT_CSV, FORMAT_LIST } Format;
+typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
+
+typedef struct {
+    const char *output; /* NULL for standard output */
+    Format format;
+    bool gzip;
+    Table table; /* TABLE_COUNT: whichever suits the input */
+    PassMode passes;
+    bool sort_by_time;
+    regex_t rank_from;
+    bool has_rank_from;
+    Ranges ranks;
+    unsigned threads;
+    size_t memory, block_size;
+} Settings;
+
+/* Fails with a usage error. Call settings_free() either way. */
+bool settings_parse(Settings *settings, const RmOptions *options, Error *error);
+void settings_free(Settings *settings);

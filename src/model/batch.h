@@ -1,0 +1,65 @@
+/* A block of input and the records in it, on their way from a reader to a writer. */
+#pragma once
+
+#include "io/output.h"
+#include "model/input.h"
+
+typedef struct Feed Feed;
+
+/* What follows a block in its file. */
+typedef enum { FOLLOWS_MORE, FOLLOWS_NOTHING, FOLLOWS_DAMAGE } Follows;
+
+typedef struct {
+    /* What a reader decodes. */
+    const Input *input;
+    Buf in;
+    uint64_t offset; /* of `in`, in the file's content */
+    Follows follows;
+    bool salvage, portable;
+
+    /* What it makes of that. */
+    Arena arena;
+    VEC(Row) rows;
+    size_t consumed; /* the rest of `in` is the start of a record */
+    Incident repaired, dropped;
+    Incident fault;   /* ended the decoding */
+    bool salvageable; /* --salvage would get past the fault */
+    CsvFields fields; /* scratch */
+
+    /* For the stages in merge/. */
+    Feed *feed;
+    Tally tally;
+    bool surprised; /* a record is not as the plan guessed */
+    Buf fragments;  /* see merge/fragment.h */
+    Buf scratch;
+    uint64_t file_bytes; /* read for it */
+    Error error;
+
+    Piece out;
+} Batch;
+
+/* Where a record came from. */
+typedef struct {
+    Part *part;
+    uint64_t offset;
+} Origin;
+
+static inline size_t batch_records(const Batch *batch) {
+    return batch->rows.len;
+}
+static inline Origin batch_origin(const Batch *batch, size_t index) {
+    return (Origin){batch->rows.at[index].part, batch->rows.at[index].offset};
+}
+
+/* Forgets what was decoded. */
+void batch_clear(Batch *batch);
+void batch_free(Batch *batch);
+
+/* Notes a damaged record at this place in `in`. True if decoding goes on, for --salvage. */
+PRINTF_LIKE(3, 4) bool batch_damage(Batch *batch, const char *where, const char *format, ...);
+/* Notes a fault that --salvage does not get past. */
+PRINTF_LIKE(3, 4) void batch_refuse(Batch *batch, const char *where, const char *format, ...);
+
+static inline uint64_t batch_offset(const Batch *batch, const char *where) {
+    return batch->offset + (uint64_t)(where - batch->in.at);
+}

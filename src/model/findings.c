@@ -1,0 +1,111 @@
+#include "model/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define MOST_EVIDENCE 3
+#define MOST_RANGES 8
+
+const FindingKind finding_kinds[FINDING_COUNT] = {
+    [FINDING_DUPLICATE_SOURCE] = {"duplicate-source", true,
+                                  "The records are counted once; remove the copy, or leave it out with --exclude"},
+    [FINDING_MULTIPLE_RUNS] = {"multiple-runs", true,
+                               "The folder likely holds more than one run; choose one with --include or --exclude"},
+    [FINDING_STALE_FILE] = {"stale-file", true,
+                            "It is likely left from an earlier run, and is merged all the same; remove it, or leave it "
+                            "out with --exclude"},
+    [FINDING_EMPTY_SOURCE] =
+        {"empty-source", true,
+         "The process likely ran nothing on a GPU, or was killed before the profiler wrote; check its log"},
+    [FINDING_BAD_TIMESTAMPS] = {"bad-timestamps", true,
+                                "Do not trust their durations; a spreadsheet rounds long numbers, so use the "
+                                "profiler's own file, or profile again"},
+    [FINDING_UNMATCHED_DISPATCHES] =
+        {"unmatched-dispatches", true,
+         "The job did not do the same work in each pass. Every dispatch keeps its row, but repeats of one kernel may "
+         "be paired wrongly; make the job deterministic, or use --passes stack"},
+    [FINDING_AMBIGUOUS_PASSES] = {"ambiguous-passes", true,
+                                  "Counters may be joined to another rank's dispatches; put ranks in the file names, "
+                                  "or give them with --sources or --rank-from"},
+    [FINDING_DROPPED_DATA] = {"dropped-data", true,
+                              "--salvage kept the whole records, so totals are too low; profile again, with one output "
+                              "file for each process"},
+    [FINDING_REPAIRED_INPUT] = {"repaired-input", false, "This is a known fault of the profiler, and nothing was lost"},
+    [FINDING_DIFFERENT_COUNTERS] =
+        {"different-counters", false,
+         "Cells that a source did not measure are empty; if these are passes of one job, use --passes join"},
+};
+
+void findings_add(Findings *findings, FindingCode code, const Source *source, const char *format, ...) {
+    Finding *finding = &findings->by_code[code];
+    char evidence[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(evidence, sizeof evidence, format, arguments);
+    va_end(arguments);
+    names_add(&finding->evidence, str_of(evidence));
+    if (source)
+        vec_push(&finding->sources, source);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return ORDER((*(const Source *const *)a)->id, (*(const Source *const *)b)->id);
+}
+
+void findings_settle(Findings *findings) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        SourceRefs *sources = &findings->by_code[code].sources;
+        size_t kept = 0;
+        vec_sort(sources, compare_ids);
+        VEC_EACH (source, *sources)
+            if (!kept || *source != sources->at[kept - 1])
+                sources->at[kept++] = *source;
+        sources->len = kept;
+    }
+}
+
+void findings_free(Findings *findings) {
+    for (FindingCode code = 0; code < FINDING_COUNT; code++) {
+        vec_free(&findings->by_code[code].sources);
+        names_free(&findings->by_code[code].evidence);
+    }
+}
+
+/* "ranks 1-7, 9", or "sources 0-3" unless all have ranks. */
+static void add_sources(const SourceRefs *sources, Buf *out) {
+    bool ranked = true;
+    VEC_EACH (source, *sources)
+        ranked &= (*source)->who.rank >= 0;
+#define NUMBER(i) (ranked ? sources->at[i]->who.rank : (int64_t)sources->at[i]->id)
+    buf_printf(out, "%s%s ", ranked ? "rank" : "source", NUMBER(0) == NUMBER(sources->len - 1) ? "" : "s");
+    for (size_t first = 0, ranges = 0; first < sources->len; ranges++) {
+        size_t last = first;
+        while (last + 1 < sources->len && NUMBER(last + 1) - NUMBER(last) <= 1)
+            last++;
+        if (ranges == MOST_RANGES) {
+            buf_printf(out, " and %zu more", sources->len - first);
+            break;
+        }
+        buf_add_text(out, first ? ", " : "");
+        buf_add_int(out, NUMBER(first));
+        if (NUMBER(last) > NUMBER(first)) {
+            buf_add_char(out, '-');
+            buf_add_int(out, NUMBER(last));
+        }
+        first = last + 1;
+    }
+#undef NUMBER
+    buf_add_text(out, ": ");
+}
+
+void finding_message(const Findings *findings, FindingCode code, Buf *out) {
+    const Finding *finding = &findings->by_code[code];
+    uint32_t count = names_count(&finding->evidence);
+    if (finding->sources.len)
+        add_sources(&finding->sources, out);
+    for (uint32_t i = 0; i < MIN(count, MOST_EVIDENCE); i++)
+        buf_printf(out, "%s%s", i ? "; " : "", names_get(&finding->evidence, i).at);
+    if (count > MOST_EVIDENCE)
+        buf_printf(out, "; and %u more", count - MOST_EVIDENCE);
+    buf_printf(out, ". %s.", finding_kinds[code].advice);
+}

@@ -1,0 +1,51 @@
+/* Reasons to doubt a profile. Findings with one code fold into one. */
+#pragma once
+
+#include "model/input.h"
+
+typedef enum {
+    FINDING_DUPLICATE_SOURCE,
+    FINDING_MULTIPLE_RUNS,
+    FINDING_STALE_FILE,
+    FINDING_EMPTY_SOURCE,
+    FINDING_BAD_TIMESTAMPS,
+    FINDING_UNMATCHED_DISPATCHES,
+    FINDING_AMBIGUOUS_PASSES,
+    FINDING_DROPPED_DATA,
+    FINDING_REPAIRED_INPUT,
+    FINDING_DIFFERENT_COUNTERS,
+    FINDING_COUNT,
+} FindingCode;
+
+typedef struct {
+    const char *code;
+    bool is_warning;
+    const char *advice; /* the likely cause, and what to do */
+} FindingKind;
+
+extern const FindingKind finding_kinds[FINDING_COUNT];
+
+typedef VEC(const Source *) SourceRefs;
+
+typedef struct {
+    SourceRefs sources;
+    Names evidence;
+} Finding;
+
+/* All zeros is none. */
+typedef struct {
+    Finding by_code[FINDING_COUNT];
+} Findings;
+
+/* `source` may be NULL. */
+PRINTF_LIKE(4, 5)
+void findings_add(Findings *findings, FindingCode code, const Source *source, const char *format, ...);
+/* Puts each finding's sources in order, once each. */
+void findings_settle(Findings *findings);
+void findings_free(Findings *findings);
+
+static inline bool finding_is_raised(const Finding *finding) {
+    return names_count(&finding->evidence) > 0;
+}
+/* Appends who, what was seen, and the advice. */
+void finding_message(const Findings *findings, FindingCode code, Buf *out);

@@ -1,0 +1,41 @@
+/* Ids that link records within a process, and GPU numbers, as the output has them. */
+#pragma once
+
+#include "model/input.h"
+
+/* Each source has this many ids. Those from FIRST_ODD_ID on stand for ids that are not integers below it. */
+#define ID_RANGE INT64_C(10000000000)
+#define FIRST_ODD_ID INT64_C(9000000000)
+
+/* The id within its source's range; false if it is odd. In a merged file, the earlier scope is taken off. */
+static inline bool id_local(Str id, bool merged, int64_t *local) {
+    if (!parse_int(id, local) || *local < 0)
+        return false;
+    if (merged)
+        *local %= ID_RANGE;
+    return *local < FIRST_ODD_ID;
+}
+
+/* The id within its source's range. An odd one must be among the source's `odd_ids`. */
+static inline int64_t id_within(const Part *part, Str id) {
+    int64_t local = 0;
+    return id_local(id, part->input->rocmerge_wrote, &local) ? local
+                                                             : FIRST_ODD_ID + names_find(&part->source->odd_ids, id);
+}
+
+static inline int64_t id_scoped(const Part *part, int64_t local) {
+    return part->source->id * ID_RANGE + local;
+}
+/* For correlation ids, where 0 means none. */
+static inline int64_t link_scoped(const Part *part, int64_t local) {
+    return local ? id_scoped(part, local) : 0;
+}
+
+#define NO_GPU (-1)
+
+/* The GPU_ID of an agent cell such as 2, "Agent 2" or "GPU 0". NO_GPU for a CPU, or for a cell that names no agent. */
+int64_t agent_gpu(const Part *part, Str cell);
+/* The GPU_ID of the GPU that a row's work ran on, or NO_GPU. */
+int64_t row_gpu(const Row *row);
+/* Whether the part's tally has a dispatch on the GPU with this GPU_ID. */
+bool part_used_gpu(const Part *part, int64_t gpu);

@@ -1,0 +1,159 @@
+/* What is known of the input: files, the parts of them that one process wrote, and the sources that parts make up. */
+#pragma once
+
+#include "base/intmap.h"
+#include "io/stream.h"
+#include "model/tally.h"
+
+#define MAX_FILES 900000
+#define MAX_SOURCES 900000
+#define MAX_RECORD_BYTES ((size_t)64 << 20)
+
+typedef struct Input Input;
+typedef struct Source Source;
+typedef struct Reader Reader;
+typedef VEC(Part *) Parts;
+
+/* Something that happened to some of a file's records. */
+typedef struct {
+    uint64_t count;
+    uint64_t offset; /* of the first */
+    char *what;      /* about the first */
+} Incident;
+
+/* How a CSV file is spelled. */
+typedef struct {
+    char separator;
+    char decimal_mark; /* 0 if unknown */
+    bool spaced;       /* a space follows each separator */
+    bool fenced;       /* it was pasted with a Markdown code fence */
+    uint32_t omitted;  /* rows lack this column and the next, or 0 */
+} CsvStyle;
+
+struct Input {
+    Location location;
+    Str name;          /* Source_File */
+    Str absolute;      /* for producers' folder conventions, which may lie above the PATH */
+    uint32_t argument; /* which PATH led here */
+    bool named;        /* it is that PATH */
+    bool is_target;    /* the run is to replace it */
+    bool rocmerge_wrote;
+
+    /* From its probe. Without a reader, `skipped` says why, and `loud` whether to say so unasked. */
+    const Reader *reader;
+    const char *dialect, *skipped;
+    bool loud, empty;
+    const Layout *layout;
+    CsvStyle csv;
+    uint64_t data_offset;
+    bool seekable;
+
+    /* Guesses from its head, until it is `surveyed`: read to its end. */
+    bool surveyed, digested, needs_survey, needs_digest;
+    Part *current; /* of the last record that was learnt from */
+    Parts parts;
+    Names part_keys;
+    Incident repaired, dropped;
+    Incident dropped_above; /* what its probe dropped, before the first record */
+};
+
+typedef struct {
+    Str host;          /* empty if unknown */
+    int64_t rank, pid; /* -1 if unknown */
+} Identity;
+
+#define UNKNOWN_IDENTITY ((Identity){.rank = -1, .pid = -1})
+
+typedef struct {
+    int64_t node, logical_node;
+    bool is_gpu;
+    uint64_t name_hash;
+    int64_t gpu_id; /* by the plan */
+} Agent;
+
+typedef VEC(Agent) Agents;
+
+/* Sums of hashes of what records say, whatever their order and spelling. */
+typedef struct {
+    uint64_t rows, counters;
+} Digest;
+
+/* The records of one process in one file. */
+struct Part {
+    Input *input;
+    const Layout *layout;
+    Arena arena;
+
+    /* Facts, which only grow as records are read. */
+    Identity recorded;
+    Str key; /* what tells its records from the file's others */
+    Str guid;
+    Str file; /* Source_File: the input's name, or what a merged file recorded */
+    Str recorded_pass;
+    int64_t recorded_source; /* Source_ID in a merged file */
+    Str first_gpu;
+    int64_t first_time, first_tid;
+    uint64_t first_hash;
+    TableSet tables;
+    Names counters;        /* of the long layout, as cells */
+    VEC(uint32_t) repeats; /* for each, how many more times than once a dispatch has it */
+    Names odd_ids;         /* linking ids that do not fit a source's range */
+    Agents agents;
+
+    /* Set by reading all of it. */
+    Tally tally;
+    Digest digest;
+    uint64_t begin, end; /* its records lie between these offsets */
+    Location regrouped;  /* where they were copied to, if they were */
+
+    /* Set by the plan. */
+    Source *source;
+    Identity who;
+    uint32_t number; /* among all parts */
+    uint32_t pass;   /* its place among its source's joined passes; 0 gives the timestamps */
+    Str pass_label;
+    uint32_t pass_order; /* orders passes before their labels do */
+    Str job;             /* what joined passes share; its `at` is NULL if they are not joined */
+    TableSet gives;      /* its tables, less those that another part gives */
+    const Agents *gpus;  /* its process's agents, or NULL */
+    const Part *duplicates;
+    const char *left_out; /* why it gives less than it has */
+    bool in_workload;
+    bool derived; /* joined from other files by rocprofiler-compute */
+};
+
+typedef struct Assembly Assembly;
+
+struct Source {
+    uint32_t id;
+    Identity who;
+    Str path;
+    Parts parts;
+    bool selected;
+    int64_t offset_ns;
+    Names odd_ids;
+    uint32_t passes;    /* how many were joined into it, or 1 */
+    Incident unmatched; /* dispatches that some pass lacks, once it is streamed */
+    Assembly *assembly; /* how its dispatches are put together, unless they are one file's rows */
+};
+
+/* The part with this key, added if it is new. */
+Part *input_part(Input *input, Str key);
+void input_skip(Input *input, const char *reason, bool loud);
+/* Why the plan takes nothing from the file, or NULL. */
+const char *input_skip_reason(const Input *input);
+void input_free(Input *input);
+
+/* Calls `visit` with each counter's name, as the output has it. */
+void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *context, Str name), void *context);
+/* The same for any order of the same counters; 0 for none. */
+uint64_t part_counter_hash(const Part *part);
+
+void incident_note(Incident *incident, uint64_t offset, const char *what);
+void incident_clear(Incident *incident);
+
+static inline Str host_or_unknown(Str host) {
+    return host.len ? host : STR("unknown");
+}
+/* The totals of its parts, duplicates and other passes' copies aside. */
+Tally source_tally(const Source *source);

@@ -1,0 +1,18 @@
+/* What a run has decided before it streams: the sources, in order, and what each gives. */
+#pragma once
+
+#include "model/findings.h"
+
+typedef VEC(Input *) Inputs;
+typedef VEC(Source *) Sources;
+
+typedef struct {
+    const Inputs *inputs;
+    Sources sources;
+    Parts parts;                 /* by their `number` */
+    Table table;                 /* of a CSV output */
+    TableSet reads;              /* the tables whose records are streamed */
+    VEC(const Layout *) layouts; /* of the rows that reach the writer, as first seen */
+    Findings findings;
+    Arena arena;
+} Plan;

@@ -1,0 +1,61 @@
+#include "model/row.h"
+
+bool row_volume(const Row *row, Role x, int64_t *volume) {
+    *volume = 1;
+    for (Role role = x; role < x + 3; role++) {
+        int64_t side = 0;
+        if (!parse_int(row_cell(row, role), &side) || __builtin_mul_overflow(*volume, side, volume))
+            return false;
+    }
+    return true;
+}
+
+static size_t packed_size(uint32_t columns, size_t text) {
+    return (sizeof(Row) + (columns + 1) * sizeof(uint32_t) + text + 7) & ~(size_t)7;
+}
+
+void row_pack(const Row *row, Buf *out) {
+    uint32_t columns = row->layout->count;
+    size_t size = packed_size(columns, row->cuts[columns]);
+    char *to = buf_reserve(out, size);
+    memset(to + size - 8, 0, 8);
+    to = mempcpy(to, row, sizeof *row);
+    to = mempcpy(to, row->cuts, (columns + 1) * sizeof *row->cuts);
+    memcpy(to, row->text, row->cuts[columns] - 1);
+    out->len += size;
+}
+
+Row row_unpack(const char **cursor) {
+    Row row = *(const Row *)(const void *)*cursor;
+    uint32_t columns = row.layout->count;
+    row.cuts = (const uint32_t *)(const void *)(*cursor + sizeof row);
+    row.text = (const char *)(row.cuts + columns + 1);
+    *cursor += packed_size(columns, row.cuts[columns]);
+    return row;
+}
+
+RowBuilder row_build(Row *row, const Layout *layout, Arena *arena, size_t room) {
+    uint32_t *cuts = arena_alloc(arena, (layout->count + 1) * sizeof *cuts);
+    char *text = arena_reserve(arena, room + layout->count);
+    cuts[0] = 0;
+    row->text = text;
+    row->cuts = cuts;
+    row->layout = layout;
+    return (RowBuilder){.row = row, .arena = arena, .cuts = cuts, .text = text, .to = text};
+}
+
+void row_add_field(RowBuilder *builder, CsvField field) {
+    char *end = cell_put_field(builder->to, field);
+    if (end > builder->to && *builder->to == '"')
+        builder->row->risky |= text_needs_guard(field.text);
+    row_end_cell(builder, end);
+}
+
+Str kernel_stem(Str name) {
+    while (name.len && name.at[name.len - 1] == ' ')
+        name.len--;
+    if (name.len > 3 && memchr(name.at + name.len - 2, 'd', 2) && !str_strip_suffix(&name, " [clone .kd]") &&
+        !str_strip_suffix(&name, " (.kd)"))
+        str_strip_suffix(&name, ".kd");
+    return name;
+}

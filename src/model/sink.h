@@ -1,0 +1,19 @@
+/* Whatever takes the merged records: a writer, a sorter, a summary. */
+#pragma once
+
+#include "model/batch.h"
+
+typedef struct Sink Sink;
+
+struct Sink {
+    /* Any of these may be NULL. `order` sees one batch at a time, in order; `encode` runs on any thread after it, and
+     * writes to the batch's `out`. */
+    void (*begin)(Sink *sink, Buf *out);
+    bool (*order)(Sink *sink, Batch *batch);
+    void (*encode)(const Sink *sink, Batch *batch);
+    void (*end)(Sink *sink, Buf *out);
+    void (*free)(Sink *sink);
+
+    uint64_t records; /* taken so far */
+    uint32_t columns;
+};

@@ -1,0 +1,281 @@
+/* Decodes CSV into rows. A plain record is used where it lies; any other is checked and respelled. */
+#include "read/csv_probe.h"
+#include "syntax/csv_number.h"
+#include "syntax/csv_scan.h"
+
+#define SHARED_FILE "as when a job is killed or several processes share one output file"
+
+typedef enum { TAKEN, SKIPPED, UNFINISHED, STOPPED } Outcome;
+
+static Outcome dropped_if(bool goes_on) {
+    return goes_on ? SKIPPED : STOPPED;
+}
+
+static size_t csv_boundary(Str text) {
+    const char *last = memrchr(text.at, '\n', text.len);
+    last = last ? last : memrchr(text.at, '\r', text.len);
+    return last ? (size_t)(last + 1 - text.at) : 0;
+}
+
+static bool holds_integers(const Column *column) {
+    return column->role != ROLE_COUNTER && column->role != ROLE_COUNTER_VALUE && column->role != ROLE_OTHER;
+}
+
+/* Undoes what a spreadsheet did to a number. False if it cannot be known. */
+static bool restore_number(const CsvStyle *style, const Column *column, CsvField *field, char *room) {
+    Str text = str_trim(field->text), number;
+    if (!text.len || str_all_digits(text) || (style->separator == ',' && is_number(text))) {
+        field->text = text;
+        return true;
+    }
+    if (is_letter(text.at[0]))
+        return true;
+    bool integer = holds_integers(column);
+    /* Semicolons are for where the comma is the decimal mark; but there, a lone point is still taken as one. */
+    char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
+                           ? style->decimal_mark
+                           : ',');
+    LocalNumber kind = local_number(text, mark, integer, room, &number);
+    if (kind == LOCAL_NUMBER)
+        field->text = number;
+    return kind != LOCAL_AMBIGUOUS;
+}
+
+static bool is_blank(const CsvFields *fields) {
+    VEC_EACH (field, *fields)
+        if (str_trim(field->text).len)
+            return false;
+    return true;
+}
+
+/* Builds the row from the batch's fields. */
+static Outcome respell(Batch *batch, Str record, Row *row) {
+    const Input *input = batch->input;
+    const Layout *layout = input->layout;
+    Str first = str_trim(batch->fields.at[0].text);
+    if (layout->at[ROLE_NAME] &&
+        (str_is_nocase(first, "total") || str_is_nocase(first, "totals") || str_is_nocase(first, "sum")))
+        return dropped_if(batch_damage(batch, record.at, "this is a spreadsheet's row of totals, not a record"));
+    RowBuilder builder = row_build(row, layout, &batch->arena, 2 * record.len + (size_t)3 * layout->count);
+    for (uint32_t i = 0; i < layout->count; i++) {
+        const Column *column = &layout->columns[i];
+        CsvField field = batch->fields.at[i];
+        char room[LOCAL_NUMBER_CHARS];
+        if (str_all_digits(field.text)) {
+            row_end_cell(&builder, copy_padded(builder.to, field.text.at, field.text.len));
+            continue;
+        }
+        if (input->csv.spaced && !field.quoted && i && str_starts(field.text, " "))
+            field.text = str_from(field.text, 1);
+        if (input->rocmerge_wrote && str_starts(field.text, "'") && text_needs_guard(field.text))
+            field.text = str_from(field.text, 1);
+        if (column->numeric && !restore_number(&input->csv, column, &field, room)) {
+            batch_refuse(batch, record.at,
+                         "%.*s is \"%.*s\", whose comma may be a decimal mark or may group thousands; save the file "
+                         "with decimal points and without grouping",
+                         STR_BRIEF(column->native), STR_BRIEF(field.text));
+            return STOPPED;
+        }
+        row_add_field(&builder, field);
+    }
+    row_finish(&builder);
+    return TAKEN;
+}
+
+/* Brings the fields to the header's number, where a known habit explains the difference. */
+static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
+    CsvFields *fields = &batch->fields;
+    const Layout *layout = batch->input->layout;
+    uint32_t omitted = batch->input->csv.omitted;
+    if (omitted && fields->len + 2 == layout->count) {
+        vec_reserve(fields, 2);
+        memmove(&fields->at[omitted + 2], &fields->at[omitted], (fields->len - omitted) * sizeof *fields->at);
+        fields->at[omitted] = fields->at[omitted + 1] = (CsvField){.text = STR("")};
+        fields->len += 2;
+        incident_note(&batch->repaired, batch_offset(batch, where),
+                      "rows lack the header's sig and obj, as with rocprofv2 --plugin-version 1");
+    }
+    while (terminated && fields->len < layout->count && layout->columns[fields->len].role == ROLE_UNNAMED)
+        vec_push(fields, (CsvField){.text = STR("")});
+    return fields->len == layout->count;
+}
+
+static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool terminated) {
+    size_t cells = batch->fields.len, wanted = batch->input->layout->count;
+    if (status == SPLIT_NUL || memchr(line.at, 0, line.len))
+        return dropped_if(batch_damage(batch, line.at, "the row holds NUL bytes, " SHARED_FILE));
+    if (!terminated && status != SPLIT_TOO_WIDE && cells <= wanted)
+        return dropped_if(
+            batch_damage(batch, line.at, "the last row is cut off, as when a job is killed or a disk fills"));
+    if (status == SPLIT_OK)
+        return dropped_if(
+            batch_damage(batch, line.at, "the row has %zu cells and the header %zu, " SHARED_FILE, cells, wanted));
+    return dropped_if(batch_damage(batch, line.at,
+                                   status == SPLIT_TOO_WIDE
+                                       ? "the row has over 65,536 cells"
+                                       : "the row has a misplaced or unclosed quote, " SHARED_FILE));
+}
+
+/* Takes a record that the scanner could not, and sets its length without the line end. */
+static Outcome take_irregular(Batch *batch, Str rest, Row *row, size_t *length) {
+    const CsvStyle *style = &batch->input->csv;
+    const Layout *layout = batch->input->layout;
+    bool final = batch->follows == FOLLOWS_NOTHING;
+    if (!rest.at[0]) {
+        /* A hole in the file. A whole row may follow it. */
+        for (*length = 0; *length + 1 < rest.len && !rest.at[*length + 1];)
+            ++*length;
+        if (*length + 1 == rest.len && batch->follows == FOLLOWS_MORE)
+            return UNFINISHED;
+        return describe_damage(batch, str_head(rest, 1), SPLIT_NUL, true);
+    }
+    SplitStatus status = csv_split(rest, style->separator, final, MAX_COLUMNS + 1, &batch->fields, length);
+    Str line = str_head(rest, line_length(rest));
+    if ((status == SPLIT_UNFINISHED && batch->follows == FOLLOWS_MORE) || (line.len == rest.len && !final))
+        return UNFINISHED;
+    if (status == SPLIT_OK &&
+        (is_blank(&batch->fields) || (style->fenced && str_starts(line, "```")) || str_is(line, "\x1a")))
+        return SKIPPED;
+    if (status == SPLIT_OK && fit_to_header(batch, rest.at, *length < rest.len))
+        return respell(batch, str_head(rest, *length), row);
+    *length = line.len;
+    uint32_t name = layout->at[ROLE_NAME];
+    if (name == NO_COLUMN || !csv_split_unescaped(line, style->separator, layout->count, name, &batch->fields)) {
+        size_t ignored = 0;
+        status = csv_split(line, style->separator, true, MAX_COLUMNS + 1, &batch->fields, &ignored);
+        return describe_damage(batch, line, status, line.len < rest.len);
+    }
+    incident_note(&batch->repaired, batch_offset(batch, rest.at),
+                  "a name holds quotes that the profiler did not escape");
+    return respell(batch, line, row);
+}
+
+static Outcome take_odd(Batch *batch, Str record, Row *row) {
+    CsvFields *fields = &batch->fields;
+    fields->len = 0;
+    vec_reserve(fields, row->layout->count);
+    for (; fields->len < row->layout->count; fields->len++)
+        fields->at[fields->len] = csv_field(row_column(row, (uint32_t)fields->len));
+
+    return is_blank(fields) ? SKIPPED : respell(batch, record, row);
+}
+
+static bool read_time(Row *row, Role role, int64_t *time) {
+    Str cell = row_cell(row, role);
+    bool exact = false;
+    *time = NO_TIME;
+    if (LIKELY(parse_digits(cell, time)) || !cell.len)
+        return true;
+    row->rounded |= memchr(cell.at, 'e', cell.len) || memchr(cell.at, 'E', cell.len);
+    /* Profilers write an unset time as the largest unsigned number. */
+    return parse_scaled(cell, 0, time, &exact) || is_number(cell);
+}
+
+static Table route(const Row *row) {
+    Str kind = cell_inside(row_cell(row, ROLE_CATEGORY));
+    if (row->layout->route == ROUTE_BY_DOMAIN)
+        return str_starts(kind, "MARKER") || str_starts(kind, "ROCTX") ? TABLE_MARKERS : TABLE_API;
+    if (str_contains(kind, "Copy") || str_contains(kind, "COPY") || str_contains(kind, "Fill") ||
+        str_contains(kind, "Memcpy"))
+        return TABLE_COPIES;
+    return row_cell(row, ROLE_NAME).len || str_contains(kind, "Kernel") ? TABLE_DISPATCHES : TABLE_API;
+}
+
+static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint32_t column) {
+    Str name = row->layout->columns[column].native, value = cell_inside(row_column(row, column));
+    if (str_eq(name, value) || str_eq(row->layout->columns[column].name, value))
+        return dropped_if(batch_damage(
+            batch, where, "the header stands here again, as when several processes share one output file"));
+    if (!name.len)
+        return dropped_if(batch_damage(batch, where, "\"%.*s\" stands in column %u, which has no name",
+                                       STR_BRIEF(value), column + 1));
+    return dropped_if(
+        batch_damage(batch, where, "%.*s is \"%.*s\", which is not a number", STR_BRIEF(name), STR_BRIEF(value)));
+}
+
+/* Reads the times, and makes sure that the cells are in their columns. */
+static Outcome check(Batch *batch, const char *where, Row *row) {
+    static const Role numbers[] = {ROLE_ID, ROLE_PID, ROLE_GRID, ROLE_SOURCE_ID};
+    const Layout *layout = row->layout;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        uint32_t column = layout->at[numbers[i]];
+        if (UNLIKELY(column != NO_COLUMN && row->text[row->cuts[column]] == '"'))
+            return wrong_cell(batch, where, row, column);
+    }
+    if (!read_time(row, ROLE_START, &row->start))
+        return wrong_cell(batch, where, row, layout->at[ROLE_START]);
+    if (!read_time(row, ROLE_END, &row->end))
+        return wrong_cell(batch, where, row, layout->at[ROLE_END]);
+    for (uint32_t i = layout->at[ROLE_UNNAMED]; UNLIKELY(i < layout->count); i++)
+        if (layout->columns[i].role == ROLE_UNNAMED && row_column(row, i).len)
+            return wrong_cell(batch, where, row, i);
+    if (UNLIKELY(layout->table >= TABLE_AGENTS) && str_eq(cell_inside(row_column(row, 1)), layout->columns[1].native))
+        return wrong_cell(batch, where, row, 1);
+    row->table = (uint8_t)(layout->route ? route(row) : layout->table);
+    return TAKEN;
+}
+
+/* Editors drop a file's last line end, so its lack proves nothing. But a cut inside the last cell shows: the end comes
+ * before the start, the duration is too short, or a counter has fewer decimals than the fixed number in the row above.
+ */
+static bool last_cell_is_cut(const Row *row, const Row *above) {
+    const Layout *layout = row->layout;
+    uint32_t last = layout->count - 1;
+    Str cell = row_column(row, last);
+    Role role = layout->columns[last].role;
+    bool timed = row->start != NO_TIME && !row->rounded;
+    if (role == ROLE_END)
+        return timed && cell.len < row_cell(row, ROLE_START).len;
+    if (role == ROLE_DURATION && timed && row->end >= row->start && row->start >= 0)
+        return int_or(cell, -1) < row->end - row->start;
+    if (str_is(layout->columns[last].name, "CompleteNs"))
+        return cell.len < row_cell(row, ROLE_END).len;
+    Str before = above ? row_column(above, last) : cell;
+    if (!cell.len)
+        return before.len > 0;
+    const char *point = memchr(before.at, '.', before.len), *own = memchr(cell.at, '.', cell.len);
+    size_t decimals = point ? (size_t)(before.at + before.len - point) : 0;
+    bool fixed = decimals > 3 && before.at[before.len - 1] == '0';
+    return fixed && is_number(cell) && (own ? (size_t)(cell.at + cell.len - own) : 0) < decimals;
+}
+
+static void csv_decode(Batch *batch) {
+    const Layout *layout = batch->input->layout;
+    const CsvStyle *style = &batch->input->csv;
+    CsvScanner *scan = csv_scanner(batch->portable);
+    const char *p = batch->in.at, *end = p + batch->in.len;
+    while (p < end) {
+        if (is_line_end(*p)) {
+            p++;
+            continue;
+        }
+        Str rest = str_between(p, end);
+        vec_reserve(&batch->rows, 1);
+        uint32_t *cuts = arena_reserve(&batch->arena, (layout->count + 1 + CSV_SPARE_CUTS) * sizeof *cuts);
+        Row *row = &batch->rows.at[batch->rows.len];
+        *row = (Row){.text = p, .cuts = cuts, .layout = layout, .offset = batch_offset(batch, p)};
+        CsvShape shape = scan(rest, style->separator, layout->count, cuts);
+        size_t length = shape == CSV_IRREGULAR ? 0 : cuts[layout->count] - 1;
+        Outcome outcome = TAKEN;
+        if (LIKELY(shape == CSV_PLAIN && style->separator == ',' && length >= layout->count))
+            arena_commit(&batch->arena, cuts + layout->count + 1);
+        else if (shape == CSV_IRREGULAR)
+            outcome = take_irregular(batch, rest, row, &length);
+        else
+            outcome = take_odd(batch, str_head(rest, length), row);
+        if (outcome == TAKEN)
+            outcome = check(batch, p, row);
+        if (UNLIKELY(length == rest.len) && outcome == TAKEN && end[-1] != '"' &&
+            last_cell_is_cut(row, batch->rows.len ? row - 1 : NULL))
+            outcome = describe_damage(batch, rest, SPLIT_UNFINISHED, false);
+        if (UNLIKELY(length > MAX_RECORD_BYTES) && outcome == TAKEN)
+            outcome = UNFINISHED;
+        if (outcome == UNFINISHED || outcome == STOPPED)
+            break;
+        batch->rows.len += outcome == TAKEN;
+        p += MIN(length + 1, rest.len);
+    }
+    batch->consumed = (size_t)(p - batch->in.at);
+}
+
+const Reader csv_reader = {.probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode};

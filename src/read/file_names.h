@@ -1,0 +1,22 @@
+/* What profilers' naming conventions say about a file. Content decides the format; names group files and help. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct {
+    Str stem;            /* what the files of one process share */
+    Str kind;            /* the rest, such as "kernel_trace" */
+    Str host;            /* of HOST_PID; to be believed only if `pid` is the records' own */
+    int64_t pid;         /* or -1 */
+    bool pid_is_certain; /* the convention has a pid there, not just a number */
+    bool in_host_folder; /* the convention is HOST/PID_KIND */
+    bool is_data;        /* by its extension */
+    bool is_csv;
+    bool may_be_profile; /* profilers use this name, and so do others */
+    bool is_profile;     /* only profilers use this name */
+} FileName;
+
+FileName file_name_parse(Str path);
+
+/* Whether `name` is `prefix` and then only digits. */
+bool name_is_numbered(Str name, const char *prefix);

@@ -1,0 +1,65 @@
+#include "read/reader.h"
+
+#include "read/file_names.h"
+
+#include <inttypes.h>
+
+static const Reader *const readers[] = {&csv_reader};
+
+bool head_grow(Head *head) {
+    size_t before = head->text.len;
+    if (!head->stream.ended)
+        stream_read(&head->stream, &head->text, MAX(before, 2048), &head->error);
+    return head->text.len > before;
+}
+
+Str head_text(const Head *head) {
+    Str text = buf_str(&head->text);
+    while (str_strip_prefix(&text, "\xef\xbb\xbf")) {
+    }
+    return text;
+}
+
+void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error) {
+    error_set(error, ERROR_FAILED, "%s:%" PRIu64 ": %s%s", input->location.path, line_at(input->location, offset), what,
+              salvageable ? "; profile again, or use --salvage to keep the whole records" : "");
+}
+
+/* A file that should hold records and gives none. */
+static bool unreadable(Input *input, const Head *head, const char *what, Error *error) {
+    if (!head->salvage) {
+        error_set(error, ERROR_FAILED, "%s:1: %s; leave it out with --exclude or --salvage", input->location.path,
+                  what);
+        return false;
+    }
+    incident_note(&input->dropped_above, 0, what);
+    input_skip(input, "unreadable", false);
+    return true;
+}
+
+bool reader_probe(Input *input, Head *head, Error *error) {
+    FileName name = file_name_parse(input->name);
+    bool expected = name.is_data || input->named;
+    head_grow(head);
+    input->seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
+    for (size_t i = 0; i < COUNT_OF(readers) && head->error.kind != ERROR_FAILED; i++) {
+        input->reader = readers[i];
+        Verdict verdict = readers[i]->probe(input, head, error);
+        if (verdict != PROBE_OTHER)
+            return verdict == PROBE_MINE;
+    }
+    input_skip(input, "not profile data", name.may_be_profile);
+    if (head->error.kind == ERROR_FAILED && expected) {
+        *error = head->error;
+        return false;
+    }
+    if (head->error.kind == ERROR_FAILED)
+        input_skip(input, "cannot be read", true);
+    else if (head->error.kind == ERROR_DAMAGED && expected)
+        return unreadable(input, head, head->error.text, error);
+    else if (head->stream.ended && !str_trim(head_text(head)).len)
+        input_skip(input, "empty", false), input->empty = expected;
+    else if (name.is_profile)
+        return unreadable(input, head, "it is named like a profile, but does not start like one", error);
+    return true;
+}

@@ -1,0 +1,68 @@
+#include "syntax/csv_cell.h"
+
+#include "base/number.h"
+
+static char *put(char *to, Str s) {
+    return mempcpy(to, s.at, s.len);
+}
+
+static char *put_quoted(char *to, CsvField field) {
+    *to++ = '"';
+    for (const char *quote = NULL; !field.escaped && (quote = memchr(field.text.at, '"', field.text.len));) {
+        size_t length = (size_t)(quote + 1 - field.text.at);
+        to = put(to, str_head(field.text, length));
+        *to++ = '"';
+        field.text = str_from(field.text, length);
+    }
+    to = put(to, field.text);
+    *to++ = '"';
+    return to;
+}
+
+char *cell_put_field(char *to, CsvField field) {
+    if (!field.text.len)
+        return to;
+    return !is_letter(field.text.at[0]) && is_number(field.text) ? put(to, field.text) : put_quoted(to, field);
+}
+
+Str cell_value(Str cell, Arena *arena) {
+    Str inside = cell_inside(cell);
+    if (!inside.len || !memchr(inside.at, '"', inside.len))
+        return inside;
+    char *value = arena_alloc(arena, inside.len), *to = value;
+    for (size_t i = 0; i < inside.len; i += 1 + (inside.at[i] == '"'))
+        *to++ = inside.at[i];
+    return str_between(value, to);
+}
+
+bool text_needs_guard(Str text) {
+    while (text.len && text.at[0] == '\'')
+        text = str_from(text, 1);
+    char c = text.len ? text.at[0] : ' ';
+    return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r';
+}
+
+char *cell_put_guarded(char *to, Str cell) {
+    if (cell.len && cell.at[0] == '"' && text_needs_guard(cell_inside(cell)))
+        return put(put(to, STR("\"'")), str_from(cell, 1));
+    return put(to, cell);
+}
+
+void buf_add_cell(Buf *buf, Str value, bool guard) {
+    char *to = buf_reserve(buf, CELL_ROOM(value.len)), *end = cell_put(to, value);
+    if (guard && end > to && *to == '"' && text_needs_guard(value)) {
+        memmove(to + 2, to + 1, (size_t)(end++ - to - 1));
+        to[1] = '\'';
+    }
+    buf_commit(buf, end);
+}
+
+void buf_add_column_name(Buf *buf, Str name, bool guard) {
+    bool bare = !guard || !text_needs_guard(name);
+    for (size_t i = 0; i < name.len; i++)
+        bare &= name.at[i] != ',' && name.at[i] != '"' && !is_line_end(name.at[i]);
+    if (bare)
+        buf_add_str(buf, name);
+    else
+        buf_add_cell(buf, name, guard);
+}

@@ -1,0 +1,30 @@
+/* Cells in their one spelling: empty, a bare number, or text in quotes with its own quotes doubled. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "syntax/csv_record.h"
+
+/* Room that spelling a value of this length may take. */
+#define CELL_ROOM(length) (2 * (length) + 3)
+
+char *cell_put_field(char *to, CsvField field);
+static inline char *cell_put(char *to, Str value) {
+    return cell_put_field(to, (CsvField){.text = value});
+}
+
+/* The cell without its outer quotes. Quotes inside stay doubled. */
+static inline Str cell_inside(Str cell) {
+    return csv_field(cell).text;
+}
+/* The cell's value; copied into `arena` if it holds quotes. */
+Str cell_value(Str cell, Arena *arena);
+
+/* Whether a spreadsheet would run this text, once any leading apostrophes are taken off. */
+bool text_needs_guard(Str text);
+/* Copies a cell, with an apostrophe before text that needs one. */
+char *cell_put_guarded(char *to, Str cell);
+
+/* Appends a value as a cell, or as a column name, which is quoted only where it must be. */
+void buf_add_cell(Buf *buf, Str value, bool guard);
+void buf_add_column_name(Buf *buf, Str name, bool guard);

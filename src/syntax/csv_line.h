@@ -1,0 +1,18 @@
+/* Headers and small side files, by libcsv. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef VEC(Str) Strs;
+
+/* The length of the first record, in which quotes may hide line ends. */
+size_t csv_record_length(Str text);
+
+/* Splits one record into trimmed values, copied into `arena`. False if its quotes are misplaced. */
+bool csv_line_values(Str line, char separator, Arena *arena, Strs *values);
+
+/* Of comma, semicolon, tab and bar, the one that is most frequent outside quotes. */
+char csv_guess_separator(Str line);
+
+/* The separator that an Excel `sep=;` line names, or 0. */
+char csv_declared_separator(Str line);

@@ -1,0 +1,70 @@
+#include "write/report.h"
+
+#include "model/ids.h"
+#include "syntax/json_tree.h"
+
+#define REPORT_FORMAT 1
+
+static json_t *describe_gpus(const Source *source) {
+    json_t *gpus = json_array();
+    for (int gpu = 0; gpu < MOST_TALLIED_GPUS; gpu++) {
+        bool used = false;
+        VEC_EACH (part, source->parts)
+            used |= (*part)->gives && part_used_gpu(*part, gpu);
+        if (used)
+            tree_append(gpus, json_integer(gpu));
+    }
+    return gpus;
+}
+
+static json_t *describe_source(const Source *source) {
+    json_t *files = json_array(), *tables = json_object();
+    Tally tally = source_tally(source);
+    VEC_EACH (part, source->parts)
+        if (!input_skip_reason((*part)->input) || !(*part)->tables)
+            tree_append(files, tree_string((*part)->input->name));
+    for (Table table = 0; table < TABLE_COUNT; table++)
+        if (tally.records[table])
+            tree_set(tables, table_info[table].name, json_integer((json_int_t)tally.records[table]));
+    return json_pack("{sI so sI sI so so sI sI so sb}", "id", (json_int_t)source->id, "host",
+                     tree_string(host_or_unknown(source->who.host)), "rank", (json_int_t)source->who.rank, "pid",
+                     (json_int_t)source->who.pid, "files", files, "gpus", describe_gpus(source), "records",
+                     (json_int_t)tally_records(&tally), "offset_ns", (json_int_t)source->offset_ns, "tables", tables,
+                     "selected", source->selected);
+}
+
+static json_t *describe_finding(const Findings *findings, FindingCode code) {
+    json_t *sources = json_array(), *evidence = json_array();
+    Buf message = {0};
+    finding_message(findings, code, &message);
+    VEC_EACH (source, findings->by_code[code].sources)
+        tree_append(sources, json_integer((*source)->id));
+    VEC_EACH (text, findings->by_code[code].evidence.list)
+        tree_append(evidence, tree_string(*text));
+    json_t *finding = json_pack("{ss ss so so so}", "code", finding_kinds[code].code, "level",
+                                finding_kinds[code].is_warning ? "warning" : "note", "sources", sources, "message",
+                                tree_string(buf_str(&message)), "evidence", evidence);
+    buf_free(&message);
+    return finding;
+}
+
+void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
+    json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
+    VEC_EACH (source, plan->sources)
+        tree_append(sources, describe_source(*source));
+    VEC_EACH (input, *plan->inputs)
+        if (input_skip_reason(*input))
+            tree_append(skipped,
+                        json_pack("{so ss}", "file", tree_string((*input)->name), "reason", input_skip_reason(*input)));
+    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+        if (finding_is_raised(&plan->findings.by_code[code]))
+            tree_append(findings, describe_finding(&plan->findings, code));
+    json_t *written =
+        json_pack("{so ss? ss? sI sI}", "path", output->path ? tree_string(str_of(output->path)) : json_null(),
+                  "format", output->format, "table", output->table, "records", (json_int_t)output->records, "columns",
+                  (json_int_t)output->columns);
+    tree_dump(json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
+                        findings, "output", written),
+              true, out);
+    buf_add_char(out, '\n');
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/plan.h"
+
+typedef struct {
+    const char *path, *format, *table; /* each may be NULL */
+    uint64_t records;
+    uint32_t columns;
+} OutputFacts;
+
+/* The JSON report. */
+void report_write(const Plan *plan, const OutputFacts *output, Buf *out);
