@@ -15,6 +15,7 @@ core_sources = files(
   'io/stream.c',
   'io/threads.c',
   'merge/assembly.c',
+  'merge/deliver.c',
   'merge/discover.c',
   'merge/duplicates.c',
   'merge/facts.c',

@@ -1,60 +1,30 @@
 /* A run from end to end: discover, probe, plan, stream, publish. */
 #include "analyze/checks.h"
 #include "base/cpu.h"
+#include "merge/deliver.h"
 #include "merge/discover.h"
-#include "merge/flow.h"
 #include "merge/outcome.h"
 #include "merge/planner.h"
 #include "merge/probe.h"
 #include "merge/sources_file.h"
-#include "merge/survey.h"
 #include "write/csv_writer.h"
 #include "write/list.h"
 
-/* Plans, and reads whatever the plan needs to know in full, until it needs no more. */
-static bool settle_plan(Run *run) {
-    do {
-        if (!survey_needed(run) || !plan_build(run))
-            return false;
-    } while (survey_is_needed(run));
-    return true;
-}
-
-static Sink *new_writer(const Run *run) {
+static Sink *new_writer(const Run *run, void *context) {
+    (void)context;
     const RmOptions *options = run->options;
     return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
                                                    .guard = !options->raw_text,
                                                    .with_pass = run->settings.passes == PASSES_STACK});
 }
 
-static bool stream_once(Run *run, Output *output, OutputFacts *facts) {
-    if (!outcome_require_data(run) || !survey_regroup(run) ||
-        (output && !output_open(output, run->settings.output, run->settings.gzip, &run->error)))
-        return false;
-    Sink *sink = new_writer(run);
-    bool ok = flow_run(run, sink, output);
-    *facts = (OutputFacts){run->settings.output ? run->settings.output : "-", "csv", table_info[run->plan.table].name,
-                           sink->records, sink->columns};
-    sink->free(sink);
+static bool write_output(Run *run, Output *output, OutputFacts *facts) {
+    const Settings *settings = &run->settings;
+    bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, NULL}, output, facts);
+    facts->path = settings->output ? settings->output : "-";
+    facts->format = "csv";
+    facts->table = table_info[run->plan.table].name;
     return ok;
-}
-
-/* Streams on the plan's guesses. If the input contradicts one, the output is discarded and the plan is made again, from
- * facts. What goes to a pipe cannot be discarded, so a run without output comes first. */
-static bool stream(Run *run, Output *output, OutputFacts *facts) {
-    bool to_pipe = output_is_stream(run->settings.output);
-    while (!stream_once(run, to_pipe ? NULL : output, facts)) {
-        if (run->error.kind != ERROR_REPLAN)
-            return false;
-        run_say(run, RM_INFO, "starting again: %s", run->error.text);
-        run->error.kind = ERROR_NONE;
-        output_close(output);
-        VEC_EACH (part, run->plan.parts)
-            (*part)->input->needs_survey |= (*part)->source && (*part)->source->selected;
-        if (!settle_plan(run))
-            return false;
-    }
-    return !to_pipe || stream_once(run, output, facts);
 }
 
 static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
@@ -75,7 +45,7 @@ static bool merge(Run *run, Output *output, Output *report) {
         list_write(&run->plan, &text);
         ok = put_text(run, output, NULL, &text) && outcome_require_data(run);
     } else {
-        ok = stream(run, output, &facts) && output_finish(output, &run->error);
+        ok = write_output(run, output, &facts);
     }
     /* When there is nothing to write, the findings may say why. */
     if (!ok && !run->found_nothing)

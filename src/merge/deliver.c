@@ -1,0 +1,45 @@
+#include "merge/deliver.h"
+
+#include "merge/flow.h"
+#include "merge/outcome.h"
+#include "merge/planner.h"
+#include "merge/survey.h"
+
+bool settle_plan(Run *run) {
+    do {
+        if (!survey_needed(run) || !plan_build(run))
+            return false;
+    } while (survey_is_needed(run));
+    return true;
+}
+
+static bool stream_once(Run *run, const Delivery *delivery, Output *output, OutputFacts *facts) {
+    if (!outcome_require_data(run) || !survey_regroup(run) ||
+        (output && !output_open(output, delivery->path, delivery->gzip, &run->error)))
+        return false;
+    Sink *sink = delivery->new_sink(run, delivery->context);
+    bool ok = flow_run(run, sink, output);
+    facts->records = sink->records;
+    facts->columns = sink->columns;
+    sink->free(sink);
+    return ok;
+}
+
+/* Streams on the plan's guesses. If the input contradicts one, the output is discarded and the plan is made again, from
+ * facts. What goes to a pipe cannot be discarded, so a run without output comes first. */
+bool deliver(Run *run, const Delivery *delivery, Output *output, OutputFacts *facts) {
+    bool to_pipe = output && output_is_stream(delivery->path);
+    while (!stream_once(run, delivery, to_pipe ? NULL : output, facts)) {
+        if (run->error.kind != ERROR_REPLAN)
+            return false;
+        run_say(run, RM_INFO, "starting again: %s", run->error.text);
+        run->error.kind = ERROR_NONE;
+        if (output)
+            output_close(output);
+        VEC_EACH (part, run->plan.parts)
+            (*part)->input->needs_survey |= (*part)->source && (*part)->source->selected;
+        if (!settle_plan(run))
+            return false;
+    }
+    return (!to_pipe || stream_once(run, delivery, output, facts)) && (!output || output_finish(output, &run->error));
+}

@@ -1,0 +1,21 @@
+/* Plans and streams until one output is written. */
+#pragma once
+
+#include "merge/run.h"
+#include "model/sink.h"
+#include "write/report.h"
+
+typedef struct {
+    const char *path; /* NULL for standard output */
+    bool gzip;
+    /* Makes the writer for the present plan. Called anew each time that the plan changes. */
+    Sink *(*new_sink)(const Run *run, void *context);
+    void *context;
+} Delivery;
+
+/* Plans, and reads whatever the plan needs to know in full, until it needs no more. */
+bool settle_plan(Run *run);
+
+/* Leaves `output` finished but not published, and the counts in `facts`. With no `output`, the sink sees every record
+ * in its `order` step, and nothing is written. */
+bool deliver(Run *run, const Delivery *delivery, Output *output, OutputFacts *facts);
