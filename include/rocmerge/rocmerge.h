@@ -18,6 +18,7 @@ typedef struct {
     const char *passes, *sort;
     const char *sources, *rank_from;
     const char *rank, *host;
+    const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;
     const char *threads, *memory;
     bool native, list, salvage, raw_text;
     bool verbose;

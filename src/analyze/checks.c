@@ -2,6 +2,7 @@
 #include "analyze/checks.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 
 #define HOUR_NS INT64_C(3600000000000)
 /* Finding a line's number means reading up to it, which a mere note is not worth far into a file. */
@@ -38,7 +39,8 @@ static void damaged_files(Plan *plan) {
 static void empty_source(Plan *plan) {
     VEC_EACH (each, *plan->inputs) {
         const Input *input = *each;
-        bool no_records = input->reader && input->surveyed && !input->parts.at[0]->tables && !input->dropped.count;
+        bool no_records = input->reader && input->surveyed && !input->parts.at[0]->tables && !input->dropped.count &&
+                          !input->trace.from_rocprof;
         if (input->empty || no_records)
             findings_add(&plan->findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
                          input->empty ? "is empty" : "holds no records");
@@ -178,7 +180,35 @@ static void different_counters(Plan *plan) {
     }
 }
 
-void checks_run(Plan *plan) {
+/* Time since boot is another clock on each host. An offset on any source says that the user has seen to it. */
+static void clock_domains(Plan *plan) {
+    const Part *first = NULL, *first_with_host = NULL;
+    VEC_EACH (source, plan->sources)
+        if ((*source)->offset_ns ||
+            json_integer_value(json_object_get((*source)->parts.at[0]->merged_entry, "offset_ns")))
+            return;
+    VEC_EACH (source, plan->sources) {
+        VEC_EACH (each, (*source)->parts) {
+            const Part *part = *each;
+            if (!(*source)->selected || !(part->gives & plan->reads) || !part->tally.timed || part->pass)
+                continue;
+            bool wall = time_is_wall_clock(part->tally.last);
+            first = first ? first : part;
+            first_with_host = first_with_host || wall || !part->who.host.len ? first_with_host : part;
+            if (wall != time_is_wall_clock(first->tally.last))
+                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
+                             part->file.at, wall ? "1970" : "boot", first->file.at);
+            else if (!wall && part->who.host.len && !str_eq(part->who.host, first_with_host->who.host))
+                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+                             "%.*s and %.*s each count time from their own boot", STR_ARG(first_with_host->who.host),
+                             STR_ARG(part->who.host));
+        }
+    }
+}
+
+void checks_run(Plan *plan, bool compares_times) {
+    if (compares_times)
+        clock_domains(plan);
     static void (*const checks[])(Plan *) = {damaged_files, empty_source,   duplicate_source,     multiple_runs,
                                              stale_file,    bad_timestamps, unmatched_dispatches, different_counters};
     for (size_t i = 0; i < COUNT_OF(checks); i++)

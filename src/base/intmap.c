@@ -28,6 +28,13 @@ void intmap_put(IntMap *map, uint64_t key, uint64_t value) {
     *slot = (IntPair){key, value};
 }
 
+bool intsets_meet(const IntSet *a, const IntSet *b) {
+    for (size_t i = 0; a->slots && i <= a->mask; i++)
+        if (a->slots[i].value && (a->slots[i].value & intmap_get(b, a->slots[i].key)))
+            return true;
+    return false;
+}
+
 void intmap_free(IntMap *map) {
     free(map->slots);
     *map = (IntMap){0};

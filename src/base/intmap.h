@@ -25,6 +25,9 @@ static inline bool intset_has(const IntSet *set, int64_t id) {
     return intmap_get(set, (uint64_t)id >> 6) >> ((uint64_t)id & 63) & 1;
 }
 
+/* Whether they have an id in common. */
+bool intsets_meet(const IntSet *a, const IntSet *b);
+
 /* Adds the id, and says whether it was new. */
 static inline bool intset_add(IntSet *set, int64_t id) {
     uint64_t word = intmap_get(set, (uint64_t)id >> 6), bit = (uint64_t)1 << ((uint64_t)id & 63);

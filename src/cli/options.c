@@ -20,10 +20,11 @@ typedef struct {
 
 static const Option table[] = {
     {.kind = HEADING, .help = "Output"},
-    {"output", 'o', VALUE, CORE(output), "OUT", "write OUT, a .csv or .csv.gz; default: standard output"},
-    {"format", 'f', VALUE, CORE(format), "F", "csv, whatever the name says"},
+    {"output", 'o', VALUE, CORE(output), "OUT",
+     "write OUT: .csv or .json, either with .gz;\ndefault: CSV on standard output"},
+    {"format", 'f', VALUE, CORE(format), "F", "csv or json, whatever the name says"},
     {"table", 't', VALUE, CORE(table), "T",
-     "dispatches, counters, api, markers, copies,\nallocations, scratch, samples or agents"},
+     "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
     {"list", 'l', FLAG, CORE(list), NULL, "show the sources, their files, and what is skipped"},
     {"report", 0, VALUE, CORE(report), "FILE", "also write a JSON report"},
     {"native", 0, FLAG, CORE(native), NULL, "keep the profiler's column names and rows"},
@@ -39,6 +40,14 @@ static const Option table[] = {
     {.kind = HEADING, .help = "Filters"},
     {"rank", 0, VALUE, CORE(rank), "LIST", "keep these ranks, such as 0,2-5"},
     {"host", 0, VALUE, CORE(host), "GLOB", "keep these hosts"},
+    {"gpu", 0, VALUE, CORE(gpu), "LIST", "keep the work of these GPUs"},
+    {"name", 0, VALUE, CORE(name), "REGEX", "keep the records with such names"},
+    {"category", 0, VALUE, CORE(category), "LIST", "keep these categories, such as kernel,gpu_memcpy"},
+    {"drop-category", 0, VALUE, CORE(drop_category), "LIST", "drop these, such as python_function"},
+    {"min-duration", 0, VALUE, CORE(min_duration), "T", "keep what took this long, such as 10us"},
+    {"step", 0, VALUE, CORE(step), "LIST", "keep these profiler steps, with their GPU work"},
+    {"within", 0, VALUE, CORE(within), "REGEX", "the same for annotations and ROCTx ranges"},
+    {"time", 0, VALUE, CORE(time), "FROM:TO", "keep this window from the first record: 1s:1.5s"},
     {.kind = HEADING, .help = "Running"},
     {"threads", 'j', VALUE, CORE(threads), "N", "default: the CPUs available, up to 16"},
     {"memory", 0, VALUE, CORE(memory), "SIZE", "sort in this much, then spill to $TMPDIR (256M)"},
@@ -52,9 +61,10 @@ static const Option table[] = {
 
 void options_help(Buf *out) {
     buf_add_text(out, "Usage: rocmerge [OPTION]... PATH...\n"
-                      "Merge the per-process files of a GPU profile into one table.\n"
+                      "Merge the per-process files of a GPU profile into one table or timeline.\n"
                       "A PATH is a file, a folder, or - for standard input.\n\n"
                       "  rocmerge out_dir/ -o combined.csv\n"
+                      "  rocmerge traces/ -o merged.json.gz\n"
                       "  rocmerge out_dir/ --list\n");
     for (const Option *option = table; option < table + COUNT_OF(table); option++) {
         size_t start = out->len;

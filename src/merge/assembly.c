@@ -1,7 +1,10 @@
 #include "merge/assembly.h"
 
+#include "merge/to_rows.h"
+
 bool part_is_streamed(const Run *run, const Part *part) {
-    bool useless = run->options->native && run->plan.table == TABLE_COUNTERS && !part_counter_hash(part);
+    bool useless =
+        run->options->native && (!part->layout || (run->plan.table == TABLE_COUNTERS && !part_counter_hash(part)));
     return part->source && part->source->selected && (part->gives & run->plan.reads) && !useless;
 }
 
@@ -127,7 +130,8 @@ static Assembly *assemble(Builder *builder, const Source *source) {
 }
 
 static void list_layout(Plan *plan, IntSet *listed, const Layout *layout) {
-    if (layout && intset_add(listed, layout->number))
+    /* Other tables' rows become rows of `events` on their way. */
+    if (layout && (plan->table != TABLE_EVENTS || layout->table == TABLE_EVENTS) && intset_add(listed, layout->number))
         vec_push(&plan->layouts, layout);
 }
 
@@ -135,6 +139,10 @@ void assemblies_plan(Run *run) {
     Plan *plan = &run->plan;
     Builder builder = {.run = run};
     IntSet listed = {0};
+    if (plan->table == TABLE_EVENTS) {
+        plan->events_layout = events_layout(&run->layouts);
+        list_layout(plan, &listed, plan->events_layout);
+    }
     VEC_EACH (part, plan->parts) {
         builder.passes.part = *part;
         if ((*part)->source && (*part)->job.at && !(*part)->derived)
@@ -146,9 +154,14 @@ void assemblies_plan(Run *run) {
             source->assembly = assemble(&builder, source);
         if (source->assembly)
             list_layout(plan, &listed, source->assembly->layout);
-        VEC_EACH (part, source->parts)
-            if (part_is_streamed(run, *part) && !(source->assembly && is_leg(*part)))
-                list_layout(plan, &listed, (*part)->layout);
+        VEC_EACH (each_part, source->parts) {
+            Part *part = *each_part;
+            if (!part_is_streamed(run, part) || (source->assembly && is_leg(part)))
+                continue;
+            if (names_count(&part->kernel_columns))
+                part->kernel_layout = kernel_layout(&run->layouts, part);
+            list_layout(plan, &listed, part->layout ? part->layout : part->kernel_layout);
+        }
     }
     names_free(&builder.passes.names);
     vec_free(&builder.passes.by_name);

@@ -1,8 +1,10 @@
 #include "merge/deliver.h"
 
 #include "merge/flow.h"
+#include "merge/lookahead.h"
 #include "merge/outcome.h"
 #include "merge/planner.h"
+#include "merge/process.h"
 #include "merge/survey.h"
 
 bool settle_plan(Run *run) {
@@ -18,7 +20,14 @@ static bool stream_once(Run *run, const Delivery *delivery, Output *output, Outp
         (output && !output_open(output, delivery->path, delivery->gzip, &run->error)))
         return false;
     Sink *sink = delivery->new_sink(run, delivery->context);
-    bool ok = flow_run(run, sink, output);
+    Filter filter = {0};
+    bool filters = run->settings.criteria.first_option;
+    bool ok = (!filters || lookahead(run, &filter, sink->takes_events)) &&
+              flow_run(run, sink, filters ? &filter : NULL, output);
+    if (ok && !sources_hold(&run->plan))
+        ok = fail_as(&run->error, ERROR_REPLAN, "files of one rank repeat a profiler step");
+    ok = ok && (sink->records || outcome_explain_no_records(run));
+    filter_free(&filter);
     facts->records = sink->records;
     facts->columns = sink->columns;
     sink->free(sink);

@@ -1,5 +1,6 @@
 #include "merge/facts.h"
 
+#include "merge/event_facts.h"
 #include "model/ids.h"
 
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
@@ -106,8 +107,7 @@ static bool has_odd_id(const Row *row, Role role, Str *id) {
     return !id_local(*id, layout_is_merged(row->layout), &local);
 }
 
-/* The part of a record with this key at this offset. */
-static Part *enter_part(Input *input, Str key, uint64_t offset) {
+Part *facts_enter_part(Input *input, Str key, uint64_t offset) {
     if (!input->current || !str_eq(input->current->key, key)) {
         if (input->current)
             input->current->end = offset;
@@ -117,9 +117,17 @@ static Part *enter_part(Input *input, Str key, uint64_t offset) {
     return input->current;
 }
 
-void facts_learn(Input *input, Batch *batch, bool digest) {
+static void learn_link(Part *part, const Row *row) {
+    int64_t id = 0;
+    bool is_work = row->table == TABLE_DISPATCHES || row->table == TABLE_COPIES;
+    if ((is_work || row->table == TABLE_API) && row->start != NO_TIME &&
+        id_local(row_cell(row, ROLE_CORRELATION), layout_is_merged(row->layout), &id))
+        intset_add(is_work ? &part->gpu_work : &part->api_calls, id);
+}
+
+bool facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (row, batch->rows) {
-        Part *part = row->part = enter_part(input, row_key(row, &batch->scratch), row->offset);
+        Part *part = row->part = facts_enter_part(input, row_key(row, &batch->scratch), row->offset);
         if (!part->tables)
             learn_first(part, row);
         part->tables |= TABLE_BIT(row->table);
@@ -132,9 +140,12 @@ void facts_learn(Input *input, Batch *batch, bool digest) {
         for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
             if (has_odd_id(row, linking_roles[i], &id))
                 names_add(&part->odd_ids, id);
-        if (digest)
+        if (digest) {
             add_to_digest(&part->digest, row);
+            learn_link(part, row);
+        }
     }
+    return event_facts_learn(input, batch, digest);
 }
 
 void facts_check(Part *part, Batch *batch, bool sole) {
@@ -157,4 +168,5 @@ void facts_check(Part *part, Batch *batch, bool sole) {
     }
     batch->rows.len = kept;
     batch->tally = tally;
+    event_facts_check(part, batch, sole);
 }

@@ -7,9 +7,11 @@
 /* Forgets the totals, before the file is read from its start. */
 void facts_begin(Input *input);
 /* Learns from each record, and gives it its part. One batch at a time, in order. */
-void facts_learn(Input *input, Batch *batch, bool digest);
+bool facts_learn(Input *input, Batch *batch, bool digest);
 /* Keeps only the part's records, and sets `surprised` if one is not as the facts say. On any thread. With `sole`, the
  * part is thought to be the file's only one, and the records are tallied. */
 void facts_check(Part *part, Batch *batch, bool sole);
+/* While learning: the part of a record with this key, at this offset. */
+Part *facts_enter_part(Input *input, Str key, uint64_t offset);
 /* The whole file has been read. */
 void facts_end(Input *input);

@@ -35,6 +35,7 @@ bool feed_cut(const Run *run, Feed *feed, Batch *batch) {
     Stream *stream = &feed->stream;
     batch->feed = feed;
     batch->input = feed->input;
+    batch->excerpt = is_range(feed) || is_regrouped(feed);
     batch->salvage = run->options->salvage;
     batch->portable = run->options->portable;
     batch->error.kind = ERROR_NONE;
@@ -126,8 +127,18 @@ bool feed_confirm(Batch *batch, Decode *decode) {
     feed->begun = true;
     add_incident(&input->repaired, &batch->repaired);
     add_incident(&input->dropped, &batch->dropped);
-    if (feed->part)
+    if (batch->trailer.len && input->reader->learn_trailer(input, batch->trailer, &batch->error)) {
+        input->misread = true;
+        if (feed->part && !batch->error.kind)
+            error_set(&batch->error, ERROR_REPLAN, "%s has more metadata after its events", input->location.path);
+    }
+    if (batch->error.kind)
+        return false;
+    if (feed->part) {
         tally_add(&feed->part->tally, &batch->tally);
+        VEC_EACH (step, batch->steps)
+            intset_add(&feed->part->steps, *step);
+    }
     if (feed->part && batch->follows != FOLLOWS_MORE)
         facts_end(input);
     return true;
@@ -150,6 +161,7 @@ void feeds_free(Feeds *feeds) {
         stream_close(&feed->stream);
         buf_free(&feed->carry);
         buf_free(&feed->tail);
+        pairs_free(&feed->pairs);
     }
     vec_free(feeds);
 }

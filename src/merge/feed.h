@@ -1,6 +1,7 @@
 /* Reads a file, or one part of it, as a series of batches. */
 #pragma once
 
+#include "merge/pairs.h"
 #include "merge/run.h"
 
 struct Feed {
@@ -21,6 +22,7 @@ struct Feed {
     Buf tail; /* the start of a record that the last batch could not finish */
     size_t retry_at;
     bool begun;
+    Pairs pairs;
 };
 
 typedef VEC(Feed) Feeds;

@@ -5,6 +5,8 @@
 #include "merge/fragment.h"
 #include "merge/join.h"
 #include "merge/shift.h"
+#include "merge/to_events.h"
+#include "merge/to_rows.h"
 #include "merge/zipper.h"
 #include "read/reader.h"
 
@@ -16,6 +18,9 @@ typedef struct {
     Run *run;
     Sink *sink;
     Output *output;
+    const Filter *filter;
+    Filter *pruner; /* the same, once it knows which arrows to keep */
+    bool joins_pairs;
     size_t sort_budget;
     Sorter *by_time; /* takes the rows in the sink's place */
 
@@ -115,6 +120,8 @@ static Step assemble(void *context, void *slot) {
         return STEP_NEXT;
     if (!feed_confirm(batch, decode_batch))
         return STEP_FAILED;
+    if (flow->joins_pairs && !feed->part->layout)
+        pairs_join(&batch->feed->pairs, batch, feed->part);
     if (!feed->assembly || flow->gathered)
         return step(!feed->assembly || join_gather(feed->assembly, flow->gathered, batch));
     if (zipper_take(feed->assembly, feed->leg, batch, MAX(flow->sort_budget, LEAST_WINDOW)))
@@ -131,7 +138,17 @@ static Step shape(void *context, void *slot) {
     if (assembly)
         fragments_combine(assembly, batch);
     /* Rows that were sorted by time had their shape before. */
-    return step((!batch->feed && !assembly) || shift_batch(batch));
+    if (!batch->feed && !assembly)
+        return STEP_NEXT;
+    const Plan *plan = &flow->run->plan;
+    if (!shift_batch(batch) || (flow->sink->takes_events && !rows_to_events(batch)))
+        return STEP_FAILED;
+    if (flow->filter)
+        filter_apply(flow->filter, batch);
+    if (!flow->sink->takes_events && plan->table != TABLE_EVENTS)
+        events_to_dispatches(batch);
+    return step(flow->sink->takes_events || plan->table != TABLE_EVENTS ||
+                records_to_event_rows(batch, plan->events_layout));
 }
 
 static bool sort_by_time(Sorter *sorter, Batch *batch) {
@@ -152,6 +169,9 @@ static Step number(void *context, void *slot) {
     const Assembly *assembly = assembly_of(flow, batch);
     if (assembly && fragments_learn_repeats(assembly, batch))
         flow->run->plan_is_stale = true;
+    if (flow->pruner && batch->events.len)
+        arrows_prune(&flow->pruner->sources[batch->events.at[0].part->source->id].arrows, batch);
+    flow->run->untimed += batch->untimed;
     if (flow->by_time)
         return step(sort_by_time(flow->by_time, batch));
     return step(!flow->sink->order || flow->sink->order(flow->sink, batch));
@@ -244,10 +264,33 @@ static bool put(Flow *flow, void (*write)(Sink *, Buf *)) {
     return ok;
 }
 
-bool flow_run(Run *run, Sink *sink, Output *output) {
+bool flow_look(Run *run, Sink *sink, TableSet tables, const Filter *filter) {
+    Flow flow = {.run = run, .sink = sink, .filter = filter, .joins_pairs = true};
+    uint64_t bytes = 0;
+    VEC_EACH (source, run->plan.sources) {
+        VEC_EACH (part, (*source)->parts) {
+            if (!(*source)->selected || (*part)->pass || !((*part)->gives & (*part)->tables & tables))
+                continue;
+            Feed *feed = feeds_add(&flow.feeds, (*part)->input, *part);
+            feed->wanted = (*part)->gives & tables;
+            bytes += feed_size(feed);
+        }
+    }
+    run_begin_phase(run, "reading", bytes);
+    return pump(&flow);
+}
+
+bool flow_run(Run *run, Sink *sink, Filter *filter, Output *output) {
+    run->untimed = 0;
     /* A join has two sorters at a time. */
     size_t sorters = (run->out_of_step ? 2 : 0) + (size_t)run->settings.sort_by_time;
-    Flow flow = {.run = run, .sink = sink, .output = output, .sort_budget = run->settings.memory / MAX(sorters, 1)};
+    Flow flow = {.run = run,
+                 .sink = sink,
+                 .output = output,
+                 .filter = filter,
+                 .pruner = filter,
+                 .joins_pairs = filter || !sink->takes_events,
+                 .sort_budget = run->settings.memory / MAX(sorters, 1)};
     uint64_t bytes = 0;
     VEC_EACH (part, run->plan.parts)
         if (part_is_streamed(run, *part))

@@ -133,8 +133,7 @@ void fragments_combine(const Assembly *assembly, Batch *batch) {
         }
         RowBuilder builder = row_build(&row, layout, &batch->arena, room);
         for (const Slot *slot = slots; slot < slots + layout->count; slot++)
-            row_end_cell(&builder,
-                         slot->cell.len ? copy_padded(builder.to, slot->cell.at, slot->cell.len) : builder.to);
+            row_add_cell(&builder, slot->cell);
         row_finish(&builder);
         vec_push(&batch->rows, row);
     }

@@ -9,11 +9,12 @@ static size_t count_selected(const Plan *plan) {
     return count;
 }
 
-static TableSet tables_present(const Plan *plan) {
+static TableSet tables_present(const Run *run) {
+    const Plan *plan = &run->plan;
     TableSet present = 0;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        if (part->gives && part->source->selected)
+        if (part->gives && part->source->selected && (part->layout || !run->options->native))
             present |= part->gives | (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
     }
     return present;
@@ -31,14 +32,16 @@ static void add_table_names(Buf *out, TableSet tables) {
 
 static bool has_data(Run *run) {
     const Plan *plan = &run->plan;
-    TableSet present = tables_present(plan);
+    TableSet present = tables_present(run);
+    if (!present && run->options->native && count_selected(plan))
+        return fail(&run->error, "--native stacks CSV files, and the input has none with records");
     if (plan->sources.len && !count_selected(plan))
         return fail(&run->error, "%s matches none of the %zu sources; --list shows their ranks and hosts",
                     run->options->rank ? "--rank" : "--host", plan->sources.len);
     if (!present)
         return fail(&run->error, "found no profile data in %s%s; --list shows why each file was skipped",
                     run->options->paths.at[0], run->options->paths.len > 1 ? " and the other paths" : "");
-    if (run->settings.format != FORMAT_CSV ||
+    if (run->settings.format == FORMAT_LIST ||
         (present & (plan->table == TABLE_COUNTERS ? TABLE_BIT(TABLE_COUNTERS) : plan->reads)))
         return true;
     Buf names = {0};
@@ -54,7 +57,22 @@ bool outcome_require_data(Run *run) {
     return !run->found_nothing;
 }
 
+bool outcome_explain_no_records(Run *run) {
+    const RmOptions *options = run->options;
+    run->found_nothing = run->untimed || run->settings.criteria.first_option;
+    if (run->untimed)
+        return fail(&run->error, "no record has a timestamp, so there is no timeline; write a .csv instead");
+    if (run->found_nothing)
+        return fail(&run->error, "the filters match no record; %s",
+                    options->step ? "--step needs ProfilerStep annotations, and --within takes any other"
+                                  : "--table events shows every record's name, category and time");
+    return true;
+}
+
 void outcome_say_skipped(Run *run) {
+    if (run->untimed)
+        run_say(run, RM_WARNING, "%llu records have no timestamp, so they are not on the timeline; a .csv has them",
+                (unsigned long long)run->untimed);
     size_t loud = 0;
     VEC_EACH (each, run->inputs) {
         const Input *input = *each;
@@ -113,7 +131,7 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
     buf_printf(&line, " -> %s", strcmp(output->path, "-") ? output->path : "standard output");
     run->report->written = buf_text(&line);
 
-    TableSet others = tables_present(plan) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
+    TableSet others = tables_present(run) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
     size_t skipped = 0;
     VEC_EACH (input, run->inputs)
         skipped += input_skip_reason(*input) != NULL;

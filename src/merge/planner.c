@@ -43,6 +43,8 @@ void source_add_pass(Source *source, Process *process, Str label) {
         part->gives = part->tables & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
         if (part->gives != part->tables)
             part->left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
+        else if (part->tally.kernels)
+            part->gives |= TABLE_BIT(TABLE_DISPATCHES);
         vec_push(&source->parts, part);
     }
     source->passes++;
@@ -101,14 +103,24 @@ static int compare_sources(const void *a, const void *b) {
     return order ? order : ORDER(p->number, q->number);
 }
 
-/* rocprofv2 lists each kernel among its operations too. */
-static void prefer_results(Source *source) {
-    bool has_results = false;
+/* Where a process's kernels are in several files, the best of these gives them. */
+typedef enum { NO_KERNELS, IN_OPERATIONS, IN_TRACE, IN_TABLE, IN_TRACE_WITH_ALL_ELSE } KernelFile;
+
+static KernelFile kernel_file(const Plan *plan, const Part *part) {
+    if (!(part->gives & TABLE_BIT(TABLE_DISPATCHES)))
+        return NO_KERNELS;
+    if (!part->layout)
+        return plan->reads & TABLE_BIT(TABLE_EVENTS) ? IN_TRACE_WITH_ALL_ELSE : IN_TRACE;
+    return part->layout->route ? IN_OPERATIONS : IN_TABLE;
+}
+
+static void count_kernels_once(const Plan *plan, Source *source) {
+    KernelFile best = NO_KERNELS;
     VEC_EACH (part, source->parts)
-        has_results |= ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->layout->route;
+        best = MAX(best, kernel_file(plan, *part));
     VEC_EACH (each, source->parts) {
         Part *part = *each;
-        if (has_results && (part->gives & TABLE_BIT(TABLE_DISPATCHES)) && (!part->layout || part->layout->route)) {
+        if (kernel_file(plan, part) && kernel_file(plan, part) < best) {
             part->gives &= ~TABLE_BIT(TABLE_DISPATCHES);
             part->left_out = "its kernels are in another file of the same process";
         }
@@ -121,7 +133,7 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
     source->selected = (!options->rank || ranges_have(&run->settings.ranks, source->who.rank)) &&
                        (!options->host ||
                         !fnmatch(options->host, arena_copy(&run->plan.arena, host_or_unknown(source->who.host)).at, 0));
-    prefer_results(source);
+    count_kernels_once(&run->plan, source);
     VEC_EACH (part, source->parts)
         VEC_EACH (odd, (*part)->odd_ids.list)
             names_add(&source->odd_ids, *odd);
@@ -133,23 +145,41 @@ static void choose_table(Run *run) {
     if (plan->table == TABLE_COUNT) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)
-            present |= (*part)->gives;
-        plan->table = TABLE_DISPATCHES;
-        while (present && !(present & TABLE_BIT(plan->table)))
+            present |= (*part)->gives & (*part)->tables;
+        present |= present & TIMED_TABLES && !run->options->native ? TABLE_BIT(TABLE_EVENTS) : 0;
+        plan->table = run->settings.format == FORMAT_JSON ? TABLE_EVENTS : TABLE_DISPATCHES;
+        while (run->settings.format != FORMAT_JSON && present && !(present & TABLE_BIT(plan->table)))
             plan->table++;
     }
-    plan->reads = run->settings.format == FORMAT_LIST
-                      ? 0
+    plan->reads = plan->table == TABLE_EVENTS
+                      ? TIMED_TABLES
                       : TABLE_BIT(plan->table == TABLE_COUNTERS ? TABLE_DISPATCHES : plan->table);
+    if (run->settings.format == FORMAT_LIST)
+        plan->reads = 0;
 }
 
 /* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
  */
 static void ask_for_surveys(Run *run) {
-    VEC_EACH (each, run->plan.parts) {
+    const Plan *plan = &run->plan;
+    bool wants_all = run->options->always_survey || run->settings.criteria.has_window;
+    VEC_EACH (each, plan->parts) {
         Part *part = *each;
-        if (!part->source || part->source->selected)
-            part->input->needs_survey |= run->options->always_survey || !part_is_streamed(run, part);
+        if (part->source && !part->source->selected)
+            continue;
+        part->input->needs_survey |= wants_all || !part_is_streamed(run, part);
+        /* A trace's kernels decide its columns. */
+        part->input->needs_digest |= !part->layout && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
+    }
+    /* An arrow is drawn only where both of its ends were recorded. */
+    const TableSet work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES), calls = TABLE_BIT(TABLE_API);
+    VEC_EACH (source, plan->sources) {
+        TableSet tables = 0;
+        VEC_EACH (part, (*source)->parts)
+            tables |= (*part)->gives & (*part)->tables;
+        if (run->settings.format == FORMAT_JSON && (*source)->selected && (tables & work) && (tables & calls))
+            VEC_EACH (part, (*source)->parts)
+                (*part)->input->needs_digest |= ((*part)->gives & (*part)->tables & (work | calls)) != 0;
     }
 }
 
@@ -181,9 +211,9 @@ bool plan_build(Run *run) {
         drop_lone_agents(run, &processes, &launchers);
         passes_pair(run, &processes);
         vec_sort(&plan->sources, compare_sources);
+        choose_table(run);
         for (uint32_t id = 0; id < plan->sources.len; id++)
             settle_source(run, plan->sources.at[id], id);
-        choose_table(run);
         ask_for_surveys(run);
         assemblies_plan(run);
     }

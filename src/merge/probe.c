@@ -15,6 +15,10 @@ typedef struct {
 } Probing;
 
 static bool sample_suffices(const Batch *batch) {
+    /* A trace's first events may all be a GPU's, or metadata, which do not tell the process's pid. */
+    VEC_EACH (event, batch->events)
+        if (event_is_record(event) && !event_is_on_gpu(event))
+            return true;
     if (!batch->rows.len)
         return false;
     const Row *first = &batch->rows.at[0], *last = &batch->rows.at[batch->rows.len - 1];
@@ -25,6 +29,7 @@ static bool sample_suffices(const Batch *batch) {
 static void sample(Input *input, Head *head, Batch *batch) {
     batch->input = input;
     batch->offset = input->data_offset;
+    batch->excerpt = false;
     batch->salvage = head->salvage;
     batch->portable = head->portable;
     for (bool more = true; more;) {
@@ -37,11 +42,13 @@ static void sample(Input *input, Head *head, Batch *batch) {
         if (more)
             head_grow(head);
     }
-    facts_learn(input, batch, false);
-    if (batch->follows == FOLLOWS_NOTHING && !batch->fault.count && !batch->dropped.count && !batch->repaired.count)
+    bool learnt = facts_learn(input, batch, false);
+    if (learnt && !batch->trailer.len && batch->follows == FOLLOWS_NOTHING && !batch->fault.count &&
+        !batch->dropped.count && !batch->repaired.count)
         facts_end(input);
     /* The plan needs all of an agent file, and cannot guess where several processes' records lie. */
-    input->needs_survey |= input->parts.len != 1 || input->rocmerge_wrote || input->parts.at[0]->agents.len;
+    input->needs_survey |= input->parts.len != 1 || input->rocmerge_wrote || input->parts.at[0]->agents.len ||
+                           !input->parts.at[0]->tables || (!input->layout && input->parts.at[0]->recorded.pid < 0);
 }
 
 static void probe_one(void *context, size_t index, unsigned worker) {
@@ -117,11 +124,30 @@ static void skip_own_outputs(Run *run) {
             input_skip(*input, "written by rocmerge; name it directly to merge it", false);
 }
 
+/* SGLang can join its ranks' traces into one more file beside them. */
+static void skip_sglang_merges(Run *run) {
+    Names folders = {0};
+    for (int merges = 0; merges < 2; merges++) {
+        VEC_EACH (each, run->inputs) {
+            Input *input = *each;
+            Str base = path_base(input->name);
+            if (input->reader != &chrome_reader || str_starts(base, "merged-") != merges)
+                continue;
+            if (!merges && str_contains(base, "-TP-"))
+                names_add(&folders, path_folder(input->name));
+            else if (merges && !input->rocmerge_wrote && names_find(&folders, path_folder(input->name)) != NOT_FOUND)
+                input_skip(input, "SGLang's own merge of the traces beside it", false);
+        }
+    }
+    names_free(&folders);
+}
+
 bool probe_inputs(Run *run) {
     Probing probing = {.run = run, .lock = LOCK_INIT, .first_failed = SIZE_MAX};
     parallel_for(run->settings.threads, run->inputs.len, probe_one, &probing);
     if (probing.first_failed != SIZE_MAX)
         return false;
     skip_own_outputs(run);
+    skip_sglang_merges(run);
     return remove_targets(run);
 }

@@ -20,12 +20,20 @@ static void add_to_key(Buf *key, Str text) {
     buf_add_char(key, 0);
 }
 
+static bool is_pytorch(const Part *part) {
+    return !part->layout && part->tables && !part->input->trace.from_rocprof && !part->input->rocmerge_wrote;
+}
+
 static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     Buf *key = &grouping->key;
     key->len = 0;
     if (part->input->rocmerge_wrote) {
         buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
         add_to_key(key, part->recorded.host);
+    } else if (is_pytorch(part) && part->who.pid >= 0 && (part->who.rank >= 0 || part->who.host.len)) {
+        /* One process's traces may lie in several folders, under any names. */
+        buf_add(key, &part->who.rank, sizeof part->who.rank);
+        add_to_key(key, part->who.rank < 0 ? part->who.host : STR(""));
     } else {
         add_to_key(key, path_folder(part->input->absolute));
         add_to_key(key, file_name_parse(part->file).stem);
@@ -47,6 +55,9 @@ static Process *new_process(Grouping *grouping) {
 static bool clash(const Part *a, const Part *b) {
     if (a->input->rocmerge_wrote)
         return a->tables & b->tables;
+    if (is_pytorch(a) && is_pytorch(b))
+        return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
+               intsets_meet(&a->steps, &b->steps);
     return a->layout && b->layout && layout_is_long(a->layout) == layout_is_long(b->layout) &&
            (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
@@ -96,6 +107,8 @@ bool processes_build(Run *run, Processes *processes) {
             Part *part = *each;
             if (part->duplicates || (part->recorded.pid < 0) != without_pid)
                 continue;
+            if (is_pytorch(part))
+                part->who = part_identity(run, part);
             Bundle *bundle = bundle_of(&grouping, part);
             add_to_run(&grouping, process_for(&grouping, bundle, part), part);
             if (part->agents.len && !bundle->agents && !part->input->rocmerge_wrote)
@@ -120,6 +133,17 @@ bool processes_build(Run *run, Processes *processes) {
     vec_free(&grouping.by_pid_key);
     buf_free(&grouping.key);
     return ok;
+}
+
+bool sources_hold(const Plan *plan) {
+    VEC_EACH (source, plan->sources) {
+        const Parts *parts = &(*source)->parts;
+        for (size_t i = 1; i < parts->len; i++)
+            for (size_t j = 0; j < i && parts->at[i]->steps.count; j++)
+                if (is_pytorch(parts->at[i]) && is_pytorch(parts->at[j]) && clash(parts->at[i], parts->at[j]))
+                    return false;
+    }
+    return true;
 }
 
 void processes_free(Processes *processes) {

@@ -26,6 +26,8 @@ typedef VEC(Process *) Processes;
 
 /* Groups the parts that are no duplicates into processes, and finds who each was. */
 bool processes_build(Run *run, Processes *processes);
+/* Whether the files of each source can still be one process's, now that streaming has shown their profiler steps. */
+bool sources_hold(const Plan *plan);
 void processes_free(Processes *processes);
 
 /* Who wrote this part, from it alone. */

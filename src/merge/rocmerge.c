@@ -7,12 +7,15 @@
 #include "merge/planner.h"
 #include "merge/probe.h"
 #include "merge/sources_file.h"
+#include "write/chrome_writer.h"
 #include "write/csv_writer.h"
 #include "write/list.h"
 
 static Sink *new_writer(const Run *run, void *context) {
     (void)context;
     const RmOptions *options = run->options;
+    if (run->settings.format == FORMAT_JSON)
+        return chrome_writer_new(&run->plan);
     return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
                                                    .guard = !options->raw_text,
                                                    .with_pass = run->settings.passes == PASSES_STACK});
@@ -22,8 +25,8 @@ static bool write_output(Run *run, Output *output, OutputFacts *facts) {
     const Settings *settings = &run->settings;
     bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, NULL}, output, facts);
     facts->path = settings->output ? settings->output : "-";
-    facts->format = "csv";
-    facts->table = table_info[run->plan.table].name;
+    facts->format = settings->format == FORMAT_JSON ? "json" : "csv";
+    facts->table = settings->format == FORMAT_JSON ? NULL : table_info[run->plan.table].name;
     return ok;
 }
 
@@ -50,7 +53,7 @@ static bool merge(Run *run, Output *output, Output *report) {
     /* When there is nothing to write, the findings may say why. */
     if (!ok && !run->found_nothing)
         return false;
-    checks_run(&run->plan);
+    checks_run(&run->plan, run->settings.format == FORMAT_JSON || run->settings.sort_by_time);
     if (!lists)
         outcome_say_skipped(run);
     outcome_say_findings(run);

@@ -36,6 +36,7 @@ typedef struct {
     Plan plan;
     bool out_of_step; /* dispatches must be put together by sorting */
     bool plan_is_stale;
+    uint64_t untimed;   /* rows that the timeline has no place for */
     bool found_nothing; /* the error is that there is nothing to write */
 
     Batch *batches; /* two for each thread */

@@ -31,12 +31,16 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
         return !options->format || !strcmp(options->format, "text") ||
                usage(error, "--list shows text, and cannot write --format %s", options->format);
     }
-    if (options->format && !choose("--format", options->format, "csv", &index, error))
+    if (options->format && !choose("--format", options->format, "csv|json", &index, error))
         return false;
     settings->format = (Format)index;
-    if (options->format || !settings->output || str_strip_suffix(&name, ".csv") || str_starts(name, "/dev/"))
+    if (!options->format && str_strip_suffix(&name, ".json"))
+        settings->format = FORMAT_JSON;
+    if (options->format || settings->format != FORMAT_CSV || !settings->output || str_strip_suffix(&name, ".csv") ||
+        str_starts(name, "/dev/"))
         return true;
-    return usage(error, "the name '%s' tells no format that this version writes; end it in .csv, or give --format",
+    return usage(error,
+                 "the name '%s' tells no format that this version writes; end it in .csv or .json, or give --format",
                  options->output);
 }
 
@@ -99,6 +103,12 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
         return usage(error, "--native cannot go with --table events, which no profiler writes");
     if (settings->sort_by_time && (settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
         return usage(error, "--sort time cannot apply to --table %s, which has no timestamps", options->table);
+    const char *filter = settings->criteria.first_option;
+    if (filter && (options->native || settings->format == FORMAT_LIST))
+        return usage(error, "%s chooses records, so it cannot go with %s", filter,
+                     options->native ? "--native" : "--list");
+    if (filter && (settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
+        return usage(error, "%s cannot apply to --table %s", filter, options->table);
     if (options->report && !strcmp(options->report, settings->output ? settings->output : "-"))
         return usage(error, "--report and the output are both '%s'; give them different names", options->report);
     return true;
@@ -113,6 +123,7 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
         !parse_resources(settings, options, error) ||
         !choose("--passes", options->passes, "auto|join|stack", &passes, error) ||
         !choose("--sort", options->sort, "source|time", &sort, error) ||
+        !criteria_parse(&settings->criteria, options, error) ||
         (options->rank && !ranges_parse(&settings->ranks, options->rank, "--rank", error)))
         return false;
     settings->passes = (PassMode)passes;
@@ -132,4 +143,5 @@ void settings_free(Settings *settings) {
     if (settings->has_rank_from)
         regfree(&settings->rank_from);
     vec_free(&settings->ranks);
+    criteria_free(&settings->criteria);
 }

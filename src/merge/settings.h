@@ -1,11 +1,11 @@
 /* The options, checked and parsed. */
 #pragma once
 
-#include "base/match.h"
+#include "merge/criteria.h"
 #include "model/table.h"
 #include "rocmerge/rocmerge.h"
 
-typedef enum { FORMAT_CSV, FORMAT_LIST } Format;
+typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_LIST } Format;
 typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     regex_t rank_from;
     bool has_rank_from;
     Ranges ranks;
+    Criteria criteria;
     unsigned threads;
     size_t memory, block_size;
 } Settings;

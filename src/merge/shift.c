@@ -20,7 +20,7 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
             ok &= shift_time(&time, offset);
             row_add_int(&builder, time);
         } else {
-            row_end_cell(&builder, copy_padded(builder.to, cell.at, cell.len));
+            row_add_cell(&builder, cell);
         }
     }
     row_finish(&builder);
@@ -32,6 +32,13 @@ bool shift_batch(Batch *batch) {
         int64_t offset = row->part->source->offset_ns;
         if (offset && !shift_row(row, offset, &batch->arena))
             return fail(&batch->error, "%s: offset_ns moves its times out of range", row->part->file.at);
+    }
+    int64_t offset = batch->events.len ? batch->events.at[0].part->source->offset_ns : 0;
+    for (size_t i = 0; offset && i < batch->events.len; i++) {
+        Event *event = &batch->events.at[i];
+        int64_t end = event_end(event);
+        if (!shift_time(&end, offset) || !shift_time(&event->time, offset))
+            return fail(&batch->error, "%s: offset_ns moves its times out of range", event->part->file.at);
     }
     return true;
 }

@@ -55,7 +55,8 @@ static Step learn(void *context, void *slot) {
     Input *input = batch->feed->input;
     if (!feed_confirm(batch, decode_batch))
         return STEP_FAILED;
-    facts_learn(input, batch, input->needs_digest);
+    if (!facts_learn(input, batch, input->needs_digest))
+        return STEP_FAILED;
     if (input->parts.len > MAX_SOURCES) {
         error_set(&batch->error, ERROR_FAILED, "%s: it holds over 900,000 sources, which is the limit",
                   input->location.path);
@@ -81,7 +82,8 @@ static bool run_survey(Survey *survey) {
 }
 
 static bool is_due(const Input *input) {
-    return input->reader && ((input->needs_survey && !input->surveyed) || (input->needs_digest && !input->digested));
+    return input->reader &&
+           (input->misread || (input->needs_survey && !input->surveyed) || (input->needs_digest && !input->digested));
 }
 
 bool survey_is_needed(const Run *run) {
@@ -93,9 +95,15 @@ bool survey_is_needed(const Run *run) {
 
 bool survey_needed(Run *run) {
     Survey survey = {.run = run};
-    VEC_EACH (input, run->inputs)
-        if (is_due(*input))
-            feeds_add(&survey.feeds, *input, NULL);
+    VEC_EACH (each, run->inputs) {
+        Input *input = *each;
+        if (!is_due(input))
+            continue;
+        if (input->misread)
+            input_forget_parts(input);
+        input->misread = false;
+        feeds_add(&survey.feeds, input, NULL);
+    }
     if (survey.feeds.len)
         run_say(run, RM_INFO, "surveying %zu of %zu files", survey.feeds.len, run->inputs.len);
     return run_survey(&survey);

@@ -11,6 +11,7 @@ void batch_clear(Batch *batch) {
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
     batch->surprised = false;
+    batch->events.len = batch->steps.len = batch->trailer.len = batch->untimed = 0;
 }
 
 void batch_free(Batch *batch) {
@@ -20,6 +21,10 @@ void batch_free(Batch *batch) {
     buf_free(&batch->scratch);
     arena_free(&batch->arena);
     vec_free(&batch->rows);
+    vec_free(&batch->events);
+    vec_free(&batch->steps);
+    vec_free(&batch->scan.members);
+    intmap_free(&batch->matches);
     vec_free(&batch->fields);
     piece_free(&batch->out);
 }

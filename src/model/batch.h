@@ -2,7 +2,9 @@
 #pragma once
 
 #include "io/output.h"
+#include "model/event.h"
 #include "model/input.h"
+#include "syntax/json_scan.h"
 
 typedef struct Feed Feed;
 
@@ -15,26 +17,35 @@ typedef struct {
     Buf in;
     uint64_t offset; /* of `in`, in the file's content */
     Follows follows;
+    bool excerpt; /* it is of a part that may end before its file does */
     bool salvage, portable;
 
     /* What it makes of that. */
     Arena arena;
-    VEC(Row) rows;
+    VEC(Row) rows; /* a reader gives rows or events */
+    VEC(Event) events;
+    Str trailer;     /* what follows the last record, for the reader's learn_trailer() */
     size_t consumed; /* the rest of `in` is the start of a record */
     Incident repaired, dropped;
     Incident fault;   /* ended the decoding */
     bool salvageable; /* --salvage would get past the fault */
     CsvFields fields; /* scratch */
+    JsonScan scan;    /* likewise */
 
     /* For the stages in merge/. */
     Feed *feed;
     Tally tally;
-    bool surprised; /* a record is not as the plan guessed */
-    Buf fragments;  /* see merge/fragment.h */
+    VEC(int64_t) steps;
+    IntMap matches;   /* what regular expressions said of names; kept from block to block */
+    uint64_t untimed; /* rows that have no place on a timeline */
+    bool surprised;   /* a record is not as the plan guessed */
+    Buf fragments;    /* see merge/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;
 
+    /* For the writer. */
+    bool opens_list;
     Piece out;
 } Batch;
 
@@ -45,9 +56,11 @@ typedef struct {
 } Origin;
 
 static inline size_t batch_records(const Batch *batch) {
-    return batch->rows.len;
+    return batch->rows.len + batch->events.len;
 }
 static inline Origin batch_origin(const Batch *batch, size_t index) {
+    if (batch->events.len)
+        return (Origin){batch->events.at[index].part, batch->events.at[index].offset};
     return (Origin){batch->rows.at[index].part, batch->rows.at[index].offset};
 }
 

@@ -27,6 +27,9 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_AMBIGUOUS_PASSES] = {"ambiguous-passes", true,
                                   "Counters may be joined to another rank's dispatches; put ranks in the file names, "
                                   "or give them with --sources or --rank-from"},
+    [FINDING_CLOCK_DOMAINS] =
+        {"clock-domains", true,
+         "Times of different sources cannot be compared; give each its offset_ns in a --sources file"},
     [FINDING_DROPPED_DATA] = {"dropped-data", true,
                               "--salvage kept the whole records, so totals are too low; profile again, with one output "
                               "file for each process"},

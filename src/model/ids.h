@@ -1,7 +1,9 @@
 /* Ids that link records within a process, and GPU numbers, as the output has them. */
 #pragma once
 
+#include "model/event.h"
 #include "model/input.h"
+#include "syntax/json_scan.h"
 
 /* Each source has this many ids. Those from FIRST_ODD_ID on stand for ids that are not integers below it. */
 #define ID_RANGE INT64_C(10000000000)
@@ -13,7 +15,7 @@ static inline bool id_local(Str id, bool merged, int64_t *local) {
         return false;
     if (merged)
         *local %= ID_RANGE;
-    return *local < FIRST_ODD_ID;
+    return merged || *local < FIRST_ODD_ID;
 }
 
 /* The id within its source's range. An odd one must be among the source's `odd_ids`. */
@@ -30,6 +32,16 @@ static inline int64_t id_scoped(const Part *part, int64_t local) {
 static inline int64_t link_scoped(const Part *part, int64_t local) {
     return local ? id_scoped(part, local) : 0;
 }
+
+static inline int64_t edit_scoped(const Event *event, const Edit *edit) {
+    int64_t local = id_within(event->part, json_unquoted(edit_value(event, edit)));
+    return edit->kind == EDIT_LINK ? link_scoped(event->part, local) : id_scoped(event->part, local);
+}
+
+/* A timeline's pids are Source_ID times this, plus a number from 1. */
+#define LANES_PER_SOURCE 1000
+/* The version of a merged trace's format. */
+#define TRACE_FORMAT 1
 
 #define NO_GPU (-1)
 

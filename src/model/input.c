@@ -1,5 +1,7 @@
 #include "model/input.h"
 
+#include <jansson.h>
+
 Part *input_part(Input *input, Str key) {
     /* Most files have one part, and are spared the hash table. */
     if (input->parts.len == 1) {
@@ -40,7 +42,7 @@ const char *input_skip_reason(const Input *input) {
     return reason;
 }
 
-void input_free(Input *input) {
+void input_forget_parts(Input *input) {
     VEC_EACH (each, input->parts) {
         Part *part = *each;
         arena_free(&part->arena);
@@ -48,10 +50,24 @@ void input_free(Input *input) {
         names_free(&part->odd_ids);
         vec_free(&part->repeats);
         vec_free(&part->agents);
+        names_free(&part->kernel_columns);
+        intmap_free(&part->api_calls);
+        intmap_free(&part->gpu_work);
+        intmap_free(&part->item_launches);
+        intmap_free(&part->steps);
         free(part);
     }
     vec_free(&input->parts);
     names_free(&input->part_keys);
+    input->current = NULL;
+    input->surveyed = input->digested = false;
+}
+
+void input_free(Input *input) {
+    input_forget_parts(input);
+    names_free(&input->trace.keys);
+    buf_free(&input->trace.metadata);
+    json_decref(input->trace.merged_sources);
     incident_clear(&input->repaired);
     incident_clear(&input->dropped);
     incident_clear(&input->dropped_above);

@@ -30,6 +30,19 @@ typedef struct {
     uint32_t omitted;  /* rows lack this column and the next, or 0 */
 } CsvStyle;
 
+struct json_t;
+
+/* What a trace says beside its events. */
+typedef struct {
+    bool bare; /* it is only an array */
+    bool from_rocprof;
+    bool has_base, has_rank;
+    int64_t base_ns, rank;
+    Names keys;                    /* that were learnt */
+    Buf metadata;                  /* the harmless members, as JSON */
+    struct json_t *merged_sources; /* of a merged trace */
+} TraceFacts;
+
 struct Input {
     Location location;
     Str name;          /* Source_File */
@@ -45,12 +58,15 @@ struct Input {
     bool loud, empty;
     const Layout *layout;
     CsvStyle csv;
+    TraceFacts trace;
     uint64_t data_offset;
     bool seekable;
 
     /* Guesses from its head, until it is `surveyed`: read to its end. */
-    bool surveyed, digested, needs_survey, needs_digest;
-    Part *current; /* of the last record that was learnt from */
+    bool surveyed, needs_survey;
+    bool digested, needs_digest; /* a survey that also gathers what only some runs need: see Part */
+    bool misread;                /* its trailer changed what its records mean */
+    Part *current;               /* of the last record that was learnt from */
     Parts parts;
     Names part_keys;
     Incident repaired, dropped;
@@ -81,7 +97,7 @@ typedef struct {
 /* The records of one process in one file. */
 struct Part {
     Input *input;
-    const Layout *layout;
+    const Layout *layout; /* NULL for a trace */
     Arena arena;
 
     /* Facts, which only grow as records are read. */
@@ -99,10 +115,17 @@ struct Part {
     VEC(uint32_t) repeats; /* for each, how many more times than once a dispatch has it */
     Names odd_ids;         /* linking ids that do not fit a source's range */
     Agents agents;
+    const struct json_t *merged_entry; /* its source, as a merged trace lists it */
+
+    /* Set by a survey with `needs_digest`. */
+    Digest digest;
+    IntSet api_calls, gpu_work; /* correlation ids */
+    IntSet item_launches;       /* those of launches whose grid counts work-items */
+    Names kernel_columns;       /* of a trace's kernels, as rows */
 
     /* Set by reading all of it. */
     Tally tally;
-    Digest digest;
+    IntSet steps;
     uint64_t begin, end; /* its records lie between these offsets */
     Location regrouped;  /* where they were copied to, if they were */
 
@@ -116,6 +139,7 @@ struct Part {
     Str job;             /* what joined passes share; its `at` is NULL if they are not joined */
     TableSet gives;      /* its tables, less those that another part gives */
     const Agents *gpus;  /* its process's agents, or NULL */
+    const Layout *kernel_layout;
     const Part *duplicates;
     const char *left_out; /* why it gives less than it has */
     bool in_workload;
@@ -139,6 +163,8 @@ struct Source {
 
 /* The part with this key, added if it is new. */
 Part *input_part(Input *input, Str key);
+/* Forgets all that its records told. */
+void input_forget_parts(Input *input);
 void input_skip(Input *input, const char *reason, bool loud);
 /* Why the plan takes nothing from the file, or NULL. */
 const char *input_skip_reason(const Input *input);

@@ -13,6 +13,7 @@ typedef struct {
     Table table;                 /* of a CSV output */
     TableSet reads;              /* the tables whose records are streamed */
     VEC(const Layout *) layouts; /* of the rows that reach the writer, as first seen */
+    const Layout *events_layout;
     Findings findings;
     Arena arena;
 } Plan;

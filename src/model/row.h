@@ -33,6 +33,12 @@ static inline Str row_cell(const Row *row, Role role) {
     return column == NO_COLUMN ? STR("") : row_column(row, column);
 }
 
+/* rocprofv2 names an operation only if it is a kernel. */
+static inline Str row_name(const Row *row) {
+    Str name = row_cell(row, ROLE_NAME);
+    return name.len || row->layout->route != ROUTE_BY_OPERATION ? name : row_cell(row, ROLE_CATEGORY);
+}
+
 static inline Str row_text(const Row *row) {
     return (Str){row->text, row->cuts[row->layout->count] - 1};
 }
@@ -69,6 +75,10 @@ static inline void row_add_value(RowBuilder *builder, Str value) {
 }
 static inline void row_add_int(RowBuilder *builder, int64_t value) {
     row_end_cell(builder, put_int(builder->to, value));
+}
+/* A cell of another row. */
+static inline void row_add_cell(RowBuilder *builder, Str cell) {
+    row_end_cell(builder, cell.len ? copy_padded(builder->to, cell.at, cell.len) : builder->to);
 }
 static inline void row_add_empty(RowBuilder *builder) {
     row_end_cell(builder, builder->to);

@@ -5,6 +5,7 @@ void tally_add(Tally *sum, const Tally *more) {
         sum->records[table] += more->records[table];
     if (more->timed)
         tally_span(sum, more->first, more->last);
+    sum->kernels += more->kernels;
     sum->gpus |= more->gpus;
     sum->agents |= more->agents;
     sum->gpu_agents |= more->gpu_agents;

@@ -12,6 +12,7 @@ static inline bool time_is_wall_clock(int64_t time) {
 
 typedef struct {
     uint64_t records[TABLE_COUNT];
+    uint64_t kernels;    /* among the events */
     bool timed;          /* whether the next two are set */
     int64_t first, last; /* the earliest start and the latest end */
     /* A bit for each number that dispatches record: as a GPU, as "Agent 2", and as "GPU 0". */

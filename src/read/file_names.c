@@ -108,8 +108,8 @@ FileName file_name_parse(Str path) {
     str_strip_suffix(&base, ".gz");
     name.is_csv = str_strip_suffix(&base, ".csv") || str_strip_suffix(&base, ".tsv");
     bool is_json = !name.is_csv && str_strip_suffix(&base, ".json");
-    name.is_data = name.is_csv || is_json || str_strip_suffix(&base, ".db") || str_strip_suffix(&base, ".proto") ||
-                   str_strip_suffix(&base, ".pftrace");
+    name.is_perfetto = str_strip_suffix(&base, ".proto") || str_strip_suffix(&base, ".pftrace");
+    name.is_data = name.is_csv || is_json || name.is_perfetto || str_strip_suffix(&base, ".db");
     name.stem = base;
     if (name.is_csv)
         parse_csv(base, &name);

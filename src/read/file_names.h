@@ -11,7 +11,7 @@ typedef struct {
     bool pid_is_certain; /* the convention has a pid there, not just a number */
     bool in_host_folder; /* the convention is HOST/PID_KIND */
     bool is_data;        /* by its extension */
-    bool is_csv;
+    bool is_csv, is_perfetto;
     bool may_be_profile; /* profilers use this name, and so do others */
     bool is_profile;     /* only profilers use this name */
 } FileName;

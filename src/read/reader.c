@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static const Reader *const readers[] = {&csv_reader};
+static const Reader *const readers[] = {&chrome_reader, &csv_reader};
 
 bool head_grow(Head *head) {
     size_t before = head->text.len;
@@ -25,8 +25,7 @@ void input_error(const Input *input, uint64_t offset, const char *what, bool sal
               salvageable ? "; profile again, or use --salvage to keep the whole records" : "");
 }
 
-/* A file that should hold records and gives none. */
-static bool unreadable(Input *input, const Head *head, const char *what, Error *error) {
+bool input_unreadable(Input *input, const Head *head, const char *what, Error *error) {
     if (!head->salvage) {
         error_set(error, ERROR_FAILED, "%s:1: %s; leave it out with --exclude or --salvage", input->location.path,
                   what);
@@ -35,6 +34,16 @@ static bool unreadable(Input *input, const Head *head, const char *what, Error *
     incident_note(&input->dropped_above, 0, what);
     input_skip(input, "unreadable", false);
     return true;
+}
+
+static void skip_database(Input *input, Head *head) {
+    while (head->text.len < ((size_t)64 << 10) && head_grow(head)) {
+    }
+    bool is_rocpd = str_contains(buf_str(&head->text), "rocpd_");
+    input_skip(input,
+               is_rocpd ? "a rocpd database, which this version does not read; run 'rocpd convert -f csv' on it"
+                        : "a database, but not rocpd",
+               is_rocpd);
 }
 
 bool reader_probe(Input *input, Head *head, Error *error) {
@@ -56,10 +65,14 @@ bool reader_probe(Input *input, Head *head, Error *error) {
     if (head->error.kind == ERROR_FAILED)
         input_skip(input, "cannot be read", true);
     else if (head->error.kind == ERROR_DAMAGED && expected)
-        return unreadable(input, head, head->error.text, error);
+        return input_unreadable(input, head, head->error.text, error);
     else if (head->stream.ended && !str_trim(head_text(head)).len)
         input_skip(input, "empty", false), input->empty = expected;
+    else if (str_starts(buf_str(&head->text), "SQLite format 3"))
+        skip_database(input, head);
+    else if (name.is_perfetto)
+        input_skip(input, "a Perfetto trace, which this version does not read", true);
     else if (name.is_profile)
-        return unreadable(input, head, "it is named like a profile, but does not start like one", error);
+        return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
     return true;
 }

@@ -29,12 +29,17 @@ struct Reader {
     size_t (*boundary)(Str text);
     /* Decodes a block that starts at a record. Runs on any thread. */
     void (*decode)(Batch *batch);
+    /* Takes in a batch's `trailer`, in order. True if it holds something that the probe did not see. May be NULL. */
+    bool (*learn_trailer)(Input *input, Str trailer, Error *error);
 };
 
-extern const Reader csv_reader;
+extern const Reader chrome_reader, csv_reader;
 
 /* Finds the file's reader by its content, or the reason to skip it. */
 bool reader_probe(Input *input, Head *head, Error *error);
+
+/* For a file that should hold records and gives none: an error, or with --salvage, a loss. */
+bool input_unreadable(Input *input, const Head *head, const char *what, Error *error);
 
 /* An error about the content's byte at `offset`, as "FILE:LINE: what; advice". */
 void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error);

@@ -12,7 +12,9 @@ static void add_part(const Part *part, Buf *out) {
             continue;
         const TableInfo *info = &table_info[is_long ? TABLE_COUNTERS : table];
         buf_add_text(out, "; ");
-        buf_add_counted(out, part->tally.records[table], info->one, info->many);
+        buf_add_counted(out,
+                        !part->layout && table == TABLE_DISPATCHES ? part->tally.kernels : part->tally.records[table],
+                        info->one, info->many);
         buf_printf(out, " (%s)", table_info[table].name);
     }
     uint32_t counters = names_count(&part->counters) + (part->layout ? part->layout->counters : 0);

@@ -1,0 +1,88 @@
+/* A record of a timeline: a Chrome trace event as minified JSON, with the places marked that a writer replaces. */
+#pragma once
+
+#include "model/row.h"
+
+typedef enum {
+    EVENT_OTHER,
+    EVENT_OPERATOR,
+    EVENT_ANNOTATION, /* a range that the program named */
+    EVENT_API_CALL,
+    EVENT_FLOW, /* one end of an arrow */
+    EVENT_METADATA,
+    /* From here on, it lies on a GPU's lane. */
+    EVENT_GPU_SPAN, /* covers other records, so it is no GPU time */
+    EVENT_KERNEL,
+    EVENT_COPY,
+    EVENT_MEMSET,
+} EventKind;
+
+typedef enum {
+    EDIT_PID,
+    EDIT_TID,
+    EDIT_TIME,
+    EDIT_DURATION,
+    EDIT_ID,   /* an id to scope */
+    EDIT_LINK, /* the same, where 0 means none */
+} EditKind;
+
+typedef struct {
+    uint32_t begin, end; /* of a value in the event's text */
+    EditKind kind;
+} Edit;
+
+/* Each Str is part of `text`: a string's contents, still escaped, or another value as it is. Its `at` is NULL if the
+ * event has no such member. */
+typedef struct {
+    Str text; /* followed by PADDING */
+    const Edit *edits;
+    uint32_t edit_count;
+    char phase;
+    uint8_t kind;
+    bool may_overlap; /* its thread is not known to nest its slices */
+    bool dropped;     /* by a filter */
+    Str name, category, pid, tid, id, args;
+    Str correlation, external_id, stream;
+    int64_t time, duration; /* nanoseconds, or NO_TIME */
+    int64_t gpu;            /* or -1 */
+    Part *part;
+    uint64_t offset; /* in its file */
+    uint32_t out_pid, out_tid;
+} Event;
+
+static inline bool event_is_on_gpu(const Event *event) {
+    return event->kind >= EVENT_GPU_SPAN;
+}
+static inline bool event_is_gpu_time(const Event *event) {
+    return event->kind >= EVENT_KERNEL;
+}
+/* Neither an arrow nor metadata. */
+static inline bool event_is_record(const Event *event) {
+    return event->kind != EVENT_FLOW && event->kind != EVENT_METADATA;
+}
+static inline int64_t event_end(const Event *event) {
+    return event->duration > 0 ? event->time + event->duration : event->time;
+}
+static inline Str edit_value(const Event *event, const Edit *edit) {
+    return str_between(event->text.at + edit->begin, event->text.at + edit->end);
+}
+
+/* Equal for 2 and "2". */
+static inline uint64_t lane_key(Str pid_or_tid) {
+    int64_t number = 0;
+    return parse_digits(pid_or_tid, &number) ? (uint64_t)number : str_hash(pid_or_tid, 0) | (uint64_t)1 << 63;
+}
+
+static inline uint64_t event_thread(const Event *event) {
+    return hash_mix(lane_key(event->pid), lane_key(event->tid));
+}
+
+/* The number of the profiler step that the event spans, or -1. */
+static inline int64_t event_step(const Event *event) {
+    bool spans_step = !event_is_on_gpu(event) && event->phase == 'X' && str_starts(event->name, "ProfilerStep#");
+    return spans_step ? int_or(str_from(event->name, strlen("ProfilerStep#")), -1) : -1;
+}
+
+/* Today's name for a category that PyTorch once spelled otherwise, and for rocprof's events, which have none. */
+Str event_category(const Event *event);
+EventKind category_kind(Str category);

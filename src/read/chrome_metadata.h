@@ -1,0 +1,27 @@
+/* The members of a trace's top-level object, before and after its events. */
+#pragma once
+
+#include "model/input.h"
+#include "syntax/json_scan.h"
+
+typedef enum {
+    MEMBERS_AT_EVENTS, /* `*at` is past the bracket that opens "traceEvents" */
+    MEMBERS_CLOSED,    /* `*at` is past the closing brace */
+    MEMBERS_UNFINISHED,
+    MEMBERS_INVALID,
+} MembersStatus;
+
+typedef struct {
+    TraceFacts *facts; /* takes what is new to it; NULL only checks the text */
+    bool changed, repaired;
+    const char *problem; /* with a known member's value */
+} Learning;
+
+/* Reads members from `*at`, which follows the opening brace or a value. The text ends with a NUL at `end`. */
+MembersStatus trace_read_members(const char **at, const char *end, Learning *learning);
+
+/* Where the trailer starts in the last bytes of a trace, after the bracket that closes the events; or NULL. */
+const char *trace_find_trailer(Str tail);
+
+/* Fills in a merged trace's part from the list of its sources. False if that lacks it. */
+bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part);

@@ -1,0 +1,49 @@
+#include "syntax/json_scan.h"
+
+JsonScanner *json_scanner(bool portable) {
+#if HAVE_AVX2_KERNELS
+    if (!portable && cpu_has_avx2())
+        return json_scan_avx2;
+#endif
+    (void)portable;
+    return json_scan_portable;
+}
+
+void json_scan_valid(JsonScan *scan, Str value, Arena *arena) {
+    scan->members.len = 0;
+    scan->at = value.at;
+    scan->copy = arena_alloc(arena, value.len + PADDING);
+    if (value.len)
+        json_scan_portable(scan);
+}
+
+size_t json_escape_length(const char *p) {
+    if (p[1] != 'u')
+        return p[1] && strchr("\"\\/bfnrt", p[1]) ? 2 : 0;
+    for (int i = 2; i < 6; i++)
+        if (!is_digit(p[i]) && (to_lower(p[i]) < 'a' || to_lower(p[i]) > 'f'))
+            return 0;
+    return 6;
+}
+
+#define KERNEL static inline
+#define SCANNER JsonStatus json_scan_portable
+
+KERNEL const char *skip_space(const char *p) {
+    return json_skip_space(p);
+}
+
+KERNEL const char *skip_digits(const char *p) {
+    while (is_digit(*p))
+        p++;
+    return p;
+}
+
+KERNEL size_t copy_plain(const char *p, char *to) {
+    size_t length = 0;
+    for (; (signed char)p[length] >= ' ' && p[length] != '"' && p[length] != '\\'; length++)
+        to[length] = p[length];
+    return length;
+}
+
+#include "syntax/json_grammar.h"

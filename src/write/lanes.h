@@ -1,0 +1,22 @@
+/* Gives each process, GPU, thread and stream of one source its own pid and tid, and names them. */
+#pragma once
+
+#include "model/batch.h"
+
+typedef struct Lanes Lanes;
+
+typedef struct {
+    uint32_t pid, tid; /* `tid` is 0 for a process */
+    Str name;          /* JSON-escaped; for a process, without the source's title */
+    int64_t sort_index;
+} LaneInfo;
+
+Lanes *lanes_new(const Source *source);
+
+/* Sets the event's `out_pid` and `out_tid`. Metadata that names or orders lanes is taken in, and marked `dropped`.
+ * False past 999 pids. */
+bool lanes_place(Lanes *lanes, Event *event, Batch *batch);
+
+/* Calls `visit` for each process that has events, and after it for each of its threads. */
+void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane), void *context);
+void lanes_free(Lanes *lanes);
