@@ -46,6 +46,7 @@ core_sources = files(
   'merge/to_rows.c',
   'merge/zipper.c',
   'model/batch.c',
+  'model/environment.c',
   'model/event.c',
   'model/findings.c',
   'model/ids.c',

@@ -3,6 +3,7 @@
 
 #include "base/intmap.h"
 #include "io/stream.h"
+#include "model/environment.h"
 #include "model/tally.h"
 
 #define MAX_FILES 900000
@@ -84,6 +85,7 @@ typedef struct {
     int64_t node, logical_node;
     bool is_gpu;
     uint64_t name_hash;
+    uint64_t uuid;  /* as in GPU-<uuid>, or 0 */
     int64_t gpu_id; /* by the plan */
 } Agent;
 
@@ -102,6 +104,7 @@ struct Part {
 
     /* Facts, which only grow as records are read. */
     Identity recorded;
+    Environment environment;
     Str key; /* what tells its records from the file's others */
     Str guid;
     Str file; /* Source_File: the input's name, or what a merged file recorded */

@@ -1,0 +1,21 @@
+/* The little that is kept of a recorded environment. The rest may hold secrets, and is never stored. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct Part Part;
+
+typedef enum { MASK_ROCR, MASK_HIP, MASK_CUDA, MASK_COUNT } MaskKind;
+
+extern const char *const mask_variables[MASK_COUNT];
+
+/* All zeros knows nothing. */
+typedef struct {
+    Str masks[MASK_COUNT]; /* `at` is NULL if the variable is not set */
+    int64_t world_size;
+    bool registers_library;               /* ROCPROFILER_REGISTER_LIBRARY is set */
+    uint8_t rank_worth, world_size_worth; /* of the variables that gave them */
+} Environment;
+
+/* Takes one recorded variable into the part's `environment` and `recorded.rank`, or ignores it. */
+void environment_take(Part *part, Str name, Str value);
