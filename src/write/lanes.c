@@ -39,7 +39,7 @@ typedef struct {
 /* What one recorded pid and tid stand for. In a container, process 1 and GPU 1 can share both. */
 typedef struct {
     uint32_t thread[2]; /* by whether it is on a GPU; plus 1 */
-    bool last_on_gpu;
+    bool is_own_pid, last_on_gpu;
     Str name[2];
     int64_t sort_index;
     bool has_sort_index;
@@ -195,14 +195,24 @@ bool lanes_place(Lanes *lanes, Event *event, Batch *batch) {
     if (event->dropped)
         return true;
     Recorded *recorded = recorded_at(lanes, event_thread(event));
-    if (event->phase == 'X')
-        recorded->last_on_gpu = event_is_on_gpu(event);
+    /* Only the process's own pid can stand for two lanes. An arrow that precedes its slice ends on the GPU. */
+    bool is_new = !recorded->thread[0] && !recorded->thread[1];
+    if (UNLIKELY(is_new))
+        recorded->is_own_pid = lane_key(event->pid) == (uint64_t)lanes->source->who.pid;
+    if (recorded->is_own_pid && (event->phase == 'X' || is_new))
+        recorded->last_on_gpu = event_is_on_gpu(event) ||
+                                (event->phase == 'f' && str_is(event->category, "ac2g") && lanes->source->who.pid < 16);
     uint32_t *number = &recorded->thread[recorded->last_on_gpu];
     if (UNLIKELY(!*number))
         *number = add_thread(lanes, event, recorded->last_on_gpu);
     if (!*number)
         return false;
     Thread *thread = &lanes->threads.at[*number - 1];
+    Process *process = &lanes->processes.at[thread->process];
+    if (event_is_on_gpu(event) && (!process->is_gpu || process->gpu < 0)) {
+        process->is_gpu = true;
+        process->gpu = event->gpu;
+    }
     uint32_t track = 0;
     if (event->phase == 'X' && (event_is_gpu_time(event) || event->may_overlap)) {
         choose_track(lanes, thread, event);
