@@ -1,5 +1,7 @@
 core_sources = files(
   'analyze/checks.c',
+  'analyze/devices.c',
+  'analyze/gpu_work.c',
   'base/arena.c',
   'base/buf.c',
   'base/error.c',
@@ -14,6 +16,7 @@ core_sources = files(
   'io/spill.c',
   'io/stream.c',
   'io/threads.c',
+  'merge/align.c',
   'merge/arrows.c',
   'merge/assembly.c',
   'merge/criteria.c',
@@ -52,6 +55,7 @@ core_sources = files(
   'model/ids.c',
   'model/input.c',
   'model/layout.c',
+  'model/masks.c',
   'model/row.c',
   'model/table.c',
   'model/tally.c',

@@ -13,14 +13,14 @@ typedef struct {
 
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {
-    RmStrings paths, include, exclude;
+    RmStrings paths, include, exclude, allow;
     const char *output, *format, *table, *report;
-    const char *passes, *sort;
+    const char *passes, *sort, *align;
     const char *sources, *rank_from;
     const char *rank, *host;
     const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;
     const char *threads, *memory;
-    bool native, list, salvage, raw_text;
+    bool native, list, salvage, raw_text, check, require_gpu;
     bool verbose;
 
     /* These choose how the work is done, never what is written. They are for tests and benchmarks. */
@@ -38,7 +38,7 @@ typedef enum {
     RM_DONE,
     RM_FAILED,
     RM_USAGE,
-    RM_DONE_WITH_LOSS, /* --salvage dropped data */
+    RM_DONE_IN_DOUBT, /* --check found a warning, or --salvage dropped data */
     RM_CANCELLED,
     RM_CLOSED_PIPE,
 } RmStatus;

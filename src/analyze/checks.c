@@ -1,6 +1,9 @@
 /* One function for each finding. */
 #include "analyze/checks.h"
 
+#include "analyze/devices.h"
+#include "analyze/gpu_work.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -56,9 +59,42 @@ static void duplicate_source(Plan *plan) {
     }
 }
 
+static void add_missing(Buf *list, int64_t first, int64_t end) {
+    if (first < end)
+        buf_printf(list, end - first > 1 ? "%s%" PRId64 "-%" PRId64 : "%s%" PRId64, list->len ? ", " : "", first,
+                   end - 1);
+}
+
+/* One rank alone may be all that was profiled, unless it knows of more. */
+static void missing_rank(Plan *plan) {
+    int64_t world = 0, highest = -1, next = 0, present = 0;
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        world = MAX(world, MAX(part->environment.world_size, part->input->trace.world_size));
+        highest = MAX(highest, part->who.rank);
+    }
+    Buf list = {0};
+    VEC_EACH (source, plan->sources) {
+        int64_t rank = (*source)->who.rank;
+        if (rank >= next) {
+            add_missing(&list, next, rank);
+            next = rank + (rank < INT64_MAX);
+            present++;
+        }
+    }
+    int64_t size = MAX(world, highest + (highest < INT64_MAX));
+    add_missing(&list, next, size);
+    if (list.len && present && (present > 1 || world || highest >= next))
+        findings_add(&plan->findings, FINDING_MISSING_RANK, NULL, "no records of rank%s %.200s, though %s %" PRId64,
+                     size - present > 1 ? "s" : "", buf_text(&list),
+                     world == size ? "the world size is" : "there is a file of rank", world == size ? world : highest);
+    buf_free(&list);
+}
+
 static bool did_work(const Source *source) {
     VEC_EACH (part, source->parts)
-        if ((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS)))
+        if (((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) &&
+            !str_contains((*part)->file, ".async_llm."))
             return true;
     return false;
 }
@@ -180,17 +216,21 @@ static void different_counters(Plan *plan) {
     }
 }
 
-/* Time since boot is another clock on each host. An offset on any source says that the user has seen to it. */
+/* An aligned source is on the clock of the one that stayed in place. */
+static bool keeps_own_clock(const Plan *plan, const Source *source) {
+    bool aligned =
+        source->aligned || json_integer_value(json_object_get(source->parts.at[0]->merged_entry, "offset_ns"));
+    return source->selected && (!aligned || source == plan->clock_reference);
+}
+
+/* Time since boot is another clock on each host. */
 static void clock_domains(Plan *plan) {
     const Part *first = NULL, *first_with_host = NULL;
-    VEC_EACH (source, plan->sources)
-        if ((*source)->offset_ns ||
-            json_integer_value(json_object_get((*source)->parts.at[0]->merged_entry, "offset_ns")))
-            return;
+
     VEC_EACH (source, plan->sources) {
         VEC_EACH (each, (*source)->parts) {
             const Part *part = *each;
-            if (!(*source)->selected || !(part->gives & plan->reads) || !part->tally.timed || part->pass)
+            if (!keeps_own_clock(plan, *source) || !(part->gives & plan->reads) || !part->tally.timed || part->pass)
                 continue;
             bool wall = time_is_wall_clock(part->tally.last);
             first = first ? first : part;
@@ -206,11 +246,15 @@ static void clock_domains(Plan *plan) {
     }
 }
 
-void checks_run(Plan *plan, bool compares_times) {
-    if (compares_times)
+void checks_run(Plan *plan, CheckOptions options) {
+    if (options.compares_times)
         clock_domains(plan);
-    static void (*const checks[])(Plan *) = {damaged_files, empty_source,   duplicate_source,     multiple_runs,
-                                             stale_file,    bad_timestamps, unmatched_dispatches, different_counters};
+    check_no_gpu_records(plan, options.requires_gpu);
+    check_zero_counters(plan, !options.stacks_passes);
+    static void (*const checks[])(Plan *) = {
+        missing_rank,   check_lost_kernels,   check_event_timed, check_bad_device_mask, check_shared_gpu,
+        damaged_files,  empty_source,         duplicate_source,  multiple_runs,         stale_file,
+        bad_timestamps, unmatched_dispatches, different_counters};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan);
     findings_settle(&plan->findings);

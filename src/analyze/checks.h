@@ -2,6 +2,11 @@
 
 #include "model/plan.h"
 
-/* Adds the findings that the plan and its totals show, once the input is read. `compares_times` says that the output
- * puts the sources on one time axis. */
-void checks_run(Plan *plan, bool compares_times);
+typedef struct {
+    bool compares_times; /* the output puts the sources on one time axis */
+    bool requires_gpu;
+    bool stacks_passes;
+} CheckOptions;
+
+/* Adds the findings that the plan and its totals show, once the input is read. */
+void checks_run(Plan *plan, CheckOptions options);

@@ -11,6 +11,21 @@ bool str_is_nocase(Str s, const char *text) {
     return !text[s.len];
 }
 
+static bool is_joint(char c) {
+    return c == ' ' || c == '_' || c == '-';
+}
+
+bool str_eq_loosely(Str a, Str b) {
+    for (size_t i = 0, j = 0;; i++, j++) {
+        while (i < a.len && is_joint(a.at[i]))
+            i++;
+        while (j < b.len && is_joint(b.at[j]))
+            j++;
+        if (i == a.len || j == b.len || to_lower(a.at[i]) != to_lower(b.at[j]))
+            return i == a.len && j == b.len;
+    }
+}
+
 bool str_all_digits(Str s) {
     for (size_t i = 0; i < s.len; i++)
         if (!is_digit(s.at[i]))

@@ -56,6 +56,8 @@ static inline char to_lower(char c) {
 
 bool str_contains(Str s, const char *text);
 bool str_is_nocase(Str s, const char *text);
+/* In any letter case, and whatever spaces, underscores and hyphens join the words. */
+bool str_eq_loosely(Str a, Str b);
 bool str_all_digits(Str s);
 Str str_trim(Str s);
 

@@ -15,11 +15,12 @@ static double now(void) {
 }
 
 Console console_open(bool quiet, bool eager) {
-    const char *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
+    const char *no_colour = getenv("NO_COLOR"), *term = getenv("TERM"), *actions = getenv("GITHUB_ACTIONS");
     bool is_terminal = isatty(STDERR_FILENO) && !(term && !strcmp(term, "dumb"));
     return (Console){.is_terminal = is_terminal,
                      .colour = is_terminal && !(no_colour && *no_colour),
                      .quiet = quiet,
+                     .annotates = actions && !strcmp(actions, "true"),
                      .started = now(),
                      .next_drawing = eager ? 0 : now() + 1};
 }
@@ -71,9 +72,23 @@ void console_say(Console *console, RmLevel level, const char *code, const char *
     print_line(console, &line);
 }
 
+/* A workflow command, which GitHub shows on the run's page. */
+static void annotate(Console *console, const RmMessage *message) {
+    Buf line = {0};
+    buf_printf(&line, "::warning title=rocmerge %s::", message->code);
+    for (Str rest = str_of(message->text), piece; str_split(&rest, '%', &piece);) {
+        buf_add_printable(&line, piece);
+        buf_add_text(&line, rest.at ? "%25" : "");
+    }
+    print_line(console, &line);
+}
+
 void console_report(Console *console, const RmReport *report) {
-    VEC_EACH (message, report->messages)
+    VEC_EACH (message, report->messages) {
         console_say(console, message->level, message->code, message->text);
+        if (console->annotates && message->code && message->level == RM_WARNING)
+            annotate(console, message);
+    }
     if (!report->written || console->quiet)
         return;
     Buf line = {0};

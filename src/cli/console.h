@@ -5,6 +5,7 @@
 
 typedef struct {
     bool is_terminal, colour, quiet;
+    bool annotates; /* for GitHub Actions */
     double started, next_drawing;
     bool bar_is_shown;
 } Console;

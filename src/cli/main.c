@@ -38,7 +38,7 @@ static void read_tuning(RmOptions *options) {
 static int run(Options *options, Console *console) {
     RmOptions *core = &options->core;
     /* A table would only flood a terminal. */
-    bool hints = !core->output && !core->format && !core->list && isatty(STDOUT_FILENO);
+    bool hints = !core->output && !core->format && !core->list && !core->check && isatty(STDOUT_FILENO);
     if (hints)
         *core = (RmOptions){.paths = core->paths,
                             .include = core->include,
@@ -51,6 +51,8 @@ static int run(Options *options, Console *console) {
                             .host = core->host,
                             .threads = core->threads,
                             .salvage = core->salvage,
+                            .allow = core->allow,
+                            .require_gpu = core->require_gpu,
                             .verbose = core->verbose,
                             .list = true};
     core->cancel = &caught_signal;
@@ -72,7 +74,7 @@ static int run(Options *options, Console *console) {
         raise(caught_signal);
     return status == RM_DONE || status == RM_CLOSED_PIPE ? EXIT_SUCCESS
            : status == RM_USAGE                          ? EXIT_USAGE
-           : status == RM_DONE_WITH_LOSS                 ? EXIT_DOUBTFUL
+           : status == RM_DONE_IN_DOUBT                  ? EXIT_DOUBTFUL
                                                          : EXIT_FAILURE;
 }
 

@@ -30,17 +30,22 @@ static const Option table[] = {
     {"native", 0, FLAG, CORE(native), NULL, "keep the profiler's column names and rows"},
     {"passes", 0, VALUE, CORE(passes), "HOW", "counter passes: auto (default), join or stack"},
     {"sort", 0, VALUE, CORE(sort), "BY", "source (default) or time"},
+    {"align", 0, VALUE, CORE(align), "HOW", "line up clocks: none (default), start, collectives\nor marker:NAME"},
     {"raw-text", 0, FLAG, CORE(raw_text), NULL, "do not guard text cells against spreadsheets"},
+    {.kind = HEADING, .help = "Checks"},
+    {"check", 0, FLAG, CORE(check), NULL, "exit 3 on any warning; needs no -o"},
+    {"allow", 0, LIST, CORE(allow), "CODES", "lower these findings to notes"},
+    {"require-gpu", 0, FLAG, CORE(require_gpu), NULL, "warn if no source has GPU records"},
     {.kind = HEADING, .help = "Input"},
     {"include", 0, LIST, CORE(include), "GLOB", "read only these files; repeatable"},
     {"exclude", 0, LIST, CORE(exclude), "GLOB", "skip these files; repeatable"},
-    {"sources", 0, VALUE, CORE(sources), "FILE", "a CSV of file,host,rank,offset_ns"},
+    {"sources", 0, VALUE, CORE(sources), "FILE", "a CSV of file,host,rank,offset_ns and device masks"},
     {"rank-from", 0, VALUE, CORE(rank_from), "REGEX", "the first group, in a file's name, is its rank"},
     {"salvage", 0, FLAG, CORE(salvage), NULL, "keep the whole records of a torn file"},
     {.kind = HEADING, .help = "Filters"},
     {"rank", 0, VALUE, CORE(rank), "LIST", "keep these ranks, such as 0,2-5"},
     {"host", 0, VALUE, CORE(host), "GLOB", "keep these hosts"},
-    {"gpu", 0, VALUE, CORE(gpu), "LIST", "keep the work of these GPUs"},
+    {"gpu", 0, VALUE, CORE(gpu), "LIST", "keep the work of these GPUs, or of GPU-<uuid>"},
     {"name", 0, VALUE, CORE(name), "REGEX", "keep the records with such names"},
     {"category", 0, VALUE, CORE(category), "LIST", "keep these categories, such as kernel,gpu_memcpy"},
     {"drop-category", 0, VALUE, CORE(drop_category), "LIST", "drop these, such as python_function"},
@@ -65,7 +70,8 @@ void options_help(Buf *out) {
                       "A PATH is a file, a folder, or - for standard input.\n\n"
                       "  rocmerge out_dir/ -o combined.csv\n"
                       "  rocmerge traces/ -o merged.json.gz\n"
-                      "  rocmerge out_dir/ --list\n");
+                      "  rocmerge out_dir/ --list\n"
+                      "  rocmerge out_dir/ --check\n");
     for (const Option *option = table; option < table + COUNT_OF(table); option++) {
         size_t start = out->len;
         if (option->kind == HEADING) {
@@ -80,7 +86,7 @@ void options_help(Buf *out) {
             buf_printf(out, "%*s%.*s\n", HELP_INDENT - (int)(out->len - start), "", STR_ARG(line));
     }
     buf_add_text(out, "\nExit status: 0 done; 1 failed, and nothing was written; 2 usage error;\n"
-                      "3 done, but --salvage dropped data. More in rocmerge(1).\n");
+                      "3 done, but --check found a warning or --salvage dropped data.\nMore in rocmerge(1).\n");
 }
 
 static size_t edit_distance(Str a, Str b) {
@@ -189,6 +195,7 @@ bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
 
 void options_free(Options *options) {
     vec_free(&options->core.paths);
+    vec_free(&options->core.allow);
     vec_free(&options->core.include);
     vec_free(&options->core.exclude);
 }

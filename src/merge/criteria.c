@@ -26,6 +26,21 @@ static bool parse_window(Criteria *criteria, const char *text) {
            (!to.len || parse_duration(to, &criteria->to)) && criteria->from < criteria->to;
 }
 
+static bool parse_gpus(Criteria *criteria, const char *list, Error *error) {
+    Buf numbers = {0};
+    criteria->has_gpus = true;
+    for (Str rest = str_of(list), item; str_split(&rest, ',', &item);) {
+        PhysicalGpu gpu = {.index = -1};
+        if (uuid_parse(str_trim(item), gpu.uuid))
+            vec_push(&criteria->uuids, gpu);
+        else
+            buf_printf(&numbers, ",%.*s", STR_ARG(item));
+    }
+    bool ok = !numbers.len || ranges_parse(&criteria->gpus, buf_text(&numbers) + 1, "--gpu", error);
+    buf_free(&numbers);
+    return ok;
+}
+
 bool criteria_parse(Criteria *criteria, const RmOptions *options, Error *error) {
     const char *const given[][2] = {{options->gpu, "--gpu"},
                                     {options->name, "--name"},
@@ -39,7 +54,7 @@ bool criteria_parse(Criteria *criteria, const RmOptions *options, Error *error) 
         (Criteria){.categories = options->category, .dropped_categories = options->drop_category, .min_duration = -1};
     for (size_t i = COUNT_OF(given); i-- > 0;)
         criteria->first_option = given[i][0] ? given[i][1] : criteria->first_option;
-    if ((options->gpu && !ranges_parse(&criteria->gpus, options->gpu, "--gpu", error)) ||
+    if ((options->gpu && !parse_gpus(criteria, options->gpu, error)) ||
         (options->step && !ranges_parse(&criteria->steps, options->step, "--step", error)))
         return false;
     criteria->has_name = options->name && regex_compile(&criteria->name, options->name, "--name", error);
@@ -56,6 +71,7 @@ bool criteria_parse(Criteria *criteria, const RmOptions *options, Error *error) 
 
 void criteria_free(Criteria *criteria) {
     vec_free(&criteria->gpus);
+    vec_free(&criteria->uuids);
     vec_free(&criteria->steps);
     if (criteria->has_name)
         regfree(&criteria->name);

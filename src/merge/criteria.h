@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/match.h"
+#include "model/masks.h"
 #include "rocmerge/rocmerge.h"
 
 typedef struct {
     const char *first_option; /* NULL if there is no filter on records */
+    bool has_gpus;
     Ranges gpus, steps;
+    VEC(PhysicalGpu) uuids;
     regex_t name, within;
     bool has_name, has_within, has_window;
     const char *categories, *dropped_categories; /* separated by commas, or NULL */

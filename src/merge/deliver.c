@@ -1,5 +1,6 @@
 #include "merge/deliver.h"
 
+#include "merge/align.h"
 #include "merge/flow.h"
 #include "merge/lookahead.h"
 #include "merge/outcome.h"
@@ -16,17 +17,17 @@ bool settle_plan(Run *run) {
 }
 
 static bool stream_once(Run *run, const Delivery *delivery, Output *output, OutputFacts *facts) {
-    if (!outcome_require_data(run) || !survey_regroup(run) ||
+    if (!outcome_require_data(run) || !survey_regroup(run) || !align_sources(run) ||
         (output && !output_open(output, delivery->path, delivery->gzip, &run->error)))
         return false;
     Sink *sink = delivery->new_sink(run, delivery->context);
     Filter filter = {0};
-    bool filters = run->settings.criteria.first_option;
+    bool filters = run->settings.criteria.first_option && !run->only_checks;
     bool ok = (!filters || lookahead(run, &filter, sink->takes_events)) &&
               flow_run(run, sink, filters ? &filter : NULL, output);
     if (ok && !sources_hold(&run->plan))
         ok = fail_as(&run->error, ERROR_REPLAN, "files of one rank repeat a profiler step");
-    ok = ok && (sink->records || outcome_explain_no_records(run));
+    ok = ok && (sink->records || run->only_checks || outcome_explain_no_records(run));
     filter_free(&filter);
     facts->records = sink->records;
     facts->columns = sink->columns;

@@ -41,8 +41,17 @@ static void tally_event(Tally *tally, const Event *event) {
         return;
     tally->records[TABLE_EVENTS]++;
     tally->kernels += event->kind == EVENT_KERNEL;
-    tally->gpus |= event_is_gpu_time(event) ? gpu_bit(event->gpu) : 0;
-    tally->reversed_times += event_is_gpu_time(event) && event->duration < 0 && event->duration != NO_TIME;
+    tally->operators += event->kind == EVENT_OPERATOR;
+    if (event_is_gpu_time(event)) {
+        tally->gpus |= gpu_bit(event->gpu);
+        tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
+        tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
+        tally->zero_times += event->time == event->part->input->trace.base_ns && !event->part->input->rocmerge_wrote;
+    } else if (event->kind == EVENT_API_CALL || event->part->input->trace.from_rocprof) {
+        tally_call(tally, event->name, event->time);
+    } else if (event->kind == EVENT_OTHER) {
+        tally->event_timed += str_is(event->pid, "CUDA functions");
+    }
 }
 
 static void learn_event(Part *part, const Event *event, Batch *batch, bool digest) {

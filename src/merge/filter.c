@@ -63,8 +63,9 @@ static bool overlaps_window(const Filter *filter, const View *view) {
 static bool passes(const Filter *filter, const View *view) {
     const Criteria *criteria = filter->criteria;
     bool timed = view->start != NO_TIME;
-    if (criteria->gpus.len && (view->gpu >= 0 || view->kind >= EVENT_GPU_SPAN) &&
-        !ranges_have(&criteria->gpus, view->gpu))
+    if (criteria->has_gpus && (view->gpu >= 0 || view->kind >= EVENT_GPU_SPAN) &&
+        !ranges_have(&criteria->gpus, view->gpu) &&
+        !(filter->sources[view->part->source->id].gpus & gpu_bit(view->gpu)))
         return false;
     if ((criteria->categories && !is_listed(criteria->categories, view)) ||
         (criteria->dropped_categories && is_listed(criteria->dropped_categories, view)))
@@ -105,7 +106,7 @@ static bool keeps_row(const Filter *filter, const Row *row, Batch *batch) {
                  {0},
                  row->start,
                  row->end,
-                 filter->criteria->gpus.len ? row_gpu(row) : NO_GPU};
+                 filter->criteria->has_gpus ? row_gpu(row) : NO_GPU};
     return passes(filter, &view) && (!filter->criteria->has_name ||
                                      remembered_search(&filter->criteria->name, row_name(row), cell_value, batch));
 }

@@ -8,6 +8,7 @@ typedef VEC(Range) Windows; /* in order and apart; each runs from `first` to jus
 
 typedef struct {
     Windows steps, annotations;
+    uint64_t gpus; /* a bit for each GPU_ID that has one of the uuids */
     bool has_launches;
     IntSet launched;  /* correlation ids of the calls within the windows */
     IntSet annotated; /* external ids of the annotations within them */

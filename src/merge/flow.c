@@ -141,6 +141,8 @@ static Step shape(void *context, void *slot) {
     if (!batch->feed && !assembly)
         return STEP_NEXT;
     const Plan *plan = &flow->run->plan;
+    if (!flow->sink->order && !flow->sink->encode)
+        return STEP_NEXT;
     if (!shift_batch(batch) || (flow->sink->takes_events && !rows_to_events(batch)))
         return STEP_FAILED;
     if (flow->filter)
@@ -296,7 +298,7 @@ bool flow_run(Run *run, Sink *sink, Filter *filter, Output *output) {
         if (part_is_streamed(run, *part))
             bytes += feed_size(&(Feed){.input = (*part)->input, .part = *part});
     run_begin_phase(run, output ? "merging" : "checking", bytes);
-    Sorter *by_time = flow.by_time = run->settings.sort_by_time ? sorter_new(flow.sort_budget) : NULL;
+    Sorter *by_time = flow.by_time = run->settings.sort_by_time && sink->order ? sorter_new(flow.sort_budget) : NULL;
     bool ok = put(&flow, sink->begin) && stream_sources(&flow);
     if (ok && run->plan_is_stale)
         ok = fail_as(&run->error, ERROR_REPLAN, "a dispatch has a counter more than once");

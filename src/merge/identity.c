@@ -9,6 +9,7 @@ typedef struct {
     int host_by, rank_by, pid_by;
     bool has_offset;
     int64_t offset_ns;
+    Str masks[MASK_COUNT];
 } Evidence;
 
 static void offer(Evidence *evidence, Identity who, int by) {
@@ -107,12 +108,18 @@ static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
         offer(evidence, numbered, BY_LAYOUT);
 }
 
+static void offer_masks(Evidence *evidence, const Str *masks) {
+    for (MaskKind kind = 0; kind < MASK_COUNT; kind++)
+        evidence->masks[kind] = evidence->masks[kind].at ? evidence->masks[kind] : masks[kind];
+}
+
 static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
     VEC_EACH (rule, run->rules) {
         if (!rule_matches(rule, part->file.at, part->input))
             continue;
         rule->used = true;
         offer(evidence, rule->who, BY_RULE);
+        offer_masks(evidence, rule->masks);
         if (rule->has_offset && !evidence->has_offset) {
             evidence->has_offset = true;
             evidence->offset_ns = rule->offset_ns;
@@ -122,7 +129,7 @@ static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
 
 /* False if --rank-from captures something else than a number. */
 static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidence) {
-    *evidence = (Evidence){UNKNOWN_IDENTITY, BY_NOTHING, BY_NOTHING, BY_NOTHING, false, 0};
+    *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
     for (size_t i = 0; i < count; i++)
         offer(evidence, parts[i]->recorded, BY_RECORDS);
     for (size_t i = 0; i < count; i++) {
@@ -140,6 +147,8 @@ static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidenc
         if (!part->input->rocmerge_wrote)
             offer_path(run, evidence, part);
     }
+    for (size_t i = 0; i < count; i++)
+        offer_masks(evidence, parts[i]->environment.masks);
     return true;
 }
 
@@ -154,6 +163,8 @@ bool process_identify(Run *run, Process *process) {
     bool ok = gather(run, process->parts.at, process->parts.len, &evidence);
     process->who = evidence.who;
     process->offset_ns = evidence.offset_ns;
+    process->has_offset = evidence.has_offset;
+    memcpy(process->masks, evidence.masks, sizeof process->masks);
     return ok;
 }
 

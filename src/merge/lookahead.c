@@ -91,6 +91,28 @@ static void learn_from_totals(const Plan *plan, Filter *filter) {
     }
 }
 
+/* Fails on a uuid that no source's GPU is known to have. */
+static bool find_uuids(Run *run, Filter *filter) {
+    VEC_EACH (wanted, filter->criteria->uuids) {
+        bool found = false;
+        VEC_EACH (source, run->plan.sources) {
+            Visible visible;
+            source_visible(*source, &visible);
+            for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
+                PhysicalGpu gpu = physical_gpu((*source)->parts.at[0], &visible, id);
+                bool matches = uuids_match(gpu.uuid, wanted->uuid);
+                filter->sources[(*source)->id].gpus |= matches ? gpu_bit(id) : 0;
+                found |= matches;
+            }
+        }
+        if (!found)
+            return fail(&run->error,
+                        "--gpu: no GPU is known as GPU-%s; uuids come from device masks, which --sources can give",
+                        wanted->uuid);
+    }
+    return true;
+}
+
 static bool may_have_arrows(const Plan *plan) {
     VEC_EACH (part, plan->parts)
         if ((*part)->gives && (!(*part)->layout || (*part)->api_calls.count))
@@ -110,6 +132,8 @@ bool lookahead(Run *run, Filter *filter, bool with_arrows) {
     TableSet traces = TABLE_BIT(TABLE_EVENTS), launches = traces | TABLE_BIT(TABLE_API),
              work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES);
     learn_from_totals(&run->plan, filter);
+    if (!find_uuids(run, filter))
+        return false;
     if (windowed && !look(run, &looker, find_windows, traces | TABLE_BIT(TABLE_MARKERS), NULL))
         return false;
     for (SourceFilter *source = filter->sources; source < filter->sources + count; source++) {

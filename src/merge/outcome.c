@@ -41,7 +41,7 @@ static bool has_data(Run *run) {
     if (!present)
         return fail(&run->error, "found no profile data in %s%s; --list shows why each file was skipped",
                     run->options->paths.at[0], run->options->paths.len > 1 ? " and the other paths" : "");
-    if (run->settings.format == FORMAT_LIST ||
+    if (run->settings.format == FORMAT_LIST || run->only_checks ||
         (present & (plan->table == TABLE_COUNTERS ? TABLE_BIT(TABLE_COUNTERS) : plan->reads)))
         return true;
     Buf names = {0};
@@ -105,14 +105,31 @@ void outcome_say_skipped(Run *run) {
     }
 }
 
+void outcome_say_alignment(Run *run) {
+    int64_t error = 0;
+    VEC_EACH (each, run->plan.sources) {
+        const Source *source = *each;
+        error = MAX(error, source->align_error_ns);
+        if (run->plan.clock_reference && source->selected && !source->aligned && source_tally(source).timed)
+            run_say(run, RM_WARNING, "--align %s found nothing to go by in %s, which stays where it was",
+                    run->options->align, source->path.at);
+    }
+    if (run->plan.clock_reference && run->settings.align == ALIGN_COLLECTIVES)
+        run_say(run, RM_NOTE,
+                "after --align, matching collectives end %.1f us apart (the median, on the worst clock); --report "
+                "gives the offsets",
+                (double)error / 1000);
+}
+
 void outcome_say_findings(Run *run) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
         if (!finding_is_raised(&run->plan.findings.by_code[code]))
             continue;
         Buf text = {0};
         finding_message(&run->plan.findings, code, &text);
-        vec_push(&run->report->messages, (RmMessage){finding_kinds[code].is_warning ? RM_WARNING : RM_NOTE,
-                                                     finding_kinds[code].code, buf_text(&text)});
+        vec_push(&run->report->messages,
+                 (RmMessage){finding_is_warning(&run->plan.findings, code) ? RM_WARNING : RM_NOTE,
+                             finding_kinds[code].code, buf_text(&text)});
     }
 }
 
@@ -121,6 +138,12 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
     Buf line = {0}, also = {0};
     const TableInfo *info = &table_info[plan->table];
     buf_add_counted(&line, count_selected(plan), "source", "sources");
+    if (run->settings.format == FORMAT_NONE) {
+        buf_add_text(&line, " checked, ");
+        buf_add_counted(&line, findings_count_warnings(&plan->findings), "warning", "warnings");
+        run->report->written = buf_text(&line);
+        return;
+    }
     buf_add_text(&line, ", ");
     buf_add_counted(&line, output->records, run->options->native ? "row" : info->one,
                     run->options->native ? "rows" : info->many);

@@ -10,6 +10,7 @@ bool outcome_require_data(Run *run);
 bool outcome_explain_no_records(Run *run);
 /* Names the skipped files that the user would have expected to be merged. */
 void outcome_say_skipped(Run *run);
+void outcome_say_alignment(Run *run);
 void outcome_say_findings(Run *run);
 /* Fills in the report's closing line. */
 void outcome_say_written(Run *run, const OutputFacts *output);

@@ -19,12 +19,17 @@ void plan_free(Plan *plan) {
     vec_free(&plan->parts);
     vec_free(&plan->layouts);
     findings_free(&plan->findings);
+    plan->clock_reference = NULL;
     arena_free(&plan->arena);
 }
 
 Source *plan_add_source(Plan *plan, Process *process) {
     Source *source = arena_new(&plan->arena, 1, sizeof *source);
-    *source = (Source){.who = process->who, .path = process->parts.at[0]->file, .offset_ns = process->offset_ns};
+    *source = (Source){.who = process->who,
+                       .path = process->parts.at[0]->file,
+                       .offset_ns = process->offset_ns,
+                       .aligned = process->has_offset};
+    memcpy(source->masks, process->masks, sizeof source->masks);
     vec_push(&plan->sources, source);
     return source;
 }
@@ -43,7 +48,7 @@ void source_add_pass(Source *source, Process *process, Str label) {
         part->gives = part->tables & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
         if (part->gives != part->tables)
             part->left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
-        else if (part->tally.kernels)
+        else if (part->tally.kernels && !part->layout)
             part->gives |= TABLE_BIT(TABLE_DISPATCHES);
         vec_push(&source->parts, part);
     }
@@ -61,6 +66,7 @@ static void collect_parts(Run *run) {
             Part *part = input->parts.at[i];
             part->number = (uint32_t)plan->parts.len;
             part->source = NULL;
+            part->who = UNKNOWN_IDENTITY;
             part->gives = 0;
             part->gpus = NULL;
             part->duplicates = NULL;
@@ -88,8 +94,10 @@ static void drop_lone_agents(const Run *run, Processes *processes, Processes *dr
         *dropped = kept;
     }
     VEC_EACH (process, *dropped)
-        VEC_EACH (part, (*process)->parts)
+        VEC_EACH (part, (*process)->parts) {
             (*part)->left_out = "it lists agents, and its process recorded nothing else";
+            (*part)->who = (*process)->who;
+        }
 }
 
 static int compare_sources(const void *a, const void *b) {
@@ -154,22 +162,26 @@ static void choose_table(Run *run) {
     plan->reads = plan->table == TABLE_EVENTS
                       ? TIMED_TABLES
                       : TABLE_BIT(plan->table == TABLE_COUNTERS ? TABLE_DISPATCHES : plan->table);
-    if (run->settings.format == FORMAT_LIST)
-        plan->reads = 0;
+    /* Only a join needs more than a survey to be checked. */
+    if (run->only_checks || run->settings.format == FORMAT_LIST)
+        plan->reads = run->only_checks ? TABLE_BIT(TABLE_DISPATCHES) : 0;
 }
 
 /* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
  */
 static void ask_for_surveys(Run *run) {
     const Plan *plan = &run->plan;
-    bool wants_all = run->options->always_survey || run->settings.criteria.has_window;
+    bool wants_all =
+        run->options->always_survey || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
-        if (part->source && !part->source->selected)
+        if (part->source && !part->source->selected) {
+            part->input->needs_survey |= run->options->check || run->options->report;
             continue;
+        }
         part->input->needs_survey |= wants_all || !part_is_streamed(run, part);
         /* A trace's kernels decide its columns. */
-        part->input->needs_digest |= !part->layout && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
+        part->input->needs_digest |= !part->layout && !run->only_checks && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
     }
     /* An arrow is drawn only where both of its ends were recorded. */
     const TableSet work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES), calls = TABLE_BIT(TABLE_API);
@@ -202,6 +214,7 @@ bool plan_build(Run *run) {
     Processes processes = {0}, launchers = {0};
     plan_free(plan);
     plan->inputs = &run->inputs;
+    plan->findings.allowed = run->settings.allowed;
     run->plan_is_stale = false;
     collect_parts(run);
     duplicates_mark(run);

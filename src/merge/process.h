@@ -16,6 +16,8 @@ struct Process {
     Parts parts;
     Identity who;
     int64_t offset_ns;
+    bool has_offset;
+    Str masks[MASK_COUNT];
     PassPlace place;
     Agents *agents;
     Process *next_run; /* with the same names, where that holds the same kind of file */

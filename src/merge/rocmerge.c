@@ -30,6 +30,31 @@ static bool write_output(Run *run, Output *output, OutputFacts *facts) {
     return ok;
 }
 
+static void free_sink(Sink *sink) {
+    free(sink);
+}
+
+static Sink *new_idle_sink(const Run *run, void *context) {
+    (void)run;
+    (void)context;
+    Sink *sink = mem_new(1, sizeof *sink);
+    sink->free = free_sink;
+    return sink;
+}
+
+/* Reads everything, and joins the passes, for the findings alone. */
+static bool check_only(Run *run) {
+    return deliver(run, &(Delivery){.new_sink = new_idle_sink}, NULL, &(OutputFacts){0});
+}
+
+/* An output without dispatches leaves the passes uncompared. */
+static bool needs_check_of_passes(const Run *run) {
+    bool joins = false;
+    VEC_EACH (source, run->plan.sources)
+        joins |= (*source)->passes > 1;
+    return joins && (run->options->check || run->options->report) && !(run->plan.reads & TABLE_BIT(TABLE_DISPATCHES));
+}
+
 static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
     bool ok = output_open(output, path && strcmp(path, "-") ? path : NULL, false, &run->error) &&
               output_put(output, buf_str(text), &run->error) && output_finish(output, &run->error);
@@ -48,12 +73,22 @@ static bool merge(Run *run, Output *output, Output *report) {
         list_write(&run->plan, &text);
         ok = put_text(run, output, NULL, &text) && outcome_require_data(run);
     } else {
-        ok = write_output(run, output, &facts);
+        ok = run->only_checks ? check_only(run) : write_output(run, output, &facts);
+    }
+    if (ok && needs_check_of_passes(run)) {
+        TableSet written = run->plan.reads;
+        run->only_checks = true;
+        ok = settle_plan(run) && check_only(run);
+        run->plan.reads = written;
     }
     /* When there is nothing to write, the findings may say why. */
     if (!ok && !run->found_nothing)
         return false;
-    checks_run(&run->plan, run->settings.format == FORMAT_JSON || run->settings.sort_by_time);
+    checks_run(&run->plan,
+               (CheckOptions){.compares_times = run->settings.format == FORMAT_JSON || run->settings.sort_by_time,
+                              .requires_gpu = options->require_gpu,
+                              .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
+    outcome_say_alignment(run);
     if (!lists)
         outcome_say_skipped(run);
     outcome_say_findings(run);
@@ -101,11 +136,13 @@ RmReport rm_run(const RmOptions *options) {
     bool ok = settings_parse(&run.settings, options, &run.error);
     if (ok) {
         run.batches = mem_new(2 * (size_t)run.settings.threads, sizeof *run.batches);
+        run.only_checks = run.settings.format == FORMAT_NONE;
         ok = merge(&run, &output, &report_file);
     }
-    report.status = !ok                                                                   ? status_of(&run)
-                    : finding_is_raised(&run.plan.findings.by_code[FINDING_DROPPED_DATA]) ? RM_DONE_WITH_LOSS
-                                                                                          : RM_DONE;
+    const Findings *findings = &run.plan.findings;
+    bool in_doubt = finding_is_raised(&findings->by_code[FINDING_DROPPED_DATA]) ||
+                    (options->check && findings_count_warnings(findings));
+    report.status = !ok ? status_of(&run) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
     output_close(&output);
     output_close(&report_file);
     run_free(&run);

@@ -12,6 +12,7 @@ typedef struct {
     Identity who;
     bool has_offset, used;
     int64_t offset_ns;
+    Str masks[MASK_COUNT];
 } SourceRule;
 
 /* A rule names a file by its Source_File, or by the path that the user gave. */
@@ -35,6 +36,7 @@ typedef struct {
     Layouts layouts;
     Plan plan;
     bool out_of_step; /* dispatches must be put together by sorting */
+    bool only_checks; /* the plan is for finding faults, not for an output */
     bool plan_is_stale;
     uint64_t untimed;   /* rows that the timeline has no place for */
     bool found_nothing; /* the error is that there is nothing to write */

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/number.h"
 #include "io/threads.h"
+#include "model/findings.h"
 
 #define DEFAULT_THREADS 16
 #define MOST_THREADS 256
@@ -31,6 +32,10 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
         return !options->format || !strcmp(options->format, "text") ||
                usage(error, "--list shows text, and cannot write --format %s", options->format);
     }
+    if (options->check && !options->output && !options->format) {
+        settings->format = FORMAT_NONE;
+        return true;
+    }
     if (options->format && !choose("--format", options->format, "csv|json", &index, error))
         return false;
     settings->format = (Format)index;
@@ -55,6 +60,31 @@ static bool parse_table(Settings *settings, const char *name, Error *error) {
     choose("--table", name, buf_text(&names), &unused, error);
     buf_free(&names);
     return false;
+}
+
+static bool parse_align(Settings *settings, const char *how, Error *error) {
+    int index = ALIGN_MARKER;
+    settings->marker = str_of(how ? how : "");
+    bool ok = (str_strip_prefix(&settings->marker, "marker:") && settings->marker.len) ||
+              choose("--align", how, "none|start|collectives|marker:NAME", &index, error);
+    settings->align = (Alignment)index;
+    return ok;
+}
+
+static bool parse_allowed(Settings *settings, const RmStrings *lists, Error *error) {
+    VEC_EACH (list, *lists) {
+        for (Str rest = str_of(*list), name; str_split(&rest, ',', &name);) {
+            FindingCode code = 0;
+            while (code < FINDING_COUNT && !str_is(str_trim(name), finding_kinds[code].code))
+                code++;
+            if (code == FINDING_COUNT)
+                return usage(error,
+                             "--allow: '%.*s' is no finding's code, such as missing-rank; rocmerge(1) lists them",
+                             STR_BRIEF(name));
+            settings->allowed |= 1U << code;
+        }
+    }
+    return true;
 }
 
 static bool parse_size(const char *text, size_t *size) {
@@ -104,12 +134,21 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
     if (settings->sort_by_time && (settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
         return usage(error, "--sort time cannot apply to --table %s, which has no timestamps", options->table);
     const char *filter = settings->criteria.first_option;
+    if (filter && settings->format == FORMAT_NONE)
+        return usage(
+            error,
+            "%s chooses records for an output, and findings are judged before any filter; add -o, or leave it out",
+            filter);
+    if (settings->align &&
+        (settings->format == FORMAT_LIST || settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
+        return usage(error, "--align moves timestamps, and this output has none");
     if (filter && (options->native || settings->format == FORMAT_LIST))
         return usage(error, "%s chooses records, so it cannot go with %s", filter,
                      options->native ? "--native" : "--list");
     if (filter && (settings->table == TABLE_AGENTS || settings->table == TABLE_STATS))
         return usage(error, "%s cannot apply to --table %s", filter, options->table);
-    if (options->report && !strcmp(options->report, settings->output ? settings->output : "-"))
+    if (options->report && settings->format != FORMAT_NONE &&
+        !strcmp(options->report, settings->output ? settings->output : "-"))
         return usage(error, "--report and the output are both '%s'; give them different names", options->report);
     return true;
 }
@@ -123,6 +162,7 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
         !parse_resources(settings, options, error) ||
         !choose("--passes", options->passes, "auto|join|stack", &passes, error) ||
         !choose("--sort", options->sort, "source|time", &sort, error) ||
+        !parse_align(settings, options->align, error) || !parse_allowed(settings, &options->allow, error) ||
         !criteria_parse(&settings->criteria, options, error) ||
         (options->rank && !ranges_parse(&settings->ranks, options->rank, "--rank", error)))
         return false;

@@ -5,8 +5,10 @@
 #include "model/table.h"
 #include "rocmerge/rocmerge.h"
 
-typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_LIST } Format;
+typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_LIST, FORMAT_NONE } Format;
 typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
+
+typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignment;
 
 typedef struct {
     const char *output; /* NULL for standard output */
@@ -15,6 +17,9 @@ typedef struct {
     Table table; /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
     bool sort_by_time;
+    Alignment align;
+    Str marker;
+    uint32_t allowed; /* a bit for each FindingCode */
     regex_t rank_from;
     bool has_rank_from;
     Ranges ranks;

@@ -4,7 +4,14 @@
 
 #include <inttypes.h>
 
-enum { FILE_COLUMN, HOST_COLUMN, RANK_COLUMN, OFFSET_COLUMN, COLUMN_COUNT };
+enum {
+    FILE_COLUMN,
+    HOST_COLUMN,
+    RANK_COLUMN,
+    OFFSET_COLUMN,
+    FIRST_MASK_COLUMN,
+    COLUMN_COUNT = FIRST_MASK_COLUMN + MASK_COUNT
+};
 
 typedef struct {
     Run *run;
@@ -16,12 +23,17 @@ typedef struct {
 } Parser;
 
 static void take_header(Parser *parser) {
-    static const char *const names[COLUMN_COUNT] = {"file", "host", "rank", "offset_ns"};
+    const char *const names[COLUMN_COUNT] = {"file",
+                                             "host",
+                                             "rank",
+                                             "offset_ns",
+                                             mask_variables[MASK_ROCR],
+                                             mask_variables[MASK_HIP],
+                                             mask_variables[MASK_CUDA]};
     memset(parser->at, 0xff, sizeof parser->at);
     for (size_t i = 0; i < parser->values.len; i++)
         for (size_t known = 0; known < COLUMN_COUNT; known++)
-            if (str_is_nocase(parser->values.at[i], names[known]) ||
-                (known == OFFSET_COLUMN && str_is_nocase(parser->values.at[i], "offset ns")))
+            if (str_eq_loosely(parser->values.at[i], str_of(names[known])))
                 parser->at[known] = i;
     if (parser->at[FILE_COLUMN] == SIZE_MAX)
         return;
@@ -50,6 +62,9 @@ static bool take_rule(Parser *parser, Str line) {
                        .who = UNKNOWN_IDENTITY,
                        .has_offset = offset.len > 0};
     rule.who.host = value(parser, HOST_COLUMN);
+    for (MaskKind kind = 0; kind < MASK_COUNT; kind++)
+        if (value(parser, FIRST_MASK_COLUMN + (int)kind).len)
+            rule.masks[kind] = value(parser, FIRST_MASK_COLUMN + (int)kind);
     if (parser->values.len > parser->width)
         return refuse(parser, "has more cells than the header; quote a cell that holds the separator", line);
     if (!*rule.glob)

@@ -46,6 +46,16 @@ EventKind category_kind(Str category) {
     return known ? known->kind : EVENT_OTHER;
 }
 
+bool event_is_collective(const Event *event) {
+    Str name = event->name;
+    if (event->kind != EVENT_KERNEL)
+        return event->phase == 'X' && !event_is_on_gpu(event) && str_starts(name, "gloo:");
+    str_strip_prefix(&name, "void ");
+    return str_starts(name, "nccl") || str_starts(name, "rccl") || str_starts(name, "msccl") ||
+           str_contains(name, "all_reduce") || str_contains(name, "allreduce") ||
+           str_contains(name, "cross_device_reduce");
+}
+
 Str event_category(const Event *event) {
     if (!event->category.len)
         return event->kind == EVENT_KERNEL ? STR("kernel") : event->kind == EVENT_COPY ? STR("gpu_memcpy") : STR("");

@@ -83,6 +83,9 @@ static inline int64_t event_step(const Event *event) {
     return spans_step ? int_or(str_from(event->name, strlen("ProfilerStep#")), -1) : -1;
 }
 
+/* A kernel of RCCL, NCCL or an inference server's own all-reduce, or one of Gloo's annotations. */
+bool event_is_collective(const Event *event);
+
 /* Today's name for a category that PyTorch once spelled otherwise, and for rocprof's events, which have none. */
 Str event_category(const Event *event);
 EventKind category_kind(Str category);

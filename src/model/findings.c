@@ -7,6 +7,30 @@
 #define MOST_RANGES 8
 
 const FindingKind finding_kinds[FINDING_COUNT] = {
+    [FINDING_MISSING_RANK] =
+        {"missing-rank", true,
+         "It likely died before its profiler wrote, wrote to a node's own disk, or shared a file name with another "
+         "rank; gather every node's files, or use --allow missing-rank if you profiled only some"},
+    [FINDING_NO_GPU_RECORDS] = {"no-gpu-records", true,
+                                "GPU tracing likely never started there: kernel tracing was off, another profiler held "
+                                "the GPU, or the worker inherited ROCPROFILER_REGISTER_LIBRARY from its parent; unset "
+                                "that variable for the workers, and profile again"},
+    [FINDING_LOST_KERNELS] = {"lost-kernels", true,
+                              "The profiler's buffer likely filled, or it stopped before the GPU did, so GPU time is "
+                              "too low; profile fewer steps, and synchronize before stopping"},
+    [FINDING_EVENT_TIMED] =
+        {"event-timed", true,
+         "PyTorch falls back to that when it cannot trace the GPU, and nested operators then count the same GPU time "
+         "twice; use a build whose GPU tracing works, with no other profiler attached"},
+    [FINDING_ZERO_COUNTERS] = {"zero-counters", true,
+                               "The counters likely never ran, for lack of permission or of a stable power state, or "
+                               "because another profiler held them; profile again as the GPU's only user"},
+    [FINDING_BAD_DEVICE_MASK] = {"bad-device-mask", true,
+                                 "The process likely had other GPUs than intended: HIP_VISIBLE_DEVICES indexes what "
+                                 "ROCR_VISIBLE_DEVICES leaves; set only one of them, before the process starts"},
+    [FINDING_SHARED_GPU] = {"shared-gpu", false,
+                            "Their kernels slow each other down; if each rank had a GPU of its own through a mask, "
+                            "give the masks in --sources"},
     [FINDING_DUPLICATE_SOURCE] = {"duplicate-source", true,
                                   "The records are counted once; remove the copy, or leave it out with --exclude"},
     [FINDING_MULTIPLE_RUNS] = {"multiple-runs", true,
@@ -29,7 +53,7 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
                                   "or give them with --sources or --rank-from"},
     [FINDING_CLOCK_DOMAINS] =
         {"clock-domains", true,
-         "Times of different sources cannot be compared; give each its offset_ns in a --sources file"},
+         "Times of different sources cannot be compared; use --align, or give each its offset_ns in a --sources file"},
     [FINDING_DROPPED_DATA] = {"dropped-data", true,
                               "--salvage kept the whole records, so totals are too low; profile again, with one output "
                               "file for each process"},
@@ -65,6 +89,13 @@ void findings_settle(Findings *findings) {
                 sources->at[kept++] = *source;
         sources->len = kept;
     }
+}
+
+size_t findings_count_warnings(const Findings *findings) {
+    size_t count = 0;
+    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+        count += finding_is_raised(&findings->by_code[code]) && finding_is_warning(findings, code);
+    return count;
 }
 
 void findings_free(Findings *findings) {

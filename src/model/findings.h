@@ -4,15 +4,22 @@
 #include "model/input.h"
 
 typedef enum {
+    FINDING_MISSING_RANK,
     FINDING_DUPLICATE_SOURCE,
     FINDING_MULTIPLE_RUNS,
     FINDING_STALE_FILE,
     FINDING_EMPTY_SOURCE,
+    FINDING_NO_GPU_RECORDS,
+    FINDING_LOST_KERNELS,
+    FINDING_EVENT_TIMED,
     FINDING_BAD_TIMESTAMPS,
+    FINDING_ZERO_COUNTERS,
     FINDING_UNMATCHED_DISPATCHES,
     FINDING_AMBIGUOUS_PASSES,
+    FINDING_BAD_DEVICE_MASK,
     FINDING_CLOCK_DOMAINS,
     FINDING_DROPPED_DATA,
+    FINDING_SHARED_GPU,
     FINDING_REPAIRED_INPUT,
     FINDING_DIFFERENT_COUNTERS,
     FINDING_COUNT,
@@ -36,6 +43,7 @@ typedef struct {
 /* All zeros is none. */
 typedef struct {
     Finding by_code[FINDING_COUNT];
+    uint32_t allowed; /* a bit for each code that is lowered to a note */
 } Findings;
 
 /* `source` may be NULL. */
@@ -48,5 +56,9 @@ void findings_free(Findings *findings);
 static inline bool finding_is_raised(const Finding *finding) {
     return names_count(&finding->evidence) > 0;
 }
+static inline bool finding_is_warning(const Findings *findings, FindingCode code) {
+    return finding_kinds[code].is_warning && !(findings->allowed >> code & 1);
+}
+size_t findings_count_warnings(const Findings *findings);
 /* Appends who, what was seen, and the advice. */
 void finding_message(const Findings *findings, FindingCode code, Buf *out);

@@ -37,8 +37,8 @@ struct json_t;
 typedef struct {
     bool bare; /* it is only an array */
     bool from_rocprof;
-    bool has_base, has_rank;
-    int64_t base_ns, rank;
+    bool has_base, has_rank, on_cuda;
+    int64_t base_ns, rank, world_size;
     Names keys;                    /* that were learnt */
     Buf metadata;                  /* the harmless members, as JSON */
     struct json_t *merged_sources; /* of a merged trace */
@@ -85,8 +85,9 @@ typedef struct {
     int64_t node, logical_node;
     bool is_gpu;
     uint64_t name_hash;
-    uint64_t uuid;  /* as in GPU-<uuid>, or 0 */
-    int64_t gpu_id; /* by the plan */
+    uint32_t pci_domain, pci_location; /* bus, device and function; 0 if unknown */
+    uint64_t uuid;                     /* as in GPU-<uuid>, or 0 */
+    int64_t gpu_id;                    /* by the plan */
 } Agent;
 
 typedef VEC(Agent) Agents;
@@ -119,6 +120,7 @@ struct Part {
     Names odd_ids;         /* linking ids that do not fit a source's range */
     Agents agents;
     const struct json_t *merged_entry; /* its source, as a merged trace lists it */
+    bool merged_on_cuda;
 
     /* Set by a survey with `needs_digest`. */
     Digest digest;
@@ -158,6 +160,9 @@ struct Source {
     Parts parts;
     bool selected;
     int64_t offset_ns;
+    bool aligned;           /* by --align or by the user, if only with an offset of 0 */
+    int64_t align_error_ns; /* what --align collectives leaves */
+    Str masks[MASK_COUNT];
     Names odd_ids;
     uint32_t passes;    /* how many were joined into it, or 1 */
     Incident unmatched; /* dispatches that some pass lacks, once it is streamed */

@@ -9,6 +9,10 @@
 #define MAX_COLUMNS 65536
 #define NO_COLUMN UINT32_MAX
 
+/* Counters that cannot be zero for a kernel that ran. */
+#define VITAL_COUNTERS 2
+extern const char *const vital_counters[VITAL_COUNTERS];
+
 typedef enum {
     ROLE_OTHER,   /* copied as it is */
     ROLE_COUNTER, /* a counter's value, in the wide layout */
@@ -75,7 +79,7 @@ typedef struct {
     const Column *columns;
     /* Filled in by layouts_add(). */
     uint32_t number; /* small, but it varies from run to run */
-    uint32_t at[ROLE_COUNT];
+    uint32_t at[ROLE_COUNT], vital[VITAL_COUNTERS];
     uint32_t counters;     /* how many ROLE_COUNTER columns */
     uint64_t counter_hash; /* the sum of their names' hashes */
 } Layout;

@@ -14,6 +14,7 @@ typedef struct {
     TableSet reads;              /* the tables whose records are streamed */
     VEC(const Layout *) layouts; /* of the rows that reach the writer, as first seen */
     const Layout *events_layout;
+    const Source *clock_reference; /* what --align kept in place, once it has run */
     Findings findings;
     Arena arena;
 } Plan;

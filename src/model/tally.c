@@ -1,5 +1,49 @@
 #include "model/tally.h"
 
+void tally_call(Tally *tally, Str name, int64_t time) {
+    if (name.len < 13)
+        return;
+    if (str_contains(name, "Launch")) {
+        if (!str_contains(name, "Kernel") && !str_contains(name, "GraphLaunch"))
+            return;
+        *(str_starts(name, "cu") && !str_starts(name, "cuda") ? &tally->driver_launches : &tally->launches) += 1;
+        tally->last_launch = MAX(tally->last_launch, time);
+    } else if (str_contains(name, "EventRecord")) {
+        tally->event_records++;
+    } else if (str_contains(name, "Capture") || str_contains(name, "GraphInstantiate")) {
+        /* Asking whether a stream captures is no capture. */
+        tally->captures |= !str_contains(name, "Info") && !str_contains(name, "Mode");
+    }
+}
+
+static void tally_value(Tally *tally, Str cell, unsigned bits) {
+    if (!cell.len || cell.at[0] == '"')
+        return;
+    tally->measured |= bits;
+    for (size_t i = 0; i < cell.len && to_lower(cell.at[i]) != 'e'; i++) {
+        if (cell.at[i] > '0') {
+            tally->nonzero |= bits;
+            return;
+        }
+    }
+}
+
+void tally_counters(Tally *tally, const Row *row) {
+    const Layout *layout = row->layout;
+    unsigned bits = ANY_COUNTER;
+    for (unsigned i = 0; i < VITAL_COUNTERS; i++) {
+        if (layout->vital[i] != NO_COLUMN && !(tally->nonzero >> i & 1))
+            tally_value(tally, row_column(row, layout->vital[i]), 1U << i);
+        else if (layout_is_long(layout) && str_is(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), vital_counters[i]))
+            bits |= 1U << i;
+    }
+    if (layout_is_long(layout) && (bits & ~tally->nonzero))
+        tally_value(tally, row_cell(row, ROLE_COUNTER_VALUE), bits);
+    for (uint32_t i = layout->at[ROLE_COUNTER]; i < layout->count && !(tally->nonzero & ANY_COUNTER); i++)
+        if (layout->columns[i].role == ROLE_COUNTER)
+            tally_value(tally, row_column(row, i), ANY_COUNTER);
+}
+
 void tally_add(Tally *sum, const Tally *more) {
     for (Table table = 0; table < TABLE_COUNT; table++)
         sum->records[table] += more->records[table];
@@ -12,6 +56,16 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->zero_times += more->zero_times;
     sum->reversed_times += more->reversed_times;
     sum->rounded_times += more->rounded_times;
+    sum->launches += more->launches;
+    sum->driver_launches += more->driver_launches;
+    sum->operators += more->operators;
+    sum->event_records += more->event_records;
+    sum->event_timed += more->event_timed;
+    sum->last_launch = MAX(sum->last_launch, more->last_launch);
+    sum->last_gpu_work = MAX(sum->last_gpu_work, more->last_gpu_work);
+    sum->captures |= more->captures;
+    sum->measured |= more->measured;
+    sum->nonzero |= more->nonzero;
 }
 
 uint64_t tally_records(const Tally *tally) {

@@ -18,7 +18,19 @@ typedef struct {
     /* A bit for each number that dispatches record: as a GPU, as "Agent 2", and as "GPU 0". */
     uint64_t gpus, agents, gpu_agents;
     uint64_t zero_times, reversed_times, rounded_times;
+
+    uint64_t launches, driver_launches, operators, event_records;
+    uint64_t event_timed;               /* slices that the oldest PyTorch made of event pairs */
+    int64_t last_launch, last_gpu_work; /* or 0 */
+    bool captures;                      /* a graph */
+    unsigned measured, nonzero;         /* a bit for each of the vital counters, and ANY_COUNTER */
 } Tally;
+
+#define ANY_COUNTER (1U << VITAL_COUNTERS)
+
+/* A call of HIP or CUDA. */
+void tally_call(Tally *tally, Str name, int64_t time);
+void tally_counters(Tally *tally, const Row *row);
 
 static inline void tally_span(Tally *tally, int64_t start, int64_t end) {
     tally->first = tally->timed ? MIN(tally->first, start) : start;
@@ -43,8 +55,15 @@ static inline void tally_gpu(Tally *tally, const Row *row) {
 
 static inline void tally_row(Tally *tally, const Row *row) {
     tally->records[row->table]++;
-    if (row->table == TABLE_DISPATCHES)
+    if (row->table == TABLE_DISPATCHES) {
         tally_gpu(tally, row);
+        tally_counters(tally, row);
+        tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
+    } else if (row->table == TABLE_API) {
+        tally_call(tally, cell_inside(row_cell(row, ROLE_NAME)), row->start);
+    } else if (row->table == TABLE_EVENTS) {
+        tally->kernels += str_is(row_cell(row, ROLE_CATEGORY), "\"kernel\"");
+    }
     if (row->start == NO_TIME)
         return;
     int64_t end = row->end == NO_TIME ? row->start : row->end;

@@ -43,6 +43,7 @@ static void learn_distributed(TraceFacts *facts, Str text) {
             tree_set(kept, key, json_incref(value));
     }
     facts->rank = integer_of(json_object_get(all, "rank"), -1);
+    facts->world_size = integer_of(json_object_get(all, "world_size"), 0);
     facts->has_rank = true;
     tree_dump(kept, false, &facts->metadata);
     json_decref(all);
@@ -59,6 +60,13 @@ static void learn_merged(Learning *learning, Str text) {
     json_decref(merged);
 }
 
+/* ROCm builds of PyTorch say "cuda" too, so only CUPTI and the devices' names tell. */
+static bool shows_cuda(Str key, Str value) {
+    bool names_nvidia = str_contains(value, "NVIDIA") || str_contains(value, "Tesla") ||
+                        str_contains(value, "GeForce") || str_contains(value, "Quadro");
+    return str_is(key, "cupti_version") || (str_is(key, "deviceProperties") && names_nvidia);
+}
+
 /* The first value of each key counts. */
 static void learn(Learning *learning, Str key, Str value) {
     TraceFacts *facts = learning->facts;
@@ -67,6 +75,7 @@ static void learn(Learning *learning, Str key, Str value) {
         !names_add_new(&facts->keys, key))
         return;
     learning->changed = true;
+    facts->on_cuda |= shows_cuda(key, value);
     if (str_is(key, "rocmerge")) {
         learn_merged(learning, value);
     } else if (!harmless) {
@@ -171,5 +180,12 @@ bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     part->recorded_source = source;
     part->file = kept_string(part, json_array_get(json_object_get(entry, "files"), 0));
     part->merged_entry = entry;
+    json_t *metadata = json_object_get(entry, "metadata");
+    const char *device =
+        json_string_value(json_object_get(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name"));
+    part->merged_on_cuda =
+        json_object_get(metadata, "cupti_version") || (device && shows_cuda(STR("deviceProperties"), str_of(device)));
+    part->environment.world_size =
+        integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
     return true;
 }

@@ -91,29 +91,14 @@ static const Dialect dialects[] = {
      .verbatim = true, .own = "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev Domain"},
 };
 
-static bool is_joint(char c) {
-    return c == ' ' || c == '_' || c == '-';
-}
-
-static bool loosely_equal(Str a, Str b) {
-    for (size_t i = 0, j = 0;; i++, j++) {
-        while (i < a.len && is_joint(a.at[i]))
-            i++;
-        while (j < b.len && is_joint(b.at[j]))
-            j++;
-        if (i == a.len || j == b.len || to_lower(a.at[i]) != to_lower(b.at[j]))
-            return i == a.len && j == b.len;
-    }
-}
-
 static bool spells(Str name, const char *spelling) {
-    return spelling && loosely_equal(name, str_of(spelling));
+    return spelling && str_eq_loosely(name, str_of(spelling));
 }
 
 /* The list's spelling of `name`, or an empty one. */
 static Str listed(const char *list, Str name) {
     for (Str rest = str_of(list ? list : ""), word; str_split(&rest, ' ', &word);)
-        if (word.len && loosely_equal(name, word))
+        if (word.len && str_eq_loosely(name, word))
             return word;
     return (Str){0};
 }
@@ -163,7 +148,7 @@ static bool matches(const Dialect *dialect, const Strs *header, const Column *co
     for (Str rest = str_of(dialect->needs), word; str_split(&rest, ' ', &word);) {
         bool very = str_strip_suffix(&word, "!"), found = false;
         for (size_t i = 0; i < header->len && !found; i++)
-            found = loosely_equal(header->at[i], word) || (!very && str_eq(columns[i].name, word));
+            found = str_eq_loosely(header->at[i], word) || (!very && str_eq(columns[i].name, word));
         if (!found)
             return false;
     }

@@ -1,24 +1,32 @@
 #include "write/report.h"
 
 #include "model/ids.h"
+#include "model/masks.h"
 #include "syntax/json_tree.h"
 
 #define REPORT_FORMAT 1
 
-static json_t *describe_gpus(const Source *source) {
+/* The GPUs that it ran on, by their physical numbers; `devices` gets all that is known of each. */
+static json_t *describe_gpus(const Source *source, json_t *devices) {
     json_t *gpus = json_array();
-    for (int gpu = 0; gpu < MOST_TALLIED_GPUS; gpu++) {
-        bool used = false;
-        VEC_EACH (part, source->parts)
-            used |= (*part)->gives && part_used_gpu(*part, gpu);
-        if (used)
-            tree_append(gpus, json_integer(gpu));
+    Visible visible;
+    source_visible(source, &visible);
+    for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
+        VEC_EACH (part, source->parts) {
+            if (!(*part)->gives || !part_used_gpu(*part, id))
+                continue;
+            PhysicalGpu gpu = physical_gpu(*part, &visible, id);
+            tree_append(gpus, json_integer(gpu.index < 0 ? id : gpu.index));
+            tree_append(devices, json_pack("{si ss? so}", "gpu_id", id, "address", *gpu.address ? gpu.address : NULL,
+                                           "uuid", *gpu.uuid ? json_sprintf("GPU-%s", gpu.uuid) : json_null()));
+            break;
+        }
     }
     return gpus;
 }
 
 static json_t *describe_source(const Source *source) {
-    json_t *files = json_array(), *tables = json_object();
+    json_t *files = json_array(), *tables = json_object(), *devices = json_array();
     Tally tally = source_tally(source);
     VEC_EACH (part, source->parts)
         if (!input_skip_reason((*part)->input) || !(*part)->tables)
@@ -26,11 +34,12 @@ static json_t *describe_source(const Source *source) {
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (tally.records[table])
             tree_set(tables, table_info[table].name, json_integer((json_int_t)tally.records[table]));
-    return json_pack("{sI so sI sI so so sI sI so sb}", "id", (json_int_t)source->id, "host",
+    return json_pack("{sI so sI sI so so sI sI so sb so sI}", "id", (json_int_t)source->id, "host",
                      tree_string(host_or_unknown(source->who.host)), "rank", (json_int_t)source->who.rank, "pid",
-                     (json_int_t)source->who.pid, "files", files, "gpus", describe_gpus(source), "records",
+                     (json_int_t)source->who.pid, "files", files, "gpus", describe_gpus(source, devices), "records",
                      (json_int_t)tally_records(&tally), "offset_ns", (json_int_t)source->offset_ns, "tables", tables,
-                     "selected", source->selected);
+                     "selected", source->selected, "devices", devices, "align_error_ns",
+                     (json_int_t)source->align_error_ns);
 }
 
 static json_t *describe_finding(const Findings *findings, FindingCode code) {
@@ -42,7 +51,7 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
     VEC_EACH (text, findings->by_code[code].evidence.list)
         tree_append(evidence, tree_string(*text));
     json_t *finding = json_pack("{ss ss so so so}", "code", finding_kinds[code].code, "level",
-                                finding_kinds[code].is_warning ? "warning" : "note", "sources", sources, "message",
+                                finding_is_warning(findings, code) ? "warning" : "note", "sources", sources, "message",
                                 tree_string(buf_str(&message)), "evidence", evidence);
     buf_free(&message);
     return finding;

@@ -1,0 +1,141 @@
+#include "analyze/gpu_work.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A few launches at the edge of the profiled window rightly have no kernel. */
+#define FEWEST_LOST 10
+#define LOST_SHARE 10 /* one in so many */
+#define SHORTEST_SILENCE_NS 1000000
+#define FEWEST_TIMED_OPERATORS 3
+#define MANY_COUNTERS 8
+
+/* What a source did, from the parts that were read whole. */
+typedef struct {
+    bool known;
+    uint64_t kernels, launches;
+    Tally tally;       /* without what was captured into graphs */
+    bool every_kernel; /* a counter file alone may rightly hold only some */
+    bool front_end, registers_library;
+} Work;
+
+static Work work_of(const Source *source) {
+    Work work = {.known = true};
+    VEC_EACH (each, source->parts) {
+        const Part *part = *each;
+        Tally tally = part->tally;
+        uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
+        work.known &= part->input->surveyed || part->input->empty;
+        work.kernels += kernels;
+        work.front_end |= str_contains(path_base(part->file), ".async_llm.");
+        work.registers_library |= part->environment.registers_library;
+        if (part->pass)
+            continue;
+        /* Launches into a graph that is being captured run nothing. */
+        if (tally.captures || str_contains(part->input->absolute, "/capture_traces/") ||
+            str_contains(part->file, "graph_capture"))
+            tally.launches = tally.driver_launches = tally.last_launch = 0;
+        work.every_kernel |= kernels && !part_counter_hash(part);
+        tally_add(&work.tally, &tally);
+    }
+    /* Some versions record the driver's call under each of the runtime's. */
+    work.launches = MAX(work.tally.launches, work.tally.driver_launches);
+    return work;
+}
+
+static bool is_event_timed(const Work *work) {
+    const Tally *tally = &work->tally;
+    return !work->kernels && (tally->event_timed || (tally->operators >= FEWEST_TIMED_OPERATORS &&
+                                                     tally->event_records * 10 >= tally->operators * 18));
+}
+
+void check_event_timed(Plan *plan) {
+    VEC_EACH (source, plan->sources) {
+        Work work = work_of(*source);
+        if (work.known && is_event_timed(&work))
+            findings_add(&plan->findings, FINDING_EVENT_TIMED, *source,
+                         "there are no kernels, and operators are timed by a pair of GPU events each");
+    }
+}
+
+static void add_no_gpu_records(Plan *plan, const Source *source, const Work *work, const char *why) {
+    findings_add(&plan->findings, FINDING_NO_GPU_RECORDS, source, "%s has no kernels, though %s%s", source->path.at,
+                 why,
+                 work->registers_library
+                     ? "; the cause is ROCPROFILER_REGISTER_LIBRARY, which is set in its recorded environment"
+                     : "");
+}
+
+void check_no_gpu_records(Plan *plan, bool required) {
+    IntSet ranks_with_kernels = {0};
+    uint64_t fewest_operators = UINT64_MAX;
+    bool any = false;
+    VEC_EACH (source, plan->sources) {
+        Work work = work_of(*source);
+        any |= work.kernels || !work.known;
+        if (work.kernels) {
+            intset_add(&ranks_with_kernels, (*source)->who.rank);
+            fewest_operators = work.tally.operators ? MIN(fewest_operators, work.tally.operators) : fewest_operators;
+        }
+    }
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        Work work = work_of(source);
+        if (work.kernels || !work.known)
+            continue;
+        /* A launcher or a front end is no peer: it has no rank of its own, and runs few operators. */
+        bool own_rank = source->who.rank >= 0 && !intset_has(&ranks_with_kernels, source->who.rank);
+        bool is_peer = !work.front_end && ranks_with_kernels.count &&
+                       (own_rank || (source->who.rank < 0 && work.tally.operators > fewest_operators / 4));
+        char launched[64];
+        snprintf(launched, sizeof launched, "it launched %" PRIu64, work.launches);
+        if (required && !any)
+            add_no_gpu_records(plan, source, &work, work.launches ? launched : "--require-gpu asks for them");
+        else if ((work.launches || is_peer) && !is_event_timed(&work))
+            add_no_gpu_records(plan, source, &work, work.launches ? launched : "its peers do");
+    }
+    intmap_free(&ranks_with_kernels);
+}
+
+void check_lost_kernels(Plan *plan) {
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        Work work = work_of(source);
+        const Tally *tally = &work.tally;
+        if (!work.known || !work.every_kernel || !work.launches)
+            continue;
+        uint64_t kernels = MAX(tally->kernels, tally->records[TABLE_DISPATCHES]),
+                 lost = work.launches - MIN(kernels, work.launches);
+        int64_t silence = tally->last_gpu_work > 0 ? tally->last_launch - tally->last_gpu_work : 0;
+        if (lost >= FEWEST_LOST && lost * LOST_SHARE >= work.launches)
+            findings_add(&plan->findings, FINDING_LOST_KERNELS, source,
+                         "%s has %" PRIu64 " launches and only %" PRIu64 " kernels", source->path.at, work.launches,
+                         kernels);
+        else if (work.launches >= FEWEST_LOST && silence > SHORTEST_SILENCE_NS &&
+                 (uint64_t)silence > ((uint64_t)tally->last - (uint64_t)tally->first) / 4)
+            findings_add(&plan->findings, FINDING_LOST_KERNELS, source,
+                         "the GPU records of %s stop %" PRId64 " ms before its last launch", source->path.at,
+                         silence / 1000000);
+    }
+}
+
+void check_zero_counters(Plan *plan, bool joined) {
+    VEC_EACH (source, plan->sources) {
+        size_t counters = 0;
+        unsigned measured = 0, nonzero = 0;
+        VEC_EACH (each, (*source)->parts) {
+            const Part *part = *each;
+            unsigned zero = part->input->surveyed ? part->tally.measured & ~part->tally.nonzero : 0;
+            for (unsigned i = 0; i < VITAL_COUNTERS; i++)
+                if (zero >> i & 1)
+                    findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s",
+                                 vital_counters[i], part->file.at);
+            counters += names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
+            measured |= part->tally.measured;
+            nonzero |= part->input->surveyed ? part->tally.nonzero : ANY_COUNTER;
+        }
+        if (joined && counters >= MANY_COUNTERS && measured && !nonzero)
+            findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "all %zu counters of %s are 0", counters,
+                         (*source)->path.at);
+    }
+}

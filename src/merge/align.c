@@ -1,0 +1,214 @@
+#include "merge/align.h"
+
+#include "merge/flow.h"
+#include "syntax/json_text.h"
+
+/* This many of a source's collectives are plenty for a median, and keep memory flat. */
+#define MOST_COLLECTIVES 16384
+#define MOST_LAG 64
+
+typedef struct {
+    uint64_t name;
+    int64_t end;
+} Collective;
+
+typedef VEC(Collective) Collectives;
+typedef VEC(int64_t) Times;
+
+typedef struct {
+    int64_t anchor; /* or NO_TIME */
+    Collectives collectives;
+} Landmarks;
+
+typedef struct {
+    Sink sink;
+    Str marker;
+    size_t most;
+    Landmarks *sources;
+} Finder;
+
+static bool find_marker(Sink *sink, Batch *batch) {
+    const Finder *finder = (Finder *)sink;
+    VEC_EACH (event, batch->events) {
+        int64_t *anchor = &finder->sources[event->part->source->id].anchor;
+        if (event_is_record(event) && !event_is_on_gpu(event) &&
+            str_eq(json_unescape(event->name, &batch->arena), finder->marker))
+            *anchor = *anchor == NO_TIME ? event_end(event) : MIN(*anchor, event_end(event));
+    }
+    return true;
+}
+
+static bool find_collectives(Sink *sink, Batch *batch) {
+    const Finder *finder = (Finder *)sink;
+    VEC_EACH (event, batch->events) {
+        Collectives *found = &finder->sources[event->part->source->id].collectives;
+        if (found->len < finder->most && event_is_collective(event))
+            vec_push(found, (Collective){str_hash(kernel_stem(event->name), 0), event_end(event)});
+    }
+    return true;
+}
+
+static int compare_collectives(const void *a, const void *b) {
+    const Collective *x = a, *y = b;
+    return x->name != y->name ? ORDER(x->name, y->name) : ORDER(x->end, y->end);
+}
+
+static int compare_times(const void *a, const void *b) {
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static int64_t difference(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
+/* The median of some times, and the median of their distances from it. Reorders them. */
+static int64_t median(int64_t *times, size_t count, int64_t *spread) {
+    qsort(times, count, sizeof *times, compare_times);
+    int64_t middle = times[(count - 1) / 2] + difference(times[count / 2], times[(count - 1) / 2]) / 2;
+    int64_t *distances = mem_new(count, sizeof *distances);
+    for (size_t i = 0; i < count; i++)
+        distances[i] = times[i] > middle ? difference(times[i], middle) : difference(middle, times[i]);
+    qsort(distances, count, sizeof *distances, compare_times);
+    *spread = distances[count / 2];
+    free(distances);
+    return middle;
+}
+
+/* Adds how much later each of `fixed` ends than its match in `moved`; both are of one name. Where one source has more,
+ * its window began or ended on another collective, and the run of them that agrees best is taken. */
+static void add_differences(const Collective *fixed, size_t fixed_count, const Collective *moved, size_t moved_count,
+                            Times *differences) {
+    size_t count = MIN(fixed_count, moved_count), extra = MAX(fixed_count, moved_count) - count, best = 0;
+    int64_t least_spread = INT64_MAX, spread = 0;
+    if (extra && count < 3)
+        return;
+    vec_reserve(differences, count);
+    int64_t *trial = differences->at + differences->len;
+    for (size_t step = 0, lags = MIN(extra, MOST_LAG) + 1; step <= lags; step++) {
+        size_t lag = step < lags ? step : best;
+        for (size_t i = 0; i < count; i++)
+            trial[i] = difference(fixed[i + (fixed_count > count ? lag : 0)].end,
+                                  moved[i + (moved_count > count ? lag : 0)].end);
+        median(trial, count, &spread);
+        best = spread < least_spread ? lag : best;
+        least_spread = MIN(least_spread, spread);
+    }
+    differences->len += count;
+}
+
+static size_t run_length(const Collectives *collectives, size_t first) {
+    size_t end = first;
+    while (end < collectives->len && collectives->at[end].name == collectives->at[first].name)
+        end++;
+    return end - first;
+}
+
+static void match(const Collectives *fixed, const Collectives *moved, Times *differences) {
+    for (size_t i = 0, j = 0; i < fixed->len && j < moved->len;) {
+        int order = ORDER(fixed->at[i].name, moved->at[j].name);
+        size_t fixed_count = order <= 0 ? run_length(fixed, i) : 0, moved_count = order >= 0 ? run_length(moved, j) : 0;
+        if (!order)
+            add_differences(&fixed->at[i], fixed_count, &moved->at[j], moved_count, differences);
+        i += fixed_count;
+        j += moved_count;
+    }
+}
+
+/* Equal for processes that are known to read one clock. */
+static uint64_t clock_key(const Source *source) {
+    Tally tally = source_tally(source);
+    return source->who.host.len
+               ? str_hash(source->who.host, hash_mix((uint64_t)source->offset_ns, time_is_wall_clock(tally.last)))
+               : source->id;
+}
+
+static void move(Source *source, int64_t shift) {
+    source->offset_ns = difference(source->offset_ns, difference(0, shift));
+    source->aligned = true;
+}
+
+static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *reference) {
+    Names clocks = {0};
+    size_t count = plan->sources.len;
+    Times *differences = mem_new(count, sizeof *differences);
+    uint32_t *clock = mem_new(count, sizeof *clock);
+    int64_t *shifts = mem_new(count, 2 * sizeof *shifts), *spreads = shifts + count;
+    for (size_t id = 0; id < count; id++) {
+        uint64_t key = clock_key(plan->sources.at[id]);
+        clock[id] = names_add(&clocks, BYTES_OF(key));
+        vec_sort(&landmarks[id].collectives, compare_collectives);
+    }
+    for (size_t id = 0; id < count; id++)
+        if (id != reference->id)
+            match(&landmarks[reference->id].collectives, &landmarks[id].collectives, &differences[clock[id]]);
+    for (size_t i = 0; i < count; i++)
+        if (differences[i].len)
+            shifts[i] = median(differences[i].at, differences[i].len, &spreads[i]);
+    VEC_EACH (source, plan->sources) {
+        uint32_t own = clock[(*source)->id];
+        if ((*source)->selected && (own == clock[reference->id] || differences[own].len)) {
+            move(*source, own == clock[reference->id] ? 0 : shifts[own]);
+            (*source)->align_error_ns = spreads[own];
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        vec_free(&differences[i]);
+    free(differences);
+    free(clock);
+    free(shifts);
+    names_free(&clocks);
+}
+
+static int64_t first_record(const Source *source) {
+    int64_t first = NO_TIME;
+    VEC_EACH (part, source->parts)
+        if (source->selected && (*part)->gives && !(*part)->pass && (*part)->tally.timed)
+            first = first == NO_TIME ? (*part)->tally.first : MIN(first, (*part)->tally.first);
+    return first == NO_TIME ? first : difference(first, -source->offset_ns);
+}
+
+static bool find_landmarks(Run *run, Landmarks *landmarks) {
+    Alignment how = run->settings.align;
+    size_t count = run->plan.sources.len;
+    Finder finder = {.sink = {.takes_events = true, .order = how == ALIGN_MARKER ? find_marker : find_collectives},
+                     .marker = run->settings.marker,
+                     .most = MAX(MIN(MOST_COLLECTIVES, ((size_t)1 << 20) / count), 64),
+                     .sources = landmarks};
+    for (size_t id = 0; id < count; id++)
+        landmarks[id].anchor = how == ALIGN_START ? first_record(run->plan.sources.at[id]) : NO_TIME;
+    return how == ALIGN_START ||
+           flow_look(run, &finder.sink,
+                     TABLE_BIT(TABLE_EVENTS) | TABLE_BIT(how == ALIGN_MARKER ? TABLE_MARKERS : TABLE_DISPATCHES), NULL);
+}
+
+static bool align(Run *run, Landmarks *landmarks) {
+    Plan *plan = &run->plan;
+    Alignment how = run->settings.align;
+    size_t first = 0;
+    while (first < plan->sources.len && landmarks[first].anchor == NO_TIME && !landmarks[first].collectives.len)
+        first++;
+    if (first == plan->sources.len)
+        return fail(&run->error, "--align %s: no source has %s; --table events shows what they have",
+                    run->options->align,
+                    how == ALIGN_START    ? "a timestamp"
+                    : how == ALIGN_MARKER ? "a marker of that name"
+                                          : "a collective of RCCL, NCCL or Gloo");
+    plan->clock_reference = plan->sources.at[first];
+    if (how == ALIGN_COLLECTIVES)
+        align_collectives(plan, landmarks, plan->clock_reference);
+    for (size_t id = first; id < plan->sources.len; id++)
+        if (landmarks[id].anchor != NO_TIME)
+            move(plan->sources.at[id], difference(landmarks[first].anchor, landmarks[id].anchor));
+    return true;
+}
+
+bool align_sources(Run *run) {
+    if (run->settings.align == ALIGN_NONE || run->plan.clock_reference)
+        return true;
+    Landmarks *landmarks = mem_new(run->plan.sources.len, sizeof *landmarks);
+    bool ok = find_landmarks(run, landmarks) && align(run, landmarks);
+    for (size_t id = 0; id < run->plan.sources.len; id++)
+        vec_free(&landmarks[id].collectives);
+    free(landmarks);
+    return ok;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "merge/run.h"
+
+/* Adds to each selected source's offset what --align asks for, once for each plan. The first source that can be aligned
+ * stays where it is. */
+bool align_sources(Run *run);

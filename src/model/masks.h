@@ -1,0 +1,44 @@
+/* Device masks, as ROCm applies them, and the physical GPU behind a GPU_ID. */
+#pragma once
+
+#include "model/input.h"
+
+#define UUID_CHARS 48
+#define ADDRESS_CHARS 24
+
+/* What is known of a physical GPU on its host. */
+typedef struct {
+    int64_t index;               /* or -1 */
+    char uuid[UUID_CHARS];       /* in lower case, without "GPU-"; perhaps only its start, or empty */
+    char address[ADDRESS_CHARS]; /* on the PCI bus, or empty */
+} PhysicalGpu;
+
+#define MOST_VISIBLE 64
+
+/* The GPUs that a process's masks leave it, in its own order. */
+typedef struct {
+    bool masked;
+    uint32_t count, after_rocr; /* `after_rocr` is UINT32_MAX without that mask */
+    PhysicalGpu gpus[MOST_VISIBLE];
+    char problem[200]; /* the first fault of the masks, or empty */
+} Visible;
+
+/* `agents`, which may be NULL, tell which index a uuid has. */
+void masks_apply(const Str masks[MASK_COUNT], const Agents *agents, Visible *visible);
+
+/* The same, with the source's masks and agents. */
+void source_visible(const Source *source, Visible *visible);
+
+/* Reads GPU-<uuid>. */
+bool uuid_parse(Str text, char uuid[UUID_CHARS]);
+/* Whether one is the start of the other, and neither is empty. */
+bool uuids_match(const char *a, const char *b);
+
+/* Whether it is PyTorch's trace of a run on NVIDIA GPUs. */
+bool part_is_on_cuda(const Part *part);
+PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id);
+
+/* Writes an address like 0000:d1:00.0. Needs ADDRESS_CHARS of room. */
+char *put_pci_address(char *to, const Agent *agent);
+/* The process's agent with this GPU_ID, or NULL. */
+const Agent *part_agent(const Part *part, int64_t gpu_id);
