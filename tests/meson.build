@@ -1,0 +1,14 @@
+# Each name is a cmocka program, unit/test_NAME.c.
+unit_tests = [
+  'csv_scan',
+  'number',
+  'ring',
+  'sorter',
+]
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  foreach name : unit_tests
+    test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [core, cmocka]), suite: 'unit')
+  endforeach
+endif
