@@ -1,0 +1,102 @@
+#include "merge/compute.h"
+
+#include "merge/compute_columns.h"
+#include "merge/flow.h"
+#include "merge/sysinfo.h"
+#include "read/file_names.h"
+
+bool workload_check_options(const Settings *settings, const RmOptions *options, Error *error) {
+    if (!settings->output || !*settings->output)
+        return fail_as(error, ERROR_USAGE, "--format compute writes a folder; name it with -o DIR/");
+    if (settings->passes == PASSES_STACK)
+        return fail_as(
+            error, ERROR_USAGE,
+            "--format compute needs each dispatch's counters on one row, so it cannot go with --passes stack");
+    Str report = path_base(str_of(options->report ? options->report : ""));
+    if (file_name_parse(report).is_csv || str_is(report, COMPUTE_CONFIG))
+        return fail_as(error, ERROR_USAGE, "--report '%s' is named like a file of a workload; end it in .json",
+                       options->report);
+    return true;
+}
+
+bool workload_prepare(Workload *workload, Run *run) {
+    bool writes = run->settings.format == FORMAT_COMPUTE;
+    if (writes && !compute_folder_claim(&workload->folder, run))
+        return false;
+    compute_skip_repeats(run);
+    /* A sysinfo.csv is put to use here, so it must not be reported as skipped. */
+    size_t kept = 0;
+    VEC_EACH (input, run->inputs) {
+        if (writes && !(*input)->skipped && str_is(path_base((*input)->name), SYSINFO))
+            vec_push(&workload->sysinfos, *input);
+        else
+            run->inputs.at[kept++] = *input;
+    }
+    run->inputs.len = kept;
+    return true;
+}
+
+static Output *open_table(ComputeFolder *folder, Str name, bool gzip, Error *error) {
+    FolderFile *file = compute_folder_add(folder, name, error);
+    return file && output_open(&file->output, file->path, gzip, error) ? &file->output : NULL;
+}
+
+/* Choosing the columns has read all input, so the plan holds unless a file changes meanwhile. */
+static bool write_tables(ComputeFolder *folder, Run *run, const ComputeColumns *columns, OutputFacts *facts) {
+    size_t count = columns->files.len;
+    Output **outputs = mem_new(count + 1, sizeof *outputs);
+    bool ok = true;
+    for (size_t i = 0; ok && i <= count; i++) {
+        outputs[i] = open_table(folder, i < count ? columns->files.at[i].name : STR(COMPUTE_LONG_TABLE), i == count,
+                                &run->error);
+        ok = outputs[i] != NULL;
+    }
+    if (ok) {
+        Sink *sink = compute_writer_new(&run->plan, columns, outputs);
+        ok = flow_run(run, sink, outputs[count]);
+        facts->records = sink->records;
+        facts->columns = sink->columns;
+        sink->free(sink);
+    }
+    for (size_t i = 0; ok && i <= count; i++)
+        ok = output_finish(outputs[i], &run->error);
+    free(outputs);
+    if (!ok && run->error.kind == ERROR_REPLAN)
+        return fail(&run->error, "an input changed while it was read; wait until the profiler has finished");
+    return ok;
+}
+
+static bool write_machine(ComputeFolder *folder, Run *run, const Machine *machine) {
+    if (!machine->sysinfo.len && !compute_folder_keeps(folder, SYSINFO))
+        run_say(run, RM_WARNING,
+                "the input has no " SYSINFO ", and `rocprof-compute analyze` needs one for the GPU's figures; take it "
+                "from any rocprof-compute workload of the same GPU model and partition mode, and give it as another "
+                "PATH or copy it into %s",
+                folder->path.at);
+    return (!machine->sysinfo.len || compute_folder_put(folder, SYSINFO, buf_str(&machine->sysinfo), &run->error)) &&
+           (!machine->roofline.len || compute_folder_put(folder, ROOFLINE, buf_str(&machine->roofline), &run->error)) &&
+           compute_folder_seal(folder, buf_str(&machine->settings), &run->error);
+}
+
+bool workload_write(Workload *workload, Run *run, OutputFacts *facts) {
+    Machine machine = {0};
+    ComputeColumns columns = {0};
+    *facts = (OutputFacts){.path = run->settings.output, .format = "compute", .table = "dispatches"};
+    bool ok = machine_read(run, &workload->sysinfos, &machine) &&
+              compute_columns_choose(run, machine.multiplexed, &columns) &&
+              write_tables(&workload->folder, run, &columns, facts) && write_machine(&workload->folder, run, &machine);
+    compute_columns_free(&columns);
+    machine_free(&machine);
+    return ok;
+}
+
+bool workload_publish(Workload *workload, Error *error) {
+    return compute_folder_publish(&workload->folder, error);
+}
+
+void workload_close(Workload *workload) {
+    compute_folder_close(&workload->folder);
+    VEC_EACH (input, workload->sysinfos)
+        input_free(*input);
+    vec_free(&workload->sysinfos);
+}
