@@ -1,7 +1,7 @@
 #include "merge/compute.h"
 
 #include "merge/compute_columns.h"
-#include "merge/flow.h"
+#include "merge/deliver.h"
 #include "merge/sysinfo.h"
 #include "read/file_names.h"
 
@@ -36,33 +36,52 @@ bool workload_prepare(Workload *workload, Run *run) {
     return true;
 }
 
-static Output *open_table(ComputeFolder *folder, Str name, bool gzip, Error *error) {
-    FolderFile *file = compute_folder_add(folder, name, error);
-    return file && output_open(&file->output, file->path, gzip, error) ? &file->output : NULL;
+typedef struct {
+    const ComputeColumns *columns;
+    VEC(Output *) outputs; /* of the wide files */
+    bool started;
+} Tables;
+
+static bool refuse_restart(Sink *sink, Batch *batch) {
+    (void)sink;
+    return fail(&batch->error, "an input changed while it was read; wait until the profiler has finished");
 }
 
-/* Choosing the columns has read all input, so the plan holds unless a file changes meanwhile. */
+static void free_sink(Sink *sink) {
+    free(sink);
+}
+
+/* Choosing the columns has read all input, so the plan changes again only if a file does. */
+static Sink *new_writer(const Run *run, void *context) {
+    Tables *tables = context;
+    if (tables->started) {
+        Sink *sink = mem_new(1, sizeof *sink);
+        *sink = (Sink){.order = refuse_restart, .free = free_sink};
+        return sink;
+    }
+    tables->started = true;
+    return compute_writer_new(&run->plan, tables->columns, tables->outputs.at);
+}
+
+static bool open_wide_files(ComputeFolder *folder, Tables *tables, Error *error) {
+    VEC_EACH (wide, tables->columns->files) {
+        FolderFile *file = compute_folder_add(folder, wide->name, error);
+        if (!file || !output_open(&file->output, file->path, false, error))
+            return false;
+        vec_push(&tables->outputs, &file->output);
+    }
+    return true;
+}
+
 static bool write_tables(ComputeFolder *folder, Run *run, const ComputeColumns *columns, OutputFacts *facts) {
-    size_t count = columns->files.len;
-    Output **outputs = mem_new(count + 1, sizeof *outputs);
-    bool ok = true;
-    for (size_t i = 0; ok && i <= count; i++) {
-        outputs[i] = open_table(folder, i < count ? columns->files.at[i].name : STR(COMPUTE_LONG_TABLE), i == count,
-                                &run->error);
-        ok = outputs[i] != NULL;
-    }
-    if (ok) {
-        Sink *sink = compute_writer_new(&run->plan, columns, outputs);
-        ok = flow_run(run, sink, outputs[count]);
-        facts->records = sink->records;
-        facts->columns = sink->columns;
-        sink->free(sink);
-    }
-    for (size_t i = 0; ok && i <= count; i++)
-        ok = output_finish(outputs[i], &run->error);
-    free(outputs);
-    if (!ok && run->error.kind == ERROR_REPLAN)
-        return fail(&run->error, "an input changed while it was read; wait until the profiler has finished");
+    Tables tables = {.columns = columns};
+    FolderFile *file = open_wide_files(folder, &tables, &run->error)
+                           ? compute_folder_add(folder, STR(COMPUTE_LONG_TABLE), &run->error)
+                           : NULL;
+    bool ok = file && deliver(run, &(Delivery){file->path, true, new_writer, &tables}, &file->output, facts);
+    VEC_EACH (output, tables.outputs)
+        ok = ok && output_finish(*output, &run->error);
+    vec_free(&tables.outputs);
     return ok;
 }
 

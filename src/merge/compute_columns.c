@@ -45,6 +45,7 @@ static bool order(Sink *sink, Batch *batch) {
     Census *census = (Census *)sink;
     wide_table_number(&census->columns->table, batch);
     wide_table_each(&census->columns->table, batch, count_row, census);
+    sink->records = census->columns->table.writer->records;
     return true;
 }
 
@@ -98,7 +99,7 @@ static void pick_main(Run *run, const Census *census, bool multiplexed, Picks *p
         Str level = seen->is_counter ? level_of_column(&run->plan, name, &table->arena) : STR("");
         if (!level.len && str_starts(name, ACCUMULATOR))
             run_say(run, RM_NOTE,
-                    "nothing tells which level counter %s sums up, so its metrics are missing; merge the passes "
+                    "nothing tells which level counter %s sums up, so no metric uses it; merge the passes "
                     "themselves, with one level counter in each",
                     name.at);
         vec_push(picks, (Pick){i, level.len ? joined(&table->arena, level, STR(ACCUMULATED)) : name});

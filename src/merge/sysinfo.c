@@ -140,7 +140,7 @@ static bool describe(Run *run, const Sysinfo *info, bool own, Machine *machine) 
     write_sysinfo(info, &machine->sysinfo);
     if (!value_of(info, STR("version")).len)
         run_say(run, RM_WARNING,
-                "%s is from before Omniperf 2, so rocprof-compute will refuse it; replace the output's with a current "
+                "%s has no version, so rocprof-compute will refuse it as too old; replace the output's with a current "
                 "one from the same kind of GPU",
                 info->input->location.path);
     /* The settings of a workload that only lends its sysinfo.csv say nothing of these counters. */
@@ -153,7 +153,7 @@ static bool describe(Run *run, const Sysinfo *info, bool own, Machine *machine) 
     return ok;
 }
 
-/* The number of the nearest of `folders` that holds the source's dispatches, or NOT_FOUND. */
+/* The number of the nearest of `folders` that holds the part's file, or NOT_FOUND. */
 static uint32_t nearest(const Names *folders, const Part *part) {
     uint32_t number = NOT_FOUND;
     for (Str folder = part->input->absolute; folder.len && number == NOT_FOUND;)
