@@ -13,8 +13,10 @@ PASSES = {
     "SQ_INST_LEVEL_LDS": ["SQ_INSTS_LDS", "SQ_INST_LEVEL_LDS", ACCUM],
     "SQ_LEVEL_WAVES": ["SQ_LEVEL_WAVES", ACCUM],
 }
-DESCRIPTION = ("Dispatch_ID,GPU_ID,PID,Grid_Size,Workgroup_Size,LDS_Per_Workgroup,Scratch_Per_Workitem,Arch_VGPR,"
-               "Accum_VGPR,SGPR,Kernel_Name,Start_Timestamp,End_Timestamp")
+DESCRIPTION = (
+    "Dispatch_ID,GPU_ID,PID,Grid_Size,Workgroup_Size,LDS_Per_Workgroup,Scratch_Per_Workitem,Arch_VGPR,"
+    "Accum_VGPR,SGPR,Kernel_Name,Start_Timestamp,End_Timestamp"
+)
 LONG = "results_rocmerge.csv.gz"
 FILES = ["SQ_INST_LEVEL_LDS.csv", "SQ_LEVEL_WAVES.csv", "pmc_perf.csv", "profiling_config.yaml", LONG, "sysinfo.csv"]
 BOTH = [(rank, call) for rank in range(2) for call in range(3)]
@@ -29,8 +31,15 @@ def values(label, counter, calls=BOTH):
 
 
 def sysinfo(**changes):
-    cells = {"workload_name": "app", "command": f'"./app --token {SECRET},x"', "version": 3, "hostname": "node0",
-             "gpu_arch": "gfx942", "cu_per_gpu": 304, "max_sclk": 2100} | changes
+    cells = {
+        "workload_name": "app",
+        "command": f'"./app --token {SECRET},x"',
+        "version": 3,
+        "hostname": "node0",
+        "gpu_arch": "gfx942",
+        "cu_per_gpu": 304,
+        "max_sclk": 2100,
+    } | changes
     return ",".join(cells) + "\n" + ",".join(map(str, cells.values())) + "\n"
 
 
@@ -40,7 +49,8 @@ class Compute(Case):
         for call in calls:
             start = 1000 * (call + 1) + list(PASSES).index(label)
             cells = ",".join(value(rank, call, label, counter) for counter in PASSES[label])
-            lines.append(f'{call},{rank},{500 + rank},64,64,0,0,4,0,16,"k{call}<a, ""b"">",{start},{start + 50},{cells}')
+            name = f'"k{call}<a, ""b"">"'
+            lines.append(f"{call},{rank},{500 + rank},64,64,0,0,4,0,16,{name},{start},{start + 50},{cells}")
         self.write(path or f"in/{rank}/{label}.csv", "\n".join(lines) + "\n")
 
     def write_rank(self, rank, config="filter_blocks: []\n"):
@@ -50,13 +60,17 @@ class Compute(Case):
         self.write(f"in/{rank}/profiling_config.yaml", f"{config}remaining:\n- --\n- {SECRET}\nroof_only: false\n")
 
     def write_rocprofv3(self):
-        header = ("Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Name,"
-                  "Workgroup_Size,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n")
+        header = (
+            "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Process_Id,Thread_Id,Grid_Size,Kernel_Name,"
+            "Workgroup_Size,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n"
+        )
         for number, counter in enumerate(["SQ_WAVES", "SQ_LEVEL_WAVES_ACCUM"], 1):
             for rank in range(2):
                 pid = 100 * number + rank
-                self.write(f"v3/pmc_{number}/rank{rank}/{pid}_counter_collection.csv",
-                           f"{header}1,1,{rank},1,{pid},{pid},64,k,64,{counter},{pid},10,20\n")
+                self.write(
+                    f"v3/pmc_{number}/rank{rank}/{pid}_counter_collection.csv",
+                    f"{header}1,1,{rank},1,{pid},{pid},64,k,64,{counter},{pid},10,20\n",
+                )
 
     def setUp(self):
         super().setUp()
@@ -99,17 +113,19 @@ class Compute(Case):
         self.compute("in")
         wide = self.table()
         counters = [name for name in wide.header if name.startswith(("SQ", "GRBM", "TCC")) and "@" not in name]
-        self.assertEqual(self.table(LONG).pick("Dispatch_ID", "Kernel_Name", "Counter_Name", "Counter_Value"),
-                         [(row["Dispatch_ID"], row["Kernel_Name"], name, row[name])
-                          for row in wide.rows for name in counters])
+        self.assertEqual(
+            self.table(LONG).pick("Dispatch_ID", "Kernel_Name", "Counter_Name", "Counter_Value"),
+            [(row["Dispatch_ID"], row["Kernel_Name"], name, row[name]) for row in wide.rows for name in counters],
+        )
         self.assertTrue(all(all(cells) for cells in self.table(LONG).cells))
 
     def test_the_profilers_own_join_keeps_its_values(self):
         (self.dir / "in/0/pmc_perf_1.csv").rename(self.dir / "in/0/pmc_perf.csv")
         self.compute("in/0")
         self.assertEqual(self.table()["SQ_INSTS_LDS"], values("pmc_perf_1", "SQ_INSTS_LDS", BOTH[:3]))
-        self.assertEqual(self.table("SQ_INST_LEVEL_LDS.csv")["SQ_INSTS_LDS"],
-                         values("SQ_INST_LEVEL_LDS", "SQ_INSTS_LDS", BOTH[:3]))
+        self.assertEqual(
+            self.table("SQ_INST_LEVEL_LDS.csv")["SQ_INSTS_LDS"], values("SQ_INST_LEVEL_LDS", "SQ_INSTS_LDS", BOTH[:3])
+        )
 
     def test_a_filter_keeps_the_files_paired(self):
         self.compute("in", "--name", "k1")
@@ -142,8 +158,10 @@ class Compute(Case):
         self.assertTrue(any(all(cells) for cells in self.table().cells))
 
     def test_multiplexed_counters_keep_their_gaps(self):
-        self.write("mux/pmc_perf_0.csv", f"{DESCRIPTION},SQ_WAVES,TA_BUSY\n0,0,5,64,64,0,0,4,0,16,k,10,20,7,\n"
-                                         "1,0,5,64,64,0,0,4,0,16,k,30,40,,8\n")
+        self.write(
+            "mux/pmc_perf_0.csv",
+            f"{DESCRIPTION},SQ_WAVES,TA_BUSY\n0,0,5,64,64,0,0,4,0,16,k,10,20,7,\n1,0,5,64,64,0,0,4,0,16,k,30,40,,8\n",
+        )
         self.write("mux/sysinfo.csv", sysinfo())
         self.write("mux/profiling_config.yaml", "iteration_multiplexing: kernel\n")
         self.compute("mux")
@@ -230,8 +248,9 @@ class Compute(Case):
             self.write(f"out/{name}", "old\n")
         self.write_rocprofv3()
         self.compute("v3")
-        self.assertEqual(list(self.contents()),
-                         ["SQ_LEVEL_WAVES.csv", "notes.txt", "pmc_perf.csv", "profiling_config.yaml", LONG])
+        self.assertEqual(
+            list(self.contents()), ["SQ_LEVEL_WAVES.csv", "notes.txt", "pmc_perf.csv", "profiling_config.yaml", LONG]
+        )
 
     def test_a_profilers_files_are_never_replaced(self):
         shutil.copytree(self.dir / "in/0", self.dir / "other")

@@ -59,7 +59,7 @@ class Stats(Case):
     def assert_pools(self, table, durations):
         expected = list(rows(durations))
         self.assert_same_rows(table.pick(*V3[:-1]), [row[:-1] for row in expected])
-        for found, row in zip(table["StdDev"], expected):
+        for found, row in zip(table["StdDev"], expected, strict=True):
             self.assertTrue(math.isclose(float(found), float(row[-1]), rel_tol=1e-12, abs_tol=5e-6), (found, row))
 
     def write_ranks(self, count, v1=False):
@@ -74,15 +74,19 @@ class Stats(Case):
         parts = self.write_ranks(5)
         table = self.merge_by_every_route("in", "--table", "stats", findings=[])
         self.assert_pools(table, pooled(*parts))
-        self.assertEqual({row[:1] + row[-5:] for row in map(tuple, table.cells)},
-                         {("KERNEL_DISPATCH", "-1", "unknown", "-1", "-1", "(pooled)")})
+        self.assertEqual(
+            {row[:1] + row[-5:] for row in map(tuple, table.cells)},
+            {("KERNEL_DISPATCH", "-1", "unknown", "-1", "-1", "(pooled)")},
+        )
 
     def test_one_source_keeps_its_values_and_its_name(self):
         parts = self.write_ranks(3)
         table = self.stats("in", "--rank", "1")
         self.assertEqual(table.pick(*V3), list(rows(parts[1])))
-        self.assertEqual(set(table.pick("Source_ID", "Source_Rank", "Source_PID", "Source_File")),
-                         {("1", "1", "101", "rank1/101_kernel_stats.csv")})
+        self.assertEqual(
+            set(table.pick("Source_ID", "Source_Rank", "Source_PID", "Source_File")),
+            {("1", "1", "101", "rank1/101_kernel_stats.csv")},
+        )
 
     def test_v1_is_written_as_v1_writes(self):
         parts = self.write_ranks(3, v1=True)
@@ -93,8 +97,10 @@ class Stats(Case):
     def test_what_one_source_did_not_measure_is_empty(self):
         self.write("in/old.stats.csv", stats_file({"both.kd": [10, 30]}, v1=True))
         self.write("in/7_kernel_stats.csv", stats_file({"both": [25], "new": [1, 3]}))
-        self.assertEqual(self.stats("in").pick(*V3[1:]), [("3", "65", "21.666667", "94.20", "", "", ""),
-                                                          ("2", "4", "2.000000", "5.80", "1", "3", "1.414214")])
+        self.assertEqual(
+            self.stats("in").pick(*V3[1:]),
+            [("3", "65", "21.666667", "94.20", "", "", ""), ("2", "4", "2.000000", "5.80", "1", "3", "1.414214")],
+        )
 
     def test_each_domain_has_its_own_names_and_percentages(self):
         self.write("in/1_hip_api_stats.csv", stats_file({"x": [300], "y": [100]}))
@@ -102,9 +108,16 @@ class Stats(Case):
         self.write("in/1_kernel_stats.csv", stats_file({"x": [5]}))
         self.write("in/1_domain_stats.csv", stats_file({"HIP_API": [300, 100]}))
         self.write("in/renamed.csv", stats_file({"x": [9]}))
-        self.assertEqual(self.stats("in").pick("Domain", "Name", "Percentage"), [
-            ("KERNEL_DISPATCH", "x", "100.00"), ("HIP_API", "y", "70.00"), ("HIP_API", "x", "30.00"),
-            ("DOMAINS", "HIP_API", "100.00"), ("unknown", "x", "100.00")])
+        self.assertEqual(
+            self.stats("in").pick("Domain", "Name", "Percentage"),
+            [
+                ("KERNEL_DISPATCH", "x", "100.00"),
+                ("HIP_API", "y", "70.00"),
+                ("HIP_API", "x", "30.00"),
+                ("DOMAINS", "HIP_API", "100.00"),
+                ("unknown", "x", "100.00"),
+            ],
+        )
 
     def test_totals_pass_64_bits(self):
         parts = [{"k": [2**61 + rank] * 3} for rank in range(4)]
