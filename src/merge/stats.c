@@ -3,7 +3,6 @@
 #include "read/file_names.h"
 #include "write/stats_format.h"
 
-#define POOLED "(pooled)"
 #define KERNELS "KERNEL_DISPATCH"
 
 /* In the order of the output, under rocprofv3's names. DOMAINS is its table of one row for each of the others. */
@@ -100,7 +99,7 @@ static void repair_spread(Pool *pool, const Row *row, Str file, Stats *stats) {
 
 static void note_source(Pool *pool, const Source *source, Str file) {
     pool->first = pool->first ? pool->first : source;
-    pool->pooled |= source != pool->first || str_is(file, POOLED);
+    pool->pooled |= source != pool->first || str_is(file, POOLED_FILE);
     pool->hosts_differ |= !str_eq(source->who.host, pool->first->who.host);
 }
 
@@ -178,7 +177,7 @@ static void add_entry(const Pool *pool, const Entry *entry, Buf *out) {
     buf_printf(out, ",%lld,", pool->pooled ? -1 : (long long)pool->first->id);
     add_text(pool, out, host_or_unknown(pool->hosts_differ ? STR("") : pool->first->who.host), ',');
     buf_printf(out, "%lld,%lld,", (long long)who.rank, (long long)who.pid);
-    add_text(pool, out, pool->pooled ? STR(POOLED) : entry->file, '\n');
+    add_text(pool, out, pool->pooled ? STR(POOLED_FILE) : entry->file, '\n');
 }
 
 /* Said once, although what goes to a pipe is pooled twice. */
