@@ -22,6 +22,7 @@ typedef struct {
     const char *threads, *memory;
     bool native, list, salvage, raw_text, check, require_gpu;
     bool verbose;
+    bool previews; /* check the options as given, but only list */
 
     /* These choose how the work is done, never what is written. They are for tests and benchmarks. */
     size_t block_size; /* 0 for the default */
@@ -29,6 +30,8 @@ typedef struct {
 
     /* The run ends soon after this turns nonzero. May be NULL. */
     const atomic_int *cancel;
+    /* Called before the run first has a file to clean up. Until then, it may simply be killed. May be NULL. */
+    void (*before_writing)(void);
     /* Called now and then, from any thread but one at a time. May be NULL. */
     void (*progress)(void *context, const char *phase, uint64_t done, uint64_t total);
     void *progress_context;

@@ -65,11 +65,13 @@ static void add_missing(Buf *list, int64_t first, int64_t end) {
                    end - 1);
 }
 
-/* One rank alone may be all that was profiled, unless it knows of more. */
+/* One rank alone may be all that was profiled, unless it knows of more. Pooled stats may hold any rank. */
 static void missing_rank(Plan *plan) {
     int64_t world = 0, highest = -1, next = 0, present = 0;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
+        if (str_is(part->file, POOLED_FILE))
+            return;
         world = MAX(world, MAX(part->environment.world_size, part->input->trace.world_size));
         highest = MAX(highest, part->who.rank);
     }
@@ -190,9 +192,9 @@ static void bad_timestamps(Plan *plan) {
 static void unmatched_dispatches(Plan *plan) {
     VEC_EACH (source, plan->sources)
         if ((*source)->unmatched.count)
-            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, *source,
-                         "%" PRIu64 " dispatch%s not in every pass (%s)", (*source)->unmatched.count,
-                         (*source)->unmatched.count == 1 ? " is" : "es are", (*source)->unmatched.what);
+            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, *source, "%" PRIu64 " dispatch%s no match (%s)",
+                         (*source)->unmatched.count, (*source)->unmatched.count == 1 ? " has" : "es have",
+                         (*source)->unmatched.what);
 }
 
 static void different_counters(Plan *plan) {

@@ -22,8 +22,6 @@ static void handle_signals(void) {
         if (!sigaction(ending[i], NULL, &before) && before.sa_handler != SIG_IGN)
             sigaction(ending[i], &action, NULL);
     }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 static void read_tuning(RmOptions *options) {
@@ -39,28 +37,15 @@ static int run(Options *options, Console *console) {
     RmOptions *core = &options->core;
     /* A table would only flood a terminal. */
     bool hints = !core->output && !core->format && !core->list && !core->check && isatty(STDOUT_FILENO);
-    if (hints)
-        *core = (RmOptions){.paths = core->paths,
-                            .include = core->include,
-                            .exclude = core->exclude,
-                            .report = core->report,
-                            .passes = core->passes,
-                            .sources = core->sources,
-                            .rank_from = core->rank_from,
-                            .rank = core->rank,
-                            .host = core->host,
-                            .threads = core->threads,
-                            .salvage = core->salvage,
-                            .allow = core->allow,
-                            .require_gpu = core->require_gpu,
-                            .verbose = core->verbose,
-                            .list = true};
+    core->previews = hints;
     core->cancel = &caught_signal;
     core->progress_context = console;
     if (!options->no_progress && (options->progress || (console->is_terminal && !options->quiet)))
         core->progress = console_progress;
     read_tuning(core);
-    handle_signals();
+    core->before_writing = handle_signals;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 
     RmReport report = rm_run(core);
     RmStatus status = report.status;

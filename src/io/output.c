@@ -82,6 +82,7 @@ bool output_open(Output *output, const char *path, bool gzip, Error *error) {
         return fail_errno(error, path, "create it");
     if (output->fd < 0)
         return fail_errno(error, output->label, "open it");
+    output->is_terminal = !gzip && isatty(output->fd);
     if (gzip)
         buf_add_str(&output->pending, STR("\x1f\x8b\x08\0\0\0\0\0\0\x03"));
     return true;
@@ -89,6 +90,10 @@ bool output_open(Output *output, const char *path, bool gzip, Error *error) {
 
 void output_pack(const Output *output, Piece *piece) {
     piece->packed.len = 0;
+    for (Str rest = buf_str(&piece->text), line; output->is_terminal && str_split(&rest, '\n', &line);) {
+        buf_add_printable(&piece->packed, line);
+        buf_add(&piece->packed, "\n", rest.at != NULL);
+    }
     if (output->gzip && piece->text.len)
         piece->crc = deflate_piece(buf_str(&piece->text), &piece->packed, &piece->work);
 }
@@ -112,7 +117,7 @@ bool output_write(Output *output, const Piece *piece, Error *error) {
     if (output->gzip)
         output->crc = (uint32_t)crc32_combine(output->crc, piece->crc, (z_off_t)piece->text.len);
     output->length += piece->text.len;
-    return write_units(output, buf_str(output->gzip ? &piece->packed : &piece->text)) ||
+    return write_units(output, buf_str(output->gzip || output->is_terminal ? &piece->packed : &piece->text)) ||
            fail_errno(error, output->label, "write");
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     char *target;      /* NULL unless it is a regular file */
     Buf temporary;     /* the file's present name, if it has one */
     int fd;
-    bool gzip, open;
+    bool gzip, open, is_terminal;
     uint32_t crc;
     uint64_t length; /* of the text */
     Buf pending;

@@ -87,6 +87,7 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Part *part = event->part = facts_enter_part(input, event_key(input, event, &source), event->offset);
+        part->begin = part->begin ? part->begin : event->offset;
         if (!input->rocmerge_wrote) {
             part->recorded.rank = input->trace.has_rank ? input->trace.rank : -1;
         } else if (!part->merged_entry && !trace_describe_part(&input->trace, source, part)) {

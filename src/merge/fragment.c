@@ -84,20 +84,22 @@ static bool holds_across_passes(Role role) {
 }
 
 /* Fills the slots that are still empty, and returns a bound on the bytes that they take. */
-static size_t place(const Assembly *assembly, const Fragment *fragment, Row *joined, Slot *slots, Buf *repeats) {
+static size_t place(const Assembly *assembly, const Fragment *fragment, bool continues, Row *joined, Slot *slots,
+                    Buf *repeats) {
     const Leg *leg = &assembly->legs[fragment->leg];
     const char *cursor = (const char *)(fragment + 1);
     Row row = row_unpack(&cursor);
     bool leads = !joined->part || joined->part->pass == leg->part->pass;
     if (!joined->part) {
         *joined = row;
-    } else if (leads && joined->start == NO_TIME) {
+    } else if (leads && !continues && joined->start == NO_TIME) {
         joined->start = row.start;
         joined->end = row.end;
         joined->rounded = row.rounded;
     }
     joined->risky |= row.risky;
-    for (uint32_t i = 0; i < row.layout->count; i++)
+    /* Of one leg, only the first row counts, wherever a block ended. */
+    for (uint32_t i = 0; !continues && i < row.layout->count; i++)
         if (leg->columns[i] != NO_COLUMN && !slots[leg->columns[i]].cell.len &&
             (leads || holds_across_passes(row.layout->columns[i].role)))
             slots[leg->columns[i]].cell = row_column(&row, i);
@@ -120,14 +122,16 @@ static size_t place(const Assembly *assembly, const Fragment *fragment, Row *joi
 void fragments_combine(const Assembly *assembly, Batch *batch) {
     const Layout *layout = assembly->layout;
     Slot *slots = arena_alloc(&batch->arena, layout->count * sizeof *slots);
-    batch->scratch.len = 0;
+    batch->repeats.len = 0;
     for (size_t offset = 0; offset < batch->fragments.len;) {
         Row row = {0};
         size_t room = 0;
         memset(slots, 0, layout->count * sizeof *slots);
+        uint32_t last_leg = UINT32_MAX;
         for (bool ended = false; !ended;) {
             const Fragment *fragment = fragment_at(batch->fragments.at + offset);
-            room += place(assembly, fragment, &row, slots, &batch->scratch);
+            room += place(assembly, fragment, fragment->leg == last_leg, &row, slots, &batch->repeats);
+            last_leg = fragment->leg;
             offset += fragment->size;
             ended = fragment->ends_dispatch;
         }
@@ -140,13 +144,13 @@ void fragments_combine(const Assembly *assembly, Batch *batch) {
 }
 
 bool fragments_learn_repeats(const Assembly *assembly, const Batch *batch) {
-    for (size_t offset = 0; offset < batch->scratch.len; offset += sizeof(Repeat)) {
+    for (size_t offset = 0; offset < batch->repeats.len; offset += sizeof(Repeat)) {
         Repeat repeat;
-        memcpy(&repeat, batch->scratch.at + offset, sizeof repeat);
+        memcpy(&repeat, batch->repeats.at + offset, sizeof repeat);
         Part *part = assembly->legs[repeat.leg].part;
         while (part->repeats.len <= repeat.counter)
             vec_push(&part->repeats, 0);
         part->repeats.at[repeat.counter] = MAX(part->repeats.at[repeat.counter], repeat.repeats);
     }
-    return batch->scratch.len > 0;
+    return batch->repeats.len > 0;
 }

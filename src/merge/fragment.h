@@ -31,7 +31,7 @@ static inline Row fragment_row(const Fragment *fragment) {
 void fragments_fold(const Assembly *assembly, uint32_t leg, Batch *batch);
 
 /* Turns the batch's `fragments`, in order of their legs within each dispatch, into rows. A counter that a dispatch has
- * more often than the plan allows is left in `scratch`. */
+ * more often than the plan allows is left in `repeats`. */
 void fragments_combine(const Assembly *assembly, Batch *batch);
 
 /* In order, after fragments_combine(): makes room for such counters in the next plan. True if there were any. */

@@ -2,6 +2,9 @@
 
 #include "merge/fragment.h"
 
+/* A gathered fragment's key is its id, then its group above its identity, then its leg. */
+#define GROUP_SHIFT 44
+
 typedef struct Join Join;
 typedef bool Visit(Join *join, Str fragments);
 
@@ -26,13 +29,28 @@ bool join_gather(const Assembly *assembly, Sorter *gathered, Batch *batch) {
     for (size_t offset = 0; offset < batch->fragments.len;) {
         const Fragment *fragment = fragment_at(batch->fragments.at + offset);
         uint64_t group = assembly->legs[fragment->leg].group;
-        SortKey key = {{sort_signed(fragment->id), group << 44 | fragment->identity >> 20, fragment->leg}};
+        SortKey key = {{sort_signed(fragment->id), group << GROUP_SHIFT | fragment->identity >> (64 - GROUP_SHIFT),
+                        fragment->leg}};
         if (!sorter_add(gathered, key, fragment_bytes(fragment), &batch->error))
             return false;
         offset += fragment->size;
     }
     batch->fragments.len = 0;
     return true;
+}
+
+/* Rows of a long file, or of two files of one process, that share an id should be one dispatch. */
+static void note_split(const Join *join, SortKey before, const Sorted *record) {
+    const Fragment *fragment = fragment_at(record->bytes.at);
+    const Part *part = join->assembly->legs[fragment->leg].part;
+    bool same_id =
+        before.part[0] == record->key.part[0] && before.part[1] >> GROUP_SHIFT == record->key.part[1] >> GROUP_SHIFT;
+    if (!same_id || (before.part[2] == fragment->leg && !fragment->values))
+        return;
+    Buf example = {0};
+    buf_printf(&example, "id %lld of %s stands for two kernels or GPUs", (long long)fragment->id, part->file.at);
+    incident_note(&part->source->unmatched, 0, buf_text(&example));
+    buf_free(&example);
 }
 
 /* Visits each run of records whose keys agree in their first `parts`. In the gathered fragments, that is a dispatch of
@@ -54,6 +72,8 @@ static bool each_run(Join *join, Sorter *sorter, size_t parts, Visit *visit) {
             if (!sorter_next(sorter, error))
                 return false;
         }
+        if (record && parts == 2 && join->out)
+            note_split(join, key, record);
         if (!run_may_go_on(join->run, error) || !visit(join, buf_str(&join->dispatch)))
             return false;
         for (size_t offset = 0; offset < join->repeated.len; offset += fragment_at(join->repeated.at + offset)->size)

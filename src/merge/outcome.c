@@ -95,6 +95,14 @@ void outcome_say_skipped(Run *run) {
         }
     }
     VEC_EACH (part, run->plan.parts) {
+        if ((*part)->derived && (run->plan.reads & TABLE_BIT(TABLE_DISPATCHES))) {
+            run_say(run, RM_NOTE,
+                    "%s supplies only the counters that no raw pass beside it has; name it alone to read all of it",
+                    (*part)->file.at);
+            break;
+        }
+    }
+    VEC_EACH (part, run->plan.parts) {
         if ((*part)->repeats.len) {
             run_say(run, RM_NOTE,
                     "%s gives a counter more than once for one dispatch; each value has its own column, under the same "

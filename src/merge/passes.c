@@ -237,8 +237,10 @@ static void join_partners(Run *run, const Member *partners, size_t count, const 
         if (source->who.rank < 0)
             source->who.rank = partners[i].process->who.rank;
         VEC_EACH (part, partners[i].process->parts) {
-            (*part)->derived = is_derived(&partners[i]);
-            (*part)->pass_order = partners[i].order;
+            /* In a workload that is written anew, pmc_perf.csv keeps the values that `analyze` read in it. */
+            bool leads = is_derived(&partners[i]) && run->settings.format == FORMAT_COMPUTE;
+            (*part)->derived = is_derived(&partners[i]) && !leads;
+            (*part)->pass_order = leads ? 0 : partners[i].order;
             (*part)->job = partners[i].family;
             (*part)->in_workload = partners[i].process->place.in_workload;
         }

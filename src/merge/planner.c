@@ -149,7 +149,7 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
 
 static void choose_table(Run *run) {
     Plan *plan = &run->plan;
-    plan->table = run->settings.table;
+    plan->table = run->settings.format == FORMAT_COMPUTE ? TABLE_DISPATCHES : run->settings.table;
     if (plan->table == TABLE_COUNT) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)

@@ -1,21 +1,24 @@
 /* A run from end to end: discover, probe, plan, stream, publish. */
 #include "analyze/checks.h"
 #include "base/cpu.h"
+#include "merge/compute.h"
 #include "merge/deliver.h"
 #include "merge/discover.h"
 #include "merge/outcome.h"
 #include "merge/planner.h"
 #include "merge/probe.h"
 #include "merge/sources_file.h"
+#include "merge/stats.h"
 #include "write/chrome_writer.h"
 #include "write/csv_writer.h"
 #include "write/list.h"
 
 static Sink *new_writer(const Run *run, void *context) {
-    (void)context;
     const RmOptions *options = run->options;
     if (run->settings.format == FORMAT_JSON)
         return chrome_writer_new(&run->plan);
+    if (run->plan.table == TABLE_STATS && !options->native)
+        return stats_sink_new(context);
     return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
                                                    .guard = !options->raw_text,
                                                    .with_pass = run->settings.passes == PASSES_STACK});
@@ -23,7 +26,7 @@ static Sink *new_writer(const Run *run, void *context) {
 
 static bool write_output(Run *run, Output *output, OutputFacts *facts) {
     const Settings *settings = &run->settings;
-    bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, NULL}, output, facts);
+    bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, run}, output, facts);
     facts->path = settings->output ? settings->output : "-";
     facts->format = settings->format == FORMAT_JSON ? "json" : "csv";
     facts->table = settings->format == FORMAT_JSON ? NULL : table_info[run->plan.table].name;
@@ -62,16 +65,21 @@ static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
     return ok;
 }
 
-static bool merge(Run *run, Output *output, Output *report) {
+static bool merge(Run *run, Output *output, Workload *workload, Output *report) {
     const RmOptions *options = run->options;
     OutputFacts facts = {0};
     Buf text = {0};
-    if ((options->sources && !sources_file_read(run)) || !discover(run) || !probe_inputs(run) || !settle_plan(run))
+    if ((options->sources && !sources_file_read(run)) || !discover(run) || !workload_prepare(workload, run) ||
+        !probe_inputs(run) || !settle_plan(run))
         return false;
+    if (options->before_writing && !output_is_stream(run->settings.output))
+        options->before_writing();
     bool ok = true, lists = run->settings.format == FORMAT_LIST;
     if (lists) {
         list_write(&run->plan, &text);
         ok = put_text(run, output, NULL, &text) && outcome_require_data(run);
+    } else if (run->settings.format == FORMAT_COMPUTE) {
+        ok = workload_write(workload, run, &facts);
     } else {
         ok = run->only_checks ? check_only(run) : write_output(run, output, &facts);
     }
@@ -97,7 +105,7 @@ static bool merge(Run *run, Output *output, Output *report) {
         ok = put_text(run, report, options->report, &text);
     }
     ok = ok && run_may_go_on(run, &run->error) && output_publish(output, &run->error) &&
-         output_publish(report, &run->error);
+         workload_publish(workload, &run->error) && output_publish(report, &run->error);
     if (ok && !lists)
         outcome_say_written(run, &facts);
     return ok;
@@ -133,11 +141,12 @@ RmReport rm_run(const RmOptions *options) {
     RmReport report = {0};
     Run run = {.options = options, .report = &report, .layouts.lock = LOCK_INIT, .out_of_step = options->always_sort};
     Output output = {0}, report_file = {0};
+    Workload workload = {0};
     bool ok = settings_parse(&run.settings, options, &run.error);
     if (ok) {
         run.batches = mem_new(2 * (size_t)run.settings.threads, sizeof *run.batches);
         run.only_checks = run.settings.format == FORMAT_NONE;
-        ok = merge(&run, &output, &report_file);
+        ok = merge(&run, &output, &workload, &report_file);
     }
     const Findings *findings = &run.plan.findings;
     bool in_doubt = finding_is_raised(&findings->by_code[FINDING_DROPPED_DATA]) ||
@@ -145,6 +154,7 @@ RmReport rm_run(const RmOptions *options) {
     report.status = !ok ? status_of(&run) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
     output_close(&output);
     output_close(&report_file);
+    workload_close(&workload);
     run_free(&run);
     return report;
 }

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/number.h"
 #include "io/threads.h"
+#include "merge/compute.h"
 #include "model/findings.h"
 
 #define DEFAULT_THREADS 16
@@ -36,7 +37,7 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
         settings->format = FORMAT_NONE;
         return true;
     }
-    if (options->format && !choose("--format", options->format, "csv|json", &index, error))
+    if (options->format && !choose("--format", options->format, "csv|json|compute", &index, error))
         return false;
     settings->format = (Format)index;
     if (!options->format && str_strip_suffix(&name, ".json"))
@@ -124,6 +125,8 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
                                                       : NULL;
     if (for_tables && settings->format != FORMAT_CSV)
         return usage(error, "%s applies only to a CSV output", for_tables);
+    if (settings->format == FORMAT_COMPUTE && !workload_check_options(settings, options, error))
+        return false;
     if (settings->format == FORMAT_LIST && settings->output)
         return usage(error, "--list writes to standard output, so --output cannot apply; redirect it, or use --report");
     if (options->native && (settings->passes == PASSES_JOIN || settings->sort_by_time))
@@ -176,7 +179,9 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
             return usage(error, "--rank-from '%s' has no capture group; put the rank in parentheses, as in 'r([0-9]+)'",
                          options->rank_from);
     }
-    return check_combinations(settings, options, error);
+    bool ok = check_combinations(settings, options, error);
+    settings->format = options->previews ? FORMAT_LIST : settings->format;
+    return ok;
 }
 
 void settings_free(Settings *settings) {

@@ -5,7 +5,7 @@
 #include "model/table.h"
 #include "rocmerge/rocmerge.h"
 
-typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_LIST, FORMAT_NONE } Format;
+typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_COMPUTE, FORMAT_LIST, FORMAT_NONE } Format;
 typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
 
 typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignment;

@@ -107,6 +107,8 @@ static bool parse(Parser *parser, Str text) {
         if (text.len && !str_strip_prefix(&text, "\r\n"))
             text = str_from(text, 1);
     }
+    if (parser->width && !parser->run->rules.len)
+        run_say(parser->run, RM_NOTE, "%s has no line below its header, so it changes nothing", parser->path);
     return parser->width ||
            fail(&parser->run->error, "%s:1: no line has a 'file' column; start with a header such as file,host,rank",
                 parser->path);

@@ -18,6 +18,7 @@ void batch_free(Batch *batch) {
     batch_clear(batch);
     buf_free(&batch->in);
     buf_free(&batch->fragments);
+    buf_free(&batch->repeats);
     buf_free(&batch->scratch);
     arena_free(&batch->arena);
     vec_free(&batch->rows);

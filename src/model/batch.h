@@ -36,10 +36,10 @@ typedef struct {
     Feed *feed;
     Tally tally;
     VEC(int64_t) steps;
-    IntMap matches;   /* what regular expressions said of names; kept from block to block */
-    uint64_t untimed; /* rows that have no place on a timeline */
-    bool surprised;   /* a record is not as the plan guessed */
-    Buf fragments;    /* see merge/fragment.h */
+    IntMap matches;         /* what regular expressions said of names; kept from block to block */
+    uint64_t untimed;       /* rows that have no place on a timeline */
+    bool surprised;         /* a record is not as the plan guessed */
+    Buf fragments, repeats; /* see merge/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;

@@ -9,6 +9,8 @@
 #define MAX_FILES 900000
 #define MAX_SOURCES 900000
 #define MAX_RECORD_BYTES ((size_t)64 << 20)
+/* The Source_File of stats that several sources were pooled into. */
+#define POOLED_FILE "(pooled)"
 
 typedef struct Input Input;
 typedef struct Source Source;

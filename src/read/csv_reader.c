@@ -52,10 +52,7 @@ static bool is_blank(const CsvFields *fields) {
 static Outcome respell(Batch *batch, Str record, Row *row) {
     const Input *input = batch->input;
     const Layout *layout = input->layout;
-    Str first = str_trim(batch->fields.at[0].text);
-    if (layout->at[ROLE_NAME] &&
-        (str_is_nocase(first, "total") || str_is_nocase(first, "totals") || str_is_nocase(first, "sum")))
-        return dropped_if(batch_damage(batch, record.at, "this is a spreadsheet's row of totals, not a record"));
+
     RowBuilder builder = row_build(row, layout, &batch->arena, 2 * record.len + (size_t)3 * layout->count);
     for (uint32_t i = 0; i < layout->count; i++) {
         const Column *column = &layout->columns[i];
@@ -193,10 +190,24 @@ static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint3
         batch_damage(batch, where, "%.*s is \"%.*s\", which is not a number", STR_BRIEF(name), STR_BRIEF(value)));
 }
 
+/* A record has a name; a spreadsheet's row of sums has a label in some other column. */
+static bool is_totals(const Row *row) {
+    for (uint32_t i = 0; i < row->layout->count; i++) {
+        Str label = str_trim(cell_inside(row_column(row, i)));
+        if (str_is_nocase(label, "total") || str_is_nocase(label, "totals") || str_is_nocase(label, "sum"))
+            return true;
+    }
+    return false;
+}
+
 /* Reads the times, and makes sure that the cells are in their columns. */
 static Outcome check(Batch *batch, const char *where, Row *row) {
     static const Role numbers[] = {ROLE_ID, ROLE_PID, ROLE_GRID, ROLE_SOURCE_ID};
     const Layout *layout = row->layout;
+    if (UNLIKELY(!row_cell(row, ROLE_NAME).len) && is_totals(row))
+        return dropped_if(batch_damage(batch, where, "this is a spreadsheet's row of totals, not a record"));
+    if (layout_is_long(layout) && UNLIKELY(!row_cell(row, ROLE_COUNTER_NAME).len))
+        return dropped_if(batch_damage(batch, where, "the row has no Counter_Name"));
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         uint32_t column = layout->at[numbers[i]];
         if (UNLIKELY(column != NO_COLUMN && row->text[row->cuts[column]] == '"'))

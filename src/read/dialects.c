@@ -172,7 +172,9 @@ static Column describe(const Dialect *dialect, Generation generation, bool merge
     }
     /* A merged file's names are final: --native kept the producer's, and any other is already the output's. */
     if (merged && column.role < ROLE_ID && str_eq(column.name, column.native))
-        column.name = column.native = name;
+        column.name = name;
+    if (merged)
+        column.native = name;
     if (dialect->name && str_is(column.name, dialect->name))
         column.role = ROLE_NAME;
     else if (dialect->category && str_is(column.name, dialect->category))

@@ -16,11 +16,23 @@ static const char *peek(Mender *mender, const char *p) {
     return p;
 }
 
+/* The closing quote, if the string's escapes are valid. */
+static const char *strict_close(Mender *mender, const char *p) {
+    for (size_t length = 0;; p += length) {
+        p += strcspn(p, "\"\\");
+        mender->touched_end |= mender->end - p < 6 && *p != '"';
+        length = *p == '\\' ? json_escape_length(p) : 0;
+        if (!length)
+            return *p == '"' ? p : NULL;
+    }
+}
+
 /* Whether a quoted key and its colon start at `p`. With `only`, that key. */
 static bool key_starts(Mender *mender, const char *p, const char *only) {
     if (*p != '"')
         return false;
     const char *close = p + 1 + strcspn(p + 1, "\"\r\n");
+    close = !only && close[-1] == '\\' && strict_close(mender, p + 1) ? strict_close(mender, p + 1) : close;
     mender->touched_end |= close >= mender->end;
     return *close == '"' && (!only || str_is(str_between(p + 1, close), only)) && *peek(mender, close + 1) == ':';
 }
@@ -56,17 +68,6 @@ static const char *find_close(Mender *mender, const char *p, Position position, 
         if (before_pid ? *next == ',' && key_starts(mender, peek(mender, next + 1), "pid")
                        : could_close(mender, p, position))
             return p;
-    }
-}
-
-/* The closing quote, if the string's escapes are valid. */
-static const char *strict_close(Mender *mender, const char *p) {
-    for (size_t length = 0;; p += length) {
-        p += strcspn(p, "\"\\");
-        mender->touched_end |= mender->end - p < 6 && *p != '"';
-        length = *p == '\\' ? json_escape_length(p) : 0;
-        if (!length)
-            return *p == '"' ? p : NULL;
     }
 }
 

@@ -221,7 +221,7 @@ class Manners(TrustCase):
         self.assertNotIn("::", self.rocmerge("in", "-o", "a.json").stderr)
 
     def test_each_code_is_documented(self):
-        codes = re.findall(r'= \{"([a-z-]+)", (?:true|false)', (ROOT / "src/model/findings.c").read_text())
+        codes = re.findall(r'\{"([a-z-]+)",\s+(?:true|false)', (ROOT / "src/model/findings.c").read_text())
         self.assertGreater(len(codes), 16)
         self.assertCountEqual(re.findall(r"(?m)^### `([a-z-]+)`", (ROOT / "docs/findings.md").read_text()), codes)
         self.check("in", "--allow", ",".join(codes))
