@@ -20,7 +20,7 @@ needs_corpus = unittest.skipUnless(CORPUS, "ROCMERGE_CORPUS is not set")
 SCOPE = 10**10
 SOURCE_COLUMNS = ["Source_ID", "Source_Host", "Source_Rank", "Source_PID", "Source_File", "Source_Dispatch_ID"]
 # Only a hung run takes this long.
-DEADLINE = 120
+DEADLINE = 60
 # Sanitizers exit with 1 by default, which would pass for an expected refusal.
 SANITIZERS = dict.fromkeys(["ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"], "exitcode=99:halt_on_error=1")
 # Threads and switches that must never change the output.
@@ -45,7 +45,7 @@ class Table:
     def __init__(self, data):
         self.data = data
         text = io.StringIO(data.decode(errors="surrogateescape"), newline="")
-        self.header, *self.cells = csv.reader(text, strict=True)
+        self.header, *self.cells = filter(None, csv.reader(text, strict=True))
         self.rows = [dict(zip(self.header, cells, strict=True)) for cells in self.cells]
 
     def __len__(self):
@@ -105,6 +105,7 @@ class Case(unittest.TestCase):
             preexec_fn=set_limits if limits else None,
             **defaults | options,
         )
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
 

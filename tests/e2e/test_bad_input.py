@@ -81,6 +81,13 @@ class Resaved(Case):
         table = self.merge_by_every_route("a.csv", findings=[])
         self.assert_same_rows(table.pick("Kernel_Name", "A"), [(d.name, d.counters["A"]) for d in rows])
 
+    def test_row_of_totals_is_no_dispatch(self):
+        for sample in SAMPLES:
+            with self.subTest(sample):
+                rows = list(csv.reader((TESTDATA / sample).read_text().splitlines()))
+                sums = ["Total", *("99" if "Timestamp" in name or name == "sgpr" else "" for name in rows[0][1:])]
+                self.refuse(self.write(sample, save([*rows, sums])), says=f":{len(rows) + 1}: .*totals")
+
     def test_ambiguous_comma_is_named(self):
         self.write("a.csv", 'Dispatch_ID,Kernel_Name,A\n0,k,"1,234"\n')
         self.refuse("a.csv", says="a.csv:2: .*1,234")
@@ -108,6 +115,9 @@ class Torn(Case):
 
     def test_cut_inside_a_name(self):
         self.assert_torn([*self.lines[:40], self.lines[40][:60]], 41, {40})
+
+    def test_cut_inside_the_last_number(self):
+        self.assert_torn([*self.lines[:40], self.lines[40][:-9]], 41, {40})
 
     def test_too_few_cells(self):
         self.lines[7] = self.lines[7].rsplit(",", 1)[0] + "\n"
@@ -137,6 +147,16 @@ class Torn(Case):
 
     def test_repeated_header(self):
         self.assert_torn([*self.lines[:7], self.lines[0], *self.lines[7:]], 8, set())
+
+    def test_run_of_nul_before_the_header(self):
+        self.write("good.csv", p.v2(p.dispatches(1, "AB", pid=101)))
+        self.write("shared.csv", "\0" * 300 + "".join(self.lines))
+        self.refuse(".", says="shared.csv:1: .*--salvage")
+
+    def test_salvage_never_reads_rows_under_another_header(self):
+        self.write("all.csv", "".join(self.lines) + p.v2(p.dispatches(3, "CD", pid=101)))
+        table = self.merge_by_every_route("all.csv", "--salvage", status=3)
+        self.assert_same_rows(list(filter(None, table["A"])), [d.counters["A"] for d in self.rows])
 
     def test_line_numbers_count_crlf_once(self):
         self.lines[7] = "1,2\n"

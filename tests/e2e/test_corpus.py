@@ -50,7 +50,7 @@ def record_files(case):
 
 def counters_of(table):
     """The counters of a file in rocprofiler-compute's wide layout, whose other columns are in mixed case."""
-    others = ("GPU_ID", "PID", "TID", "SGPR")
+    others = ("GPU_ID", "PID", "TID", "SGPR", "LDS_Per_Workgroup")
     return [name for name in table.header if name.split("_")[0].isupper() and not name.startswith(others)]
 
 
@@ -111,7 +111,8 @@ class Stacked(Case):
         self.check("v3-gfx950-counters", [241])
 
     def test_v3_rocm7_decode(self):
-        self.check("v3-rocm7-decode", [144, 34, 34], ["different-counters"])
+        """Its author cut it down, so it has more launches than kernels."""
+        self.check("v3-rocm7-decode", [144, 34, 34], ["different-counters", "lost-kernels"])
 
     def test_each_file_of_the_v3_documentation(self):
         paths = record_files("v3-docs-2024") + record_files("v3-docs-2025")
@@ -129,8 +130,12 @@ class Joined(Case):
         return table
 
     def assert_has_counters(self, table, original, names):
+        """Each is in a column of that name, or NAME@PASS. A pass may list its dispatches out of order."""
+        ours = sorted(table.rows, key=lambda row: int(row["Source_Dispatch_ID"]))
+        theirs = sorted(original.rows, key=lambda row: int(row.get("Dispatch_ID") or row["Index"]))
         for name in names:
-            self.assertIn(original[name], [table[column] for column in table.header if column.split("@")[0] == name])
+            columns = [[row[column] for row in ours] for column in table.header if column.split("@")[0] == name]
+            self.assertIn([row[name] for row in theirs], columns)
 
     def test_v3_12_passes(self):
         table = self.join("v3-12-passes", 1, findings=[])

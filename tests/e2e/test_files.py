@@ -32,6 +32,10 @@ class Gzip(Case):
         )
         self.assert_whole(self.merge("a.csv.gz", findings=[]))
 
+    def test_zeros_after_the_stream_are_padding(self):
+        self.write("a.csv.gz", self.packed + bytes(512))
+        self.assert_whole(self.merge("a.csv.gz", findings=[]))
+
     def test_standard_input(self):
         self.assert_whole(self.merge("-", data=self.packed))
 
@@ -191,7 +195,7 @@ class Reruns(Case):
         self.write("in/b.csv", p.v2(p.dispatches(3, "A", pid=101)))
         (self.dir / "link.csv").symlink_to(self.input)
         for args in [["-o", "in/a.csv"], ["-o", "link.csv"], ["--report", "in/a.csv"]]:
-            self.assertIn("input", self.rocmerge("in", *args, status=1).stderr)
+            self.assertIn("write to another name", self.rocmerge("in", *args, status=1).stderr)
             self.assertEqual(self.input.read_text(), self.text)
 
     def test_locale_changes_nothing(self):

@@ -13,7 +13,7 @@ class Findings(Case):
 
     def write_rank(self, rank, pid=None, counters="A", start=p.EPOCH, suffix=""):
         pid = pid or 100 + rank
-        text = p.v3_counters(p.dispatches(3, counters, pid=pid, start=start))
+        text = p.v3_counters(p.dispatches(3, counters, pid=pid, gpu=2 + rank, start=start))
         self.write(f"in/rank{rank}/node0/{pid}_counter_collection.csv{suffix}", text)
 
     def assert_finds(self, code, level, sources, *args):

@@ -112,7 +112,9 @@ class Pairing(PassCase):
         self.assert_joined(self.merge("in", findings=["unmatched-dispatches"]), "AB", *job)
 
     def test_folder_of_its_own_for_each_rank_and_pass(self):
-        job = [[p.dispatches(2, "AB"[n], pid=1000 + 100 * n - rank) for n in range(2)] for rank in range(2)]
+        job = [
+            [p.dispatches(2, "AB"[n], pid=1000 + 100 * n - rank, gpu=2 + rank) for n in range(2)] for rank in range(2)
+        ]
         for rank, passes in enumerate(job):
             for n, rows in enumerate(passes):
                 self.write_pass(f"node0.{rows[0].pid}.{rank}/pmc_{n + 1}", rows)
@@ -200,6 +202,19 @@ class Result(PassCase):
         values = [self.write_pass(f"pmc_2/rank{n}", p.dispatches(1, "W", pid=2 + n))[0].counters["W"] for n in (0, 1)]
         table = self.merge("in")
         self.assertEqual((table["W@pmc_2"], table["W"][1]), (values, ""))
+
+    def test_wide_and_long_passes_join(self):
+        self.write("in/pmc_1/results_100.csv", p.v2(first := p.dispatches(3, "A")))
+        second = self.write_pass("pmc_2", p.dispatches(3, "B", pid=200))
+        self.assert_joined(self.merge_by_every_route("in", findings=[]), "AB", [first, second])
+
+    def test_other_records_come_from_one_pass_and_say_so(self):
+        for n in (1, 2):
+            rows = self.write_pass(f"pmc_{n}", p.dispatches(2, [f"C{n}"], pid=n))
+            self.write(f"in/pmc_{n}/{n}_hip_api_trace.csv", p.v3_api(rows))
+        table = self.merge("in", "-t", "api")
+        self.assertEqual(table["PID"], ["1", "1"])
+        self.assertIn("pmc_2/2_hip_api_trace.csv", table.stderr)
 
     def test_join_out_of_step_spills(self):
         first, second = p.dispatches(4000, "A", pid=100), p.dispatches(4000, "B", pid=200)

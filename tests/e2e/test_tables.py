@@ -94,8 +94,15 @@ class Native(Case):
         for pid in (100, 101):
             self.write(f"in/{pid}_counter_collection.csv", p.v3_counters(p.dispatches(2, ["A", "B"], pid=pid)))
         table = self.merge_by_every_route("in", "--native")
-        self.assertEqual(table.header, p.V3_COUNTERS.split(",") + SOURCE_COLUMNS)
+        others = p.V3_COUNTERS.replace("Dispatch_Id,", "").split(",")
+        self.assertEqual(table.header, ["Dispatch_Id", *others, *SOURCE_COLUMNS])
         self.assertEqual(table.pick("Dispatch_Id", "Counter_Name"), [(n, c) for n in "0123" for c in "AB"])
+
+    def test_rows_of_a_dispatch_share_its_id_however_far_apart(self):
+        for pid in (100, 101):
+            rows = p.dispatches(2, "A", pid=pid) + p.dispatches(2, "B", pid=pid)
+            self.write(f"in/{pid}_counter_collection.csv", p.v3_counters(rows))
+        self.assertEqual(self.merge_by_every_route("in", "--native")["Dispatch_Id"], list("01012323"))
 
 
 class Columns(Case):
@@ -167,6 +174,11 @@ class Pivots(Case):
         found = self.merge_by_every_route("in").pick("Source_Dispatch_ID", "A")
         self.assertEqual(sorted(found), [(str(d.id), d.counters.get("A", "")) for d in rows])
 
+    def test_counter_given_twice_keeps_both_values(self):
+        self.write("in/100_counter_collection.csv", p.v3_counters(rows := p.dispatches(1, "AB")).replace('"B"', '"A"'))
+        table = self.merge_by_every_route("in", "-t", "counters")
+        self.assertEqual(table.pick("Counter_Name", "Counter_Value"), [("A", v) for v in rows[0].counters.values()])
+
     def test_kernels_of_one_graph_launch_stay_apart(self):
         rows = p.dispatches(6, "A")
         for d in rows:
@@ -232,7 +244,11 @@ class Text(Case):
     def test_formulas_are_guarded(self):
         self.assertEqual(self.merge_by_every_route("a.csv")["Kernel_Name"], ["'" + s for s in self.RISKY] + self.SAFE)
 
-    def test_raw_text_is_not(self):
+    def test_column_names_are_guarded(self):
+        self.write("b.csv", "Dispatch_ID,Kernel_Name,=A\n0,k,-1\n")
+        self.assertEqual(self.merge("b.csv")["'=A"], ["-1"])
+
+    def test_raw_text_is_not_guarded(self):
         self.assertEqual(self.merge("a.csv", "--raw-text")["Kernel_Name"], self.RISKY + self.SAFE)
 
     def test_guard_comes_off_when_an_output_is_read(self):
@@ -241,10 +257,10 @@ class Text(Case):
         self.assertEqual(self.merge("merged.csv").data, merged)
 
     def test_only_text_is_quoted(self):
-        self.write("b.csv", '\ufeff"Dispatch_ID","Kernel_Name","A","B,C",=D\r\n"3",k,"-1.5",0x1f,\r\n')
+        self.write("b.csv", '\ufeff"Dispatch_ID","Kernel_Name","A","B,C",D\r\n"3",k,"-1.5",0x1f,\r\n')
         self.assertEqual(
             self.merge("b.csv").data.decode(),
-            f'Dispatch_ID,Kernel_Name,A,"B,C",\'=D,{",".join(SOURCE_COLUMNS)}\n'
+            f'Dispatch_ID,Kernel_Name,A,"B,C",D,{",".join(SOURCE_COLUMNS)}\n'
             '0,"k",-1.5,"0x1f",,0,"unknown",-1,-1,"b.csv",3\n',
         )
 
