@@ -112,8 +112,13 @@ static bool check_faults(Batch *batch) {
 bool feed_confirm(Batch *batch, Decode *decode) {
     Feed *feed = batch->feed;
     Input *input = feed->input;
-    if (feed->tail.len)
+    if (feed->abandoned) {
+        batch_clear(batch);
+        batch->in.len = 0;
+    } else if (feed->tail.len) {
         continue_tail(batch, decode);
+    }
+    feed->abandoned |= batch->abandons;
     if (!check_faults(batch))
         return false;
     if (batch->consumed < batch->in.len && batch->follows == FOLLOWS_MORE) {

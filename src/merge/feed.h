@@ -21,7 +21,7 @@ struct Feed {
     /* For feed_confirm(). */
     Buf tail; /* the start of a record that the last batch could not finish */
     size_t retry_at;
-    bool begun;
+    bool begun, abandoned;
     Pairs pairs;
 };
 

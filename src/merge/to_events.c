@@ -1,6 +1,7 @@
 #include "merge/to_events.h"
 
 #include "model/ids.h"
+#include "model/masks.h"
 #include "read/chrome_event.h"
 #include "syntax/json_text.h"
 
@@ -60,6 +61,12 @@ void row_add_args(const Row *row, Arena *arena, Buf *out) {
     if (row_gpu(row) != NO_GPU) {
         add_key(out, STR("device"));
         buf_add_int(out, row_gpu(row));
+    }
+    char address[ADDRESS_CHARS],
+        *address_end = row->table == TABLE_DISPATCHES ? put_gpu_address(address, row) : address;
+    if (address_end > address) {
+        add_key(out, STR(ADDRESS_COLUMN));
+        buf_add_str(out, str_between(address, address_end));
     }
     const Column *columns = row->layout->columns;
     for (uint32_t i = 0, repeats = 0; i < row->layout->count; i++) {

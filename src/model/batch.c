@@ -10,7 +10,7 @@ void batch_clear(Batch *batch) {
     incident_clear(&batch->dropped);
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
-    batch->surprised = false;
+    batch->surprised = batch->abandons = false;
     batch->events.len = batch->steps.len = batch->trailer.len = batch->untimed = 0;
 }
 

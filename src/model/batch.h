@@ -28,6 +28,7 @@ typedef struct {
     size_t consumed; /* the rest of `in` is the start of a record */
     Incident repaired, dropped;
     Incident fault;   /* ended the decoding */
+    bool abandons;    /* --salvage must drop the rest of the file */
     bool salvageable; /* --salvage would get past the fault */
     CsvFields fields; /* scratch */
     JsonScan scan;    /* likewise */

@@ -31,6 +31,9 @@ typedef struct {
     bool spaced;       /* a space follows each separator */
     bool fenced;       /* it was pasted with a Markdown code fence */
     uint32_t omitted;  /* rows lack this column and the next, or 0 */
+                       /* Of the first row's last cell, to tell whether the last row's is cut. */
+    bool ends_filled;
+    uint32_t end_decimals; /* with the point; 0 unless they are padded to a fixed number */
 } CsvStyle;
 
 struct json_t;

@@ -1,5 +1,7 @@
 #include "model/masks.h"
 
+#include "model/ids.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -119,7 +121,7 @@ bool part_is_on_cuda(const Part *part) {
     return part->merged_entry ? part->merged_on_cuda : part->input->trace.on_cuda;
 }
 
-const Agent *part_agent(const Part *part, int64_t gpu_id) {
+static const Agent *part_agent(const Part *part, int64_t gpu_id) {
     for (size_t i = 0; part->gpus && i < part->gpus->len; i++)
         if (part->gpus->at[i].is_gpu && part->gpus->at[i].gpu_id == gpu_id)
             return &part->gpus->at[i];
@@ -135,9 +137,19 @@ static char *put_hex(char *to, uint64_t value, int digits, char after) {
     return to + (after != '\0');
 }
 
-char *put_pci_address(char *to, const Agent *agent) {
+static char *put_pci_address(char *to, const Agent *agent) {
     to = put_hex(put_hex(to, agent->pci_domain, 4, ':'), agent->pci_location >> 8 & 0xff, 2, ':');
     return put_hex(put_hex(to, agent->pci_location >> 3 & 0x1f, 2, '.'), agent->pci_location & 7, 1, '\0');
+}
+
+char *put_gpu_address(char *to, const Row *row) {
+    const Agent *agent = part_agent(row->part, row_gpu(row));
+    if (!agent || !agent->pci_location)
+        return to;
+    *to = '"';
+    to = put_pci_address(to + 1, agent);
+    *to = '"';
+    return to + 1;
 }
 
 /* On ROCm a recorded id is physical already. On CUDA it counts within the mask. */

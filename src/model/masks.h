@@ -38,7 +38,7 @@ bool uuids_match(const char *a, const char *b);
 bool part_is_on_cuda(const Part *part);
 PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id);
 
-/* Writes an address like 0000:d1:00.0. Needs ADDRESS_CHARS of room. */
-char *put_pci_address(char *to, const Agent *agent);
-/* The process's agent with this GPU_ID, or NULL. */
-const Agent *part_agent(const Part *part, int64_t gpu_id);
+#define ADDRESS_COLUMN "GPU_Address"
+
+/* Writes the address of the row's GPU in quotes, as "0000:d1:00.0", if it is known. Needs ADDRESS_CHARS of room. */
+char *put_gpu_address(char *to, const Row *row);

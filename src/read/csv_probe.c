@@ -15,6 +15,7 @@ typedef struct {
     Strs values;
     size_t offset; /* of the line at hand */
     char declared;
+    bool skips_holes, has_hole;
     size_t most_numbers, most_numbers_at; /* of the lines above the header, the one most like a row */
 } Search;
 
@@ -25,10 +26,12 @@ static Str rest_of(const Search *search) {
 /* The next line that is not empty, read whole unless it is binary or too long. */
 static Str next_line(Search *search) {
     for (;;) {
-        while (rest_of(search).len && is_line_end(rest_of(search).at[0]))
-            search->offset++;
+        for (; rest_of(search).len &&
+               (is_line_end(rest_of(search).at[0]) || (search->skips_holes && !rest_of(search).at[0]));
+             search->offset++)
+            search->has_hole |= !rest_of(search).at[0];
         Str rest = rest_of(search), line = str_head(rest, csv_record_length(rest));
-        if (line.len < rest.len || rest.len > MAX_RECORD_BYTES || memchr(rest.at, 0, rest.len) ||
+        if (line.len < rest.len || search->head->text.len > MAX_RECORD_BYTES || memchr(rest.at, 0, rest.len) ||
             !head_grow(search->head))
             return str_head(rest_of(search), line.len);
     }
@@ -88,12 +91,24 @@ static bool find_omitted(Input *input, const CsvFields *fields) {
     return false;
 }
 
+static bool find_ending(Input *input, const CsvFields *fields) {
+    Str last = fields->at[fields->len - 1].text;
+    const char *point = memchr(last.at, '.', last.len);
+    size_t decimals = point ? (size_t)(last.at + last.len - point) : 0;
+    input->csv.ends_filled = last.len > 0;
+    /* rocprof prints ten decimals, and rocprofv2 six; a spreadsheet or pandas drops the zeros. */
+    input->csv.end_decimals =
+        (decimals == 7 || decimals == 11) && last.at[last.len - 1] == '0' ? (uint32_t)decimals : 0;
+    return false;
+}
+
 static void find_style(Input *input, Head *head, Str header) {
     CsvStyle *style = &input->csv;
     style->spaced = str_contains(header, (char[]){style->separator, ' ', 0});
     /* A sample that decides how rows are read must not end inside the first one. */
     while (head->text.len < input->data_offset + 2 * header.len + 1024 && head_grow(head)) {
     }
+    each_row(input, head, find_ending);
     if (style->separator != ',') {
         while (head->text.len < STYLE_SAMPLE_BYTES && head_grow(head)) {
         }
@@ -108,8 +123,10 @@ static void find_style(Input *input, Head *head, Str header) {
 
 static Verdict accept(Search *search, Str header, Error *error) {
     Input *input = search->input;
-    if (search->most_numbers * 2 >= input->layout->count) {
-        const char *what = "a row stands above the header, as when several processes share one output file";
+    if (search->has_hole || search->most_numbers * 2 >= input->layout->count) {
+        const char *what = search->has_hole
+                               ? "NUL bytes stand above the header, as when several processes share one output file"
+                               : "a row stands above the header, as when several processes share one output file";
         if (!search->head->salvage) {
             input_error(input, search->most_numbers_at, what, true, error);
             return PROBE_FAILED;
@@ -129,6 +146,7 @@ static Verdict search_header(Search *search, Error *error) {
     Input *input = search->input;
     /* A log that quotes a table is not that table. */
     int titles = input->named || file_name_parse(input->name).is_csv ? MAX_TITLE_LINES : 0;
+    search->skips_holes = file_name_parse(input->name).is_csv;
     for (Str line = next_line(search); line.len && !memchr(line.at, 0, line.len); line = next_line(search)) {
         if (csv_declared_separator(line)) {
             search->declared = csv_declared_separator(line);

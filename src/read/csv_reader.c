@@ -178,11 +178,30 @@ static Table route(const Row *row) {
     return row_cell(row, ROLE_NAME).len || str_contains(kind, "Kernel") ? TABLE_DISPATCHES : TABLE_API;
 }
 
+static bool is_own_header(const Row *row) {
+    for (uint32_t i = 0; i < row->layout->count; i++) {
+        Str cell = cell_inside(row_column(row, i));
+        if (!str_eq_loosely(cell, row->layout->columns[i].native) && !str_eq(cell, row->layout->columns[i].name))
+            return false;
+    }
+    return true;
+}
+
+static Outcome repeated_header(Batch *batch, const char *where, const Row *row) {
+    if (is_own_header(row))
+        return dropped_if(batch_damage(
+            batch, where, "the header stands here again, as when several processes share one output file"));
+    /* From here on, nothing tells whose columns a row has. */
+    batch->abandons = batch_damage(
+        batch, where,
+        "another header stands here, as when several processes share one output file, so no row below it can be read");
+    return STOPPED;
+}
+
 static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint32_t column) {
     Str name = row->layout->columns[column].native, value = cell_inside(row_column(row, column));
     if (str_eq(name, value) || str_eq(row->layout->columns[column].name, value))
-        return dropped_if(batch_damage(
-            batch, where, "the header stands here again, as when several processes share one output file"));
+        return repeated_header(batch, where, row);
     if (!name.len)
         return dropped_if(batch_damage(batch, where, "\"%.*s\" stands in column %u, which has no name",
                                        STR_BRIEF(value), column + 1));
@@ -227,9 +246,9 @@ static Outcome check(Batch *batch, const char *where, Row *row) {
 }
 
 /* Editors drop a file's last line end, so its lack proves nothing. But a cut inside the last cell shows: the end comes
- * before the start, the duration is too short, or a counter has fewer decimals than the fixed number in the row above.
+ * before the start, the duration is too short, or a counter has fewer decimals than the fixed number in the first row.
  */
-static bool last_cell_is_cut(const Row *row, const Row *above) {
+static bool last_cell_is_cut(const Row *row, const CsvStyle *style) {
     const Layout *layout = row->layout;
     uint32_t last = layout->count - 1;
     Str cell = row_column(row, last);
@@ -241,13 +260,10 @@ static bool last_cell_is_cut(const Row *row, const Row *above) {
         return int_or(cell, -1) < row->end - row->start;
     if (str_is(layout->columns[last].name, "CompleteNs"))
         return cell.len < row_cell(row, ROLE_END).len;
-    Str before = above ? row_column(above, last) : cell;
+    const char *point = memchr(cell.at, '.', cell.len);
     if (!cell.len)
-        return before.len > 0;
-    const char *point = memchr(before.at, '.', before.len), *own = memchr(cell.at, '.', cell.len);
-    size_t decimals = point ? (size_t)(before.at + before.len - point) : 0;
-    bool fixed = decimals > 3 && before.at[before.len - 1] == '0';
-    return fixed && is_number(cell) && (own ? (size_t)(cell.at + cell.len - own) : 0) < decimals;
+        return style->ends_filled;
+    return is_number(cell) && (point ? (size_t)(cell.at + cell.len - point) : 0) < style->end_decimals;
 }
 
 static void csv_decode(Batch *batch) {
@@ -276,8 +292,7 @@ static void csv_decode(Batch *batch) {
             outcome = take_odd(batch, str_head(rest, length), row);
         if (outcome == TAKEN)
             outcome = check(batch, p, row);
-        if (UNLIKELY(length == rest.len) && outcome == TAKEN && end[-1] != '"' &&
-            last_cell_is_cut(row, batch->rows.len ? row - 1 : NULL))
+        if (UNLIKELY(length == rest.len) && outcome == TAKEN && end[-1] != '"' && last_cell_is_cut(row, style))
             outcome = describe_damage(batch, rest, SPLIT_UNFINISHED, false);
         if (UNLIKELY(length > MAX_RECORD_BYTES) && outcome == TAKEN)
             outcome = UNFINISHED;
@@ -287,6 +302,8 @@ static void csv_decode(Batch *batch) {
         p += MIN(length + 1, rest.len);
     }
     batch->consumed = (size_t)(p - batch->in.at);
+    if (batch->abandons)
+        batch->in.len = batch->consumed;
 }
 
 const Reader csv_reader = {.probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode};

@@ -1,5 +1,7 @@
 #include "write/csv_columns.h"
 
+#include "model/masks.h"
+
 typedef struct {
     uint32_t output;
     Op op;
@@ -7,6 +9,7 @@ typedef struct {
 
 typedef struct {
     CsvColumns *table;
+    uint32_t id_columns;
     VEC(Placed) placed;
 } Mapping;
 
@@ -39,6 +42,9 @@ static void map_column(Mapping *mapping, const Layout *layout, uint32_t i) {
         place(mapping, name, OP_VOLUME, i, role + 1);
     else
         place(mapping, name, !native && role == ROLE_DURATION ? OP_DURATION : OP_COPY, i, 1);
+    if (!native && kernels && role == ROLE_AGENT && mapping->table->knows_addresses && !layout_is_merged(layout) &&
+        layout_find(layout, ADDRESS_COLUMN) == NO_COLUMN)
+        place(mapping, STR(ADDRESS_COLUMN), OP_ADDRESS, NO_COLUMN, 0);
     if (!native && (role == ROLE_GRID_Z || role == ROLE_WORKGROUP_Z) && has_sides(layout, role - 2))
         derive(mapping, layout, role - 3, OP_VOLUME, role - 2);
     if (!native && role == ROLE_END && layout_has(layout, ROLE_START))
@@ -51,21 +57,28 @@ static const char *id_column(Table table) {
                                                                   : NULL;
 }
 
-/* The row's id comes first. Under --native, each producer's name for it is a column. */
-static void map_id(Mapping *mapping, const Layout *layout, Table table) {
-    columns_next_header(&mapping->table->columns);
-    if (id_column(table) && !mapping->table->native)
-        place(mapping, str_of(id_column(table)), OP_ID, NO_COLUMN, 0);
-    else if (id_column(table) && layout_has(layout, ROLE_ID))
-        place(mapping, layout->columns[layout->at[ROLE_ID]].native, OP_ID, NO_COLUMN, 0);
+static bool holds_id(const Column *column, Table table) {
+    return id_column(table) && (column->role == ROLE_ID || str_is(column->name, id_column(table)));
+}
+
+/* The row's id comes first. Under --native it stands under each producer's name for it. */
+static void claim_ids(CsvColumns *table, const Layout *layout, Table kind) {
+    columns_next_header(&table->columns);
+    if (id_column(kind) && !table->native)
+        columns_claim(&table->columns, (Column){.name = str_of(id_column(kind))});
+    for (uint32_t i = 0; table->native && i < layout->count; i++)
+        if (holds_id(&layout->columns[i], kind))
+            columns_claim(&table->columns, (Column){.name = layout->columns[i].native});
 }
 
 static void map_layout(Mapping *mapping, const Layout *layout, Table table) {
     mapping->placed.len = 0;
-    map_id(mapping, layout, table);
+    columns_next_header(&mapping->table->columns);
+    for (uint32_t i = 0; i < mapping->id_columns; i++)
+        vec_push(&mapping->placed, (Placed){i, {OP_ID, NO_COLUMN, 0}});
     for (uint32_t i = 0; i < layout->count; i++) {
         Role role = layout->columns[i].role;
-        bool written_apart = role >= ROLE_SOURCE_ID || (role == ROLE_ID && id_column(table)) ||
+        bool written_apart = role >= ROLE_SOURCE_ID || holds_id(&layout->columns[i], table) ||
                              (role == ROLE_COUNTER && mapping->table->unpivots);
         if (!written_apart && role != ROLE_DROPPED && role != ROLE_UNNAMED)
             map_column(mapping, layout, i);
@@ -101,9 +114,13 @@ void csv_columns_build(CsvColumns *table, const Plan *plan, bool native) {
     table->native = native;
     table->unpivots = plan->table == TABLE_COUNTERS && !native;
     table->has_recorded_id = plan->table == TABLE_DISPATCHES || plan->table == TABLE_COUNTERS;
+    VEC_EACH (part, plan->parts)
+        for (size_t i = 0; (*part)->gpus && (*part)->source && (*part)->source->selected && i < (*part)->gpus->len; i++)
+            table->knows_addresses |= (*part)->gpus->at[i].is_gpu && (*part)->gpus->at[i].pci_location;
     Mapping mapping = {.table = table};
     VEC_EACH (layout, plan->layouts) {
-        map_id(&mapping, *layout, plan->table);
+        claim_ids(table, *layout, plan->table);
+        mapping.id_columns = (uint32_t)table->columns.list.len;
         table->ops_count = MAX(table->ops_count, (size_t)(*layout)->number + 1);
     }
     VEC_EACH (layout, plan->layouts)

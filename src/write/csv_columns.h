@@ -12,6 +12,7 @@ typedef enum {
     OP_GPU,    /* these three copy the cell if there is one, and else work it out */
     OP_VOLUME, /* from the three roles that start at `count` */
     OP_DURATION,
+    OP_ADDRESS, /* of the row's GPU */
 } OpKind;
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     bool native;       /* the producers' names, and no derived columns */
     bool unpivots;     /* counters become rows, so they have no columns */
     ColumnSet columns; /* without the source columns */
-    bool has_recorded_id, has_pass;
+    bool has_recorded_id, has_pass, knows_addresses;
     Ops *ops; /* by layout number */
     size_t ops_count;
 } CsvColumns;

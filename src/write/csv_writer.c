@@ -1,6 +1,7 @@
 #include "write/csv_writer.h"
 
 #include "model/ids.h"
+#include "model/masks.h"
 #include "write/csv_columns.h"
 
 /* A part's source columns, each cell followed by a comma. */
@@ -51,7 +52,7 @@ static int64_t native_id(CsvWriter *writer, const Row *row) {
     NativeIds *ids = &writer->native_ids;
     int64_t recorded = 0;
     if (!parse_int(row_cell(row, ROLE_ID), &recorded) || recorded < 0 || !spreads_dispatches(row->part->source))
-        return layout_has(row->layout, ROLE_ID) ? writer->next_id++ : -1;
+        return writer->next_id++;
     if (ids->source != row->part->source) {
         intmap_free(&ids->others);
         *ids = (NativeIds){.source = row->part->source, .first_recorded = recorded, .first_id = writer->next_id};
@@ -88,6 +89,8 @@ static char *put_cell(char *to, Str cell) {
 }
 
 static char *put_derived(char *to, const Op *op, const Row *row) {
+    if (op->kind == OP_ADDRESS)
+        return put_gpu_address(to, row);
     int64_t value = -1;
     if (op->kind == OP_GPU)
         value = row_gpu(row);
