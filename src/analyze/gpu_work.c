@@ -129,7 +129,7 @@ void check_zero_counters(Plan *plan, bool joined) {
             for (unsigned i = 0; i < VITAL_COUNTERS; i++)
                 if (zero >> i & 1)
                     findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s",
-                                 vital_counters[i], part->file.at);
+                                 vital_counter(i), part->file.at);
             counters += names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
             measured |= part->tally.measured;
             nonzero |= part->input->surveyed ? part->tally.nonzero : ANY_COUNTER;

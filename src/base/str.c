@@ -1,7 +1,13 @@
 #include "base/str.h"
 
+/* For the short texts that most searches are in, this beats memmem(), which first builds a table. */
 bool str_contains(Str s, const char *text) {
-    return s.len && memmem(s.at, s.len, text, strlen(text));
+    for (const char *found = NULL; s.len && (found = memchr(s.at, *text, s.len)); s = str_from(s, 1)) {
+        s = str_from(s, (size_t)(found - s.at));
+        if (str_starts(s, text))
+            return true;
+    }
+    return false;
 }
 
 bool str_is_nocase(Str s, const char *text) {

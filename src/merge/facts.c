@@ -156,13 +156,15 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
 void facts_check(Part *part, Batch *batch, bool sole) {
     size_t kept = 0;
     Tally tally = {0};
+    bool is_own = false;
     VEC_EACH (row, batch->rows) {
-        if (!str_eq(row_key(row, &batch->scratch), part->key)) {
+        is_own = row->continues ? is_own : str_eq(row_key(row, &batch->scratch), part->key);
+        if (!is_own) {
             batch->surprised |= sole;
             continue;
         }
         Str id;
-        for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
+        for (size_t i = 0; !row->continues && i < COUNT_OF(linking_roles); i++)
             batch->surprised |= has_odd_id(row, linking_roles[i], &id) && names_find(&part->odd_ids, id) == NOT_FOUND;
         batch->surprised |= !(part->tables & TABLE_BIT(row->table));
         tally_row(&tally, row);

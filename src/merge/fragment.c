@@ -58,7 +58,10 @@ void fragments_fold(const Assembly *assembly, uint32_t leg, Batch *batch) {
             continue;
         }
         open_fragment(assembly, leg, first, out);
-        for (; is_long && i < batch->rows.len && (!values || same_dispatch(first, &batch->rows.at[i])); i++, values++) {
+        for (; is_long && i < batch->rows.len &&
+               (!values || (batch->rows.at[i].continues && row_cell(first, ROLE_ID).len) ||
+                same_dispatch(first, &batch->rows.at[i]));
+             i++, values++) {
             const Row *row = &batch->rows.at[i];
             Str value = row_cell(row, ROLE_COUNTER_VALUE);
             counter = find_counter(&part->counters, row_cell(row, ROLE_COUNTER_NAME), counter);
@@ -98,6 +101,7 @@ static size_t place(const Assembly *assembly, const Fragment *fragment, bool con
         joined->rounded = row.rounded;
     }
     joined->risky |= row.risky;
+    joined->continues = false;
     /* Of one leg, only the first row counts, wherever a block ended. */
     for (uint32_t i = 0; !continues && i < row.layout->count; i++)
         if (leg->columns[i] != NO_COLUMN && !slots[leg->columns[i]].cell.len &&

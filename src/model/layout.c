@@ -1,7 +1,5 @@
 #include "model/layout.h"
 
-const char *const vital_counters[VITAL_COUNTERS] = {"SQ_WAVES", "GRBM_COUNT"};
-
 const char *role_column(Role role) {
     static const char *const names[ROLE_COUNT] = {
         [ROLE_START] = "Start_Timestamp",
@@ -85,7 +83,7 @@ static const Layout *keep(Layouts *pool, const Layout *draft) {
         layout->counter_hash += column->role == ROLE_COUNTER ? str_hash(column->name, 0) : 0;
     }
     for (size_t i = 0; i < VITAL_COUNTERS; i++)
-        layout->vital[i] = layout_find(layout, vital_counters[i]);
+        layout->vital[i] = layout_find(layout, vital_counter(i));
     return layout;
 }
 

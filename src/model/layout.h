@@ -11,7 +11,9 @@
 
 /* Counters that cannot be zero for a kernel that ran. */
 #define VITAL_COUNTERS 2
-extern const char *const vital_counters[VITAL_COUNTERS];
+static inline const char *vital_counter(size_t number) {
+    return number ? "GRBM_COUNT" : "SQ_WAVES";
+}
 
 typedef enum {
     ROLE_OTHER,   /* copied as it is */

@@ -19,8 +19,9 @@ typedef struct {
     int64_t start, end; /* nanoseconds, or NO_TIME */
     int64_t id;         /* in the output */
     uint8_t table;
-    bool rounded; /* a timestamp has lost digits, as 8.1097E+14 has */
-    bool risky;   /* some text may need a guard against spreadsheets */
+    bool continues; /* it differs from the row before it, in its batch, only in its counter and value */
+    bool rounded;   /* a timestamp has lost digits, as 8.1097E+14 has */
+    bool risky;     /* some text may need a guard against spreadsheets */
 } Row;
 
 static inline Str row_column(const Row *row, uint32_t column) {

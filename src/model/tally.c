@@ -1,8 +1,7 @@
 #include "model/tally.h"
 
 void tally_call(Tally *tally, Str name, int64_t time) {
-    if (name.len < 13)
-        return;
+
     if (str_contains(name, "Launch")) {
         if (!str_contains(name, "Kernel") && !str_contains(name, "GraphLaunch"))
             return;
@@ -34,7 +33,7 @@ void tally_counters(Tally *tally, const Row *row) {
     for (unsigned i = 0; i < VITAL_COUNTERS; i++) {
         if (layout->vital[i] != NO_COLUMN && !(tally->nonzero >> i & 1))
             tally_value(tally, row_column(row, layout->vital[i]), 1U << i);
-        else if (layout_is_long(layout) && str_is(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), vital_counters[i]))
+        else if (layout_is_long(layout) && str_is(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), vital_counter(i)))
             bits |= 1U << i;
     }
     if (layout_is_long(layout) && (bits & ~tally->nonzero))

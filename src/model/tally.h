@@ -56,7 +56,8 @@ static inline void tally_gpu(Tally *tally, const Row *row) {
 static inline void tally_row(Tally *tally, const Row *row) {
     tally->records[row->table]++;
     if (row->table == TABLE_DISPATCHES) {
-        tally_gpu(tally, row);
+        if (!row->continues)
+            tally_gpu(tally, row);
         tally_counters(tally, row);
         tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
     } else if (row->table == TABLE_API) {

@@ -266,11 +266,41 @@ static bool last_cell_is_cut(const Row *row, const CsvStyle *style) {
     return is_number(cell) && (point ? (size_t)(cell.at + cell.len - point) : 0) < style->end_decimals;
 }
 
+/* A long file repeats all but two cells for each counter of a dispatch. Comparing them with the row above is several
+ * times cheaper than scanning and checking them again. */
+static bool continue_dispatch(CsvScanner *scan, Str rest, const Row *above, Row *row, uint32_t *cuts) {
+    const Layout *layout = above->layout;
+    uint32_t name = layout->at[ROLE_COUNTER_NAME], count = layout->count, shared = above->cuts[name];
+    if (above->risky || rest.len <= shared || memcmp(rest.at, above->text, shared) != 0)
+        return false;
+    CsvShape shape = scan(str_from(rest, shared), ',', count - name, cuts + name);
+    if (shape == CSV_IRREGULAR)
+        return false;
+    for (uint32_t i = name; i <= count; i++)
+        cuts[i] += shared;
+    uint32_t after = cuts[count] - cuts[name + 2];
+    if (after != above->cuts[count] - above->cuts[name + 2] ||
+        (after && memcmp(rest.at + cuts[name + 2], above->text + above->cuts[name + 2], after - 1) != 0))
+        return false;
+    if (rest.at[shared] != '"' || !is_letter(rest.at[shared + 1]) ||
+        (shape == CSV_ODD && !is_number(row_column(row, name + 1))))
+        return false;
+    memcpy(cuts, above->cuts, name * sizeof *cuts);
+    row->start = above->start;
+    row->end = above->end;
+    row->table = above->table;
+    row->rounded = above->rounded;
+    row->continues = true;
+    return true;
+}
+
 static void csv_decode(Batch *batch) {
     const Layout *layout = batch->input->layout;
     const CsvStyle *style = &batch->input->csv;
     CsvScanner *scan = csv_scanner(batch->portable);
     const char *p = batch->in.at, *end = p + batch->in.len;
+    bool repeats = layout_is_long(layout) && layout->at[ROLE_COUNTER_VALUE] == layout->at[ROLE_COUNTER_NAME] + 1 &&
+                   style->separator == ',' && !style->spaced;
     while (p < end) {
         if (is_line_end(*p)) {
             p++;
@@ -281,6 +311,13 @@ static void csv_decode(Batch *batch) {
         uint32_t *cuts = arena_reserve(&batch->arena, (layout->count + 1 + CSV_SPARE_CUTS) * sizeof *cuts);
         Row *row = &batch->rows.at[batch->rows.len];
         *row = (Row){.text = p, .cuts = cuts, .layout = layout, .offset = batch_offset(batch, p)};
+        if (repeats && batch->rows.len && continue_dispatch(scan, rest, row - 1, row, cuts) &&
+            cuts[layout->count] <= MAX_RECORD_BYTES) {
+            arena_commit(&batch->arena, cuts + layout->count + 1);
+            batch->rows.len++;
+            p += cuts[layout->count];
+            continue;
+        }
         CsvShape shape = scan(rest, style->separator, layout->count, cuts);
         size_t length = shape == CSV_IRREGULAR ? 0 : cuts[layout->count] - 1;
         Outcome outcome = TAKEN;

@@ -63,10 +63,12 @@ SCANNER(JsonScan *scan) {
     const char *p = after_space(scan->at);
     char *const copy = scan->copy, *to = copy;
     char closers[JSON_MAX_DEPTH + 1], closer = 0;
-    size_t open[3] = {0};             /* the member being read at each depth that is recorded */
     uint32_t depth = 0, recorded = 0; /* members are recorded while depth <= recorded */
     JsonStatus status = JSON_INVALID;
-    scan->members.len = 0;
+    /* Kept out of `scan` meanwhile, since any byte that is copied could alias it. */
+    JsonMember *members = scan->members.at;
+    size_t count = 0, room = scan->members.cap;
+    size_t open[3] = {0}; /* the member being read at each depth that is recorded */
 
 value:
     if (*p == '"') {
@@ -100,7 +102,7 @@ after_value:
     }
     p = after_space(p);
     if (closer == '}' && depth <= recorded)
-        scan->members.at[open[depth]].end = (uint32_t)(to - copy);
+        members[open[depth]].end = (uint32_t)(to - copy);
     if (*p == ',') {
         *to++ = ',';
         p = after_space(p + 1);
@@ -126,13 +128,18 @@ key : {
     *to++ = ':';
     p = after_space(p + 1);
     if (depth <= recorded) {
-        open[depth] = scan->members.len;
-        vec_push(&scan->members, (JsonMember){key, (uint32_t)(to - copy), 0, depth});
+        if (UNLIKELY(count == room)) {
+            members = scan->members.at = mem_grow(members, &scan->members.cap, count + 1, sizeof *members);
+            room = scan->members.cap;
+        }
+        open[depth] = count;
+        members[count++] = (JsonMember){key, (uint32_t)(to - copy), 0, depth};
     }
     goto value;
 }
 
 done:
+    scan->members.len = count;
     scan->at = p;
     scan->length = (size_t)(to - copy);
     return status;
