@@ -21,11 +21,14 @@ typedef struct {
 
 static Work work_of(const Source *source) {
     Work work = {.known = true};
+    bool has_other_table = false;
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
         Tally tally = part->tally;
         uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
         work.known &= part->input->surveyed || part->input->empty;
+        /* A merged table of another kind says nothing of its source's kernels. */
+        has_other_table |= part->layout && layout_is_merged(part->layout) && part->layout->table != TABLE_EVENTS;
         work.kernels += kernels;
         work.front_end |= str_contains(path_base(part->file), ".async_llm.");
         work.registers_library |= part->environment.registers_library;
@@ -38,6 +41,7 @@ static Work work_of(const Source *source) {
         work.every_kernel |= kernels && !part_counter_hash(part);
         tally_add(&work.tally, &tally);
     }
+    work.known &= work.kernels || !has_other_table;
     /* Some versions record the driver's call under each of the runtime's. */
     work.launches = MAX(work.tally.launches, work.tally.driver_launches);
     return work;

@@ -20,6 +20,16 @@ bool glob_matches_path(const char *glob, const char *path) {
     return found;
 }
 
+Str glob_literal(const char *glob) {
+    Str longest = {glob, 0};
+    for (const char *p = glob; *p && *p != '[' && *p != '\\';) {
+        Str piece = {p, strcspn(p, "*?/[\\")};
+        longest = piece.len > longest.len && !str_is(piece, ".") ? piece : longest;
+        p += MAX(piece.len, 1);
+    }
+    return longest;
+}
+
 bool regex_compile(regex_t *regex, const char *pattern, const char *option, Error *error) {
     Buf posix = {0};
     bool in_brackets = false;

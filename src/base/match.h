@@ -9,6 +9,9 @@
 /* Whether the glob matches any run of whole names in the path. `*` crosses folders. */
 bool glob_matches_path(const char *glob, const char *path);
 
+/* A piece of the glob that every match holds, which rules most paths out far sooner. May be empty. */
+Str glob_literal(const char *glob);
+
 /* A POSIX extended expression, with \d for a digit. Errors are usage errors that name `option`. */
 bool regex_compile(regex_t *regex, const char *pattern, const char *option, Error *error);
 /* Searches `text`. If `group` is not NULL, it gets the first capture group. */

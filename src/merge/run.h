@@ -7,7 +7,7 @@
 
 /* A line of the --sources file. */
 typedef struct {
-    const char *glob;
+    const char *glob, *literal;
     uint64_t line;
     Identity who;
     bool has_offset, used;
@@ -17,6 +17,8 @@ typedef struct {
 
 /* A rule names a file by its Source_File, or by the path that the user gave. */
 static inline bool rule_matches(const SourceRule *rule, const char *file, const Input *input) {
+    if (!strstr(file, rule->literal) && !strstr(input->location.path, rule->literal))
+        return false;
     return glob_matches_path(rule->glob, file) ||
            (strchr(rule->glob, '/') && glob_matches_path(rule->glob, input->location.path));
 }

@@ -6,6 +6,9 @@
 #include "merge/compute.h"
 #include "model/findings.h"
 
+#include <sys/resource.h>
+
+#define OWN_FILES 16
 #define DEFAULT_THREADS 16
 #define MOST_THREADS 256
 #define DEFAULT_MEMORY ((size_t)256 << 20)
@@ -109,6 +112,10 @@ static bool parse_resources(Settings *settings, const RmOptions *options, Error 
     threads = MIN(threads, DEFAULT_THREADS);
     if (options->threads && (!parse_digits(str_of(options->threads), &threads) || threads < 1))
         return usage(error, "--threads '%s' is not a number from 1 up", options->threads);
+    /* A thread may hold two files at once, and a few more are the run's own. */
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < OWN_FILES + 2 * MOST_THREADS)
+        threads = MIN(threads, MAX(((int64_t)files.rlim_cur - OWN_FILES) / 2, 1));
     settings->threads = (unsigned)MIN(threads, MOST_THREADS);
     settings->block_size = options->block_size ? options->block_size : DEFAULT_BLOCK;
     settings->memory = DEFAULT_MEMORY;

@@ -75,6 +75,7 @@ static bool take_rule(Parser *parser, Str line) {
     bool doubtful = str_contains(offset, "E") || str_contains(offset, ".00");
     if (offset.len && (doubtful || !parse_int(offset, &rule.offset_ns)))
         return refuse(parser, "is not an offset; give whole nanoseconds in plain digits", offset);
+    rule.literal = arena_copy(&parser->run->arena, glob_literal(rule.glob)).at;
     vec_push(&parser->run->rules, rule);
     return true;
 }

@@ -144,6 +144,12 @@ class GpuWork(TrustCase):
         self.write("t.json", kineto(self.launches(100, lambda n: n < 40, gap=1000) + graph))
         self.assertIn("stop 59 ms before", self.check("t.json", warns=["lost-kernels"])["lost-kernels"]["message"])
 
+    def test_a_merged_table_of_calls_is_not_expected_to_hold_kernels(self):
+        self.write("100_hip_api_trace.csv", profiles.v3_api(profiles.dispatches(3)))
+        self.check(".", warns=["no-gpu-records"])
+        self.rocmerge(".", "-t", "api", "-o", "api.csv")
+        self.check("api.csv")
+
     def test_kernels_launched_before_the_window(self):
         self.write("t.json", kineto([span("k", n, 1, "kernel", 0, 7, correlation=n + 1) for n in range(50)] + training()))
         self.check("t.json")
