@@ -22,5 +22,5 @@ static inline uint64_t random_next(uint64_t *seed) {
 }
 
 static inline size_t random_below(uint64_t *seed, size_t bound) {
-    return (size_t)(random_next(seed) % bound);
+    return bound ? (size_t)(random_next(seed) % bound) : 0;
 }
