@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#define HOUR_NS INT64_C(3600000000000)
 /* Finding a line's number means reading up to it, which a mere note is not worth far into a file. */
 #define FARTHEST_NOTED_LINE ((uint64_t)16 << 20)
 
@@ -110,7 +109,7 @@ static void multiple_runs(Plan *plan) {
             continue;
         uint64_t key[] = {(uint64_t)source->who.rank, str_hash(source->parts.at[0]->pass_label, 0)};
         uint32_t number = names_add(&claims, BYTES_OF(key));
-        if (number == claimants.len)
+        if (number >= claimants.len)
             vec_push(&claimants, source);
         const Source *both[] = {claimants.at[number], source};
         for (int i = 0; i < 2 && both[0] != source; i++)

@@ -13,8 +13,8 @@
 /* What a source did, from the parts that were read whole. */
 typedef struct {
     bool known;
-    uint64_t kernels, launches;
-    Tally tally;       /* without what was captured into graphs */
+    uint64_t kernels, launches; /* without those that were captured into graphs */
+    Tally tally;
     bool every_kernel; /* a counter file alone may rightly hold only some */
     bool front_end, registers_library;
 } Work;
@@ -34,16 +34,18 @@ static Work work_of(const Source *source) {
         work.registers_library |= part->environment.registers_library;
         if (part->pass)
             continue;
-        /* Launches into a graph that is being captured run nothing. */
-        if (tally.captures || str_contains(part->input->absolute, "/capture_traces/") ||
-            str_contains(part->file, "graph_capture"))
-            tally.launches = tally.driver_launches = tally.last_launch = 0;
-        work.every_kernel |= kernels && !part_counter_hash(part);
+        /* Some versions record the driver's call under each of the runtime's. */
+        uint64_t launches = MAX(tally.launches, tally.driver_launches);
+        uint64_t captured = tally.captured_launches + (tally.first_mark == CAPTURE_ENDED ? tally.unmarked_launches : 0);
+        if (str_contains(part->input->absolute, "/capture_traces/") || str_contains(part->file, "graph_capture"))
+            captured = launches;
+        work.launches += launches - MIN(captured, launches);
+        tally.last_launch = captured ? 0 : tally.last_launch;
+        work.every_kernel |= tally.kernel_runs > 0;
         tally_add(&work.tally, &tally);
     }
     work.known &= work.kernels || !has_other_table;
-    /* Some versions record the driver's call under each of the runtime's. */
-    work.launches = MAX(work.tally.launches, work.tally.driver_launches);
+
     return work;
 }
 
@@ -108,13 +110,12 @@ void check_lost_kernels(Plan *plan) {
         const Tally *tally = &work.tally;
         if (!work.known || !work.every_kernel || !work.launches)
             continue;
-        uint64_t kernels = MAX(tally->kernels, tally->records[TABLE_DISPATCHES]),
-                 lost = work.launches - MIN(kernels, work.launches);
+        uint64_t lost = work.launches - MIN(tally->kernel_runs, work.launches);
         int64_t silence = tally->last_gpu_work > 0 ? tally->last_launch - tally->last_gpu_work : 0;
         if (lost >= FEWEST_LOST && lost * LOST_SHARE >= work.launches)
             findings_add(&plan->findings, FINDING_LOST_KERNELS, source,
-                         "%s has %" PRIu64 " launches and only %" PRIu64 " kernels", source->path.at, work.launches,
-                         kernels);
+                         "%" PRIu64 " of the %" PRIu64 " launches in %s have no kernel", lost, work.launches,
+                         source->path.at);
         else if (work.launches >= FEWEST_LOST && silence > SHORTEST_SILENCE_NS &&
                  (uint64_t)silence > ((uint64_t)tally->last - (uint64_t)tally->first) / 4)
             findings_add(&plan->findings, FINDING_LOST_KERNELS, source,

@@ -13,7 +13,7 @@ typedef struct {
 /* With `eager`, progress shows from the start, and as plain lines where there is no terminal. */
 Console console_open(bool quiet, bool eager);
 /* For RmOptions.progress. */
-void console_progress(void *console, const char *phase, uint64_t done, uint64_t total);
+void console_progress(void *context, const char *phase, uint64_t done, uint64_t total);
 void console_say(Console *console, RmLevel level, const char *code, const char *text);
 /* The report's messages, then its closing line. */
 void console_report(Console *console, const RmReport *report);

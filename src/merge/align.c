@@ -6,6 +6,8 @@
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384
 #define MOST_LAG 64
+#define MOST_STAGGER 4
+#define FEWEST_STAGGERED 6
 
 typedef struct {
     uint64_t name;
@@ -74,26 +76,41 @@ static int64_t median(int64_t *times, size_t count, int64_t *spread) {
     return middle;
 }
 
-/* Adds how much later each of `fixed` ends than its match in `moved`; both are of one name. Where one source has more,
- * its window began or ended on another collective, and the run of them that agrees best is taken. */
-static void add_differences(const Collective *fixed, size_t fixed_count, const Collective *moved, size_t moved_count,
-                            Times *differences) {
-    size_t count = MIN(fixed_count, moved_count), extra = MAX(fixed_count, moved_count) - count, best = 0;
-    int64_t least_spread = INT64_MAX, spread = 0;
-    if (extra && count < 3)
+/* One name's collectives on two sources. */
+typedef struct {
+    const Collective *fixed, *moved;
+    int64_t fixed_count, moved_count;
+} Series;
+
+/* Writes how much later each of `fixed`, from `lag` on, ends than its match in `moved`. Returns how many match. */
+static size_t differences_at(Series series, int64_t lag, int64_t *out) {
+    size_t count = 0;
+    for (int64_t i = MAX(lag, 0); i < series.fixed_count && i - lag < series.moved_count; i++)
+        out[count++] = difference(series.fixed[i].end, series.moved[i - lag].end);
+    return count;
+}
+
+/* The sources' windows may begin and end on different collectives, so the lag under which they agree best is taken. One
+ * that leaves both with unmatched collectives must be far better than any that does not. */
+static void add_differences(Series series, Times *differences) {
+    int64_t extra = series.fixed_count - series.moved_count, low = MIN(extra, 0), high = MAX(extra, 0), best = 0;
+    int64_t most = MIN(series.fixed_count, series.moved_count), least_spread = INT64_MAX;
+    if (extra && most < 3)
         return;
-    vec_reserve(differences, count);
+    vec_reserve(differences, (size_t)most);
     int64_t *trial = differences->at + differences->len;
-    for (size_t step = 0, lags = MIN(extra, MOST_LAG) + 1; step <= lags; step++) {
-        size_t lag = step < lags ? step : best;
-        for (size_t i = 0; i < count; i++)
-            trial[i] = difference(fixed[i + (fixed_count > count ? lag : 0)].end,
-                                  moved[i + (moved_count > count ? lag : 0)].end);
+    for (int64_t lag = MAX(low - MOST_STAGGER, -MOST_LAG); lag <= MIN(high + MOST_STAGGER, MOST_LAG); lag++) {
+        bool staggered = lag < low || lag > high;
+        size_t count = differences_at(series, lag, trial);
+        int64_t spread = 0;
+        if (staggered && count < FEWEST_STAGGERED)
+            continue;
         median(trial, count, &spread);
+        spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 + 1 : spread;
         best = spread < least_spread ? lag : best;
         least_spread = MIN(least_spread, spread);
     }
-    differences->len += count;
+    differences->len += differences_at(series, best, trial);
 }
 
 static size_t run_length(const Collectives *collectives, size_t first) {
@@ -108,7 +125,8 @@ static void match(const Collectives *fixed, const Collectives *moved, Times *dif
         int order = ORDER(fixed->at[i].name, moved->at[j].name);
         size_t fixed_count = order <= 0 ? run_length(fixed, i) : 0, moved_count = order >= 0 ? run_length(moved, j) : 0;
         if (!order)
-            add_differences(&fixed->at[i], fixed_count, &moved->at[j], moved_count, differences);
+            add_differences((Series){&fixed->at[i], &moved->at[j], (int64_t)fixed_count, (int64_t)moved_count},
+                            differences);
         i += fixed_count;
         j += moved_count;
     }
@@ -163,7 +181,7 @@ static int64_t first_record(const Source *source) {
     int64_t first = NO_TIME;
     VEC_EACH (part, source->parts)
         if (source->selected && (*part)->gives && !(*part)->pass && (*part)->tally.timed)
-            first = first == NO_TIME ? (*part)->tally.first : MIN(first, (*part)->tally.first);
+            first = first == NO_TIME ? tally_origin(&(*part)->tally) : MIN(first, tally_origin(&(*part)->tally));
     return first == NO_TIME ? first : difference(first, -source->offset_ns);
 }
 

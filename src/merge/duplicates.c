@@ -27,7 +27,7 @@ static void mark_copies(Run *run, const Parts *candidates) {
         Part *part = *each;
         uint64_t key = likeness(run, part);
         uint32_t number = names_add(&keys, BYTES_OF(key));
-        if (number == firsts.len) {
+        if (number >= firsts.len) {
             vec_push(&firsts, part);
             continue;
         }
@@ -39,7 +39,7 @@ static void mark_copies(Run *run, const Parts *candidates) {
         if (!same_records(part, other)) {
             key = hash_mix(key, hash_mix(part->digest.rows, part->digest.counters));
             number = names_add(&keys, BYTES_OF(key));
-            if (number == firsts.len)
+            if (number >= firsts.len)
                 vec_push(&firsts, part);
             other = firsts.at[number];
         }

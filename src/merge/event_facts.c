@@ -42,13 +42,20 @@ static void tally_event(Tally *tally, const Event *event) {
     tally->records[TABLE_EVENTS]++;
     tally->kernels += event->kind == EVENT_KERNEL;
     tally->operators += event->kind == EVENT_OPERATOR;
+    if (event->time && event->time != event->part->input->trace.base_ns)
+        tally_sound_start(tally, event->time);
+    if (event->kind == EVENT_KERNEL)
+        tally_kernel_run(tally, event->correlation);
     if (event_is_gpu_time(event)) {
         tally->gpus |= gpu_bit(event->gpu);
         tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
         tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
         tally->zero_times += event->time == event->part->input->trace.base_ns && !event->part->input->rocmerge_wrote;
     } else if (event->kind == EVENT_API_CALL || event->part->input->trace.from_rocprof) {
+        int64_t id = 0;
         tally_call(tally, event->name, event->time);
+        if (parse_digits(event->correlation, &id) && id)
+            tally_call_id(tally, id);
     } else if (event->kind == EVENT_OTHER) {
         tally->event_timed += str_is(event->pid, "CUDA functions");
     }

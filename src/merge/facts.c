@@ -1,6 +1,7 @@
 #include "merge/facts.h"
 
 #include "merge/event_facts.h"
+#include "merge/to_events.h"
 #include "model/ids.h"
 
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
@@ -124,8 +125,9 @@ Part *facts_enter_part(Input *input, Str key, uint64_t offset) {
 
 static void learn_link(Part *part, const Row *row) {
     int64_t id = 0;
-    bool is_work = row->table == TABLE_DISPATCHES || row->table == TABLE_COPIES;
-    if ((is_work || row->table == TABLE_API) && row->start != NO_TIME &&
+    EventKind kind = category_kind(row_category(row));
+    bool is_work = kind >= EVENT_KERNEL;
+    if ((is_work || kind == EVENT_API_CALL) && row->start != NO_TIME &&
         id_local(row_cell(row, ROLE_CORRELATION), layout_is_merged(row->layout), &id))
         intset_add(is_work ? &part->gpu_work : &part->api_calls, id);
 }

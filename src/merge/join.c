@@ -5,6 +5,11 @@
 /* A gathered fragment's key is its id, then its group above its identity, then its leg. */
 #define GROUP_SHIFT 44
 
+typedef struct {
+    uint64_t kernels; /* a hash of them in order */
+    size_t length;
+} Sequence;
+
 typedef struct Join Join;
 typedef bool Visit(Join *join, Str fragments);
 
@@ -15,11 +20,11 @@ struct Join {
     Buf dispatch, repeated;
 
     /* What the groups' ids are worth, from a first reading in order of id. */
-    uint64_t *sequences; /* for each group, a hash of its kernels in order */
+    Sequence *sequences; /* of each group */
     int64_t id;
     uint64_t kernel, shared_kernel;
     uint32_t sharers;
-    bool started, conflict, corroborated, by_id;
+    bool started, conflict, start_alike, corroborated, by_id;
     size_t distinct_ids;
 
     IntMap occurrences;
@@ -89,8 +94,8 @@ static uint32_t group_of(const Join *join, const Fragment *fragment) {
 
 static bool weigh_ids(Join *join, Str fragments) {
     const Fragment *fragment = fragment_at(fragments.at);
-    uint64_t *sequence = &join->sequences[group_of(join, fragment)];
-    *sequence = hash_mix(*sequence, fragment->kernel);
+    Sequence *sequence = &join->sequences[group_of(join, fragment)];
+    *sequence = (Sequence){hash_mix(sequence->kernels, fragment->kernel), sequence->length + 1};
     if (!join->started || fragment->id != join->id) {
         join->id = fragment->id;
         join->kernel = fragment->kernel;
@@ -100,22 +105,25 @@ static bool weigh_ids(Join *join, Str fragments) {
     join->started = true;
     join->conflict |= fragment->kernel != join->kernel;
     if (++join->sharers > 1) {
-        join->corroborated |= (join->distinct_ids == 1 && join->sharers == join->assembly->groups) ||
-                              (join->shared_kernel && join->shared_kernel != join->kernel);
+        join->start_alike |= join->distinct_ids == 1 && join->sharers == join->assembly->groups;
+        join->corroborated |= join->shared_kernel && join->shared_kernel != join->kernel;
         join->shared_kernel = join->kernel;
     }
     return true;
 }
 
 /* Counting occurrences would shift every later call of a kernel once a pass loses one. So where the passes differ but
- * their ids agree (no id means two kernels, and they start alike or share ids of several kernels), ids decide. */
+ * their ids agree (no id means two kernels, and they share ids of several kernels, or start alike and one has all the
+ * ids), ids decide. */
 static bool ids_decide(const Join *join) {
-    bool differ = false, has_ids = true;
-    for (uint32_t i = 0; i < join->assembly->groups; i++)
-        differ |= join->sequences[i] != join->sequences[0];
+    bool differ = false, has_ids = true, one_has_all = false;
+    for (uint32_t i = 0; i < join->assembly->groups; i++) {
+        differ |= join->sequences[i].kernels != join->sequences[0].kernels;
+        one_has_all |= join->sequences[i].length == join->distinct_ids;
+    }
     for (uint32_t i = 0; i < join->assembly->leg_count; i++)
         has_ids &= layout_has(join->assembly->legs[i].part->layout, ROLE_ID);
-    return differ && has_ids && join->corroborated && !join->conflict;
+    return differ && has_ids && (join->corroborated || (join->start_alike && one_has_all)) && !join->conflict;
 }
 
 static bool key_by_kernel(Join *join, Str fragments) {
@@ -184,7 +192,7 @@ static bool resort(Join *join, Sorter **sorter, size_t parts, Visit *visit, size
 }
 
 Sorter *join_finish(Run *run, Assembly *assembly, Sorter *gathered, size_t budget) {
-    Join join = {.run = run, .assembly = assembly, .sequences = mem_new(assembly->groups, sizeof(uint64_t))};
+    Join join = {.run = run, .assembly = assembly, .sequences = mem_new(assembly->groups, sizeof(Sequence))};
     Sorter *sorter = gathered;
     bool ok = true, several = assembly->groups > 1;
     incident_clear(&assembly->legs[0].part->source->unmatched);

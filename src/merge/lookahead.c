@@ -23,7 +23,7 @@ static bool find_windows(Sink *sink, Batch *batch) {
     const Criteria *criteria = ((Looker *)sink)->filter->criteria;
     VEC_EACH (event, batch->events) {
         SourceFilter *source = filter_for(sink, batch);
-        source->has_launches |= event->kind == EVENT_API_CALL && event->correlation.len;
+
         if (event_step(event) >= 0 && ranges_have(&criteria->steps, event_step(event)))
             vec_push(&source->steps, (Range){event->time, event_end(event)});
         if (criteria->has_within && could_be_annotation(event) &&
@@ -85,9 +85,9 @@ static void learn_from_totals(const Plan *plan, Filter *filter) {
         int64_t first = 0;
         if (!part->gives || !part->source->selected || part->pass)
             continue;
-        if (part->tally.timed && !__builtin_add_overflow(part->tally.first, part->source->offset_ns, &first))
+        if (part->tally.timed && !__builtin_add_overflow(tally_origin(&part->tally), part->source->offset_ns, &first))
             filter->earliest = MIN(filter->earliest, first);
-        filter->sources[part->source->id].has_launches |= (part->gives & TABLE_BIT(TABLE_API)) != 0;
+        filter->sources[part->source->id].has_launches |= part->tally.launches || part->tally.driver_launches;
     }
 }
 
@@ -131,11 +131,12 @@ bool lookahead(Run *run, Filter *filter, bool with_arrows) {
     bool windowed = criteria_use_windows(criteria), has_loose_ends = false;
     TableSet traces = TABLE_BIT(TABLE_EVENTS), launches = traces | TABLE_BIT(TABLE_API),
              work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES);
-    learn_from_totals(&run->plan, filter);
+
     if (!find_uuids(run, filter))
         return false;
     if (windowed && !look(run, &looker, find_windows, traces | TABLE_BIT(TABLE_MARKERS), NULL))
         return false;
+    learn_from_totals(&run->plan, filter);
     for (SourceFilter *source = filter->sources; source < filter->sources + count; source++) {
         fuse(&source->steps);
         fuse(&source->annotations);

@@ -159,7 +159,7 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
         buf_add_text(&line, ", ");
         buf_add_counted(&line, output->columns, "column", "columns");
     }
-    buf_printf(&line, " -> %s", strcmp(output->path, "-") ? output->path : "standard output");
+    buf_printf(&line, " -> %s", strcmp(output->path, "-") != 0 ? output->path : "standard output");
     run->report->written = buf_text(&line);
 
     TableSet others = tables_present(run) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);

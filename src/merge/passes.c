@@ -93,7 +93,7 @@ static void label_as_told(Run *run, Members *members) {
     VEC_EACH (member, *members) {
         uint64_t key = by_path ? argument_of(member) : counter_hash(member->process);
         uint32_t number = names_add(&keys, BYTES_OF(key));
-        if (number == labels.len) {
+        if (number >= labels.len) {
             const Part *part = dispatch_part(member->process);
             Str path = str_of(run->options->paths.at[argument_of(member)]);
             str_strip_suffix(&path, "/");
@@ -135,6 +135,7 @@ static int compare_partners(const void *a, const void *b) {
 /* Pids count up to a power of two, from 32,768, and start again. A gap of over half that range is such a wrap. */
 static void unwrap_pids(Member *members, size_t count) {
     for (size_t first = 0, end = 0; first < count; first = end) {
+        end = first + 1;
         while (end < count && members[end].pass == members[first].pass &&
                str_eq(members[end].process->who.host, members[first].process->who.host))
             end++;
@@ -255,7 +256,7 @@ static void stack(Run *run, Process *process, Str label) {
     source_add_pass(plan_add_source(&run->plan, process), process, label);
 }
 
-static void join_family(Run *run, Member *members, size_t count, const Strs *labels) {
+static void join_members(Run *run, Member *members, size_t count, const Strs *labels) {
     unwrap_pids(members, count);
     try_pairing(members, count, choose_way(members, count));
     qsort(members, count, sizeof *members, compare_partners);
@@ -265,6 +266,27 @@ static void join_family(Run *run, Member *members, size_t count, const Strs *lab
         bool ambiguous = members[first].nth || (end < count && members[end].kind == members[first].kind);
         join_partners(run, members + first, end - first, labels, ambiguous);
     }
+}
+
+static int compare_ranked_first(const void *a, const void *b) {
+    bool x = ((const Member *)a)->process->who.rank < 0, y = ((const Member *)b)->process->who.rank < 0;
+    return x != y ? ORDER(x, y) : compare_within_pass(a, b);
+}
+
+/* Processes with a rank pair among themselves, unless ranks are known in only one pass. */
+static void join_family(Run *run, Member *members, size_t count, const Strs *labels) {
+    size_t ranked = 0, ranked_passes = 0;
+    qsort(members, count, sizeof *members, compare_ranked_first);
+    for (; ranked < count && members[ranked].process->who.rank >= 0; ranked++)
+        ranked_passes += !ranked || members[ranked].pass != members[ranked - 1].pass;
+    if (ranked_passes < 2) {
+        ranked = 0;
+        qsort(members, count, sizeof *members, compare_within_pass);
+    }
+    if (ranked)
+        join_members(run, members, ranked, labels);
+    if (ranked < count)
+        join_members(run, members + ranked, count - ranked, labels);
 }
 
 static void add_name(void *names, Str name) {

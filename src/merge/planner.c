@@ -167,16 +167,27 @@ static void choose_table(Run *run) {
         plan->reads = run->only_checks ? TABLE_BIT(TABLE_DISPATCHES) : 0;
 }
 
+/* The tables whose records the part gives as rows. A merged `events` table holds calls and GPU work alike. */
+static TableSet linked_tables(const Part *part) {
+    TableSet tables = part->layout ? part->gives : 0;
+    return tables & TABLE_BIT(TABLE_EVENTS) ? TIMED_TABLES : tables;
+}
+
 /* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
  */
 static void ask_for_surveys(Run *run) {
     const Plan *plan = &run->plan;
+    uint32_t last_selected = 0;
+    VEC_EACH (source, plan->sources)
+        last_selected = (*source)->selected ? (*source)->id : last_selected;
     bool wants_all =
         run->options->always_survey || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
         if (part->source && !part->source->selected) {
-            part->input->needs_survey |= run->options->check || run->options->report;
+            /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
+            bool may_split = !part->layout && part->source->parts.len > 1 && part->source->id < last_selected;
+            part->input->needs_survey |= run->options->check || run->options->report || may_split;
             continue;
         }
         part->input->needs_survey |= wants_all || !part_is_streamed(run, part);
@@ -188,10 +199,10 @@ static void ask_for_surveys(Run *run) {
     VEC_EACH (source, plan->sources) {
         TableSet tables = 0;
         VEC_EACH (part, (*source)->parts)
-            tables |= (*part)->gives & (*part)->tables;
+            tables |= linked_tables(*part);
         if (run->settings.format == FORMAT_JSON && (*source)->selected && (tables & work) && (tables & calls))
             VEC_EACH (part, (*source)->parts)
-                (*part)->input->needs_digest |= ((*part)->gives & (*part)->tables & (work | calls)) != 0;
+                (*part)->input->needs_digest |= (linked_tables(*part) & (work | calls)) != 0;
     }
 }
 

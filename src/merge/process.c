@@ -51,13 +51,22 @@ static Process *new_process(Grouping *grouping) {
     return process;
 }
 
+/* Containers repeat pids. Where no steps tell, traces that lie hours apart and use the same ids are two runs. */
+static bool restarts(const Part *a, const Part *b) {
+    const Tally *x = &a->tally, *y = &b->tally;
+    uint64_t apart =
+        x->first > y->first ? (uint64_t)x->first - (uint64_t)y->first : (uint64_t)y->first - (uint64_t)x->first;
+    return a->input->surveyed && b->input->surveyed && !a->steps.count && !b->steps.count && apart > HOUR_NS &&
+           x->highest_call && y->highest_call && x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
+}
+
 /* Whether one process could not have written both. */
 static bool clash(const Part *a, const Part *b) {
     if (a->input->rocmerge_wrote)
         return a->tables & b->tables;
     if (is_pytorch(a) && is_pytorch(b))
         return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
-               intsets_meet(&a->steps, &b->steps);
+               intsets_meet(&a->steps, &b->steps) || restarts(a, b);
     return a->layout && b->layout && layout_is_long(a->layout) == layout_is_long(b->layout) &&
            (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
@@ -139,7 +148,7 @@ bool sources_hold(const Plan *plan) {
     VEC_EACH (source, plan->sources) {
         const Parts *parts = &(*source)->parts;
         for (size_t i = 1; i < parts->len; i++)
-            for (size_t j = 0; j < i && parts->at[i]->steps.count; j++)
+            for (size_t j = 0; j < i && !parts->at[i]->layout; j++)
                 if (is_pytorch(parts->at[i]) && is_pytorch(parts->at[j]) && clash(parts->at[i], parts->at[j]))
                     return false;
     }

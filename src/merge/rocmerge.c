@@ -59,7 +59,7 @@ static bool needs_check_of_passes(const Run *run) {
 }
 
 static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
-    bool ok = output_open(output, path && strcmp(path, "-") ? path : NULL, false, &run->error) &&
+    bool ok = output_open(output, path && strcmp(path, "-") != 0 ? path : NULL, false, &run->error) &&
               output_put(output, buf_str(text), &run->error) && output_finish(output, &run->error);
     buf_free(text);
     return ok;

@@ -16,7 +16,8 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
     for (uint32_t i = 0; i < old.layout->count; i++) {
         Str cell = row_column(&old, i);
         int64_t time = 0;
-        if (is_time(&old.layout->columns[i]) && parse_int(cell, &time)) {
+        /* A timestamp of 0 is a fault, and must go on looking like one. */
+        if (is_time(&old.layout->columns[i]) && parse_int(cell, &time) && time) {
             ok &= shift_time(&time, offset);
             row_add_int(&builder, time);
         } else {

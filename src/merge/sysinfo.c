@@ -186,7 +186,7 @@ bool machine_read(Run *run, const Inputs *candidates, Machine *machine) {
         const Part *part = dispatch_part(*source);
         uint32_t own = part ? nearest(&folders, part) : NOT_FOUND, number = own == NOT_FOUND ? named : own;
         without = !without && number == NOT_FOUND ? part : without;
-        if (!ok || !part || number == NOT_FOUND || !intset_add(&read, number))
+        if (!ok || !part || number >= by_folder.len || !intset_add(&read, number))
             continue;
         if (first.input)
             ok = read_sysinfo(run, by_folder.at[number], &other) && compare(run, &first, &other, &clocks_said);

@@ -114,5 +114,5 @@ bool zipper_take(Assembly *assembly, uint32_t leg, Batch *batch, size_t window) 
     }
     if (ended)
         zipper_free(assembly);
-    return !(spent && waiting) && backlog <= window / assembly->leg_count;
+    return !(spent && waiting) && backlog * assembly->leg_count <= window;
 }

@@ -1,18 +1,38 @@
 #include "model/tally.h"
 
-void tally_call(Tally *tally, Str name, int64_t time) {
+static void mark_capture(Tally *tally, Capture mark) {
+    tally->first_mark = tally->last_mark ? tally->first_mark : mark;
+    tally->last_mark = mark;
+}
 
+void tally_call(Tally *tally, Str name, int64_t time) {
     if (str_contains(name, "Launch")) {
         if (!str_contains(name, "Kernel") && !str_contains(name, "GraphLaunch"))
             return;
         *(str_starts(name, "cu") && !str_starts(name, "cuda") ? &tally->driver_launches : &tally->launches) += 1;
+        tally->unmarked_launches += !tally->last_mark;
+        tally->captured_launches += tally->last_mark == CAPTURE_BEGUN;
         tally->last_launch = MAX(tally->last_launch, time);
     } else if (str_contains(name, "EventRecord")) {
         tally->event_records++;
-    } else if (str_contains(name, "Capture") || str_contains(name, "GraphInstantiate")) {
-        /* Asking whether a stream captures is no capture. */
-        tally->captures |= !str_contains(name, "Info") && !str_contains(name, "Mode");
+    } else if (str_contains(name, "BeginCapture") || str_contains(name, "EndCapture")) {
+        mark_capture(tally, str_contains(name, "Begin") ? CAPTURE_BEGUN : CAPTURE_ENDED);
     }
+}
+
+/* What depends on the order of the records. */
+static void append(Tally *sum, const Tally *more) {
+    sum->captured_launches += more->captured_launches + (sum->last_mark == CAPTURE_BEGUN ? more->unmarked_launches : 0);
+    sum->unmarked_launches += sum->last_mark ? 0 : more->unmarked_launches;
+    if (more->last_mark) {
+        mark_capture(sum, more->first_mark);
+        mark_capture(sum, more->last_mark);
+    }
+    if (!more->kernel_runs)
+        return;
+    sum->first_run = sum->kernel_runs ? sum->first_run : more->first_run;
+    sum->kernel_runs += more->kernel_runs - (more->first_run && more->first_run == sum->last_run);
+    sum->last_run = more->last_run;
 }
 
 static void tally_value(Tally *tally, Str cell, unsigned bits) {
@@ -62,7 +82,13 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->event_timed += more->event_timed;
     sum->last_launch = MAX(sum->last_launch, more->last_launch);
     sum->last_gpu_work = MAX(sum->last_gpu_work, more->last_gpu_work);
-    sum->captures |= more->captures;
+    if (more->first_sound)
+        tally_sound_start(sum, more->first_sound);
+    if (more->highest_call) {
+        tally_call_id(sum, more->lowest_call);
+        tally_call_id(sum, more->highest_call);
+    }
+    append(sum, more);
     sum->measured |= more->measured;
     sum->nonzero |= more->nonzero;
 }

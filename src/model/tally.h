@@ -1,14 +1,17 @@
-/* Small totals of the records read so far. They add up in any order. */
+/* Small totals of the records read so far. Those of adjacent blocks add up to the same, wherever a block ends. */
 #pragma once
 
 #include "model/row.h"
 
 #define MOST_TALLIED_GPUS 64
+#define HOUR_NS INT64_C(3600000000000)
 
 /* Time since boot stays far below the nanoseconds from 1970 to 2001. */
 static inline bool time_is_wall_clock(int64_t time) {
     return time > INT64_C(1000000000000000000);
 }
+
+typedef enum { CAPTURE_UNKNOWN, CAPTURE_BEGUN, CAPTURE_ENDED } Capture;
 
 typedef struct {
     uint64_t records[TABLE_COUNT];
@@ -22,8 +25,15 @@ typedef struct {
     uint64_t launches, driver_launches, operators, event_records;
     uint64_t event_timed;               /* slices that the oldest PyTorch made of event pairs */
     int64_t last_launch, last_gpu_work; /* or 0 */
-    bool captures;                      /* a graph */
-    unsigned measured, nonzero;         /* a bit for each of the vital counters, and ANY_COUNTER */
+    int64_t first_sound;                /* the earliest start that is not a bad timestamp of 0; or 0 */
+    int64_t lowest_call, highest_call;  /* correlation ids, or 0 */
+    /* Launches into a graph that is being captured run nothing. */
+    Capture first_mark, last_mark;
+    uint64_t captured_launches, unmarked_launches; /* the latter precede the first mark */
+    /* Runs of kernels with one correlation id: a graph's many kernels answer one launch. */
+    uint64_t kernel_runs;
+    int64_t first_run, last_run;
+    unsigned measured, nonzero; /* a bit for each of the vital counters, and ANY_COUNTER */
 } Tally;
 
 #define ANY_COUNTER (1U << VITAL_COUNTERS)
@@ -36,6 +46,28 @@ static inline void tally_span(Tally *tally, int64_t start, int64_t end) {
     tally->first = tally->timed ? MIN(tally->first, start) : start;
     tally->last = tally->timed ? MAX(tally->last, end) : end;
     tally->timed = true;
+}
+
+static inline void tally_sound_start(Tally *tally, int64_t start) {
+    tally->first_sound = tally->first_sound ? MIN(tally->first_sound, start) : start;
+}
+
+/* Where the records begin, bad timestamps aside. */
+static inline int64_t tally_origin(const Tally *tally) {
+    return tally->zero_times && tally->first_sound ? tally->first_sound : tally->first;
+}
+
+static inline void tally_call_id(Tally *tally, int64_t id) {
+    tally->lowest_call = tally->highest_call ? MIN(tally->lowest_call, id) : id;
+    tally->highest_call = MAX(tally->highest_call, id);
+}
+
+static inline void tally_kernel_run(Tally *tally, Str correlation) {
+    int64_t id = 0;
+    parse_digits(correlation, &id);
+    tally->first_run = tally->kernel_runs ? tally->first_run : id;
+    tally->kernel_runs += !id || id != tally->last_run;
+    tally->last_run = id;
 }
 
 static inline uint64_t gpu_bit(int64_t number) {
@@ -58,6 +90,8 @@ static inline void tally_row(Tally *tally, const Row *row) {
     if (row->table == TABLE_DISPATCHES) {
         if (!row->continues)
             tally_gpu(tally, row);
+        if (!row->layout->counters && !layout_is_long(row->layout))
+            tally_kernel_run(tally, row_cell(row, ROLE_CORRELATION));
         tally_counters(tally, row);
         tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
     } else if (row->table == TABLE_API) {
@@ -69,6 +103,8 @@ static inline void tally_row(Tally *tally, const Row *row) {
         return;
     int64_t end = row->end == NO_TIME ? row->start : row->end;
     tally_span(tally, row->start, MAX(row->start, end));
+    if (row->start)
+        tally_sound_start(tally, row->start);
     tally->zero_times += row->table != TABLE_EVENTS && (!end || !row->start);
     tally->reversed_times += end && end < row->start;
     tally->rounded_times += row->rounded;

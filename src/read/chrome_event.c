@@ -14,8 +14,9 @@ static void mark(Draft *draft, const JsonMember *member, EditKind kind) {
     draft->edits[draft->event->edit_count++] = (Edit){member->value, member->end, kind};
 }
 
+/* A string or a number: their first characters precede all others'. */
 static bool is_scalar(Str value) {
-    return value.at[0] == '"' || value.at[0] <= '9';
+    return value.at[0] <= '9';
 }
 
 static void take_member(Draft *draft, const JsonMember *member, Str key, Str value) {

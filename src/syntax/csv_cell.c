@@ -38,7 +38,7 @@ Str cell_value(Str cell, Arena *arena) {
 bool text_needs_guard(Str text) {
     while (text.len && text.at[0] == '\'')
         text = str_from(text, 1);
-    char c = text.len ? text.at[0] : ' ';
+    char c = (char)(text.len ? text.at[0] : ' ');
     return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r';
 }
 

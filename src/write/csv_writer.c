@@ -88,18 +88,19 @@ static char *put_cell(char *to, Str cell) {
     return cell.len ? copy_padded(to, cell.at, cell.len) : to;
 }
 
+/* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. */
+static int64_t duration_of(const Row *row) {
+    int64_t duration = 0;
+    bool known = row->start != NO_TIME && row->end != NO_TIME && !row->rounded;
+    return known && !__builtin_sub_overflow(row->end, row->start, &duration) ? duration : -1;
+}
+
 static char *put_derived(char *to, const Op *op, const Row *row) {
     if (op->kind == OP_ADDRESS)
         return put_gpu_address(to, row);
-    int64_t value = -1;
-    if (op->kind == OP_GPU)
-        value = row_gpu(row);
-    else if (op->kind == OP_VOLUME && !row_volume(row, (Role)op->count, &value))
-        value = -1;
-    /* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. */
-    else if (op->kind == OP_DURATION && row->start != NO_TIME && row->end != NO_TIME && !row->rounded &&
-             __builtin_sub_overflow(row->end, row->start, &value))
-        value = -1;
+    int64_t value = op->kind == OP_DURATION ? duration_of(row) : op->kind == OP_GPU ? row_gpu(row) : -1;
+    if (op->kind == OP_VOLUME && !row_volume(row, (Role)op->count, &value))
+        return to;
     return value < 0 ? to : put_int(to, value);
 }
 

@@ -50,7 +50,9 @@ class Masks(TrustCase):
         }
         for rank, says in cases.items():
             with self.subTest(rank):
-                self.assertIn(says, self.check(*self.job(ROCM, rank), warns=["bad-device-mask"])["bad-device-mask"]["message"])
+                self.assertIn(
+                    says, self.check(*self.job(ROCM, rank), warns=["bad-device-mask"])["bad-device-mask"]["message"]
+                )
 
     def test_good_masks(self):
         for rank in [(5, "4,5", "1", "7"), (1, "", "1,1", ""), (2, "GPU-aa,3", "GPU-AA", ""), (3, "3,", "0", "")]:
@@ -68,7 +70,9 @@ class Masks(TrustCase):
 
     def write_masked(self, rank, node, host="n1", start=profiles.EPOCH):
         folder, pid = f"in/{host}.{100 + rank}.{rank}", 100 + rank
-        self.write(f"{folder}/{pid}_kernel_trace.csv", profiles.v3_kernels(profiles.dispatches(3, pid=pid, start=start)))
+        self.write(
+            f"{folder}/{pid}_kernel_trace.csv", profiles.v3_kernels(profiles.dispatches(3, pid=pid, start=start))
+        )
         self.write(f"{folder}/{pid}_agent_info.csv", profiles.v3_agents({2: node}))
 
     def test_a_gpu_is_a_host_and_an_address(self):
@@ -94,7 +98,10 @@ class Clocks(TrustCase):
 
     def write_hosts(self):
         for host, pid, late in [("n1", 100, 0), ("n2", 200, 5 * 10**12 + 7)]:
-            self.write(f"in/{host}/{pid}_kernel_trace.csv", profiles.v3_kernels(profiles.dispatches(3, pid=pid, start=profiles.EPOCH + late)))
+            self.write(
+                f"in/{host}/{pid}_kernel_trace.csv",
+                profiles.v3_kernels(profiles.dispatches(3, pid=pid, start=profiles.EPOCH + late)),
+            )
 
     def test_boot_clocks_of_two_hosts(self):
         self.write_hosts()
@@ -126,11 +133,13 @@ class Clocks(TrustCase):
         self.write("in/rank2.json", kineto(training()))
         self.assertIn("nothing to go by in rank2.json", self.timeline("in", "--align", "marker:sync").stderr)
 
-    def write_collectives(self, name, rank, late, first=0):
+    def write_collectives(self, name, rank, late, first=0, last=11):
         rng, events = random.Random(1), []
         for n in range(12):
             end, length = 1000 * n + rng.randrange(500), 20 + 37 * rank * (n % 3)
-            events += launch("ncclDevKernel_Generic", end - 400, end - length, length, n + 1, 500 + rank)[: 4 * (n >= first)]
+            events += launch("ncclDevKernel_Generic", end - 400, end - length, length, n + 1, 500 + rank)[
+                : 4 * (first <= n <= last)
+            ]
         self.write(f"in/{name}", kineto(events, rank=rank, start=START + late))
 
     def test_collectives_line_up_ends_though_a_window_starts_late(self):
@@ -138,6 +147,19 @@ class Clocks(TrustCase):
             self.write_collectives(f"rank{rank}.json", rank, late, first=rank)
         self.assertEqual(self.offsets("in", "--align", "collectives"), [0, -4 * 10**9, 77_000])
         self.assertIn("end 0.0 us apart", self.merged.stderr)
+
+    def test_windows_of_equal_length_that_start_one_collective_apart(self):
+        for rank in range(2):
+            self.write_collectives(f"rank{rank}.json", rank, 0, first=rank, last=10 + rank)
+        self.assertEqual(self.offsets("in", "--align", "collectives"), [0, 0])
+
+    def test_a_timestamp_of_zero_is_no_origin_and_stays_zero(self):
+        self.write_hosts()
+        rows = profiles.dispatches(3, pid=200, start=5000)
+        rows[0].start = rows[0].end = 0
+        self.write("in/n2/200_kernel_trace.csv", profiles.v3_kernels(rows))
+        found = self.merge("in", "--align", "start").ints("Start_Timestamp")
+        self.assertEqual(found[3:], [0, profiles.EPOCH, profiles.EPOCH + 1000])
 
     def test_processes_of_one_host_share_an_offset(self):
         for rank, (host, late) in enumerate([("a", 0), ("a", 3), ("b", 500), ("b", 504)]):
@@ -149,7 +171,11 @@ class Clocks(TrustCase):
         rng, shifts = random.Random(8), []
         for path in sorted((CORPUS / "kineto-dlrm8").iterdir()):
             shifts.append(rng.randrange(-(10**7), 10**7))
-            self.write(f"in/{path.name}", re.sub(r'(?<="ts": )\d+', lambda m: str(int(m[0]) + shifts[-1]), path.read_text()))
+            self.write(
+                f"in/{path.name}", re.sub(r'(?<="ts": )\d+', lambda m: str(int(m[0]) + shifts[-1]), path.read_text())
+            )
         report = json.loads(self.rocmerge("in", "--align", "collectives", "--check", "--report", "-").stdout)
-        errors = [s["offset_ns"] + 1000 * (shift - shifts[0]) for s, shift in zip(report["sources"], shifts, strict=True)]
+        errors = [
+            s["offset_ns"] + 1000 * (shift - shifts[0]) for s, shift in zip(report["sources"], shifts, strict=True)
+        ]
         self.assertLess(max(map(abs, errors)), 20_000, errors)

@@ -264,3 +264,22 @@ class Workloads(PassCase):
         passes = [p.dispatches(3, "A", pid=1), p.dispatches(3, "B", pid=2, start=p.EPOCH + 10**9)]
         self.write("in/pmc_perf.csv", p.compute_long(passes[0] + passes[1]))
         self.assert_joined(self.merge_by_every_route("in", findings=[]), "AB", passes)
+
+
+class MixedEvidence(Case):
+    def test_a_process_without_a_rank_does_not_unpair_the_ranks(self):
+        for number, pids in [(1, [100, 101, 102]), (2, [201, 200, 202])]:
+            for name, pid in zip(["rank0", "rank1", "helper"], pids, strict=True):
+                (row,) = p.dispatches(1, pid=pid)
+                row.counters = {f"C{number}": f'"{name}"'}
+                self.write(f"in/pmc_{number}/{name}_counter_collection.csv", p.v3_counters([row]))
+        found = self.merge("in", findings=[]).pick("C1", "C2")
+        self.assertEqual(found, [(name, name) for name in ["rank0", "rank1", "helper"]])
+
+    def test_ids_that_step_by_two_do_not_overrule_occurrence(self):
+        for number, ids in [(1, [1, 2, 3, 4]), (2, [1, 3, 5])]:
+            rows = p.dispatches(len(ids), pid=number)
+            for n, row in enumerate(rows):
+                row.id, row.name, row.counters = ids[n], "k", {f"C{number}": n}
+            self.write(f"in/pmc_{number}/results_{number}.csv", p.v2(rows))
+        self.assertEqual(self.merge("in").pick("C1", "C2"), [("0", "0"), ("1", "1"), ("2", "2"), ("3", "")])

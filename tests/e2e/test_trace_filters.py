@@ -43,15 +43,24 @@ class Filters(TraceCase):
 
     def test_a_step_keeps_the_work_that_it_launched(self):
         call = "hipLaunchKernel"
-        self.assertEqual(self.kept("--step", "2"), ["ProfilerStep#2", "forward", "aten::mm", "gemm2", call, "late2", call])
+        self.assertEqual(
+            self.kept("--step", "2"), ["ProfilerStep#2", "forward", "aten::mm", "gemm2", call, "late2", call]
+        )
         self.assertEqual(self.arrows, 2)
-        self.assertEqual(self.merge("in", "-t", "dispatches", "--step", "1,3")["Kernel_Name"], ["gemm1", "late1", "gemm3", "late3"] * 2)
+        self.assertEqual(
+            self.merge("in", "-t", "dispatches", "--step", "1,3")["Kernel_Name"],
+            ["gemm1", "late1", "gemm3", "late3"] * 2,
+        )
 
     def test_within(self):
-        self.assertEqual(self.kept("--within", "^forw", "--step", "3"), ["forward", "aten::mm", "gemm3", "hipLaunchKernel"])
+        self.assertEqual(
+            self.kept("--within", "^forw", "--step", "3"), ["forward", "aten::mm", "gemm3", "hipLaunchKernel"]
+        )
 
     def test_time_keeps_what_overlaps_the_window(self):
-        self.assertEqual(self.kept("--time", "111us:0.116ms"), ["late1", "ProfilerStep#2", "forward", "aten::mm", "hipLaunchKernel"])
+        self.assertEqual(
+            self.kept("--time", "111us:0.116ms"), ["late1", "ProfilerStep#2", "forward", "aten::mm", "hipLaunchKernel"]
+        )
         self.assertEqual(self.kept("--time", "305us:"), ["late3"])
 
     def test_one_launch_of_a_graph_keeps_the_arrows_of_the_kernels_that_stay(self):
@@ -70,7 +79,13 @@ class Filters(TraceCase):
             self.refuse("in", *option, says="match")
 
     def test_usage_errors(self):
-        for option in (["--min-duration", "10"], ["--time", "2s:1s"], ["--name", "("], ["--step", "x"], ["--native", "--gpu", "0"]):
+        for option in (
+            ["--min-duration", "10"],
+            ["--time", "2s:1s"],
+            ["--name", "("],
+            ["--step", "x"],
+            ["--native", "--gpu", "0"],
+        ):
             self.refuse("in", *option, says=option[0], status=2)
         for option in (["-t", "events"], ["--sort", "time"], ["--raw-text"], ["--native"]):
             self.refuse_timeline("in", *option, says="only to a CSV", status=2)
@@ -94,6 +109,16 @@ class OnTables(TraceCase):
         self.assertEqual(self.merge_by_every_route("in", "--within", "solve")["Source_Dispatch_ID"], ["3", "4"])
         merged = self.timeline_by_every_route("in", "--within", "solve")
         self.assertEqual((len(merged.slices), len(merged.flows), merged.dangling()), (5, 4, []))
+
+
+class WithoutLaunches(TraceCase):
+    def test_kernels_go_by_their_own_time_beside_another_librarys_calls(self):
+        rows = profiles.dispatches(6)
+        self.write("in/100_kernel_trace.csv", profiles.v3_kernels(rows))
+        self.write("in/100_rccl_api_trace.csv", profiles.v3_api(rows[5:], "RCCL_API", "ncclAllReduce"))
+        line = f'"MARKER_CORE_API","solve",100,101,1,{rows[1].start},{rows[2].end}'
+        self.write("in/100_marker_api_trace.csv", profiles.v3_lines(profiles.V3_API, [line]))
+        self.assertEqual(self.merge("in", "--within", "solve")["Source_Dispatch_ID"], ["2", "3"])
 
 
 class OnRealTraces(TraceCase):

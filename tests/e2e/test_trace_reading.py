@@ -98,7 +98,16 @@ class Repairs(TraceCase):
         return merged.slices[1]
 
     def test_names_that_were_not_escaped(self):
-        names = ['say "hi"', '5" disk', "C:\\dir\\new", "ends in \\", "two\nlines", '{"a": "b", "c": 1}', 'a", "b', 'x"}']
+        names = [
+            'say "hi"',
+            '5" disk',
+            "C:\\dir\\new",
+            "ends in \\",
+            "two\nlines",
+            '{"a": "b", "c": 1}',
+            'a", "b',
+            'x"}',
+        ]
         for name in names:
             with self.subTest(name):
                 self.assertEqual(self.mended(b"NAME", name.encode())["name"], name)
@@ -107,7 +116,13 @@ class Repairs(TraceCase):
         self.assertEqual(self.mended(b"NAME", b"a\xffb")["name"], "a\ufffdb")
 
     def test_values(self):
-        cases = {b'"v": , "w": 1': None, b'"v": inf': "inf", b'"v": -nan': "-nan", b'"v": N/A': "N/A", b'"v": [1,],': [1]}
+        cases = {
+            b'"v": , "w": 1': None,
+            b'"v": inf': "inf",
+            b'"v": -nan': "-nan",
+            b'"v": N/A': "N/A",
+            b'"v": [1,],': [1],
+        }
         for text, value in cases.items():
             with self.subTest(text):
                 self.assertEqual(self.mended(b'"v": 0', text)["args"]["v"], value)
@@ -152,7 +167,10 @@ class Damage(TraceCase):
         self.refuse_timeline("t.json", says='t.json:2: .*"ts"')
 
     def test_limits(self):
-        self.write("deep.json", kineto([span("a", 1, 1), span("b", 1, 1, v=0)]).replace('"v": 0', '"v": ' + "[" * 300 + "]" * 300))
+        self.write(
+            "deep.json",
+            kineto([span("a", 1, 1), span("b", 1, 1, v=0)]).replace('"v": 0', '"v": ' + "[" * 300 + "]" * 300),
+        )
         self.refuse_timeline("deep.json", says="nested over 256")
         self.write("large.json.gz", kineto([span("a", 1, 1), span("x" * (65 << 20), 1, 1)]))
         self.refuse_timeline("large.json.gz", says="over 64 MiB")
@@ -165,7 +183,9 @@ class Damage(TraceCase):
         self.write("in/list.json", "[1, 2]")
         self.write("in/other.json", kineto([]))
         merged = self.timeline("in", findings=["empty-source"])
-        self.assertCountEqual([s["file"] for s in merged.report["skipped"]], ["execution_trace.json", "list.json", "other.json"])
+        self.assertCountEqual(
+            [s["file"] for s in merged.report["skipped"]], ["execution_trace.json", "list.json", "other.json"]
+        )
 
 
 class Sources(TraceCase):
@@ -182,7 +202,9 @@ class Sources(TraceCase):
         self.write("in/dp0_pp0_tp1_rank1.17.pt.trace.json.gz", kineto(training(pid=501)))
         self.write("in/capture_traces/graph_capture_rank_1.16.pt.trace.json.gz", kineto(training([0], pid=501)))
         self.write("in/n1_400.async_llm.18.pt.trace.json.gz", kineto([span("serve", 1, 5, pid=400)]))
-        self.assertEqual([(rank, host, len(files)) for rank, host, files in self.files("in")], [(1, "unknown", 2), (-1, "n1", 1)])
+        self.assertEqual(
+            [(rank, host, len(files)) for rank, host, files in self.files("in")], [(1, "unknown", 2), (-1, "n1", 1)]
+        )
 
     def test_sglang(self):
         for rank in range(2):

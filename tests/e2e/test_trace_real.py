@@ -29,7 +29,9 @@ class RealTraces(TraceCase):
         for event in merged.slices:
             gpu_time[event["source"]] += event["length"] * (event["cat"] in ("kernel", "gpu_memcpy", "gpu_memset"))
         self.assertEqual(list(gpu_time.values()), [1_991_291, 2_113_501, 1_865_405, 2_075_647])
-        self.assertEqual([(s["host"], s["rank"], s["pid"]) for s in merged.sources], [("node0", n, 630 + n) for n in range(4)])
+        self.assertEqual(
+            [(s["host"], s["rank"], s["pid"]) for s in merged.sources], [("node0", n, 630 + n) for n in range(4)]
+        )
 
     def test_other_recordings(self):
         self.check(RECORDED / "ddp4-straggler", 4, 10_456, 948)
@@ -72,7 +74,9 @@ class RealTraces(TraceCase):
     def test_unclosed_array(self):
         path = CORPUS / "other-tau" / "trace.json"
         recorded = Trace(path.read_bytes().rstrip().rstrip(b",") + b"]")
-        self.assertEqual(list(map(essence, self.timeline(path, findings=[]).events)), list(map(essence, recorded.events)))
+        self.assertEqual(
+            list(map(essence, self.timeline(path, findings=[]).events)), list(map(essence, recorded.events))
+        )
         self.assertEqual(len(self.merge(path)), len(recorded.events) // 2)
 
 

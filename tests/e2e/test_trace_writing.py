@@ -20,7 +20,9 @@ class Lanes(TraceCase):
             self.write(f"in/node0_500.{rank}.pt.trace.json", kineto(events, rank=rank))
         merged = self.timeline("in")
         names = {1: "GPU 3", 2: "CPU", 3: "GPU 1"}
-        self.assertEqual(merged.lanes(), {1000 * r + k: f"rank {r} (node0) {names[k]}" for r in range(2) for k in names})
+        self.assertEqual(
+            merged.lanes(), {1000 * r + k: f"rank {r} (node0) {names[k]}" for r in range(2) for k in names}
+        )
         self.assertEqual(merged.lanes(arg="source"), {1000 * r + k: r for r in range(2) for k in names})
         order = merged.lanes("process_sort_index", "sort_index")
         self.assertEqual(sorted(order, key=order.get), [2, 3, 1, 1002, 1003, 1001])
@@ -63,10 +65,14 @@ class Lanes(TraceCase):
     def test_no_environment_or_command_line_is_copied(self):
         secret = "planted-marker"
         extra = {"ph": "M", "name": "process_command_line", "pid": 500, "args": {"line": secret}}
-        text = kineto([*training(), extra], rank=0, environment={"TOKEN": secret}, otherData={"CMD": secret}, traceName=secret)
+        text = kineto(
+            [*training(), extra], rank=0, environment={"TOKEN": secret}, otherData={"CMD": secret}, traceName=secret
+        )
         self.write("t.json", text.replace('"backend"', f'"env": "{secret}", "backend"'))
         merged = self.timeline("t.json", "-v")
-        self.assertEqual(merged.sources[0]["metadata"], {"schemaVersion": 1, "distributedInfo": {"backend": "nccl", "rank": 0}})
+        self.assertEqual(
+            merged.sources[0]["metadata"], {"schemaVersion": 1, "distributedInfo": {"backend": "nccl", "rank": 0}}
+        )
         self.assertNotIn(secret, merged.data.decode() + merged.stderr + json.dumps(merged.report))
         self.assertNotIn(secret.encode(), self.merge("t.json").data)
 
@@ -119,7 +125,10 @@ class Converting(TraceCase):
         merged = self.timeline_by_every_route("in", findings=[])
         kernels = [e for e in merged.slices if e["cat"] == "kernel" and e["source"] == 1]
         self.assertEqual(
-            [(e["name"], e["time"], e["length"], str(e["args"]["SQ_WAVES"]), e["args"]["correlation"]) for e in kernels],
+            [
+                (e["name"], e["time"], e["length"], str(e["args"]["SQ_WAVES"]), e["args"]["correlation"])
+                for e in kernels
+            ],
             [(d.name, d.start, d.end - d.start, d.counters["SQ_WAVES"], SCOPE + d.correlation) for d in rows],
         )
         self.assertEqual((len(merged.names("hip_api")), len(merged.flows), merged.dangling()), (6, 12, []))
@@ -140,20 +149,44 @@ class Converting(TraceCase):
         for rank in range(2):
             self.write(f"in/rank{rank}.json", kineto(training([1], gpu=2)))
         table = self.merge_by_every_route("in")
-        names = "Event_ID,Category,Name,Start_Timestamp,End_Timestamp,DurationNs,GPU_ID,Stream_ID,TID,Correlation_ID,Args"
+        names = (
+            "Event_ID,Category,Name,Start_Timestamp,End_Timestamp,DurationNs,GPU_ID,Stream_ID,TID,Correlation_ID,Args"
+        )
         self.assertEqual(table.header, names.split(",") + SOURCE_COLUMNS[:-1])
         self.assertEqual(table.ints("Event_ID"), list(range(14)))
-        expected = ["10", "kernel", "gemm1", str(absolute(140)), str(absolute(170)), "30000", "2", "7", "7", str(SCOPE + 10)]
+        expected = [
+            "10",
+            "kernel",
+            "gemm1",
+            str(absolute(140)),
+            str(absolute(170)),
+            "30000",
+            "2",
+            "7",
+            "7",
+            str(SCOPE + 10),
+        ]
         self.assertEqual(table.cells[10][:10], expected)
-        self.assertEqual(json.loads(table["Args"][10]), {"External id": SCOPE + 1, "device": 2, "stream": 7, "correlation": SCOPE + 10})
+        self.assertEqual(
+            json.loads(table["Args"][10]),
+            {"External id": SCOPE + 1, "device": 2, "stream": 7, "correlation": SCOPE + 10},
+        )
 
     def test_events_tables_merge_again_and_become_timelines(self):
         for rank in range(2):
             self.write(f"n{rank}/rank{rank}.json", kineto(training(pid=500 + rank)))
             self.rocmerge(f"n{rank}", "-o", f"part{rank}.csv")
-        self.assertEqual(self.merge("part0.csv", "part1.csv").without("Source_File"), self.merge("n0", "n1").without("Source_File"))
+        self.assertEqual(
+            self.merge("part0.csv", "part1.csv").without("Source_File"), self.merge("n0", "n1").without("Source_File")
+        )
         direct = list(map(essence, self.timeline("n0", "n1").slices))
         self.assertEqual(list(map(essence, self.timeline("part0.csv", "part1.csv").slices)), direct)
+
+    def test_an_events_table_gets_its_launch_arrows_back(self):
+        self.write("t.json", kineto(training()))
+        self.rocmerge("t.json", "-o", "events.csv")
+        merged = self.timeline("events.csv")
+        self.assertEqual((len(merged.flows), merged.dangling()), (12, []))
 
     def test_begin_and_end_become_one_row(self):
         marks = [("B", "outer", 1), ("B", "inner", 2), ("E", "", 4), ("E", "", 9), ("B", "open", 10)]
@@ -163,7 +196,9 @@ class Converting(TraceCase):
 
     def test_grid_size_counts_work_items(self):
         shape = {"grid": [512, 2, 1], "block": [256, 1, 1], "kind": "Dispatch Kernel"}
-        events = launch("blocks", 1, 5, 1, 1, **shape) + launch("items", 11, 15, 1, 2, call="hipExtModuleLaunchKernel", **shape)
+        events = launch("blocks", 1, 5, 1, 1, **shape) + launch(
+            "items", 11, 15, 1, 2, call="hipExtModuleLaunchKernel", **shape
+        )
         self.write("t.json", kineto(events + launch("unknown", 21, 25, 1, 3, **shape)[:1]))
         table = self.merge("t.json", "-t", "dispatches")
         self.assertEqual(table.pick("Grid_Size", "Workgroup_Size"), [("262144", "256"), ("1024", "256"), ("", "256")])

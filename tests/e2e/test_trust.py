@@ -6,7 +6,7 @@ import re
 import shutil
 
 import profiles
-from support import CORPUS, ROOT, needs_corpus
+from support import CORPUS, ROOT, needs_corpus, read_table
 from traces import RECORDED, TraceCase, kineto, launch, span, training
 
 HOUR = 3600 * 10**9
@@ -37,7 +37,14 @@ class RealProfiles(TrustCase):
 
     @needs_corpus
     def test_healthy_corpus(self):
-        for name in ("kineto-dlrm8", "kineto-vllm-capture", "v3-systrace", "v3-12-passes", "v1-hip-trace", "compute-mi350-passes"):
+        for name in (
+            "kineto-dlrm8",
+            "kineto-vllm-capture",
+            "v3-systrace",
+            "v3-12-passes",
+            "v1-hip-trace",
+            "compute-mi350-passes",
+        ):
             self.check(CORPUS / name, notes=[])
 
     def test_only_rank_1_has_no_gpu_records(self):
@@ -97,6 +104,18 @@ class Ranks(TrustCase):
             self.write(f"in/n1_500.{cycle}.pt.trace.json", kineto(training([cycle]), rank=0, start=cycle * 10**10))
         self.check("in", notes=[])
 
+    def test_a_container_repeats_its_pid_a_week_later(self):
+        week = 7 * 24 * 3600 * 10**6
+        self.write("in/n1_500.1.pt.trace.json", kineto(launch("k", 1, 5, 1, 7), rank=0))
+        self.write("in/n1_500.2.pt.trace.json", kineto(launch("k", week, week + 5, 1, 8), rank=0))
+        self.check("in")
+        self.write("in/n1_500.2.pt.trace.json", kineto(launch("k", week, week + 5, 1, 7), rank=0))
+        self.check("in", warns=["stale-file", "multiple-runs"])
+
+    def test_a_filter_keeps_the_ids_of_two_runs(self):
+        self.rocmerge(RECORDED / "ddp4", RECORDED / "ddp4-straggler", "--rank", "1", "-o", "out.csv")
+        self.assertEqual(set(read_table(self.dir / "out.csv")["Source_ID"]), {"2", "3"})
+
     def test_stale_needs_one_clock_and_an_hour(self):
         def write(folder, pid, gap):
             rows = profiles.dispatches(2, pid=pid, start=profiles.EPOCH + gap)
@@ -128,19 +147,26 @@ class GpuWork(TrustCase):
         for rank in range(2):
             self.write(f"in/rank{rank}.json", kineto(self.operators, rank=rank))
         self.check("in")
-        self.assertEqual(self.check("in", "--require-gpu", warns=["no-gpu-records"])["no-gpu-records"]["sources"], [0, 1])
+        self.assertEqual(
+            self.check("in", "--require-gpu", warns=["no-gpu-records"])["no-gpu-records"]["sources"], [0, 1]
+        )
 
     def launches(self, count, recorded, gap=10):
         return [e for n in range(count) for e in launch("k", gap * n, gap * n + 3, 1, n + 1)[0 if recorded(n) else 2 :]]
 
     def test_lost_kernels(self):
         self.write("t.json", kineto(self.launches(100, lambda n: n % 2)))
-        self.assertIn("100 launches and only 50", self.check("t.json", warns=["lost-kernels"])["lost-kernels"]["message"])
+        self.assertIn("50 of the 100 launches", self.check("t.json", warns=["lost-kernels"])["lost-kernels"]["message"])
         self.write("t.json", kineto(self.launches(100, lambda n: n < 97)))
         self.check("t.json")
 
-    def test_gpu_records_that_stop_early_behind_many_graph_kernels(self):
-        graph = [span("g", 1, 0, "kernel", 0, 7, correlation=1)] * 100
+    def test_a_graphs_kernels_hide_no_lost_ones(self):
+        graph = [span("g", 1, 0, "kernel", 0, 7, correlation=900)] * 300
+        self.write("t.json", kineto(graph + self.launches(100, lambda n: n == 99)))
+        self.check("t.json", warns=["lost-kernels"])
+
+    def test_gpu_records_that_stop_early(self):
+        graph = [span("g", 1, 0, "kernel", 0, 7, correlation=0)] * 100
         self.write("t.json", kineto(self.launches(100, lambda n: n < 40, gap=1000) + graph))
         self.assertIn("stop 59 ms before", self.check("t.json", warns=["lost-kernels"])["lost-kernels"]["message"])
 
@@ -151,15 +177,23 @@ class GpuWork(TrustCase):
         self.check("api.csv")
 
     def test_kernels_launched_before_the_window(self):
-        self.write("t.json", kineto([span("k", n, 1, "kernel", 0, 7, correlation=n + 1) for n in range(50)] + training()))
+        self.write(
+            "t.json", kineto([span("k", n, 1, "kernel", 0, 7, correlation=n + 1) for n in range(50)] + training())
+        )
         self.check("t.json")
 
     def test_graph_capture(self):
         calls = self.launches(100, lambda n: False)
         self.write("t.json", kineto([*calls, span("hipStreamIsCapturing", 0, 1, "cuda_runtime")]))
         self.check("t.json", warns=["no-gpu-records"])
-        self.write("t.json", kineto([*calls, span("hipStreamBeginCapture", 0, 1, "cuda_runtime")]))
-        self.check("t.json")
+        begin, end = (span(f"hipStream{mark}Capture", 0, 1, "cuda_runtime") for mark in ("Begin", "End"))
+        for events, codes in [
+            ([begin, *calls, end], []),
+            ([*calls, end], []),
+            ([begin, end, *calls], ["no-gpu-records"]),
+        ]:
+            self.write("t.json", kineto(events))
+            self.timeline_by_every_route("t.json", findings=codes)
 
     def test_event_records_beside_kernels_are_no_event_timing(self):
         self.write("t.json", kineto(training() + [span("hipEventRecord", n, 1, "cuda_runtime") for n in range(20)]))
@@ -196,7 +230,10 @@ class GpuWork(TrustCase):
 
     def test_passes_are_compared_whatever_is_written(self):
         for number, count in [(1, 4), (2, 3)]:
-            self.write(f"in/pmc_{number}/n1/{number}_counter_collection.csv", profiles.v3_counters(profiles.dispatches(count, [f"C{number}"], pid=number)))
+            self.write(
+                f"in/pmc_{number}/n1/{number}_counter_collection.csv",
+                profiles.v3_counters(profiles.dispatches(count, [f"C{number}"], pid=number)),
+            )
         self.write("in/pmc_1/n1/1_agent_info.csv", profiles.v3_agents({2: 2}))
         self.check("in", warns=["unmatched-dispatches"])
         self.merge("in", "-t", "agents", "--check", status=3, findings=["unmatched-dispatches"])
@@ -222,7 +259,10 @@ class Manners(TrustCase):
         self.write("in/50%\nrank2.csv", "")
         lines = self.rocmerge("in", "-o", "a.json", env={"GITHUB_ACTIONS": "true"}).stderr.splitlines()
         annotations = [line for line in lines if line.startswith("::")]
-        self.assertEqual([line.split("::")[1] for line in annotations], ["warning title=rocmerge missing-rank", "warning title=rocmerge empty-source"])
+        self.assertEqual(
+            [line.split("::")[1] for line in annotations],
+            ["warning title=rocmerge missing-rank", "warning title=rocmerge empty-source"],
+        )
         self.assertIn("50%25\\x0arank2", annotations[1])
         self.assertNotIn("::", self.rocmerge("in", "-o", "a.json").stderr)
 

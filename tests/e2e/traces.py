@@ -115,7 +115,9 @@ def kineto(events, rank=None, world=None, metadata_last=False, start=START, **me
     """A trace's text, an event a line. Times count from `start`, and have three decimals, as PyTorch's do."""
 
     def line(event):
-        timed = event | {key: f"@{Decimal(str(event[key])) + start * (key == 'ts'):.3f}@" for key in ("ts", "dur") if key in event}
+        timed = event | {
+            key: f"@{Decimal(str(event[key])) + start * (key == 'ts'):.3f}@" for key in ("ts", "dur") if key in event
+        }
         return json.dumps(timed).replace('"@', "").replace('@"', "")
 
     late = {"baseTimeNanoseconds": BASE} | metadata
