@@ -1,6 +1,7 @@
 #include "merge/facts.h"
 
 #include "merge/event_facts.h"
+#include "model/container.h"
 #include "model/ids.h"
 
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
@@ -69,6 +70,8 @@ static void learn_first(Part *part, const Row *row) {
         part->recorded.pid = int_or(row_cell(row, ROLE_PID), -1);
         if (layout_has(row->layout, ROLE_GUID))
             part->guid = kept_value(part, row, ROLE_GUID);
+        if (part->input->member)
+            member_identify(part->input->member, part);
         return;
     }
     Str host = kept_value(part, row, ROLE_SOURCE_HOST);
@@ -82,6 +85,7 @@ static void learn_first(Part *part, const Row *row) {
 static void learn_agent(Part *part, const Row *row) {
     int64_t node = int_or(named_cell(row, "Node_Id"), -1);
     vec_push(&part->agents, (Agent){.node = node,
+                                    .uuid = part->input->member ? member_agent_uuid(part->input->member, node) : 0,
                                     .pci_domain = (uint32_t)int_or(named_cell(row, "Domain"), 0),
                                     .pci_location = (uint32_t)int_or(named_cell(row, "Location_Id"), 0),
                                     .logical_node = int_or(named_cell(row, "Logical_Node_Id"), node),

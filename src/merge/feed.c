@@ -1,7 +1,7 @@
 #include "merge/feed.h"
 
 #include "merge/facts.h"
-#include "read/reader.h"
+#include "model/container.h"
 
 Feed *feeds_add(Feeds *feeds, Input *input, Part *part) {
     vec_push(feeds, (Feed){.input = input, .part = part, .counts = !part || !input->surveyed, .stream.fd = -1});
@@ -16,8 +16,43 @@ static bool is_range(const Feed *feed) {
 }
 
 uint64_t feed_size(const Feed *feed) {
+    if (feed->input->member)
+        return feed->input->member->size;
     uint64_t size = is_regrouped(feed) ? feed->part->regrouped.size : feed->input->location.size;
     return is_range(feed) && feed->input->seekable ? MIN(feed->part->end, size) - feed->part->begin : size;
+}
+
+double feed_progress(const Feed *feed) {
+    if (!feed->opened || feed->input->member)
+        return feed->opened ? feed->cursor.progress : -1;
+    double done = (double)feed->stream.file_offset - (double)feed->stream.unread.len;
+    return (done - (double)feed->first_file_offset) / ((double)feed_size(feed) + 1);
+}
+
+/* Where the feed's records end in the file's content. */
+static uint64_t end_of(const Feed *feed) {
+    return feed->input->member ? (uint64_t)feed->input->member->end : is_range(feed) ? feed->part->end : UINT64_MAX;
+}
+
+static uint64_t member_bytes_done(const Feed *feed) {
+    return (uint64_t)(MIN(MAX(feed->cursor.progress, 0), 1) * (double)feed->input->member->size);
+}
+
+static void cut_by_reader(const Run *run, Feed *feed, Batch *batch) {
+    uint64_t before = member_bytes_done(feed);
+    batch->offset = 0;
+    feed->input->reader->cut(batch, &feed->cursor, run->settings.block_size);
+    batch->file_bytes = member_bytes_done(feed) - before;
+    feed->opened = feed->cursor.begun = true;
+    feed->exhausted = batch->follows != FOLLOWS_MORE;
+}
+
+static void advance_member(Feed *feed, Batch *batch) {
+    const ContainerMember *member = feed->input->member;
+    uint64_t before = member_bytes_done(feed);
+    feed->cursor.progress =
+        (double)((int64_t)feed->stream.offset - member->begin) / (double)(member->end - member->begin);
+    batch->file_bytes = member_bytes_done(feed) - before;
 }
 
 static bool open_feed(Feed *feed, Error *error) {
@@ -40,8 +75,14 @@ bool feed_cut(const Run *run, Feed *feed, Batch *batch) {
     batch->portable = run->options->portable;
     batch->error.kind = ERROR_NONE;
     batch->in.len = 0;
-    bool ok = run_may_go_on(run, &batch->error) && (feed->opened || open_feed(feed, &batch->error));
-    uint64_t end = is_range(feed) ? feed->part->end : UINT64_MAX, file_offset = stream->file_offset;
+    if (!run_may_go_on(run, &batch->error))
+        return false;
+    if (feed->input->reader->cut) {
+        cut_by_reader(run, feed, batch);
+        return true;
+    }
+    bool ok = feed->opened || open_feed(feed, &batch->error);
+    uint64_t end = end_of(feed), file_offset = stream->file_offset;
     buf_add_str(&batch->in, buf_str(&feed->carry));
     batch->offset = stream->offset - feed->carry.len;
     ok = ok &&
@@ -49,6 +90,8 @@ bool feed_cut(const Run *run, Feed *feed, Batch *batch) {
     if (!ok && batch->error.kind != ERROR_DAMAGED)
         return false;
     batch->file_bytes = stream->file_offset - file_offset;
+    if (feed->input->member)
+        advance_member(feed, batch);
     batch->follows = !ok ? FOLLOWS_DAMAGE : stream->ended || stream->offset >= end ? FOLLOWS_NOTHING : FOLLOWS_MORE;
     feed->exhausted = batch->follows != FOLLOWS_MORE;
     feed->carry.len = 0;

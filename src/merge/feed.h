@@ -3,6 +3,7 @@
 
 #include "merge/pairs.h"
 #include "merge/run.h"
+#include "read/reader.h"
 
 struct Feed {
     Input *input;
@@ -14,6 +15,7 @@ struct Feed {
 
     /* For feed_cut(). */
     Stream stream;
+    Cursor cursor;
     Buf carry;
     uint64_t first_file_offset;
     bool opened, exhausted;
@@ -33,6 +35,8 @@ typedef void Decode(Batch *batch);
 Feed *feeds_add(Feeds *feeds, Input *input, Part *part);
 /* About how many bytes of file the feed will read. */
 uint64_t feed_size(const Feed *feed);
+/* From 0 to about 1, or -1 before its first block. */
+double feed_progress(const Feed *feed);
 
 /* Fills the batch with the next block, up to a guessed record boundary. Damage is left in the batch's `error`. */
 bool feed_cut(const Run *run, Feed *feed, Batch *batch);

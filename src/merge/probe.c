@@ -1,6 +1,7 @@
 #include "merge/probe.h"
 
 #include "merge/facts.h"
+#include "merge/members.h"
 #include "merge/survey.h"
 #include "read/reader.h"
 
@@ -59,10 +60,13 @@ static void probe_one(void *context, size_t index, unsigned worker) {
     if (input->skipped && !input->is_target)
         return;
     const char *excluded = input->skipped;
-    Head head = {.layouts = &run->layouts, .salvage = run->options->salvage, .portable = run->options->portable};
+    Head head = {.layouts = &run->layouts,
+                 .salvage = run->options->salvage,
+                 .portable = run->options->portable,
+                 .cancelled = run->options->cancel};
     stream_init(&head.stream, input->location);
     bool ok = run_may_go_on(run, &batch->error) && reader_probe(input, &head, &batch->error);
-    if (ok && input->reader && !excluded)
+    if (ok && input->reader && !excluded && !input->container)
         sample(input, &head, batch);
     stream_close(&head.stream);
     buf_free(&head.text);
@@ -147,6 +151,7 @@ bool probe_inputs(Run *run) {
     parallel_for(run->settings.threads, run->inputs.len, probe_one, &probing);
     if (probing.first_failed != SIZE_MAX)
         return false;
+    members_expand(run);
     skip_own_outputs(run);
     skip_sglang_merges(run);
     return remove_targets(run);

@@ -1,10 +1,12 @@
 #include "read/reader.h"
 
+#include "model/container.h"
 #include "read/file_names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-static const Reader *const readers[] = {&chrome_reader, &csv_reader};
+static const Reader *const readers[] = {&rocpd_reader, &v3_json_reader, &chrome_reader, &csv_reader};
 
 bool head_grow(Head *head) {
     size_t before = head->text.len;
@@ -21,7 +23,10 @@ Str head_text(const Head *head) {
 }
 
 void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error) {
-    error_set(error, ERROR_FAILED, "%s:%" PRIu64 ": %s%s", input->location.path, line_at(input->location, offset), what,
+    char line[INT_CHARS] = "";
+    if (!input_is_database(input))
+        snprintf(line, sizeof line, ":%" PRIu64, line_at(input->location, offset));
+    error_set(error, ERROR_FAILED, "%s%s: %s%s", input->location.path, line, what,
               salvageable ? "; profile again, or use --salvage to keep the whole records" : "");
 }
 
@@ -34,16 +39,6 @@ bool input_unreadable(Input *input, const Head *head, const char *what, Error *e
     incident_note(&input->dropped_above, 0, what);
     input_skip(input, "unreadable", false);
     return true;
-}
-
-static void skip_database(Input *input, Head *head) {
-    while (head->text.len < ((size_t)64 << 10) && head_grow(head)) {
-    }
-    bool is_rocpd = str_contains(buf_str(&head->text), "rocpd_");
-    input_skip(input,
-               is_rocpd ? "a rocpd database, which this version does not read; run 'rocpd convert -f csv' on it"
-                        : "a database, but not rocpd",
-               is_rocpd);
 }
 
 bool reader_probe(Input *input, Head *head, Error *error) {
@@ -68,8 +63,6 @@ bool reader_probe(Input *input, Head *head, Error *error) {
         return input_unreadable(input, head, head->error.text, error);
     else if (head->stream.ended && !str_trim(head_text(head)).len)
         input_skip(input, "empty", false), input->empty = expected;
-    else if (str_starts(buf_str(&head->text), "SQLite format 3"))
-        skip_database(input, head);
     else if (name.is_perfetto)
         input_skip(input, "a Perfetto trace, which this version does not read", true);
     else if (name.is_profile)

@@ -3,6 +3,8 @@
 
 #include "model/batch.h"
 
+#include <stdatomic.h>
+
 /* The start of a file, read as far as its probe needs. */
 typedef struct {
     Stream stream;
@@ -10,6 +12,7 @@ typedef struct {
     Error error; /* why it ends early, if it does */
     Layouts *layouts;
     bool salvage, portable;
+    const atomic_int *cancelled; /* for a probe that reads far; may be NULL */
 } Head;
 
 /* Reads more of the file. False at its end. */
@@ -23,17 +26,28 @@ typedef enum {
     PROBE_FAILED,
 } Verdict;
 
+/* How far a reader that cuts its own blocks has come. */
+typedef struct {
+    bool begun;
+    int64_t next;    /* the reader's own */
+    double progress; /* from 0 to 1 */
+} Cursor;
+
 struct Reader {
+    /* May give the Input a `container`, whose members then take its place. */
     Verdict (*probe)(Input *input, Head *head, Error *error);
     /* Guesses where the last record of `text` starts; 0 if nowhere. A wrong guess costs only time. */
     size_t (*boundary)(Str text);
+    /* In the place of `boundary`, where the input is no stream of text: puts what `decode` needs to find the next block
+     * in the batch's `in`, and sets `follows`. Leaves any fault for `decode` to meet. */
+    void (*cut)(Batch *batch, Cursor *cursor, size_t block_size);
     /* Decodes a block that starts at a record. Runs on any thread. */
     void (*decode)(Batch *batch);
     /* Takes in a batch's `trailer`, in order. True if it holds something that the probe did not see. May be NULL. */
     bool (*learn_trailer)(Input *input, Str trailer, Error *error);
 };
 
-extern const Reader chrome_reader, csv_reader;
+extern const Reader chrome_reader, csv_reader, rocpd_reader, v3_json_reader;
 
 /* Finds the file's reader by its content, or the reason to skip it. */
 bool reader_probe(Input *input, Head *head, Error *error);

@@ -1,0 +1,54 @@
+/* A file that holds several kinds of record, perhaps of several processes: a rocpd database, or rocprofv3's JSON. Each
+ * kind of each process is a member, and becomes an Input of its own, as if it were the CSV file of that kind. */
+#pragma once
+
+#include "model/input.h"
+
+struct ContainerMember {
+    Container *container;
+    const Reader *reader;
+    const Layout *layout;
+    const char *dialect;
+    const Part *process; /* holds only what metadata says: `recorded`, `environment`, `guid`, and its agents' uuids */
+    unsigned kind;       /* the reader's own */
+    int64_t begin, end;  /* in a text, where its records lie; in a database, the ids of its first and last rows */
+    uint64_t size;       /* about how many bytes of the file reading it takes */
+    Input *input;
+};
+
+struct Container {
+    bool is_database;
+    VEC(ContainerMember) members;
+    Parts processes;
+    void (*free_process)(Part *process); /* a reader's process starts with its Part */
+    Buf unread;                          /* lists the records that no member has */
+    size_t users;
+};
+
+/* A container with one user. */
+Container *container_new(bool is_database, void (*free_process)(Part *process));
+/* The last user frees it. `container` may be NULL. */
+void container_release(Container *container);
+void container_note_unread(Container *container, uint64_t count, Str what);
+
+/* Gives a member's part what the metadata says of its process. */
+void member_identify(const ContainerMember *member, Part *part);
+/* The uuid of the process's agent on this node, or 0. */
+uint64_t member_agent_uuid(const ContainerMember *member, int64_t node);
+/* Whether any member of the container gives records. */
+bool container_gives(const Container *container);
+
+/* Such a file has no lines, so what is said of a fault names its row. */
+static inline bool input_is_database(const Input *input) {
+    return input->container && input->container->is_database;
+}
+
+/* Tells the processes of one file apart: from 1 where it holds several, else 0. */
+static inline uint64_t input_process_number(const Input *input) {
+    return input->member && input->container->processes.len > 1 ? input->member->process->number + 1 : 0;
+}
+
+/* Whether an earlier Input stands for the same file. */
+static inline bool input_is_later_member(const Input *input) {
+    return input->member && input->member != input->container->members.at;
+}
