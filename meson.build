@@ -13,6 +13,7 @@ libraries = [
   cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('m'),
   dependency('jansson'),
+  dependency('sqlite3', version: '>= 3.31'),
   dependency('threads'),
   dependency('zlib'),
   isal,

@@ -3,7 +3,7 @@
 # standard input.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
-build_packages=(gcc libc6-dev meson ninja-build pkg-config libcsv-dev libjansson-dev zlib1g-dev libisal-dev)
+build_packages=(gcc libc6-dev meson ninja-build pkg-config libcsv-dev libjansson-dev libsqlite3-dev zlib1g-dev libisal-dev)
 
 # install_packages NAME...: installs those that are missing. Without dpkg, Meson names whatever it lacks.
 install_packages() {

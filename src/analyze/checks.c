@@ -1,6 +1,8 @@
 /* One function for each finding. */
 #include "analyze/checks.h"
 
+#include "model/container.h"
+
 #include "analyze/devices.h"
 #include "analyze/gpu_work.h"
 
@@ -19,7 +21,9 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
     if (!incident->count)
         return;
     Buf text = {0};
-    if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
+    if (input_is_database(input))
+        buf_printf(&text, "%s: %s", input->name.at, incident->what);
+    else if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
         buf_printf(&text, "%s:%" PRIu64 ": %s", input->name.at, line_at(input->location, incident->offset),
                    incident->what);
     else

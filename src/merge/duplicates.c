@@ -1,5 +1,6 @@
 /* Finds the same records twice. Parts of the same process that start alike are read whole, and compared by digest. */
-#include "merge/process.h"
+#include "merge/formats.h"
+#include "model/container.h"
 
 static uint64_t hash_identity(Identity who) {
     return str_hash(who.host, hash_mix((uint64_t)who.rank, (uint64_t)who.pid));
@@ -10,9 +11,12 @@ static uint64_t likeness(Run *run, const Part *part) {
     key = str_hash(part_place(run, part).label, key);
     if (part->input->rocmerge_wrote)
         return key;
+    /* The same records in another format are no fault. */
+    key = hash_mix(key, part_recording(part));
     /* Every process on a host lists the same agents. */
     if (part->agents.len)
-        key = str_hash(path_folder(part->file), str_hash(file_name_parse(part->file).stem, key));
+        key = str_hash(path_folder(part->file),
+                       str_hash(file_name_parse(part->file).stem, key + input_process_number(part->input)));
     return hash_mix(key, (uint64_t)(part->layout && layout_is_long(part->layout)));
 }
 

@@ -56,12 +56,6 @@ static Step cut_drained(Flow *flow, Batch *batch) {
     return step(run_may_go_on(flow->run, &batch->error));
 }
 
-static double progress_of(const Feed *feed) {
-    double size = (double)feed_size(feed) + 1,
-           done = (double)feed->stream.file_offset - (double)feed->stream.unread.len;
-    return feed->opened ? (done - (double)feed->first_file_offset) / size : -1;
-}
-
 /* The legs of one source take turns, so that all reach each dispatch at about the same time. */
 static Step cut(void *context, void *slot) {
     Flow *flow = context;
@@ -74,7 +68,7 @@ static Step cut(void *context, void *slot) {
     Feed *feed = &flow->feeds.at[flow->next];
     uint32_t legs = feed->assembly && !flow->gathered ? feed->assembly->leg_count - feed->leg : 1;
     for (Feed *other = feed + 1, *end = feed + legs; other < end; other++)
-        if (!other->exhausted && progress_of(other) < progress_of(feed))
+        if (!other->exhausted && feed_progress(other) < feed_progress(feed))
             feed = other;
     bool ok = feed_cut(flow->run, feed, slot);
     if (legs > MOST_OPEN_LEGS)

@@ -1,5 +1,5 @@
 /* Who wrote a file, and in which pass: from --sources and --rank-from, the records, and the producers' paths. */
-#include "merge/process.h"
+#include "merge/formats.h"
 
 /* Kinds of evidence, best first. */
 enum { BY_RULE, BY_PATTERN, BY_RECORDS, BY_LAYOUT, BY_NAME, BY_NOTHING };
@@ -91,7 +91,7 @@ static bool in_workload(const Run *run, const Part *part) {
 }
 
 static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
-    FileName name = file_name_parse(part->file);
+    FileName name = part_file_name(part);
     Identity named = {.rank = rank_in(part->file),
                       .pid = name.pid_is_certain || name.pid == part->first_tid ? name.pid : -1};
     int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
@@ -172,7 +172,7 @@ PassPlace part_place(Run *run, const Part *part) {
     if (part->input->rocmerge_wrote)
         return (PassPlace){0};
     Str folder = path_folder(part->input->absolute);
-    if (run->workloads.list.len && in_workload(run, part) && !file_name_parse(part->file).pid_is_certain)
+    if (run->workloads.list.len && in_workload(run, part) && !part_file_name(part).pid_is_certain)
         return (PassPlace){folder, file_name_parse(part->file).stem, true};
     while (folder.len && !is_pass_folder(path_base(folder)))
         folder = path_folder(folder);

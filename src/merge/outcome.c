@@ -1,5 +1,7 @@
 #include "merge/outcome.h"
 
+#include "model/container.h"
+
 #define MOST_SKIPPED_SAID 10
 
 static size_t count_selected(const Plan *plan) {
@@ -79,7 +81,7 @@ void outcome_say_skipped(Run *run) {
         const char *reason = input_skip_reason(input);
         /* Findings tell of empty files and duplicates. */
         bool is_loud = input->skipped && (input->loud || input->named) && !input->empty && !input->dropped_above.count;
-        if (reason)
+        if (reason && !input_is_later_member(input))
             run_say(run, is_loud && ++loud <= MOST_SKIPPED_SAID ? RM_NOTE : RM_INFO, "skipped %s: %s",
                     input->location.path, reason);
     }
@@ -165,7 +167,7 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
     TableSet others = tables_present(run) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
     size_t skipped = 0;
     VEC_EACH (input, run->inputs)
-        skipped += input_skip_reason(*input) != NULL;
+        skipped += input_skip_reason(*input) && !input_is_later_member(*input);
     if (others) {
         buf_add_text(&also, "not written: ");
         add_table_names(&also, others);

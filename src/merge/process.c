@@ -1,5 +1,8 @@
 #include "merge/process.h"
 
+#include "merge/formats.h"
+#include "model/container.h"
+
 /* The files whose names say that they belong together. */
 typedef struct {
     Processes by_pid;
@@ -21,12 +24,14 @@ static void add_to_key(Buf *key, Str text) {
 }
 
 static bool is_pytorch(const Part *part) {
-    return !part->layout && part->tables && !part->input->trace.from_rocprof && !part->input->rocmerge_wrote;
+    return !part->layout && part->tables && !part->input->trace.from_rocprof && !part->input->rocmerge_wrote &&
+           part_recording(part) != AS_PERFETTO;
 }
 
 static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     Buf *key = &grouping->key;
     key->len = 0;
+    part = part->twin ? part->twin : part;
     if (part->input->rocmerge_wrote) {
         buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
         add_to_key(key, part->recorded.host);
@@ -36,8 +41,10 @@ static Bundle *bundle_of(Grouping *grouping, const Part *part) {
         add_to_key(key, part->who.rank < 0 ? part->who.host : STR(""));
     } else {
         add_to_key(key, path_folder(part->input->absolute));
-        add_to_key(key, file_name_parse(part->file).stem);
+        add_to_key(key, part_file_name(part).stem);
         add_to_key(key, part->guid);
+        buf_add(key, (uint64_t[]){input_process_number(part->input), part->other_run ? part_recording(part) : 0},
+                2 * sizeof(uint64_t));
     }
     uint32_t number = names_add(&grouping->bundle_keys, buf_str(key));
     if (number == grouping->bundles.len)
@@ -58,7 +65,8 @@ static bool clash(const Part *a, const Part *b) {
     if (is_pytorch(a) && is_pytorch(b))
         return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
                intsets_meet(&a->steps, &b->steps);
-    return a->layout && b->layout && layout_is_long(a->layout) == layout_is_long(b->layout) &&
+    return a->layout && b->layout && part_recording(a) == part_recording(b) &&
+           layout_is_long(a->layout) == layout_is_long(b->layout) &&
            (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
 
@@ -102,6 +110,7 @@ static int compare_parts(const void *a, const void *b) {
 
 bool processes_build(Run *run, Processes *processes) {
     Grouping grouping = {.run = run, .processes = processes};
+    formats_link(run);
     for (int without_pid = 0; without_pid < 2; without_pid++) {
         VEC_EACH (each, run->plan.parts) {
             Part *part = *each;
@@ -126,6 +135,7 @@ bool processes_build(Run *run, Processes *processes) {
         vec_sort(&(*process)->parts, compare_parts);
         (*process)->place = part_place(run, (*process)->parts.at[0]);
         ok = ok && process_identify(run, *process);
+        formats_choose(*process);
     }
     names_free(&grouping.bundle_keys);
     names_free(&grouping.pid_keys);

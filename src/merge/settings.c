@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/number.h"
+#include "io/database.h"
 #include "io/threads.h"
 #include "merge/compute.h"
 #include "model/findings.h"
@@ -109,7 +110,7 @@ static bool parse_resources(Settings *settings, const RmOptions *options, Error 
     threads = MIN(threads, DEFAULT_THREADS);
     if (options->threads && (!parse_digits(str_of(options->threads), &threads) || threads < 1))
         return usage(error, "--threads '%s' is not a number from 1 up", options->threads);
-    settings->threads = (unsigned)MIN(threads, MOST_THREADS);
+    settings->threads = (unsigned)MIN(threads, MIN(MOST_THREADS, threads_within_file_limit()));
     settings->block_size = options->block_size ? options->block_size : DEFAULT_BLOCK;
     settings->memory = DEFAULT_MEMORY;
     if (options->memory && !parse_size(options->memory, &settings->memory))

@@ -16,6 +16,8 @@ void batch_clear(Batch *batch) {
 
 void batch_free(Batch *batch) {
     batch_clear(batch);
+    if (batch->connection)
+        batch->free_connection(batch->connection);
     buf_free(&batch->in);
     buf_free(&batch->fragments);
     buf_free(&batch->repeats);

@@ -31,6 +31,8 @@ typedef struct {
     bool salvageable; /* --salvage would get past the fault */
     CsvFields fields; /* scratch */
     JsonScan scan;    /* likewise */
+    void *connection; /* to a database; kept from block to block */
+    void (*free_connection)(void *connection);
 
     /* For the stages in merge/. */
     Feed *feed;

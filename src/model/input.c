@@ -1,5 +1,7 @@
 #include "model/input.h"
 
+#include "model/container.h"
+
 #include <jansson.h>
 
 Part *input_part(Input *input, Str key) {
@@ -33,6 +35,8 @@ void input_skip(Input *input, const char *reason, bool loud) {
 
 const char *input_skip_reason(const Input *input) {
     const char *reason = input->skipped;
+    if (input->member && container_gives(input->container))
+        return NULL;
     for (size_t i = 0; !input->skipped && i < input->parts.len; i++) {
         const Part *part = input->parts.at[i];
         if (part->gives)
@@ -65,6 +69,9 @@ void input_forget_parts(Input *input) {
 
 void input_free(Input *input) {
     input_forget_parts(input);
+    if (input->member)
+        input->container->members.at[input->member - input->container->members.at].input = NULL;
+    container_release(input->container);
     names_free(&input->trace.keys);
     buf_free(&input->trace.metadata);
     json_decref(input->trace.merged_sources);

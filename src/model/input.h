@@ -15,6 +15,8 @@
 typedef struct Input Input;
 typedef struct Source Source;
 typedef struct Reader Reader;
+typedef struct Container Container;
+typedef struct ContainerMember ContainerMember;
 typedef VEC(Part *) Parts;
 
 /* Something that happened to some of a file's records. */
@@ -64,6 +66,8 @@ struct Input {
     TraceFacts trace;
     uint64_t data_offset;
     bool seekable;
+    Container *container; /* see model/container.h */
+    const ContainerMember *member;
 
     /* Guesses from its head, until it is `surveyed`: read to its end. */
     bool surveyed, needs_survey;
@@ -148,6 +152,9 @@ struct Part {
     const Agents *gpus;  /* its process's agents, or NULL */
     const Layout *kernel_layout;
     const Part *duplicates;
+    const Part *twin;     /* of its process, under another name; see merge/formats.h */
+    bool other_run;       /* than the file of its name in a better format */
+    TableSet outranked;   /* its tables that another format gives */
     const char *left_out; /* why it gives less than it has */
     bool in_workload;
     bool derived; /* joined from other files by rocprofiler-compute */

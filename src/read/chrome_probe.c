@@ -99,10 +99,6 @@ static Verdict skip(Input *input, const char *reason, bool loud) {
 static Verdict probe_object(Input *input, Head *head, size_t offset, Error *error) {
     Learning learning = {.facts = &input->trace};
     MembersStatus status = MEMBERS_UNFINISHED;
-    Str start = str_from(buf_str(&head->text), skip_space(head, offset));
-    if (str_starts(start, "\"rocprofiler-sdk-tool\""))
-        return skip(input, "rocprofv3's JSON, which this version does not read; profile with --output-format csv",
-                    true);
     do {
         const char *end = text_end(head), *at = head->text.at + offset;
         status = trace_read_members(&at, end, &learning);

@@ -1,5 +1,7 @@
 #include "write/list.h"
 
+#include "model/container.h"
+
 #include <inttypes.h>
 
 static void add_part(const Part *part, Buf *out) {
@@ -57,7 +59,7 @@ void list_write(const Plan *plan, Buf *out) {
     }
     const char *heading = "skipped:\n";
     VEC_EACH (input, *plan->inputs) {
-        if (!input_skip_reason(*input))
+        if (!input_skip_reason(*input) || input_is_later_member(*input))
             continue;
         buf_printf(out, "%s  ", heading);
         buf_add_printable(out, (*input)->name);

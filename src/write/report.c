@@ -1,5 +1,6 @@
 #include "write/report.h"
 
+#include "model/container.h"
 #include "model/ids.h"
 #include "model/masks.h"
 #include "syntax/json_tree.h"
@@ -28,9 +29,13 @@ static json_t *describe_gpus(const Source *source, json_t *devices) {
 static json_t *describe_source(const Source *source) {
     json_t *files = json_array(), *tables = json_object(), *devices = json_array();
     Tally tally = source_tally(source);
-    VEC_EACH (part, source->parts)
-        if (!input_skip_reason((*part)->input) || !(*part)->tables)
-            tree_append(files, tree_string((*part)->input->name));
+    const Container *listed = NULL;
+    VEC_EACH (part, source->parts) {
+        const Input *input = (*part)->input;
+        if ((!input_skip_reason(input) || !(*part)->tables) && (!listed || listed != input->container))
+            tree_append(files, tree_string(input->name));
+        listed = input->container;
+    }
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (tally.records[table])
             tree_set(tables, table_info[table].name, json_integer((json_int_t)tally.records[table]));
@@ -62,7 +67,7 @@ void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
     VEC_EACH (source, plan->sources)
         tree_append(sources, describe_source(*source));
     VEC_EACH (input, *plan->inputs)
-        if (input_skip_reason(*input))
+        if (input_skip_reason(*input) && !input_is_later_member(*input))
             tree_append(skipped,
                         json_pack("{so ss}", "file", tree_string((*input)->name), "reason", input_skip_reason(*input)));
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
