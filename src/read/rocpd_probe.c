@@ -343,8 +343,12 @@ static bool read_database(Probe *probe, Error *error) {
         list_tables(probe);
     bool unclear = !in_place || log || probe->torn || probe->database.failed;
     if (!has_metadata(probe) && !(unclear && looks_like_rocpd(input, probe->head))) {
-        bool failed = probe->database.failed;
-        input_skip(input, failed ? "a database that cannot be read" : "a database, but not rocpd", failed);
+        bool failed = probe->database.failed || log;
+        input_skip(input,
+                   log      ? "a database that is still being written, or was left so"
+                   : failed ? "a database that cannot be read"
+                            : "a database, but not rocpd",
+                   failed);
         return true;
     }
     if (has_table(probe, "rocpd_op")) {

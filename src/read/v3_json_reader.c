@@ -6,6 +6,7 @@
 typedef struct {
     Batch *batch;
     const JsonProcess *process;
+    Str unscanned; /* the record, where the scanner stopped at a value that rocprofv3 does write */
     const char *fault;
     V3Record out;
     V3Counters counters;
@@ -30,6 +31,8 @@ static size_t v3_json_boundary(Str text) {
 
 /* The value at a path of keys in the record. The scanner has found the first two levels. */
 static Str find(const Decoder *decoder, const char *path) {
+    if (decoder->unscanned.len)
+        return json_find(decoder->unscanned, path);
     const JsonScan *scan = &decoder->batch->scan;
     Str step = {path, strcspn(path, ".")};
     uint32_t depth = 1;
@@ -129,6 +132,12 @@ static void set_dispatch(Decoder *decoder, Str info, Str external_id) {
         values[FIELD_NAME] = value_text(new_name);
 }
 
+/* A derived counter that divides by zero is written so, though JSON has no such numbers. */
+static bool is_unbounded(Str text) {
+    str_strip_prefix(&text, "-");
+    return str_starts(text, "NaN") || str_starts(text, "Infinity");
+}
+
 static void read_counters(Decoder *decoder) {
     set(decoder, FIELD_TID, "thread_id");
     set(decoder, FIELD_START, "dispatch_data.start_timestamp");
@@ -144,7 +153,7 @@ static void read_counters(Decoder *decoder) {
         Str value = json_find(item, "value");
         if (!name.at || decoder->counters.len == MAX_COLUMNS)
             decoder->fault = name.at ? "has over 65,536 counters" : "has a counter that the file does not list";
-        else if (is_number(value))
+        else if (is_number(value) || is_unbounded(value))
             v3_count(&decoder->counters, (V3Counter){(int64_t)id, name, strtod(value.at, NULL)});
         else if (!str_is(value, "null"))
             decoder->fault = "has a counter value that is not a number";
@@ -224,9 +233,12 @@ static void v3_json_decode(Batch *batch) {
         size_t length = status == JSON_OK ? (size_t)(batch->scan.at - p) : json_value_length(str_between(p, end));
         if (!length && batch->follows != FOLLOWS_NOTHING)
             break;
-        const char *fault = status == JSON_OK         ? add_record(&decoder, batch_offset(batch, p))
-                            : status == JSON_TOO_DEEP ? "is nested over 256 deep, which is the limit"
-                                                      : "is not a valid JSON object";
+        bool lenient = status == JSON_INVALID && batch->input->member->kind == V3_COUNTERS &&
+                       batch->scan.at < p + length && is_unbounded(str_between(batch->scan.at, p + length));
+        decoder.unscanned = (Str){p, lenient ? length : 0};
+        const char *fault = status == JSON_OK || lenient ? add_record(&decoder, batch_offset(batch, p))
+                            : status == JSON_TOO_DEEP    ? "is nested over 256 deep, which is the limit"
+                                                         : "is not a valid JSON object";
         if (fault &&
             !batch_damage(batch, p, "the record at byte %llu %s", (unsigned long long)batch_offset(batch, p), fault))
             break;

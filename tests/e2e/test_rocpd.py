@@ -153,6 +153,11 @@ class BadDatabases(Case):
             self.refuse("in", says="a.db: its -wal file holds changes.*--salvage")
             self.merge("in", "--salvage", status=3, findings=["dropped-data"])
 
+    def test_database_that_is_all_in_its_log(self):
+        with closing(sqlite3.connect(self.dir / "in/new.db")) as db:
+            db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE rocpd_metadata (id)")
+            self.assertIn("new.db: a database that is still being written", self.merge("in").stderr)
+
     def test_unfinished_write(self):
         self.write("in/a.db-journal", bytes.fromhex("d9d505f920a163d7") + bytes(504))
         self.refuse("in", says="a.db: its -journal file")
@@ -211,7 +216,9 @@ class BadDatabases(Case):
     def test_other_databases_are_skipped(self):
         with closing(sqlite3.connect(self.dir / "in/other.db")) as db:
             db.execute("CREATE TABLE A (x)")
-        self.assertEqual(self.merge("in").report["skipped"], [{"file": "other.db", "reason": "a database, but not rocpd"}])
+        self.assertEqual(
+            self.merge("in").report["skipped"], [{"file": "other.db", "reason": "a database, but not rocpd"}]
+        )
 
 
 class SeveralFormats(Case):

@@ -52,6 +52,14 @@ class Json(Case):
             [(str(2**64 - 1), "s_endpgm", "a.cpp:1")],
         )
 
+    def test_counters_that_divide_by_zero(self):
+        run = Run(count=3)
+        for dispatch, value in zip(run.dispatches, ["nan", "inf", "-inf"], strict=True):
+            dispatch["values"] = [(11, 1.0), (12, float(value))]
+        run.write_json(self.dir / "a.json")
+        table = self.merge_by_every_route("a.json", "--raw-text")
+        self.assertEqual(table["L2CacheHit"], ["nan", "inf", "-inf"])
+
     def test_unknown_records_are_reported(self):
         process = Run().as_json()
         process["buffer_records"]["kfd"] = [{}, {}]

@@ -269,7 +269,9 @@ class Run:
         write("kernel_trace", f"Kind {ids} {times} {resources} {sides}", kernels)
         if counters:
             ids = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id Kernel_Name"
-            write("counter_collection", f"{ids} Workgroup_Size {resources} Counter_Name Counter_Value {times}", counters)
+            write(
+                "counter_collection", f"{ids} Workgroup_Size {resources} Counter_Name Counter_Value {times}", counters
+            )
         for kind, calls in ("hip_api_trace", self.calls), ("marker_api_trace", self.markers):
             rows = [(c[0], c[2] or KINDS[c[0]][c[1]], self.pid, self.tid, *c[3:]) for c in calls]
             write(kind, f"Domain Function Process_Id Thread_Id Correlation_Id {times}", rows)
