@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -125,15 +124,6 @@ bool database_step(Database *database, sqlite3_stmt *statement) {
 Str database_text(sqlite3_stmt *statement, int column) {
     const char *text = (const char *)sqlite3_column_text(statement, column);
     return text ? (Str){text, (size_t)sqlite3_column_bytes(statement, column)} : STR("");
-}
-
-unsigned threads_within_file_limit(void) {
-    /* The standard streams, outputs, spill files and the legs of a join. */
-    const rlim_t others = 16;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit))
-        return UINT16_MAX;
-    return limit.rlim_cur < others + 2 ? 1 : (unsigned)MIN((limit.rlim_cur - others) / 2, UINT16_MAX);
 }
 
 static uint64_t big_endian(Str header, size_t offset, size_t length) {

@@ -33,9 +33,6 @@ bool database_step(Database *database, sqlite3_stmt *statement);
 /* Valid until the next step. Empty for NULL. */
 Str database_text(sqlite3_stmt *statement, int column);
 
-/* How many threads can each hold two databases open, within the process's limit on open files. */
-unsigned threads_within_file_limit(void);
-
 /* Whether the file is shorter than the header at its start says. */
 bool database_is_cut_off(Str header, uint64_t size);
 /* "-wal" or "-journal", if such a file beside the database holds changes that it lacks; else NULL. */
