@@ -223,38 +223,40 @@ static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     buf_add(&batch->in, &range, sizeof range);
 }
 
-/* A text is valid until the next step. */
-static inline Value read_value(sqlite3_stmt *statement, int column) {
-    sqlite3_value *value = sqlite3_column_value(statement, column);
-    if (LIKELY(sqlite3_value_type(value) == SQLITE_INTEGER))
-        return value_int(sqlite3_value_int64(value));
-    return value_text(database_text(statement, column));
+/* Fills in `value` where it lies, since copying one that was just written stalls. A text is valid until the next step.
+ */
+static inline void read_value(sqlite3_stmt *statement, int column, Value *value) {
+    sqlite3_value *cell = sqlite3_column_value(statement, column);
+    value->is_int = sqlite3_value_type(cell) == SQLITE_INTEGER;
+    value->number = value->is_int ? sqlite3_value_int64(cell) : 0;
+    value->text = LIKELY(value->is_int) ? (Str){0} : database_text(statement, column);
 }
 
 /* The values of the row with this id, valid until the next look-up, or NULL. Their texts last for the batch. */
-static const Value *look_up(Connection *connection, Lookup lookup, Value id) {
-    uint64_t place = id.is_int ? intmap_get(&connection->cached[lookup], (uint64_t)id.number) : 0;
-    if (LIKELY(place) || !id.is_int)
+static const Value *look_up(Connection *connection, Lookup lookup, const Value *id) {
+    uint64_t place = id->is_int ? intmap_get(&connection->cached[lookup], (uint64_t)id->number) : 0;
+    if (LIKELY(place) || !id->is_int)
         return place ? &connection->values.at[place - 1] : NULL;
     sqlite3_stmt **finder = &connection->finders[lookup];
     if (!*finder && !(*finder = database_prepare(&connection->database, lookups[lookup], connection->process->suffix)))
         return NULL;
     sqlite3_reset(*finder);
-    sqlite3_bind_int64(*finder, 1, id.number);
+    sqlite3_bind_int64(*finder, 1, id->number);
     if (!database_step(&connection->database, *finder))
         return NULL;
     place = connection->values.len;
     for (int i = 0; i < sqlite3_column_count(*finder); i++) {
-        Value value = read_value(*finder, i);
+        Value value;
+        read_value(*finder, i, &value);
         value.text = value.text.len ? arena_copy(&connection->texts, value.text) : STR("");
         vec_push(&connection->values, value);
     }
-    intmap_put(&connection->cached[lookup], (uint64_t)id.number, place + 1);
+    intmap_put(&connection->cached[lookup], (uint64_t)id->number, place + 1);
     return &connection->values.at[place];
 }
 
 static void finish_record(Connection *connection, RocpdQuery query, V3Record *record, Arena *arena) {
-    Value *values = record->at, extra = values[FIELD_COMMENT];
+    Value *values = record->at, *extra = &values[FIELD_COMMENT];
     values[FIELD_PID] = value_int(connection->process->base.facts.recorded.pid);
     if (query == ROCPD_KERNELS) {
         values[FIELD_KIND] = value_text(STR("KERNEL_DISPATCH"));
@@ -267,9 +269,9 @@ static void finish_record(Connection *connection, RocpdQuery query, V3Record *re
         values[FIELD_KIND] = value_text(STR("MEMORY_ALLOCATION"));
     } else if (query == ROCPD_SCRATCH) {
         values[FIELD_KIND] = value_text(STR("SCRATCH_MEMORY"));
-        values[FIELD_FLAGS] = value_text(json_plain(json_find(extra.text, "flags"), arena));
-    } else if (extra.text.len > 2) {
-        Str message = json_find(extra.text, "message");
+        values[FIELD_FLAGS] = value_text(json_plain(json_find(extra->text, "flags"), arena));
+    } else if (extra->text.len > 2) {
+        Str message = json_find(extra->text, "message");
         if (message.len)
             values[FIELD_NAME] = value_text(json_plain(message, arena));
     }
@@ -284,8 +286,9 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
         return "has an event that the database does not list";
     for (int i = 0; selections[query][i].sql; i++) {
         const Selected *column = &selections[query][i];
-        Value value = record->at[column->field] = read_value(connection->records, LEADING_COLUMNS + i);
-        if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && !value.is_int && !value.text.len))
+        Value *value = &record->at[column->field];
+        read_value(connection->records, LEADING_COLUMNS + i, value);
+        if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && !value->is_int && !value->text.len))
             continue;
         const Value *found = look_up(connection, column->lookup, value);
         /* The profiler gives a thread its tid as its id, so one that is not listed is still known. */
@@ -294,7 +297,7 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
         if (column->lookup == IN_SYMBOLS)
             v3_set_symbol(record, found);
         else if (found)
-            record->at[column->field] = *found;
+            *value = *found;
     }
     finish_record(connection, query, record, arena);
     return NULL;
@@ -355,7 +358,8 @@ static const char *add_dispatch(Batch *batch, Connection *connection, int64_t ev
 }
 
 static int64_t event_of(sqlite3_stmt *counts) {
-    Value event = read_value(counts, 1);
+    Value event;
+    read_value(counts, 1, &event);
     return event.is_int ? event.number : -1;
 }
 
@@ -368,8 +372,9 @@ static void decode_counters(Batch *batch, Connection *connection, Range range, i
         *id = sqlite3_column_int64(counts, 0);
         connection->counters.len = 0;
         for (; more && event_of(counts) == event; more = database_step(&connection->database, counts)) {
-            Value counter = read_value(counts, 2);
-            const Value *name = look_up(connection, IN_COUNTERS, counter);
+            Value counter;
+            read_value(counts, 2, &counter);
+            const Value *name = look_up(connection, IN_COUNTERS, &counter);
             int type = sqlite3_column_type(counts, 3);
             if (!name || connection->counters.len == MAX_COLUMNS)
                 fault = name ? "has over 65,536 counters" : "has a counter that the database does not list";
