@@ -34,10 +34,22 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
     buf_free(&text);
 }
 
+/* Many builds of PyTorch write that after the events. */
+static bool lost_its_base(const Input *input) {
+    return input->dropped.count && !input->trace.has_base &&
+           names_find(&input->trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
+           !time_is_wall_clock(input->parts.at[0]->tally.last);
+}
+
 static void damaged_files(Plan *plan) {
     VEC_EACH (input, *plan->inputs) {
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);
+        if (lost_its_base(*input))
+            findings_add(&plan->findings, FINDING_DROPPED_DATA, source_of(*input),
+                         "%s lost its base time and any rank with its end, so its times are not absolute; give its "
+                         "rank and offset_ns in --sources",
+                         (*input)->name.at);
         add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
     }
 }
@@ -57,9 +69,50 @@ static void duplicate_source(Plan *plan) {
     VEC_EACH (part, plan->parts) {
         const Part *original = (*part)->duplicates;
         if (original)
-            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->source, "%s repeats %s",
-                         (*part)->input->name.at, original->input->name.at);
+            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->source,
+                         "%s repeats %s, and is counted once", (*part)->input->name.at, original->input->name.at);
     }
+}
+
+static int compare_processes(const void *a, const void *b) {
+    const Part *x = *(Part *const *)a, *y = *(Part *const *)b;
+    int order = x->who.pid != y->who.pid ? ORDER(x->who.pid, y->who.pid) : ORDER(x->who.rank, y->who.rank);
+    order = order ? order : str_compare_natural(x->who.host, y->who.host);
+    return order ? order : ORDER(x->number, y->number);
+}
+
+static bool overlap(const Part *a, const Part *b) {
+    bool same_kind = (a->gives & b->gives) || ((a->gives | b->gives) & TABLE_BIT(TABLE_EVENTS));
+    return same_kind && !parts_have_other_steps(a, b) && a->input != b->input &&
+           (a->input->rocmerge_wrote || b->input->rocmerge_wrote) && a->tally.first <= b->tally.last &&
+           b->tally.first <= a->tally.last;
+}
+
+/* A merged file beside another form or a filtered copy of its records. Neither can be dropped without loss. */
+static void overlapping_merges(Plan *plan) {
+    Parts parts = {0};
+    bool any_merged = false;
+    VEC_EACH (part, plan->parts) {
+        any_merged |= (*part)->input->rocmerge_wrote;
+        if ((*part)->gives && (*part)->tally.timed && (*part)->who.pid >= 0)
+            vec_push(&parts, *part);
+    }
+    parts.len *= any_merged;
+    vec_sort(&parts, compare_processes);
+    for (size_t i = 1; i < parts.len; i++) {
+        for (size_t j = i; j-- > 0;) {
+            const Part *part = parts.at[i], *other = parts.at[j];
+            if (part->who.pid != other->who.pid || part->who.rank != other->who.rank ||
+                !str_eq(part->who.host, other->who.host))
+                break;
+            if (overlap(part, other))
+                findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, part->source,
+                             "%s and %s cover one process at one time but are no exact copies, so any records that "
+                             "they share are there twice",
+                             other->input->name.at, part->input->name.at);
+        }
+    }
+    vec_free(&parts);
 }
 
 static void add_missing(Buf *list, int64_t first, int64_t end) {
@@ -104,6 +157,12 @@ static bool did_work(const Source *source) {
     return false;
 }
 
+/* SGLang's TP-n repeats in each data-parallel or pipeline group, which the rest of the name tells. */
+static Str parallel_group(Str path) {
+    const char *tp = strstr(path_base(path).at, "-TP-");
+    return tp ? str_of(tp + 4 + strspn(tp + 4, "0123456789")) : STR("");
+}
+
 static void multiple_runs(Plan *plan) {
     Names claims = {0};
     SourceRefs claimants = {0};
@@ -111,7 +170,8 @@ static void multiple_runs(Plan *plan) {
         const Source *source = *each;
         if (source->who.rank < 0 || !did_work(source))
             continue;
-        uint64_t key[] = {(uint64_t)source->who.rank, str_hash(source->parts.at[0]->pass_label, 0)};
+        uint64_t key[] = {(uint64_t)source->who.rank,
+                          str_hash(source->parts.at[0]->pass_label, str_hash(parallel_group(source->path), 0))};
         uint32_t number = names_add(&claims, BYTES_OF(key));
         if (number >= claimants.len)
             vec_push(&claimants, source);
@@ -251,15 +311,23 @@ static void clock_domains(Plan *plan) {
     }
 }
 
+static void left_unaligned(Plan *plan) {
+    VEC_EACH (source, plan->sources)
+        if (plan->clock_reference && (*source)->selected && !(*source)->aligned && source_tally(*source).timed)
+            findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+                         "--align found nothing to go by in %s, which stays where it was", (*source)->path.at);
+}
+
 void checks_run(Plan *plan, CheckOptions options) {
+    left_unaligned(plan);
     if (options.compares_times)
         clock_domains(plan);
     check_no_gpu_records(plan, options.requires_gpu);
     check_zero_counters(plan, !options.stacks_passes);
     static void (*const checks[])(Plan *) = {
-        missing_rank,   check_lost_kernels,   check_event_timed, check_bad_device_mask, check_shared_gpu,
-        damaged_files,  empty_source,         duplicate_source,  multiple_runs,         stale_file,
-        bad_timestamps, unmatched_dispatches, different_counters};
+        missing_rank,  check_lost_kernels, check_event_timed,    check_bad_device_mask, check_shared_gpu,
+        damaged_files, empty_source,       duplicate_source,     overlapping_merges,    multiple_runs,
+        stale_file,    bad_timestamps,     unmatched_dispatches, different_counters};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan);
     findings_settle(&plan->findings);

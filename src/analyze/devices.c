@@ -63,10 +63,12 @@ static int compare_sources_of_uses(const void *a, const void *b) {
     return ORDER(((const Use *)a)->source->id, ((const Use *)b)->source->id);
 }
 
-/* Without an address, a mask of one GPU says more than a number that may count within it. */
+/* Without an address, a mask of one GPU says more than an agent number, which may count within it. */
 static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
     PhysicalGpu gpu = physical_gpu(part, visible, gpu_id);
-    return !*gpu.address && visible->count == 1 ? visible->gpus[0] : gpu;
+    return !*gpu.address && visible->count == 1 && (!(part->tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
+               ? visible->gpus[0]
+               : gpu;
 }
 
 static void name_gpu(const PhysicalGpu *gpu, Buf *name) {

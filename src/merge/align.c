@@ -5,7 +5,8 @@
 
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384
-#define MOST_LAG 64
+/* Each lag is judged on this many of its matches, spread over all of them. */
+#define TRIAL_MATCHES 64
 #define MOST_STAGGER 4
 #define FEWEST_STAGGERED 6
 
@@ -83,9 +84,9 @@ typedef struct {
 } Series;
 
 /* Writes how much later each of `fixed`, from `lag` on, ends than its match in `moved`. Returns how many match. */
-static size_t differences_at(Series series, int64_t lag, int64_t *out) {
+static size_t differences_at(Series series, int64_t lag, int64_t stride, int64_t *out) {
     size_t count = 0;
-    for (int64_t i = MAX(lag, 0); i < series.fixed_count && i - lag < series.moved_count; i++)
+    for (int64_t i = MAX(lag, 0); i < series.fixed_count && i - lag < series.moved_count; i += stride)
         out[count++] = difference(series.fixed[i].end, series.moved[i - lag].end);
     return count;
 }
@@ -99,9 +100,9 @@ static void add_differences(Series series, Times *differences) {
         return;
     vec_reserve(differences, (size_t)most);
     int64_t *trial = differences->at + differences->len;
-    for (int64_t lag = MAX(low - MOST_STAGGER, -MOST_LAG); lag <= MIN(high + MOST_STAGGER, MOST_LAG); lag++) {
+    for (int64_t lag = low - MOST_STAGGER; lag <= high + MOST_STAGGER; lag++) {
         bool staggered = lag < low || lag > high;
-        size_t count = differences_at(series, lag, trial);
+        size_t count = differences_at(series, lag, most / TRIAL_MATCHES + 1, trial);
         int64_t spread = 0;
         if (staggered && count < FEWEST_STAGGERED)
             continue;
@@ -110,7 +111,7 @@ static void add_differences(Series series, Times *differences) {
         best = spread < least_spread ? lag : best;
         least_spread = MIN(least_spread, spread);
     }
-    differences->len += differences_at(series, best, trial);
+    differences->len += differences_at(series, best, 1, trial);
 }
 
 static size_t run_length(const Collectives *collectives, size_t first) {

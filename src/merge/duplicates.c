@@ -20,8 +20,8 @@ static uint64_t likeness(Run *run, const Part *part) {
     return hash_mix(key, (uint64_t)(part->layout && layout_is_long(part->layout)));
 }
 
-static bool same_records(const Part *a, const Part *b) {
-    return a->digest.counters == b->digest.counters && (a->digest.counters || a->digest.rows == b->digest.rows);
+static bool same_records(Digest a, Digest b) {
+    return a.counters == b.counters && (a.counters || a.rows == b.rows);
 }
 
 static void mark_copies(Run *run, const Parts *candidates) {
@@ -40,7 +40,7 @@ static void mark_copies(Run *run, const Parts *candidates) {
         part->input->needs_digest = other->input->needs_digest = true;
         if (!part->input->digested || !other->input->digested)
             continue;
-        if (!same_records(part, other)) {
+        if (!same_records(part->digest, other->digest)) {
             key = hash_mix(key, hash_mix(part->digest.rows, part->digest.counters));
             number = names_add(&keys, BYTES_OF(key));
             if (number >= firsts.len)
@@ -57,8 +57,32 @@ static uint64_t origin_key(const Part *part) {
     return str_hash(path_base(part->file), hash_mix(part->first_hash, (uint64_t)part->first_time));
 }
 
+/* The raw parts that one process wrote, as far as their own names and pids tell. */
+static bool are_siblings(const Part *a, const Part *b) {
+    if (a->input->rocmerge_wrote || a->duplicates || !a->layout != !b->layout || (a->tables & b->tables) == 0)
+        return false;
+    if (!a->layout)
+        return a->recorded.pid == b->recorded.pid && a->recorded.rank == b->recorded.rank;
+    return str_eq(path_folder(a->file), path_folder(b->file)) &&
+           str_eq(file_name_parse(a->file).stem, file_name_parse(b->file).stem);
+}
+
+/* Whether the merged part holds exactly what `raw` and its siblings do. False until all of them have been digested. */
+static bool was_merged_from(const Run *run, const Part *merged, const Part *raw) {
+    Digest sum = {0};
+    merged->input->needs_digest = true;
+    VEC_EACH (part, run->plan.parts) {
+        if (!are_siblings(*part, raw))
+            continue;
+        (*part)->input->needs_digest = true;
+        sum.rows += (*part)->digest.rows;
+        sum.counters += (*part)->digest.counters;
+    }
+    return merged->input->digested && raw->input->digested && same_records(sum, merged->digest);
+}
+
 /* A merged file that is named beside its own inputs. */
-static void mark_merged_again(const Parts *candidates) {
+static void mark_merged_again(const Run *run, const Parts *candidates) {
     Names keys = {0};
     Parts raw = {0};
     VEC_EACH (part, *candidates) {
@@ -69,8 +93,7 @@ static void mark_merged_again(const Parts *candidates) {
     VEC_EACH (part, *candidates) {
         uint64_t key = origin_key(*part);
         uint32_t number = (*part)->input->rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
-        if (number < raw.len &&
-            (raw.at[number]->recorded.pid < 0 || raw.at[number]->recorded.pid == (*part)->recorded.pid))
+        if (number < raw.len && was_merged_from(run, *part, raw.at[number]))
             (*part)->duplicates = raw.at[number];
     }
     names_free(&keys);
@@ -87,7 +110,7 @@ void duplicates_mark(Run *run) {
         if ((*part)->tables && intmap_get(&starts, (*part)->first_hash) > 1)
             vec_push(&candidates, *part);
     mark_copies(run, &candidates);
-    mark_merged_again(&candidates);
+    mark_merged_again(run, &candidates);
     intmap_free(&starts);
     vec_free(&candidates);
 }

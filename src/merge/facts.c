@@ -44,15 +44,10 @@ static Str kept_value(Part *part, const Row *row, Role role) {
     return arena_copy(&part->arena, cell_value(row_cell(row, role), &part->arena));
 }
 
-static Str named_cell(const Row *row, const char *name) {
-    uint32_t column = layout_find(row->layout, name);
-    return column == NO_COLUMN ? STR("") : cell_inside(row_column(row, column));
-}
-
 static uint64_t record_hash(const Row *row) {
     if (row->table == TABLE_STATS)
         return str_hash(row_cell(row, ROLE_NAME),
-                        str_hash(named_cell(row, "Calls"), str_hash(named_cell(row, "TotalDurationNs"), 0)));
+                        str_hash(row_named(row, "Calls"), str_hash(row_named(row, "TotalDurationNs"), 0)));
     if (row->table >= TABLE_AGENTS && !layout_is_merged(row->layout))
         return str_hash(row_text(row), 0);
     Role id = layout_has(row->layout, ROLE_SOURCE_DISPATCH) ? ROLE_SOURCE_DISPATCH : ROLE_ID;
@@ -84,14 +79,14 @@ static void learn_first(Part *part, const Row *row) {
 }
 
 static void learn_agent(Part *part, const Row *row) {
-    int64_t node = int_or(named_cell(row, "Node_Id"), -1);
+    int64_t node = int_or(row_named(row, "Node_Id"), -1);
     vec_push(&part->agents, (Agent){.node = node,
                                     .uuid = part->input->member ? member_agent_uuid(part->input->member, node) : 0,
-                                    .pci_domain = (uint32_t)int_or(named_cell(row, "Domain"), 0),
-                                    .pci_location = (uint32_t)int_or(named_cell(row, "Location_Id"), 0),
-                                    .logical_node = int_or(named_cell(row, "Logical_Node_Id"), node),
-                                    .is_gpu = str_is_nocase(named_cell(row, "Agent_Type"), "GPU"),
-                                    .name_hash = str_hash(named_cell(row, "Name"), 0)});
+                                    .pci_domain = (uint32_t)int_or(row_named(row, "Domain"), 0),
+                                    .pci_location = (uint32_t)int_or(row_named(row, "Location_Id"), 0),
+                                    .logical_node = int_or(row_named(row, "Logical_Node_Id"), node),
+                                    .is_gpu = str_is_nocase(row_named(row, "Agent_Type"), "GPU"),
+                                    .name_hash = str_hash(row_named(row, "Name"), 0)});
 }
 
 static void add_to_digest(Digest *digest, const Row *row) {

@@ -130,8 +130,11 @@ static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
 /* False if --rank-from captures something else than a number. */
 static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidence) {
     *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        const TraceFacts *trace = &parts[i]->input->trace;
         offer(evidence, parts[i]->recorded, BY_RECORDS);
+        offer(evidence, (Identity){.rank = trace->has_rank ? trace->rank : -1, .pid = -1}, BY_RECORDS);
+    }
     for (size_t i = 0; i < count; i++) {
         const Part *part = parts[i];
         Identity matched = UNKNOWN_IDENTITY;

@@ -117,13 +117,8 @@ void outcome_say_skipped(Run *run) {
 
 void outcome_say_alignment(Run *run) {
     int64_t error = 0;
-    VEC_EACH (each, run->plan.sources) {
-        const Source *source = *each;
-        error = MAX(error, source->align_error_ns);
-        if (run->plan.clock_reference && source->selected && !source->aligned && source_tally(source).timed)
-            run_say(run, RM_WARNING, "--align %s found nothing to go by in %s, which stays where it was",
-                    run->options->align, source->path.at);
-    }
+    VEC_EACH (source, run->plan.sources)
+        error = MAX(error, (*source)->align_error_ns);
     if (run->plan.clock_reference && run->settings.align == ALIGN_COLLECTIVES)
         run_say(run, RM_NOTE,
                 "after --align, matching collectives end %.1f us apart (the median, on the worst clock); --report "

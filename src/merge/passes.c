@@ -293,30 +293,56 @@ static void add_name(void *names, Str name) {
     names_add(names, name);
 }
 
-/* How many of the sorted members to keep: not rocprofiler-compute's own join, if the passes hold all its counters. */
-static size_t without_needless_join(Run *run, const Member *members, size_t count) {
-    size_t raw = 0;
+/* Whether the raw passes of one workload, in order, hold all the counters of rocprofiler-compute's own join. */
+static bool join_is_needless(Run *run, const Member *members, size_t count) {
     uint32_t raw_counters = 0;
     Names counters = {0};
     for (size_t i = 0; i < count; i++) {
         VEC_EACH (part, members[i].process->parts)
             part_each_counter(*part, &run->plan.arena, add_name, &counters);
-        if (!is_derived(&members[i])) {
-            raw = i + 1;
-            raw_counters = names_count(&counters);
+        raw_counters = is_derived(&members[i]) ? raw_counters : names_count(&counters);
+    }
+    bool needless = !is_derived(&members[0]) && names_count(&counters) == raw_counters;
+    names_free(&counters);
+    return needless;
+}
+
+/* The end of the family that starts at `first`, in sorted members. */
+static size_t family_end(const Members *members, size_t first) {
+    size_t end = first + 1;
+    while (end < members->len && str_eq(members->at[end].family, members->at[first].family))
+        end++;
+    return end;
+}
+
+static void drop_needless_joins(Run *run, Members *members) {
+    Members kept = {0};
+    vec_sort(members, compare_within_pass);
+    for (size_t first = 0, end = 0; first < members->len; first = end) {
+        end = family_end(members, first);
+        bool needless = is_derived(&members->at[end - 1]) && join_is_needless(run, members->at + first, end - first);
+        for (const Member *member = members->at + first; member < members->at + end; member++) {
+            if (!needless || !is_derived(member))
+                vec_push(&kept, *member);
+            else
+                VEC_EACH (part, member->process->parts)
+                    (*part)->left_out = "rocprofiler-compute joined it from the passes beside it";
         }
     }
-    bool needless = raw && names_count(&counters) == raw_counters;
-    names_free(&counters);
-    for (size_t i = raw; needless && i < count; i++)
-        VEC_EACH (part, members[i].process->parts)
-            (*part)->left_out = "rocprofiler-compute joined it from the passes beside it";
-    return needless ? raw : count;
+    vec_free(members);
+    *members = kept;
+}
+
+/* Where each rank has a folder of passes, they are one job all the same, so that a rank can be seen to lack one. */
+static Str job_of(const Member *member) {
+    Str folder = path_base(member->family);
+    bool is_ranks = name_is_numbered(folder, "rank") || name_is_numbered(folder, "rank_") ||
+                    name_is_numbered(folder, "rank-") || (member->process->place.in_workload && str_all_digits(folder));
+    return is_ranks && member->process->who.rank >= 0 ? path_folder(member->family) : member->family;
 }
 
 static void settle_family(Run *run, Member *members, size_t count, bool joins) {
-    if (is_derived(&members[count - 1]))
-        count = without_needless_join(run, members, count);
+
     Strs labels = {0};
     for (size_t i = 0; i < count; i++) {
         if (!i || compare_passes(&members[i - 1], &members[i]))
@@ -341,14 +367,16 @@ void passes_pair(Run *run, const Processes *processes) {
         else
             stack(run, process, process->place.label.len ? process->place.label : process->parts.at[0]->recorded_pass);
     }
+    drop_needless_joins(run, &members);
+    VEC_EACH (member, members)
+        member->family = job_of(member);
     if (mode != PASSES_AUTO && !layout_shows_passes(run, &members))
         label_as_told(run, &members);
     VEC_EACH (member, members)
         member->place = member->process->who.pid;
     vec_sort(&members, compare_within_pass);
     for (size_t first = 0, end = 0; first < members.len; first = end) {
-        while (end < members.len && str_eq(members.at[end].family, members.at[first].family))
-            end++;
+        end = family_end(&members, first);
         settle_family(run, members.at + first, end - first, mode != PASSES_STACK && !run->options->native);
     }
     vec_free(&members);

@@ -68,20 +68,15 @@ static uint32_t domain_number(Pool *pool, Str name) {
     return number;
 }
 
-static Str named_cell(const Row *row, const char *name) {
-    uint32_t column = layout_find(row->layout, name);
-    return column == NO_COLUMN ? STR("") : row_column(row, column);
-}
-
 /* False unless the row has a count and a total. */
 static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
     *stats = (Stats){0};
-    if (!parse_wide(named_cell(row, "Calls"), &stats->calls) || stats->calls < 0 ||
-        !parse_wide(named_cell(row, "TotalDurationNs"), &stats->total))
+    if (!parse_wide(row_named(row, "Calls"), &stats->calls) || stats->calls < 0 ||
+        !parse_wide(row_named(row, "TotalDurationNs"), &stats->total))
         return false;
     stats->has_range =
-        parse_wide(named_cell(row, "MinNs"), &stats->min) && parse_wide(named_cell(row, "MaxNs"), &stats->max);
-    Str cell = named_cell(row, "StdDev");
+        parse_wide(row_named(row, "MinNs"), &stats->min) && parse_wide(row_named(row, "MaxNs"), &stats->max);
+    Str cell = row_named(row, "StdDev");
     double deviation = is_number(cell) ? strtod(arena_copy(arena, cell).at, NULL) : -1;
     if (deviation >= 0 && deviation < 1e30)
         stats_set_deviation(stats, deviation);
@@ -134,7 +129,7 @@ static bool take_row(Pool *pool, const Row *row, Batch *batch) {
     uint32_t number = domain_number(pool, domain_name.len ? domain_name : domain_of_file(file));
     Domain *domain = &pool->domains.at[number];
     domain->total += stats.total;
-    if (stats.has_range || str_contains(named_cell(row, "AverageNs"), "."))
+    if (stats.has_range || str_contains(row_named(row, "AverageNs"), "."))
         domain->style = STATS_AS_V3;
     stats_pool(&entry_for(pool, number, name, file)->stats, &stats);
     return true;

@@ -111,6 +111,16 @@ static bool recast_row(Batch *batch, Row *row, const Layout *layout) {
     return true;
 }
 
+/* A merged timeline's tid is a lane, which need not be a thread that ran. */
+static Str recorded_tid(const Event *event) {
+    if (!event->part->merged_entry)
+        return event->tid;
+    const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"TID\":", 6) : NULL;
+    if (key)
+        return (Str){key + 6, strspn(key + 6, "0123456789")};
+    return int_or(event->tid, 0) < FIRST_SPARE_TID ? event->tid : event->stream;
+}
+
 bool records_to_event_rows(Batch *batch, const Layout *layout) {
     Arena *arena = &batch->arena;
     VEC_EACH (row, batch->rows)
@@ -122,7 +132,7 @@ bool records_to_event_rows(Batch *batch, const Layout *layout) {
         EventCells cells = {json_unescape(event_category(event), arena),
                             json_unescape(event->name, arena),
                             event->stream,
-                            json_unescape(event->tid, arena),
+                            json_unescape(recorded_tid(event), arena),
                             event->correlation,
                             scoped_args(event, arena),
                             event->gpu};
@@ -167,13 +177,13 @@ static int64_t work_items(const Event *event, int64_t grid, int64_t block, bool 
 
 /* Calls `take` with each cell of the kernel's row. PyTorch's args have a few that profilers' tables have too; those of
  * rocprof, and of a timeline made from a table, are a table's cells. */
-static void kernel_cells(const Event *event, Batch *batch, TakeCell *take, void *context) {
+static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCell *take, void *context) {
     Arena *arena = &batch->arena;
     JsonScan *scan = &batch->scan;
     json_scan_valid(scan, event->args, arena);
     bool is_table = !event->category.len || str_contains(event->args, "\"Source_Dispatch_ID\":") ||
                     str_contains(event->args, "\"Agent_Id\":");
-    int64_t grid = 0, block = 0;
+    int64_t grid = 0, block = 0, time = 0, offset = shifted ? event->part->source->offset_ns : 0;
     take(context, STR("Kernel_Name"), json_unescape(event->name, arena));
     if (event->gpu >= 0)
         take_int(take, context, "GPU_ID", event->gpu, arena);
@@ -188,6 +198,10 @@ static void kernel_cells(const Event *event, Batch *batch, TakeCell *take, void 
             *(key.at[0] == 'B' ? &begin_ns : &end_ns) = int_or(text, -1);
         else if (str_is(key, "stream") || str_is(key, "correlation"))
             take(context, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
+        else if (!event->category.len && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) &&
+                 parse_int(text, &time))
+            take_int(take, context, key.at[0] == 'D' ? "DispatchNs" : "CompleteNs",
+                     (int64_t)((uint64_t)time + (uint64_t)offset), arena);
         else if (is_table)
             take(context, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
         else if (str_is(key, "shared memory"))
@@ -215,7 +229,7 @@ static void learn_column(void *columns, Str column, Str value) {
 
 void kernel_learn_columns(Part *part, const Event *event, Batch *batch) {
     names_add(&part->kernel_columns, STR("Kernel_Name"));
-    kernel_cells(event, batch, learn_column, &part->kernel_columns);
+    kernel_cells(event, false, batch, learn_column, &part->kernel_columns);
 }
 
 const Layout *kernel_layout(Layouts *layouts, const Part *part) {
@@ -243,7 +257,7 @@ void events_to_dispatches(Batch *batch) {
             continue;
         const Layout *layout = event->part->kernel_layout;
         Gathered gathered = {&event->part->kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)), 0};
-        kernel_cells(event, batch, gather_cell, &gathered);
+        kernel_cells(event, true, batch, gather_cell, &gathered);
         Row row = row_for(event);
         RowBuilder builder = row_build(&row, layout, &batch->arena, gathered.length);
         for (uint32_t i = 0; i < layout->count; i++)

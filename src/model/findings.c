@@ -31,8 +31,9 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_SHARED_GPU] = {"shared-gpu", false,
                             "Their kernels slow each other down; if each rank had a GPU of its own through a mask, "
                             "give the masks in --sources"},
-    [FINDING_DUPLICATE_SOURCE] = {"duplicate-source", true,
-                                  "The records are counted once; remove the copy, or leave it out with --exclude"},
+    [FINDING_DUPLICATE_SOURCE] =
+        {"duplicate-source", true,
+         "A copy or an earlier output likely lies among the inputs; remove it, or leave it out with --exclude"},
     [FINDING_MULTIPLE_RUNS] = {"multiple-runs", true,
                                "The folder likely holds more than one run; choose one with --include or --exclude"},
     [FINDING_STALE_FILE] = {"stale-file", true,

@@ -195,6 +195,11 @@ void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *conte
 /* The same for any order of the same counters; 0 for none. */
 uint64_t part_counter_hash(const Part *part);
 
+/* Whether both have profiler steps, and none in common. */
+static inline bool parts_have_other_steps(const Part *a, const Part *b) {
+    return a->steps.count && b->steps.count && !intsets_meet(&a->steps, &b->steps);
+}
+
 void incident_note(Incident *incident, uint64_t offset, const char *what);
 void incident_clear(Incident *incident);
 

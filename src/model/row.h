@@ -34,6 +34,12 @@ static inline Str row_cell(const Row *row, Role role) {
     return column == NO_COLUMN ? STR("") : row_column(row, column);
 }
 
+/* For a column without a role. Slower, since it searches the layout. */
+static inline Str row_named(const Row *row, const char *name) {
+    uint32_t column = layout_find(row->layout, name);
+    return column == NO_COLUMN ? STR("") : cell_inside(row_column(row, column));
+}
+
 /* rocprofv2 names an operation only if it is a kernel. */
 static inline Str row_name(const Row *row) {
     Str name = row_cell(row, ROLE_NAME);

@@ -3,8 +3,6 @@
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
-/* Linux's thread ids stay below 2^22. Any tid that viewers would misread gets one from here on. */
-#define FIRST_SPARE_TID (UINT32_C(1) << 30)
 /* How many of a track's last slices a new one is checked against. */
 #define RECENT 64
 #define MOST_TRACKS 512

@@ -107,6 +107,7 @@ class Clocks(TrustCase):
         self.write_hosts()
         self.timeline("in", findings=["clock-domains"])
         self.merge("in", "--sort", "time", findings=["clock-domains"])
+        self.merge("in", "--time", "0:1s", findings=["clock-domains"])
         self.merge("in", findings=[])
         self.timeline("in", "--host", "n1", findings=[])
         self.timeline("in", "--align", "start", findings=[])
@@ -135,10 +136,10 @@ class Clocks(TrustCase):
 
     def write_collectives(self, name, rank, late, first=0, last=11):
         rng, events = random.Random(1), []
-        for n in range(12):
+        for n in range(last + 1):
             end, length = 1000 * n + rng.randrange(500), 20 + 37 * rank * (n % 3)
             events += launch("ncclDevKernel_Generic", end - 400, end - length, length, n + 1, 500 + rank)[
-                : 4 * (first <= n <= last)
+                : 4 * (n >= first)
             ]
         self.write(f"in/{name}", kineto(events, rank=rank, start=START + late))
 
@@ -152,6 +153,11 @@ class Clocks(TrustCase):
         for rank in range(2):
             self.write_collectives(f"rank{rank}.json", rank, 0, first=rank, last=10 + rank)
         self.assertEqual(self.offsets("in", "--align", "collectives"), [0, 0])
+
+    def test_a_rank_that_lacks_its_first_hundred_collectives(self):
+        for rank in range(2):
+            self.write_collectives(f"rank{rank}.json", rank, 5 * rank, first=100 * rank, last=299)
+        self.assertEqual(self.offsets("in", "--align", "collectives"), [0, -5000])
 
     def test_a_timestamp_of_zero_is_no_origin_and_stays_zero(self):
         self.write_hosts()

@@ -283,3 +283,11 @@ class MixedEvidence(Case):
                 row.id, row.name, row.counters = ids[n], "k", {f"C{number}": n}
             self.write(f"in/pmc_{number}/results_{number}.csv", p.v2(rows))
         self.assertEqual(self.merge("in").pick("C1", "C2"), [("0", "0"), ("1", "1"), ("2", "2"), ("3", "")])
+
+    def test_a_rank_whose_own_folder_lacks_a_pass(self):
+        for rank, number in [(0, 1), (0, 2), (1, 2)]:
+            (row,) = p.dispatches(1, pid=10 * rank + number)
+            row.counters = {"SQ_WAVES": number}
+            self.write(f"in/rank{rank}/pmc_{number}/{row.pid}_counter_collection.csv", p.v3_counters([row]))
+        table = self.merge("in", findings=["unmatched-dispatches"])
+        self.assertEqual(table.pick("SQ_WAVES", "SQ_WAVES@pmc_2"), [("1", "2"), ("", "2")])

@@ -239,6 +239,42 @@ class GpuWork(TrustCase):
         self.merge("in", "-t", "agents", "--check", status=3, findings=["unmatched-dispatches"])
 
 
+class Copies(TrustCase):
+    def setUp(self):
+        super().setUp()
+        self.files = [self.write(f"in/n1_500.{n}.pt.trace.json", kineto(training([n]), rank=0)) for n in (1, 2)]
+        self.rocmerge("in", "-o", "all.json")
+
+    def test_a_merged_file_beside_its_inputs_counts_once(self):
+        self.assertEqual(len(self.timeline("all.json", "in", findings=["duplicate-source"]).names("kernel")), 4)
+
+    def test_a_merged_file_beside_some_of_its_inputs_loses_nothing(self):
+        merged = self.timeline("all.json", self.files[0])
+        self.assertEqual(merged.names("kernel").count("gemm2"), 1)
+        self.assertIn("there twice", merged.findings["duplicate-source"]["message"])
+
+    def test_a_ranks_files_merged_apart_are_one_source_again(self):
+        for number, path in enumerate(self.files):
+            self.rocmerge(path, "-o", f"part{number}.json")
+        self.assertEqual(len(self.timeline("part0.json", "part1.json", findings=[]).sources), 1)
+
+    def test_salvage_says_that_the_base_time_is_lost(self):
+        self.write("cut.json", kineto(training(), rank=1, metadata_last=True)[:1500])
+        findings = self.check("cut.json", "--salvage", warns=["dropped-data"])
+        self.assertIn("lost its base time", findings["dropped-data"]["message"])
+
+    def test_an_empty_trace_keeps_its_rank(self):
+        self.write("in/n1_501.1.pt.trace.json", kineto([], rank=1, world=2))
+        self.assertRegex(
+            self.check("in", warns=["empty-source", "no-gpu-records"])["empty-source"]["message"], "^rank 1"
+        )
+
+    def test_sglang_repeats_its_tp_rank_in_each_group(self):
+        for group in range(2):
+            self.write(f"sg/17-TP-0-DP-{group}.trace.json", kineto(training(pid=500 + group)))
+        self.check("sg")
+
+
 class Manners(TrustCase):
     def setUp(self):
         super().setUp()
