@@ -1,0 +1,38 @@
+#include "io/zlib_stream.h"
+
+#include "io/gzip.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#define CHUNK ((size_t)64 << 10)
+
+void zlib_pack(const Str *pieces, size_t count, Buf *out, Buf *work) {
+    uLong sum = 1;
+    buf_add_str(out, STR("\x78\x01"));
+    for (const Str *piece = pieces; piece < pieces + count; piece++) {
+        if (!piece->len)
+            continue;
+        deflate_piece(*piece, out, work);
+        sum = adler32_z(sum, (const Bytef *)piece->at, piece->len);
+    }
+    buf_add_str(out, STR("\x03\0")); /* an empty final block */
+    for (int shift = 24; shift >= 0; shift -= 8)
+        buf_add_char(out, (char)(sum >> shift));
+}
+
+bool zlib_unpack(Str packed, size_t limit, Buf *out) {
+    z_stream stream = {.next_in = (const Bytef *)packed.at, .avail_in = (uInt)packed.len};
+    int status = inflateInit2(&stream, 32 + MAX_WBITS);
+    while (status == Z_OK && stream.total_out <= limit) {
+        stream.next_out = (Bytef *)buf_reserve(out, CHUNK);
+        stream.avail_out = CHUNK;
+        status = inflate(&stream, Z_NO_FLUSH);
+        out->len += CHUNK - stream.avail_out;
+    }
+    if (status == Z_MEM_ERROR)
+        mem_exhausted();
+    bool whole = status == Z_STREAM_END && stream.total_out <= limit;
+    inflateEnd(&stream);
+    return whole;
+}

@@ -1,0 +1,10 @@
+/* Whole zlib streams (RFC 1950) in memory, as Perfetto's deflated packets hold them. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Appends one stream that holds the pieces, one after another. `work` is scratch memory to reuse. */
+void zlib_pack(const Str *pieces, size_t count, Buf *out, Buf *work);
+
+/* Appends what a zlib or gzip stream holds. False if it is corrupt or cut off, or holds over `limit` bytes. */
+bool zlib_unpack(Str packed, size_t limit, Buf *out);
