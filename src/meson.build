@@ -16,6 +16,7 @@ core_sources = files(
   'io/spill.c',
   'io/stream.c',
   'io/threads.c',
+  'io/zlib_stream.c',
   'merge/align.c',
   'merge/arrows.c',
   'merge/assembly.c',
@@ -84,7 +85,11 @@ core_sources = files(
   'write/csv_writer.c',
   'write/lanes.c',
   'write/list.c',
+  'write/perfetto_chunk.c',
+  'write/perfetto_event.c',
+  'write/perfetto_writer.c',
   'write/report.c',
+  'write/timeline.c',
   isal.found() ? 'io/gzip_isal.c' : 'io/gzip_zlib.c',
 )
 

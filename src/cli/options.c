@@ -21,8 +21,8 @@ typedef struct {
 static const Option table[] = {
     {.kind = HEADING, .help = "Output"},
     {"output", 'o', VALUE, CORE(output), "OUT",
-     "write OUT: .csv or .json, either with .gz;\ndefault: CSV on standard output"},
-    {"format", 'f', VALUE, CORE(format), "F", "csv or json, whatever the name says"},
+     "write OUT: .csv, .json or .pftrace, each also .gz;\ndefault: CSV on standard output"},
+    {"format", 'f', VALUE, CORE(format), "F", "csv, json or perfetto, whatever the name says"},
     {"table", 't', VALUE, CORE(table), "T",
      "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
     {"list", 'l', FLAG, CORE(list), NULL, "show the sources, their files, and what is skipped"},

@@ -10,12 +10,13 @@
 #include "write/chrome_writer.h"
 #include "write/csv_writer.h"
 #include "write/list.h"
+#include "write/perfetto_writer.h"
 
 static Sink *new_writer(const Run *run, void *context) {
     (void)context;
     const RmOptions *options = run->options;
     if (run->settings.format == FORMAT_JSON)
-        return chrome_writer_new(&run->plan);
+        return run->settings.perfetto ? perfetto_writer_new(&run->plan) : chrome_writer_new(&run->plan);
     return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
                                                    .guard = !options->raw_text,
                                                    .with_pass = run->settings.passes == PASSES_STACK});
@@ -25,7 +26,7 @@ static bool write_output(Run *run, Output *output, OutputFacts *facts) {
     const Settings *settings = &run->settings;
     bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, NULL}, output, facts);
     facts->path = settings->output ? settings->output : "-";
-    facts->format = settings->format == FORMAT_JSON ? "json" : "csv";
+    facts->format = settings->perfetto ? "perfetto" : settings->format == FORMAT_JSON ? "json" : "csv";
     facts->table = settings->format == FORMAT_JSON ? NULL : table_info[run->plan.table].name;
     return ok;
 }

@@ -36,17 +36,19 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
         settings->format = FORMAT_NONE;
         return true;
     }
-    if (options->format && !choose("--format", options->format, "csv|json", &index, error))
+    if (options->format && !choose("--format", options->format, "csv|json|perfetto", &index, error))
         return false;
+    settings->perfetto = options->format ? !strcmp(options->format, "perfetto") : str_strip_suffix(&name, ".pftrace");
     settings->format = (Format)index;
-    if (!options->format && str_strip_suffix(&name, ".json"))
+    if (settings->perfetto || (!options->format && str_strip_suffix(&name, ".json")))
         settings->format = FORMAT_JSON;
     if (options->format || settings->format != FORMAT_CSV || !settings->output || str_strip_suffix(&name, ".csv") ||
         str_starts(name, "/dev/"))
         return true;
-    return usage(error,
-                 "the name '%s' tells no format that this version writes; end it in .csv or .json, or give --format",
-                 options->output);
+    return usage(
+        error,
+        "the name '%s' tells no format that this version writes; end it in .csv, .json or .pftrace, or give --format",
+        options->output);
 }
 
 static bool parse_table(Settings *settings, const char *name, Error *error) {

@@ -13,6 +13,7 @@ typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignm
 typedef struct {
     const char *output; /* NULL for standard output */
     Format format;
+    bool perfetto; /* the timeline of FORMAT_JSON is written as Perfetto's protobuf */
     bool gzip;
     Table table; /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
