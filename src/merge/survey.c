@@ -134,7 +134,7 @@ static bool regroup(Run *run, Input *input, Sorter *sorter) {
             if (!run_may_go_on(run, &run->error) || !spill_add(&run->spill, record->bytes, &run->error) ||
                 !sorter_next(sorter, &run->error))
                 return false;
-        part->regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin};
+        part->regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin, NULL};
     }
     return spill_flush(&run->spill, &run->error);
 }
