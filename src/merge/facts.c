@@ -111,7 +111,10 @@ Part *facts_enter_part(Input *input, Str key, uint64_t offset) {
     if (!input->current || !str_eq(input->current->key, key)) {
         if (input->current)
             input->current->end = offset;
+        size_t known = input->parts.len;
         input->current = input_part(input, key);
+        if (input->parts.len > known)
+            input->current->begin = offset;
         input->current->end = UINT64_MAX;
     }
     return input->current;
