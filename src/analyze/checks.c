@@ -19,7 +19,9 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
     if (!incident->count)
         return;
     Buf text = {0};
-    if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
+    if (input->location.translator)
+        buf_printf(&text, "%s: %s", input->name.at, incident->what);
+    else if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
         buf_printf(&text, "%s:%" PRIu64 ": %s", input->name.at, line_at(input->location, incident->offset),
                    incident->what);
     else
@@ -36,6 +38,11 @@ static void damaged_files(Plan *plan) {
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);
         add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
+        const TraceFacts *trace = &(*input)->trace;
+        if (trace->unread_packets)
+            findings_add(&plan->findings, FINDING_UNREAD_PACKETS, source_of(*input),
+                         "%s: %" PRIu64 " %s at byte %" PRIu64, (*input)->name.at, trace->unread_packets,
+                         trace->unread_packets > 1 ? "packets, the first" : "packet", trace->first_unread);
     }
 }
 

@@ -4,12 +4,14 @@
 #include "merge/to_rows.h"
 #include "model/ids.h"
 #include "read/chrome_metadata.h"
-#include "read/reader.h"
+#include "read/perfetto_reader.h"
 
-/* A merged trace's pids tell its sources; any other trace is one process's. */
+/* A merged trace's pids tell its sources, and a Perfetto trace's its processes; any other trace is one process's. */
 static Str event_key(const Input *input, const Event *event, int64_t *source) {
     *source = input->rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
-    return input->rocmerge_wrote ? BYTES_OF(*source) : STR("");
+    return input->rocmerge_wrote               ? BYTES_OF(*source)
+           : input->reader == &perfetto_reader ? perfetto_process(event)
+                                               : STR("");
 }
 
 /* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
@@ -63,7 +65,9 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
         part->first_time = event->time;
         part->first_hash = event_hash(event);
     }
-    if (part->recorded.pid < 0 && !input->rocmerge_wrote)
+    if (part->recorded.pid < 0 && !input->rocmerge_wrote && input->reader == &perfetto_reader)
+        perfetto_describe_part(part);
+    else if (part->recorded.pid < 0 && !input->rocmerge_wrote)
         part->recorded.pid = own_pid(input, event);
     tally_event(&part->tally, event);
     if (event_step(event) >= 0)
@@ -105,8 +109,10 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Str id;
-        if (!str_eq(event_key(part->input, event, &source), part->key))
+        if (!str_eq(event_key(part->input, event, &source), part->key)) {
+            batch->surprised |= sole;
             continue;
+        }
         event->part = part;
 
         for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)

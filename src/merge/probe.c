@@ -2,7 +2,7 @@
 
 #include "merge/facts.h"
 #include "merge/survey.h"
-#include "read/reader.h"
+#include "read/perfetto_reader.h"
 
 /* How much of a long counter file is read to guess its counters. */
 #define LEAST_LONG_SAMPLE ((size_t)16 << 10)
@@ -149,5 +149,6 @@ bool probe_inputs(Run *run) {
         return false;
     skip_own_outputs(run);
     skip_sglang_merges(run);
+    perfetto_skip_joined(&run->inputs);
     return remove_targets(run);
 }

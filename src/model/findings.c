@@ -58,6 +58,9 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
                               "--salvage kept the whole records, so totals are too low; profile again, with one output "
                               "file for each process"},
     [FINDING_REPAIRED_INPUT] = {"repaired-input", false, "This is a known fault of the profiler, and nothing was lost"},
+    [FINDING_UNREAD_PACKETS] = {"unread-packets", false,
+                                "They are no track events, or lack their clock, their name or their begin; open the "
+                                "file itself in Perfetto to see what it makes of them"},
     [FINDING_DIFFERENT_COUNTERS] =
         {"different-counters", false,
          "Cells that a source did not measure are empty; if these are passes of one job, use --passes join"},

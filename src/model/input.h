@@ -39,9 +39,10 @@ typedef struct {
     bool from_rocprof;
     bool has_base, has_rank, on_cuda;
     int64_t base_ns, rank, world_size;
-    Names keys;                    /* that were learnt */
-    Buf metadata;                  /* the harmless members, as JSON */
-    struct json_t *merged_sources; /* of a merged trace */
+    Names keys;                            /* that were learnt */
+    Buf metadata;                          /* the harmless members, as JSON */
+    struct json_t *merged_sources;         /* of a merged trace */
+    uint64_t unread_packets, first_unread; /* of a Perfetto trace: how many, and the first's byte */
 } TraceFacts;
 
 struct Input {

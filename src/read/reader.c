@@ -1,10 +1,12 @@
 #include "read/reader.h"
 
 #include "read/file_names.h"
+#include "read/perfetto_reader.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-static const Reader *const readers[] = {&chrome_reader, &csv_reader};
+static const Reader *const readers[] = {&perfetto_reader, &chrome_reader, &csv_reader};
 
 bool head_grow(Head *head) {
     size_t before = head->text.len;
@@ -21,7 +23,11 @@ Str head_text(const Head *head) {
 }
 
 void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error) {
-    error_set(error, ERROR_FAILED, "%s:%" PRIu64 ": %s%s", input->location.path, line_at(input->location, offset), what,
+    char line[INT_CHARS] = "";
+    /* A binary file has no lines, and `what` gives the byte. */
+    if (!input->location.translator)
+        snprintf(line, sizeof line, ":%" PRIu64, line_at(input->location, offset));
+    error_set(error, ERROR_FAILED, "%s%s: %s%s", input->location.path, line, what,
               salvageable ? "; profile again, or use --salvage to keep the whole records" : "");
 }
 
@@ -70,8 +76,6 @@ bool reader_probe(Input *input, Head *head, Error *error) {
         input_skip(input, "empty", false), input->empty = expected;
     else if (str_starts(buf_str(&head->text), "SQLite format 3"))
         skip_database(input, head);
-    else if (name.is_perfetto)
-        input_skip(input, "a Perfetto trace, which this version does not read", true);
     else if (name.is_profile)
         return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
     return true;
