@@ -145,7 +145,8 @@ static void take_int(TakeCell *take, void *context, const char *column, int64_t 
 /* The product of a list like [32,2,1], or 0. */
 static int64_t volume(Str list) {
     int64_t product = 1;
-    if (!str_strip_prefix(&list, "[") || !str_strip_suffix(&list, "]"))
+    if (!(str_strip_prefix(&list, "[") && str_strip_suffix(&list, "]")) &&
+        !(str_strip_prefix(&list, "(") && str_strip_suffix(&list, ")")))
         return 0;
     for (Str side; str_split(&list, ',', &side);)
         if (__builtin_mul_overflow(product, int_or(side, 0), &product))
@@ -163,6 +164,25 @@ static int64_t work_items(const Event *event, int64_t grid, int64_t block, bool 
         return grid;
     return (launched || !on_rocm || block == 1 || grid % block) && !__builtin_mul_overflow(grid, block, &items) ? items
                                                                                                                 : 0;
+}
+
+/* One of the args of a kernel in a ROCm profiler's Perfetto trace. rocprof-sys writes sizes like (64,1,1). */
+static void take_rocm_arg(TakeCell *take, void *context, Str key, Str text, Arena *arena) {
+    static const char *const columns[][2] = {{"dispatch_id", "Dispatch_ID"},
+                                             {"queue", "Queue_ID"},
+                                             {"stream_id", "Stream_ID"},
+                                             {"tid", "TID"},
+                                             {"Kernel_ID", "Kernel_ID"},
+                                             {"grid_size", "Grid_Size"},
+                                             {"workgroup_size", "Workgroup_Size"},
+                                             {"group_segment_size", "Group_Segment_Size"},
+                                             {"private_segment_size", "Private_Segment_Size"}};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        if (str_is(key, columns[i][0]) && str_starts(text, "("))
+            take_int(take, context, columns[i][1], volume(text), arena);
+        else if (str_is(key, columns[i][0]))
+            take(context, str_of(columns[i][1]), text);
+    }
 }
 
 /* Calls `take` with each cell of the kernel's row. PyTorch's args have a few that profilers' tables have too; those of
@@ -190,6 +210,8 @@ static void kernel_cells(const Event *event, Batch *batch, TakeCell *take, void 
             take(context, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
         else if (is_table)
             take(context, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
+        else if (str_contains(event->category, "kernel_dispatch"))
+            take_rocm_arg(take, context, key, text, arena);
         else if (str_is(key, "shared memory"))
             take(context, STR("LDS_Per_Workgroup"), text);
         else if (str_is(key, "grid") || str_is(key, "block"))

@@ -32,6 +32,16 @@ static const Category categories[] = {
     {NAMED("Kernel"), EVENT_KERNEL, "kernel"},
     {NAMED("Memcpy"), EVENT_COPY, "gpu_memcpy"},
     {NAMED("Memset"), EVENT_MEMSET, "gpu_memset"},
+    /* The Perfetto traces of rocprofv3 and rocprof-sys. */
+    {NAMED("kernel_dispatch"), EVENT_KERNEL, "kernel"},
+    {NAMED("memory_copy"), EVENT_COPY, "gpu_memcpy"},
+    {NAMED("marker_api"), EVENT_ANNOTATION, "marker"},
+    {NAMED("rocm_kernel_dispatch"), EVENT_KERNEL, "kernel"},
+    {NAMED("rocm_memory_copy"), EVENT_COPY, "gpu_memcpy"},
+    {NAMED("rocm_marker_api"), EVENT_ANNOTATION, "marker"},
+    {NAMED("rocm_hip_api"), EVENT_API_CALL, "hip_api"},
+    {NAMED("rocm_hsa_api"), EVENT_API_CALL, "hsa_api"},
+    {NAMED("rocm_rccl_api"), EVENT_API_CALL, "rccl_api"},
 };
 
 static const Category *find(Str name) {
