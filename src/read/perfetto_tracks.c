@@ -143,8 +143,9 @@ Str track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *
     place->len = 0;
     buf_add_text(place, "\"pid\":");
     bool repeated = add_pid(tracks, pid, on_gpu ? track : NULL, place);
-    if (track->kind == TRACK_IS_THREAD) {
-        buf_printf(place, ",\"tid\":%" PRId64, track->tid);
+    /* A merged trace's Python frames go back to their thread. */
+    if (owner && owner->kind == TRACK_IS_THREAD && (owner == track || tracks->merged)) {
+        buf_printf(place, ",\"tid\":%" PRId64, owner->tid);
     } else {
         if (!track->label.len)
             choose_label(tracks, track, pid);

@@ -3,9 +3,10 @@
 #include "io/zlib_stream.h"
 #include "syntax/json_text.h"
 
-/* A lane's uuid has its pid, which is at least 1, in the upper half. A counter's has the top bit set. */
+/* A lane's uuid has its pid, which is at least 1, in the upper half. It leaves the top two bits to other tracks. */
 #define SOURCES_UUID 1
 #define COUNTER_BIT ((uint64_t)1 << 63)
+#define PYTHON_BIT ((uint64_t)1 << 62)
 #define DESCRIPTOR_ROOM (16 * PROTO_FIELD_ROOM)
 
 static uint64_t lane_uuid(uint32_t pid, uint32_t tid) {
@@ -72,6 +73,17 @@ uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid) {
         describe_lane(chunk->source, STR(""), &(LaneInfo){.pid = pid, .tid = tid}, &chunk->tracks);
     }
     return chunk->last_track = uuid;
+}
+
+uint64_t chunk_python_track(Chunk *chunk, uint32_t pid, uint32_t tid) {
+    uint64_t thread = chunk_lane_track(chunk, pid, tid), uuid = thread | PYTHON_BIT;
+    if (is_new(chunk, uuid)) {
+        Descriptor open;
+        char *to = open_track(&open, &chunk->tracks, 0, source_sequence(chunk->source), uuid);
+        close_track(&open, &chunk->tracks,
+                    proto_put_bytes(proto_put_int(to, TRACK_PARENT, thread), TRACK_NAME, STR("Python")));
+    }
+    return uuid;
 }
 
 uint64_t chunk_counter_track(Chunk *chunk, uint32_t pid, Str name) {

@@ -28,6 +28,8 @@ static inline uint64_t chunk_intern(Chunk *chunk, int kind, Str name) {
 
 /* The uuid of a thread's track, or with `tid` 0, of a process's. */
 uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid);
+/* The uuid of the track beside a thread's that holds its Python frames. */
+uint64_t chunk_python_track(Chunk *chunk, uint32_t pid, uint32_t tid);
 /* The uuid of a process's counter. */
 uint64_t chunk_counter_track(Chunk *chunk, uint32_t pid, Str name);
 

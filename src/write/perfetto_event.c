@@ -167,7 +167,10 @@ static void add_track_event(Chunk *chunk, const Event *event) {
     Buf *out = &chunk->batch->scratch;
     Extras extras = find_extras(chunk->batch, event);
     const JsonScan *args = scan_object(chunk->batch, event->args);
-    uint64_t track = chunk_lane_track(chunk, event->out_pid, event->out_tid);
+    /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
+    uint64_t track = event->phase == 'X' && str_is(event->category, "python_function")
+                         ? chunk_python_track(chunk, event->out_pid, event->out_tid)
+                         : chunk_lane_track(chunk, event->out_pid, event->out_tid);
     uint32_t type = type_of(event, &extras);
     Open open;
     char *to = buf_reserve(out, EVENT_ROOM + event->args.len + args->members.len * ARG_ROOM);

@@ -8,7 +8,21 @@ from collections import Counter
 from decimal import Decimal
 
 from perfetto import field, fields, needs_perfetto, query, read_varint, varint
-from pftrace import BEGIN, BOOT, COUNTER, END, INSTANT, WALL, Recording, contents, deflated, job, message, packet, snapshot
+from pftrace import (
+    BEGIN,
+    BOOT,
+    COUNTER,
+    END,
+    INSTANT,
+    WALL,
+    Recording,
+    contents,
+    deflated,
+    job,
+    message,
+    packet,
+    snapshot,
+)
 from support import CORPUS, DEADLINE, SCOPE, needs_corpus
 from traces import TraceCase
 
@@ -43,7 +57,9 @@ class Records(TraceCase):
         self.assertEqual(counters, [("GPU Power [1] (S)", Decimal(value)) for value in ("0.1", "0.2")])
         self.assertEqual(([e["id"] for e in merged.flows], merged.dangling()), ([1, 1, 2, 2], []))
         self.assertEqual(merged.lanes(), {1: "pid 700 CPU", 2: "pid 700 GPU 1"})
-        self.assertCountEqual(merged.lanes("thread_name").values(), ["main", "counters", "GPU Kernel Dispatch [1] Queue 4"])
+        self.assertCountEqual(
+            merged.lanes("thread_name").values(), ["main", "counters", "GPU Kernel Dispatch [1] Queue 4"]
+        )
 
     def test_kernels_are_dispatches(self):
         for pid in 700, 701:
@@ -51,7 +67,9 @@ class Records(TraceCase):
         table = self.merge_by_every_route("in", findings=[])
         columns = "Source_PID Source_Dispatch_ID Correlation_ID GPU_ID Queue_ID Grid_Size Start_Timestamp DurationNs"
         expected = [
-            (700 + s, n, s * SCOPE + n, 1, 4, 256, BOOT + 900 + s + 1000 * n, 500 + n) for s in (0, 1) for n in (1, 2, 3)
+            (700 + s, n, s * SCOPE + n, 1, 4, 256, BOOT + 900 + s + 1000 * n, 500 + n)
+            for s in (0, 1)
+            for n in (1, 2, 3)
         ]
         self.assertEqual([tuple(map(int, row)) for row in table.pick(*columns.split())], expected)
 
@@ -104,7 +122,9 @@ class Records(TraceCase):
         recording = Recording()
         track = recording.track("shared")
         for sequence, kind, at in (3, BEGIN, 0), (4, BEGIN, 5), (3, END, 7), (4, END, 9):
-            recording.add((8, BOOT + at), (11, message((9, kind), (11, track), (23, f"s{sequence}"))), sequence=sequence)
+            recording.add(
+                (8, BOOT + at), (11, message((9, kind), (11, track), (23, f"s{sequence}"))), sequence=sequence
+            )
         merged = self.read(recording)
         self.assertEqual(spans(merged), [("s3", 0, 7), ("s4", 5, 4)])
         self.assertEqual(len({event["tid"] for event in merged.slices}), 2)
@@ -246,7 +266,9 @@ class Damage(TraceCase):
         recording.slice("op", 0, 1, args={"tree": {"list": [1, 0.5, (9, '{"a":"b"}')]}})
         plain = bytes(recording) + bytes(job(701))
         own = self.rocmerge(self.write("t.proto", plain), "-f", "perfetto").stdout
-        opened = b"".join(zlib.decompress(v) if n == 50 else field(1, p) for _, p in fields(own) for n, v in [*fields(p)][:1])
+        opened = b"".join(
+            zlib.decompress(v) if n == 50 else field(1, p) for _, p in fields(own) for n, v in [*fields(p)][:1]
+        )
         rng = random.Random(1)
         for number in range(150):
             data = bytearray(rng.choice([plain, plain, own, opened]))

@@ -30,7 +30,18 @@ def unusual_events():
         return {"ph": phase, "cat": "c", "name": name, "pid": 500, "tid": 500, "ts": at} | members
 
     return [
-        span('say "é"\n', 0, 10.001, text='a"\\b', low=-5, huge=2**70, real=0.1, yes=True, none=None, dims=[[1], {"a": 2}]),
+        span(
+            'say "é"\n',
+            0,
+            10.001,
+            text='a"\\b',
+            low=-5,
+            huge=2**70,
+            real=0.1,
+            yes=True,
+            none=None,
+            dims=[[1], {"a": 2}],
+        ),
         span("empty", 1, 0),
         event("B", 20, "open"),
         event("i", 21, "thread", s="t"),
@@ -73,7 +84,9 @@ class InPerfetto(PerfettoCase):
         self.assert_same_as_json(CORPUS / "v1-hip-trace")
 
     def test_every_phase_is_the_same_as_in_json(self):
-        self.write("t.json", kineto([e | {"dur": int(e["dur"])} if "dur" in e else e for e in unusual_events()], start=0))
+        self.write(
+            "t.json", kineto([e | {"dur": int(e["dur"])} if "dur" in e else e for e in unusual_events()], start=0)
+        )
         found = self.assert_same_as_json("t.json")
         self.assertEqual([found[kind].total() for kind in found], [8, 1, 2])
 
@@ -88,7 +101,9 @@ class InPerfetto(PerfettoCase):
 
     def test_lanes_are_named_and_args_are_kept(self):
         for rank in range(2):
-            self.write(f"in/rank{rank}.json", kineto(launch("k", 1, 5, 1.5, 3, grid=[4, 1], share=0.25, note="é"), rank))
+            self.write(
+                f"in/rank{rank}.json", kineto(launch("k", 1, 5, 1.5, 3, grid=[4, 1], share=0.25, note="é"), rank)
+            )
         lanes, args = query(
             self.pftrace("in"),
             LANES,
@@ -106,6 +121,12 @@ class InPerfetto(PerfettoCase):
         found = contents(self.pftrace("t.json"))["slices"]
         expected = [(5.005, 2002, "next", 1), (0, 1001, "child", 2), (0, 5005, "parent", 1), (0, 9000, "whole", 0)]
         self.assertEqual(found, Counter((absolute(at), n, name, "cpu_op", depth) for at, n, name, depth in expected))
+
+    def test_an_annotation_that_crosses_python_frames_keeps_its_length(self):
+        frames = [span("__enter__", 0, 2.001, "python_function"), span("__exit__", 8, 3, "python_function")]
+        self.write("t.json", kineto([span("range", 1, 8.002, "user_annotation"), *frames]))
+        found = contents(self.pftrace("t.json"))["slices"]
+        self.assertCountEqual([row[1:3] for row in found], [(2001, "__enter__"), (8002, "range"), (3000, "__exit__")])
 
     def test_filters_apply(self):
         self.write("t.json", kineto(training(), start=0))
@@ -169,6 +190,7 @@ class MergingAgain(PerfettoCase):
 
     def test_values_come_back_as_they_were(self):
         events = [event for event in unusual_events() if event["ph"] not in "BEC"]
+        events.append(span("frame", 60, 1.5, "python_function"))
         self.write("t.json", kineto(events))
         found, expected = self.timeline(self.pftrace("t.json")), self.timeline("t.json")
         self.assert_same_timeline(found, expected)
