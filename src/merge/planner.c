@@ -3,6 +3,7 @@
 #include "merge/assembly.h"
 #include "merge/process.h"
 #include "merge/zipper.h"
+#include "read/perfetto_reader.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -154,6 +155,15 @@ static void choose_table(Run *run) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)
             present |= (*part)->gives & (*part)->tables;
+        /* A ROCm profiler's Perfetto trace gives dispatches unasked, as its CSVs do, if a survey finds kernels. */
+        VEC_EACH (part, plan->parts) {
+            Input *input = (*part)->input;
+            if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->settings.format == FORMAT_CSV &&
+                !run->options->native) {
+                input->needs_digest = true;
+                present |= (*part)->gives & TABLE_BIT(TABLE_DISPATCHES);
+            }
+        }
         present |= present & TIMED_TABLES && !run->options->native ? TABLE_BIT(TABLE_EVENTS) : 0;
         plan->table = run->settings.format == FORMAT_JSON ? TABLE_EVENTS : TABLE_DISPATCHES;
         while (run->settings.format != FORMAT_JSON && present && !(present & TABLE_BIT(plan->table)))
