@@ -4,9 +4,16 @@
 #include "write/perfetto_event.h"
 #include "write/timeline.h"
 
+/* How many bytes of deflated arrows are held back before their source ends. */
+#define MOST_HELD ((size_t)4 << 20)
+
 typedef struct {
     Sink sink;
     Timeline timeline;
+    int64_t last_start; /* of the last slice */
+    uint32_t last_pid, last_tid;
+    Batch holder;
+    Chunk held; /* arrows that may have come before their slices; it writes to `holder` */
 } PerfettoWriter;
 
 static void begin(Sink *sink, Buf *out) {
@@ -26,8 +33,44 @@ static void write_lane(const Source *source, Str title, const LaneInfo *lane, Bu
     arena_free(&arena);
 }
 
+static void release_arrows(PerfettoWriter *writer, bool all, Buf *out) {
+    if (all)
+        chunk_flush(&writer->held);
+    buf_add_str(out, buf_str(&writer->holder.out.text));
+    writer->holder.out.text.len = 0;
+    arena_reset(&writer->holder.arena);
+}
+
+/* An arrow that ends where a slice starts finds it only if it comes later in the file. PyTorch on ROCm writes some
+ * hundreds of events earlier, so any that does not follow its slice waits. */
+static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
+    VEC_EACH (event, batch->events) {
+        if (event->dropped)
+            continue;
+        if (event->phase == 'X') {
+            writer->last_start = event->time;
+            writer->last_pid = event->out_pid;
+            writer->last_tid = event->out_tid;
+        } else if (event->phase == 'f' &&
+                   (event->time != writer->last_start || event->out_pid != writer->last_pid ||
+                    event->out_tid != writer->last_tid) &&
+                   str_contains(event->text, "\"bp\":\"e\"")) {
+            writer->held.source = event->part->source;
+            chunk_add_event(&writer->held, event);
+            event->dropped = true;
+        }
+    }
+}
+
 static bool order(Sink *sink, Batch *batch) {
-    return timeline_place(&((PerfettoWriter *)sink)->timeline, batch, &sink->records);
+    PerfettoWriter *writer = (PerfettoWriter *)sink;
+    bool begins_source = batch->events.len && batch->events.at[0].part->source != writer->timeline.source;
+    if (begins_source || (batch->events.len && writer->holder.out.text.len > MOST_HELD))
+        release_arrows(writer, begins_source, &batch->out.text);
+    if (!timeline_place(&writer->timeline, batch, &sink->records))
+        return false;
+    hold_arrows(writer, batch);
+    return true;
 }
 
 /* Perfetto pairs begins with ends in order of time, and where times are equal, in the file's order. So a slice must
@@ -98,12 +141,16 @@ static void encode(const Sink *sink, Batch *batch) {
 }
 
 static void end(Sink *sink, Buf *out) {
+    release_arrows((PerfettoWriter *)sink, true, out);
     timeline_end_source(&((PerfettoWriter *)sink)->timeline, out);
 }
 
 static void free_writer(Sink *sink) {
-    timeline_free(&((PerfettoWriter *)sink)->timeline);
-    free(sink);
+    PerfettoWriter *writer = (PerfettoWriter *)sink;
+    chunk_flush(&writer->held);
+    batch_free(&writer->holder);
+    timeline_free(&writer->timeline);
+    free(writer);
 }
 
 Sink *perfetto_writer_new(const Plan *plan) {
@@ -112,5 +159,6 @@ Sink *perfetto_writer_new(const Plan *plan) {
         (Sink){.takes_events = true, .begin = begin, .order = order, .encode = encode, .end = end, .free = free_writer};
     timeline_init(&writer->timeline, plan, write_lane);
     writer->timeline.base_ns = MIN(writer->timeline.base_ns, 0);
+    writer->held = (Chunk){.batch = &writer->holder, .base_ns = writer->timeline.base_ns};
     return &writer->sink;
 }

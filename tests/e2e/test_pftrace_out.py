@@ -128,6 +128,15 @@ class InPerfetto(PerfettoCase):
         found = contents(self.pftrace("t.json"))["slices"]
         self.assertCountEqual([row[1:3] for row in found], [(2001, "__enter__"), (8002, "range"), (3000, "__exit__")])
 
+    def test_arrows_that_come_long_before_their_kernels_find_them(self):
+        launches = [launch(f"k{n}", 10 * n, 10 * n + 5, 1.001, n + 1) for n in range(2000)]
+        kernels, ends, calls, starts = zip(*launches, strict=True)
+        for rank in range(2):
+            self.write(f"in/rank{rank}.json", kineto([*ends, *calls, *starts, *kernels], rank))
+        found = contents(self.pftrace("in"))["flows"]
+        arrows = [(absolute(10 * n), "hipLaunchKernel", absolute(10 * n + 5), f"k{n}") for n in range(2000)]
+        self.assertEqual(found, Counter(arrows * 2))
+
     def test_filters_apply(self):
         self.write("t.json", kineto(training(), start=0))
         found = self.assert_same_as_json("t.json", "--step", "2", "--category", "kernel")
