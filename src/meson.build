@@ -12,6 +12,7 @@ core_sources = files(
   'base/number.c',
   'base/str.c',
   'io/output.c',
+  'io/plain_deflate.c',
   'io/sorter.c',
   'io/spill.c',
   'io/stream.c',

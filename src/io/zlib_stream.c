@@ -1,22 +1,18 @@
 #include "io/zlib_stream.h"
 
-#include "io/gzip.h"
+#include "io/plain_deflate.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 #define CHUNK ((size_t)64 << 10)
 
-void zlib_pack(const Str *pieces, size_t count, Buf *out, Buf *work) {
+void zlib_pack(const Str *pieces, size_t count, Buf *out) {
     uLong sum = 1;
     buf_add_str(out, STR("\x78\x01"));
-    for (const Str *piece = pieces; piece < pieces + count; piece++) {
-        if (!piece->len)
-            continue;
-        deflate_piece(*piece, out, work);
-        sum = adler32_z(sum, (const Bytef *)piece->at, piece->len);
-    }
-    buf_add_str(out, STR("\x03\0")); /* an empty final block */
+    plain_deflate(pieces, count, out);
+    for (size_t i = 0; i < count; i++)
+        sum = adler32_z(sum, (const Bytef *)pieces[i].at, pieces[i].len);
     for (int shift = 24; shift >= 0; shift -= 8)
         buf_add_char(out, (char)(sum >> shift));
 }

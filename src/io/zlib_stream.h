@@ -3,8 +3,8 @@
 
 #include "base/buf.h"
 
-/* Appends one stream that holds the pieces, one after another. `work` is scratch memory to reuse. */
-void zlib_pack(const Str *pieces, size_t count, Buf *out, Buf *work);
+/* Appends one stream that holds the pieces, one after another. Its bytes depend on nothing else. */
+void zlib_pack(const Str *pieces, size_t count, Buf *out);
 
 /* Appends what a zlib or gzip stream holds. False if it is corrupt or cut off, or holds over `limit` bytes. */
 bool zlib_unpack(Str packed, size_t limit, Buf *out);

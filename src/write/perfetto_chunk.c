@@ -128,7 +128,7 @@ void chunk_flush(Chunk *chunk) {
         add_interned(chunk, &chunk->tracks);
         /* `packed` is free until the piece is whole. */
         out->packed.len = 0;
-        zlib_pack((Str[]){buf_str(&chunk->tracks), buf_str(events)}, 2, &out->packed, &out->work);
+        zlib_pack((Str[]){buf_str(&chunk->tracks), buf_str(events)}, 2, &out->packed);
         char *packet = proto_open(buf_reserve(&out->text, out->packed.len + 2 * PROTO_FIELD_ROOM), TRACE_PACKET);
         buf_commit(&out->text, proto_close(packet, proto_put_bytes(packet, PACKET_DEFLATED, buf_str(&out->packed))));
     }

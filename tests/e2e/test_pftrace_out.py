@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import zlib
 from collections import Counter
 
@@ -163,6 +164,15 @@ class Bytes(PerfettoCase):
         self.write("t.json", kineto([span("a_long_name", n, 0.5, a_long_key=n) for n in range(100)]))
         text = b"".join(inflate(self.pftrace("t.json").read_bytes()))
         self.assertEqual((text.count(b"a_long_name"), text.count(b"a_long_key")), (1, 1))
+
+    def test_matches_of_every_length_and_distance_inflate(self):
+        rng = random.Random(1)
+        noise = "".join(chr(rng.randrange(35, 92) if n % 9 else rng.randrange(161, 900)) for n in range(40_000))
+        texts = [noise[:n] * 2 + noise[-n:] for n in [*range(1, 300), *range(300, 40_000, 1700)]] + ["a" * 600_000]
+        self.write("t.json", kineto([span("op", n, 1, text=text) for n, text in enumerate(texts)]))
+        packets = [dict(fields(packet)) for packet in inflate(self.pftrace("t.json").read_bytes())]
+        found = [dict(fields(dict(fields(packet[11]))[4]))[6].decode() for packet in packets if 11 in packet]
+        self.assertTrue(found == texts)
 
     def test_report_names_the_format(self):
         self.write("t.json", kineto(training()))
