@@ -23,7 +23,7 @@ static const Option table[] = {
     {"output", 'o', VALUE, CORE(output), "OUT",
      "write OUT: .csv, .json or .pftrace, each also .gz;\ndefault: CSV on standard output"},
     {"format", 'f', VALUE, CORE(format), "F",
-     "csv, json or perfetto, whatever the name says;\ncompute: a workload for rocprof-compute, with -o DIR/"},
+     "csv, json or perfetto, whatever the name says;\ncompute: a rocprof-compute workload, with -o DIR/"},
     {"table", 't', VALUE, CORE(table), "T",
      "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
     {"list", 'l', FLAG, CORE(list), NULL, "show the sources, their files, and what is skipped"},
