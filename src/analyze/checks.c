@@ -20,7 +20,7 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
     if (!incident->count)
         return;
     Buf text = {0};
-    if (input_is_database(input))
+    if (!input_has_lines(input))
         buf_printf(&text, "%s: %s", input->name.at, incident->what);
     else if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
         buf_printf(&text, "%s:%" PRIu64 ": %s", input->name.at, line_at(input->location, incident->offset),
@@ -51,6 +51,11 @@ static void damaged_files(Plan *plan) {
                          "rank and offset_ns in --sources",
                          (*input)->name.at);
         add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
+        const TraceFacts *trace = &(*input)->trace;
+        if (trace->unread_packets)
+            findings_add(&plan->findings, FINDING_UNREAD_PACKETS, source_of(*input),
+                         "%s: %" PRIu64 " %s at byte %" PRIu64, (*input)->name.at, trace->unread_packets,
+                         trace->unread_packets > 1 ? "packets, the first" : "packet", trace->first_unread);
     }
 }
 

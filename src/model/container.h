@@ -52,3 +52,8 @@ static inline uint64_t input_process_number(const Input *input) {
 static inline bool input_is_later_member(const Input *input) {
     return input->member && input->member != input->container->members.at;
 }
+
+/* A binary file has none, so messages about it give a byte or a row instead. */
+static inline bool input_has_lines(const Input *input) {
+    return !input_is_database(input) && !input->location.translator;
+}

@@ -2,11 +2,12 @@
 
 #include "model/container.h"
 #include "read/file_names.h"
+#include "read/perfetto_reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static const Reader *const readers[] = {&rocpd_reader, &v3_json_reader, &chrome_reader, &csv_reader};
+static const Reader *const readers[] = {&rocpd_reader, &v3_json_reader, &perfetto_reader, &chrome_reader, &csv_reader};
 
 bool head_grow(Head *head) {
     size_t before = head->text.len;
@@ -24,7 +25,7 @@ Str head_text(const Head *head) {
 
 void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error) {
     char line[INT_CHARS] = "";
-    if (!input_is_database(input))
+    if (input_has_lines(input))
         snprintf(line, sizeof line, ":%" PRIu64, line_at(input->location, offset));
     error_set(error, ERROR_FAILED, "%s%s: %s%s", input->location.path, line, what,
               salvageable ? "; profile again, or use --salvage to keep the whole records" : "");
@@ -63,8 +64,6 @@ bool reader_probe(Input *input, Head *head, Error *error) {
         return input_unreadable(input, head, head->error.text, error);
     else if (head->stream.ended && !str_trim(head_text(head)).len)
         input_skip(input, "empty", false), input->empty = expected;
-    else if (name.is_perfetto)
-        input_skip(input, "a Perfetto trace, which this version does not read", true);
     else if (name.is_profile)
         return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
     return true;
