@@ -22,6 +22,7 @@ core_sources = files(
   'merge/align.c',
   'merge/arrows.c',
   'merge/assembly.c',
+  'merge/clocks.c',
   'merge/compute.c',
   'merge/compute_columns.c',
   'merge/compute_folder.c',

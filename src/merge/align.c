@@ -1,5 +1,6 @@
 #include "merge/align.h"
 
+#include "merge/clocks.h"
 #include "merge/flow.h"
 #include "syntax/json_text.h"
 
@@ -222,6 +223,8 @@ static bool align(Run *run, Landmarks *landmarks) {
 }
 
 bool align_sources(Run *run) {
+    if (run->settings.align == ALIGN_NONE && settings_compare_times(&run->settings))
+        clocks_use_recorded(&run->plan);
     if (run->settings.align == ALIGN_NONE || run->plan.clock_reference)
         return true;
     Landmarks *landmarks = mem_new(run->plan.sources.len, sizeof *landmarks);

@@ -93,11 +93,9 @@ static bool merge(Run *run, Output *output, Workload *workload, Output *report) 
     /* When there is nothing to write, the findings may say why. */
     if (!ok && !run->found_nothing)
         return false;
-    checks_run(&run->plan,
-               (CheckOptions){.compares_times = run->settings.format == FORMAT_JSON || run->settings.sort_by_time ||
-                                                run->settings.criteria.has_window,
-                              .requires_gpu = options->require_gpu,
-                              .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
+    checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
+                                          .requires_gpu = options->require_gpu,
+                                          .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
     outcome_say_alignment(run);
     if (!lists)
         outcome_say_skipped(run);

@@ -29,6 +29,11 @@ typedef struct {
     size_t memory, block_size;
 } Settings;
 
+/* Whether the output puts the sources on one time axis. */
+static inline bool settings_compare_times(const Settings *settings) {
+    return settings->format == FORMAT_JSON || settings->sort_by_time || settings->criteria.has_window;
+}
+
 /* Fails with a usage error. Call settings_free() either way. */
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error);
 void settings_free(Settings *settings);

@@ -40,7 +40,8 @@ typedef struct {
     char phase;
     uint8_t kind;
     bool may_overlap; /* its thread is not known to nest its slices */
-    bool dropped;     /* by a filter */
+    bool gpu_is_pid;
+    bool dropped; /* by a filter */
     Str name, category, pid, tid, id, args;
     Str correlation, external_id, stream;
     int64_t time, duration; /* nanoseconds, or NO_TIME */

@@ -46,6 +46,7 @@ typedef struct {
     bool from_rocprof;
     bool has_base, has_rank, on_cuda;
     int64_t base_ns, rank, world_size;
+    int64_t wall_minus_boot_ns;            /* from a snapshot of both clocks, or 0 */
     Names keys;                            /* that were learnt */
     Buf metadata;                          /* the harmless members, as JSON */
     struct json_t *merged_sources;         /* of a merged trace */

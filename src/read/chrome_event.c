@@ -40,6 +40,8 @@ static void take_member(Draft *draft, const JsonMember *member, Str key, Str val
             mark(draft, member, EDIT_TID);
         } else if (KEY_IS(key, "cat") && value.at[0] == '"') {
             event->category = json_unquoted(value);
+        } else if (KEY_IS(key, "gpu")) {
+            draft->device = value;
         } else if (KEY_IS(key, "dur") && value.at[0] != 'n') {
             draft->duration = json_unquoted(value);
             mark(draft, member, EDIT_DURATION);
@@ -153,6 +155,7 @@ const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
     if (event_is_on_gpu(event))
         event->gpu =
             int_or(draft.device, draft.from_rocprof || batch->input->rocmerge_wrote ? -1 : int_or(event->pid, -1));
+    event->gpu_is_pid = event->gpu >= 0 && !draft.device.len;
     if (!event->phase)
         return "an event has no \"ph\"";
     if (draft.time.at && (!parse_micros(draft.time, &event->time) ||

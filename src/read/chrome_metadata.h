@@ -4,6 +4,9 @@
 #include "model/input.h"
 #include "syntax/json_scan.h"
 
+/* A key that only the translation of a Perfetto trace has. */
+#define WALL_OFFSET_KEY "wallMinusBootNanoseconds"
+
 typedef enum {
     MEMBERS_AT_EVENTS, /* `*at` is past the bracket that opens "traceEvents" */
     MEMBERS_CLOSED,    /* `*at` is past the closing brace */

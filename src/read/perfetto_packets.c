@@ -2,6 +2,7 @@
 
 #include "io/zlib_stream.h"
 #include "model/input.h"
+#include "read/chrome_metadata.h"
 #include "read/perfetto_events.h"
 
 #include <inttypes.h>
@@ -80,6 +81,9 @@ static Str merged_head(const Packet *packet) {
 
 static void open_text(Translation *translation, Str merged, Buf *out) {
     buf_add_str(out, merged.len ? str_head(merged, merged.len - 1) : STR("{"));
+    int64_t wall_offset = sequences_wall_offset(&translation->sequences);
+    if (wall_offset && !merged.len)
+        buf_printf(out, "\"" WALL_OFFSET_KEY "\":%" PRId64 ",", wall_offset);
     buf_add_text(out, merged.len ? ",\"traceEvents\":[\n" : "\"traceEvents\":[\n");
     translation->events.tracks.merged = translation->events.args.merged = merged.len > 0;
     translation->opened = true;
@@ -96,7 +100,8 @@ static bool take_start(Translation *translation, const Packet *packet, Buf *out,
                        translation->offset);
     if (head.at && !args_check_json(&events->args, head))
         return corrupt(translation, error);
-    if (!translation->opened)
+    /* The head waits for the first packet that gives text, by when the clocks are known. */
+    if (!translation->opened && (packet->track.at || packet->event.at))
         open_text(translation, head.at ? buf_str(&events->args.copy) : head, out);
     if (packet->has_config && translation->has_events) {
         events_end_trace(events, out);

@@ -123,6 +123,14 @@ bool sequence_take_snapshot(Sequences *sequences, Sequence *sequence, Str snapsh
     return !snapshot.len;
 }
 
+int64_t sequences_wall_offset(const Sequences *sequences) {
+    enum { WALL_CLOCK = 1 };
+    VEC_EACH (clock, sequences->clocks)
+        if (clock->id == WALL_CLOCK)
+            return (int64_t)(0 - clock->offset);
+    return 0;
+}
+
 bool sequence_time(Sequences *sequences, Sequence *sequence, uint64_t clock, uint64_t timestamp, int64_t *time) {
     clock = clock ? clock : sequence->default_clock;
     TraceClock *known = clock ? find_clock(sequences, sequence, clock) : NULL;

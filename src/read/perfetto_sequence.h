@@ -49,6 +49,9 @@ bool sequence_take_defaults(Sequence *sequence, Str defaults);
 bool sequence_take_interned(Sequences *sequences, Sequence *sequence, Str interned);
 bool sequence_take_snapshot(Sequences *sequences, Sequence *sequence, Str snapshot);
 
+/* What to add to the trace's times to get the wall clock's; 0 if no snapshot has told. */
+int64_t sequences_wall_offset(const Sequences *sequences);
+
 /* The interned text, JSON-escaped; its `at` is NULL if there is none. `kind` is a field of InternedData. */
 Str sequence_text(const Sequence *sequence, uint32_t kind, uint64_t id);
 

@@ -10,6 +10,7 @@ typedef struct {
     Sink sink;
     Timeline timeline;
     bool begun;
+    Buf held; /* arrows that may have come before their slices */
 } ChromeWriter;
 
 static void begin(Sink *sink, Buf *out) {
@@ -32,16 +33,6 @@ static void write_lane(const Source *source, Str title, const LaneInfo *lane, Bu
         kind, lane->pid, lane->tid, lane->sort_index);
 }
 
-static bool order(Sink *sink, Batch *batch) {
-    ChromeWriter *writer = (ChromeWriter *)sink;
-    batch->opens_list = !writer->begun;
-    if (!timeline_place(&writer->timeline, batch, &sink->records))
-        return false;
-    for (size_t i = 0; i < batch->events.len && !writer->begun; i++)
-        writer->begun = !batch->events.at[i].dropped;
-    return true;
-}
-
 static char *put_edit(char *to, const Event *event, const Edit *edit, int64_t base_ns) {
     switch (edit->kind) {
     case EDIT_PID: return put_uint(to, event->out_pid);
@@ -62,33 +53,64 @@ static char *put_event(char *to, const Event *event, int64_t base_ns) {
         to = put_uint(mempcpy(to, ",\"pid\":", 7), event->out_pid);
     if (UNLIKELY(!event->tid.at))
         to = put_uint(mempcpy(to, ",\"tid\":", 7), event->out_tid);
+    /* Only its pid told which GPU it is of. */
+    if (UNLIKELY(event->gpu_is_pid))
+        to = put_int(mempcpy(to, ",\"gpu\":", 7), event->gpu);
     *to = '}';
     return to + 1;
 }
 
+static void add_event(const ChromeWriter *writer, const Event *event, bool first, Buf *out) {
+    char *to = buf_reserve(out, event->text.len + ((size_t)event->edit_count + 3) * INT_CHARS);
+    *to = ',';
+    to += !first;
+    *to++ = '\n';
+    buf_commit(out, put_event(to, event, writer->timeline.base_ns));
+}
+
+static void release_arrows(ChromeWriter *writer, Buf *out) {
+    buf_add_str(out, buf_str(&writer->held));
+    writer->held.len = 0;
+}
+
+static bool order(Sink *sink, Batch *batch) {
+    ChromeWriter *writer = (ChromeWriter *)sink;
+    if (batch->events.len &&
+        (batch->events.at[0].part->source != writer->timeline.source || writer->held.len > MOST_HELD))
+        release_arrows(writer, &batch->out.text);
+    batch->opens_list = !writer->begun;
+    if (!timeline_place(&writer->timeline, batch, &sink->records))
+        return false;
+    VEC_EACH (event, batch->events) {
+        /* The first event has no comma before it, so it cannot wait. */
+        if (timeline_arrow_must_wait(&writer->timeline, event) && writer->begun) {
+            add_event(writer, event, false, &writer->held);
+            event->dropped = true;
+        }
+        writer->begun |= !event->dropped;
+    }
+    return true;
+}
+
 static void encode(const Sink *sink, Batch *batch) {
-    const ChromeWriter *writer = (const ChromeWriter *)sink;
-    Buf *out = &batch->out.text;
     bool first = batch->opens_list;
     VEC_EACH (event, batch->events) {
-        if (event->dropped)
-            continue;
-        char *to = buf_reserve(out, event->text.len + ((size_t)event->edit_count + 2) * INT_CHARS);
-        *to = ',';
-        to += !first;
-        *to++ = '\n';
-        buf_commit(out, put_event(to, event, writer->timeline.base_ns));
-        first = false;
+        if (!event->dropped)
+            add_event((const ChromeWriter *)sink, event, first, &batch->out.text);
+        first &= event->dropped;
     }
 }
 
 static void end(Sink *sink, Buf *out) {
-    timeline_end_source(&((ChromeWriter *)sink)->timeline, out);
+    ChromeWriter *writer = (ChromeWriter *)sink;
+    release_arrows(writer, out);
+    timeline_end_source(&writer->timeline, out);
     buf_add_text(out, "\n]}\n");
 }
 
 static void free_writer(Sink *sink) {
     timeline_free(&((ChromeWriter *)sink)->timeline);
+    buf_free(&((ChromeWriter *)sink)->held);
     free(sink);
 }
 

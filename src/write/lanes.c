@@ -99,6 +99,15 @@ static Str arg_of(Lanes *lanes, const Event *event, const char *key, Batch *batc
     return (Str){0};
 }
 
+static bool may_hold_secrets(Str text) {
+    static const char *const words[] = {"command", "cmd", "argv", "env"};
+    for (; text.len; text = str_from(text, 1))
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (str_strip_prefix(&(Str){text.at, text.len}, words[i]))
+                return true;
+    return false;
+}
+
 static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
     if (str_is(event->name, "process_name")) {
         /* A merged trace's names start with a title that is made anew. */
@@ -112,8 +121,7 @@ static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
         recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index", batch), &recorded->sort_index);
     } else {
         /* Other tools record a command line or an environment as metadata. */
-        return str_starts(event->name, "process_") || str_contains(event->name, "command") ||
-               str_contains(event->name, "env");
+        return str_starts(event->name, "process_") || may_hold_secrets(event->text);
     }
     return true;
 }
@@ -197,7 +205,7 @@ bool lanes_place(Lanes *lanes, Event *event, Batch *batch) {
     bool is_new = !recorded->thread[0] && !recorded->thread[1];
     if (UNLIKELY(is_new))
         recorded->is_own_pid = lane_key(event->pid) == (uint64_t)lanes->source->who.pid;
-    if (recorded->is_own_pid && (event->phase == 'X' || is_new))
+    if (recorded->is_own_pid && (event->kind != EVENT_FLOW || is_new))
         recorded->last_on_gpu = event_is_on_gpu(event) ||
                                 (event->phase == 'f' && str_is(event->category, "ac2g") && lanes->source->who.pid < 16);
     uint32_t *number = &recorded->thread[recorded->last_on_gpu];

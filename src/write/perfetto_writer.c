@@ -4,14 +4,9 @@
 #include "write/perfetto_event.h"
 #include "write/timeline.h"
 
-/* How many bytes of deflated arrows are held back before their source ends. */
-#define MOST_HELD ((size_t)4 << 20)
-
 typedef struct {
     Sink sink;
     Timeline timeline;
-    int64_t last_start; /* of the last slice */
-    uint32_t last_pid, last_tid;
     Batch holder;
     Chunk held; /* arrows that may have come before their slices; it writes to `holder` */
 } PerfettoWriter;
@@ -41,20 +36,9 @@ static void release_arrows(PerfettoWriter *writer, bool all, Buf *out) {
     arena_reset(&writer->holder.arena);
 }
 
-/* An arrow that ends where a slice starts finds it only if it comes later in the file. PyTorch on ROCm writes some
- * hundreds of events earlier, so any that does not follow its slice waits. */
 static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
     VEC_EACH (event, batch->events) {
-        if (event->dropped)
-            continue;
-        if (event->phase == 'X') {
-            writer->last_start = event->time;
-            writer->last_pid = event->out_pid;
-            writer->last_tid = event->out_tid;
-        } else if (event->phase == 'f' &&
-                   (event->time != writer->last_start || event->out_pid != writer->last_pid ||
-                    event->out_tid != writer->last_tid) &&
-                   str_contains(event->text, "\"bp\":\"e\"")) {
+        if (timeline_arrow_must_wait(&writer->timeline, event)) {
             writer->held.source = event->part->source;
             chunk_add_event(&writer->held, event);
             event->dropped = true;

@@ -15,6 +15,8 @@ typedef struct {
     VEC(uint32_t) title_uses;
     const Source *source; /* being written */
     Lanes *lanes;
+    int64_t last_start; /* of the last slice */
+    uint32_t last_pid, last_tid;
 } Timeline;
 
 void timeline_init(Timeline *timeline, const Plan *plan, LaneWriter *write_lane);
@@ -25,6 +27,23 @@ void timeline_add_head(const Timeline *timeline, Buf *out);
 /* In order. Gives the batch's events their lanes, and adds its records to `records`. If it begins a source, the lanes
  * of the last one are named in its `out`. An event before the base time is ERROR_REPLAN. */
 bool timeline_place(Timeline *timeline, Batch *batch, uint64_t *records);
+
+/* How many bytes of arrows a writer holds back before their source ends. */
+#define MOST_HELD ((size_t)4 << 20)
+
+/* For each placed event in turn. An arrow that ends where a slice starts finds it only if it comes later in the file.
+ * PyTorch on ROCm may write it hundreds of events earlier, so any that does not follow its slice must wait. */
+static inline bool timeline_arrow_must_wait(Timeline *timeline, const Event *event) {
+    if (!event->dropped && event->phase == 'X') {
+        timeline->last_start = event->time;
+        timeline->last_pid = event->out_pid;
+        timeline->last_tid = event->out_tid;
+    }
+    return !event->dropped && event->phase == 'f' &&
+           (event->time != timeline->last_start || event->out_pid != timeline->last_pid ||
+            event->out_tid != timeline->last_tid) &&
+           str_contains(event->text, "\"bp\":\"e\"");
+}
 
 /* Names the lanes of the source that has just ended. */
 void timeline_end_source(Timeline *timeline, Buf *out);

@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import pftrace
 import profiles
 from support import CORPUS, needs_corpus
 from test_trust import TrustCase
@@ -111,6 +112,16 @@ class Clocks(TrustCase):
         self.merge("in", findings=[])
         self.timeline("in", "--host", "n1", findings=[])
         self.timeline("in", "--align", "start", findings=[])
+
+    def test_a_file_that_records_both_clocks_needs_no_alignment(self):
+        self.write("in/perfetto-trace-700.proto", bytes(pftrace.job()))
+        alone = self.timeline("in", findings=[]).slices[0]["time"]
+        self.write("in/torch.json", kineto(training()))
+        self.assertCountEqual(self.offsets("in"), [0, pftrace.WALL - pftrace.BOOT])
+        self.assertIn(alone + pftrace.WALL - pftrace.BOOT, [event["time"] for event in self.merged.slices])
+        self.assertEqual(self.merged.findings, {})
+        self.write("in/9_kernel_trace.csv", profiles.v3_kernels(profiles.dispatches(1)))
+        self.timeline("in", findings=["clock-domains"])
 
     def test_start_moves_tables_too(self):
         self.write_hosts()

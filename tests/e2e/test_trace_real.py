@@ -4,7 +4,7 @@ from collections import Counter
 
 from perfetto import IMPORT_ERRORS, needs_perfetto, query
 from support import CORPUS, needs_corpus
-from traces import RECORDED, Trace, TraceCase, essence
+from traces import RECORDED, Trace, TraceCase, essence, read_trace
 
 FLOWS_BETWEEN_SOURCES = """
     select count(*) from flow
@@ -98,8 +98,11 @@ class InPerfetto(TraceCase):
     @needs_corpus
     def test_arrows_that_precede_their_slices_survive(self):
         path = CORPUS / "kineto-vllm-capture" / "graph_execution.json.gz"
-        (slices,), (flows,) = query(path, "select count(*) from slice", "select count(*) from flow")
-        self.assertEqual(self.load(path)[0], [slices[0], flows[0], 0])
+        same_launch = """
+            select extract_arg(a.arg_set_id, 'args.correlation') = extract_arg(b.arg_set_id, 'args.correlation')
+            from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"""
+        starts = sum(event["ph"] == "s" for event in read_trace(path).flows)
+        self.assertEqual(query(self.timeline(path).path, same_launch, IMPORT_ERRORS), [[(1,)] * starts, []])
 
     def test_each_rank_keeps_its_arrows(self):
         flows = sum(query(path, "select count(*) from flow")[0][0][0] for path in (RECORDED / "ddp4").iterdir())

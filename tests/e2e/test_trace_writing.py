@@ -56,15 +56,15 @@ class Lanes(TraceCase):
         found = query(self.timeline("t.json").path, targets, IMPORT_ERRORS)
         self.assertEqual(found, [[(f"k{n}",) for n in range(4)], []])
 
-    def test_an_arrow_before_its_slice_stays_on_its_lane(self):
+    def test_an_arrow_before_its_slice_moves_behind_it(self):
         kernel = span("k", 5, 1, "kernel", 2, 0, device=2)
         self.write("t.json", kineto([span("op", 0, 1), arrow("f", 1, kernel), kernel]))
-        _, end, moved = self.timeline("t.json").events
+        _, moved, end = self.timeline("t.json").events
         self.assertEqual((end["pid"], end["tid"]), (moved["pid"], moved["tid"]))
 
     def test_no_environment_or_command_line_is_copied(self):
         secret = "planted-marker"
-        extra = {"ph": "M", "name": "process_command_line", "pid": 500, "args": {"line": secret}}
+        extra = {"ph": "M", "name": "metadata", "pid": 500, "args": {"Argv": secret}}
         text = kineto(
             [*training(), extra], rank=0, environment={"TOKEN": secret}, otherData={"CMD": secret}, traceName=secret
         )
@@ -105,6 +105,11 @@ class Composing(TraceCase):
         self.rocmerge("in", "-o", "in/all.json")
         self.assertEqual((self.dir / "in/all.json").read_bytes(), (self.dir / "in/other.json").read_bytes())
         self.rocmerge("in", "-o", "in/rank0.json", status=1)
+
+    def test_a_timeline_gives_the_events_of_its_inputs(self):
+        self.rocmerge(RECORDED / "graph-launch", "-o", "all.json")
+        columns = "Category", "Name", "Start_Timestamp", "DurationNs", "GPU_ID", "Stream_ID", "Correlation_ID", "Args"
+        self.assertEqual(self.merge("all.json").pick(*columns), self.merge(RECORDED / "graph-launch").pick(*columns))
 
     def test_a_later_format_is_refused(self):
         self.write("t.json", '{"rocmerge": {"format": 2, "sources": []}, "traceEvents": []}')

@@ -160,4 +160,8 @@ class TraceCase(Case):
         for source in merged.sources:
             recorded = [event for name in source["files"] for event in read_trace(folder / name).events]
             found = [essence(event) for event in merged.events if event["source"] == source["id"]]
-            self.assert_same_rows(found, [essence(event, source["id"]) for event in recorded], source["files"])
+            expected = [essence(event, source["id"]) for event in recorded]
+            # Only the ends of arrows may move, to follow their slices.
+            for events in (found, expected):
+                events.sort(key=lambda event: (event[0] == "f", event[0] == "f" and str(event)))
+            self.assert_same_rows(found, expected, source["files"])
