@@ -1,0 +1,78 @@
+"""Times what options and odd inputs cost, beside the plain merge of the same workload.
+
+usage: options.py ROCMERGE [--dir DIR] [--scale N] [--runs N] [--large]
+
+It needs GNU time, and no peers. --large adds one trace of 4 GB, and one without line breaks.
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from run import measure
+from workloads import ensure, kineto
+
+PORTABLE = ["env", "ROCMERGE_PORTABLE=1"]
+FEW_FILES = ["prlimit", "--nofile=64"]
+# Workload, what runs rocmerge, and options. The first of each workload is the plain merge.
+JOBS: list[tuple[str, list[str], list[str]]] = [
+    ("wide", [], []),
+    ("wide", PORTABLE, []),
+    ("wide", [], ["--check"]),
+    ("wide", [], ["--name", "Cijk", "--time", "0:2s"]),
+    ("wide", [], ["--sort", "time"]),
+    ("wide", [], ["--sort", "time", "--memory", "32M"]),
+    ("many", [], []),
+    ("many", FEW_FILES, []),
+    ("passes", [], []),
+    ("passes", [], ["--check"]),
+    ("passes", ["env", "ROCMERGE_ROUTE=sort"], ["--memory", "32M"]),
+    ("trace", [], []),
+    ("trace", PORTABLE, []),
+    ("trace", [], ["--check"]),
+    ("trace", [], ["--rank", "0-3"]),
+    ("trace", [], ["--name", "aten::|Launch|gemm"]),
+    ("trace", [], ["--step", "2"]),
+    ("trace", [], ["--time", "0:1s"]),
+]
+
+
+def one_trace(root: Path, name: str, scale: int, respell: Callable[[str], str]) -> Path:
+    path = root / f"{name}.json"
+    if not path.exists():
+        partial = path.with_suffix(".partial")
+        with partial.open("w") as out:
+            out.writelines(map(respell, kineto(0, scale)))
+        partial.rename(path)
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rocmerge")
+    parser.add_argument("--dir", type=Path, default=Path(tempfile.gettempdir()) / "rocmerge-bench")
+    parser.add_argument("--scale", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--large", action="store_true")
+    args = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    jobs = [(ensure(args.dir, name, args.scale), prefix, options) for name, prefix, options in JOBS]
+    if args.large:
+        jobs.append((one_trace(args.dir, "trace-4gb", 64, str), [], []))
+        jobs.append((one_trace(args.dir, "trace-one-line", 8, lambda text: "".join(text.split("\n"))), [], []))
+    print("| Workload | With | Seconds | Peak MB |\n|---|---|--:|--:|")
+    for path, prefix, options in jobs:
+        out = args.dir / ("out.json" if path.name.startswith("trace") else "out.csv")
+        command = [*prefix, args.rocmerge, str(path), *options, *([] if "--check" in options else ["-o", str(out)])]
+        cost = min(measure(command, out) for _ in range(args.runs))
+        out.unlink(missing_ok=True)
+        print(
+            f"| {path.stem} | {' '.join(prefix[1:] + options)} | {cost.seconds:.2f} | {cost.megabytes:.0f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
