@@ -44,7 +44,9 @@ static void take_member(Draft *draft, const JsonMember *member, Str key, Str val
             draft->device = value;
         } else if (KEY_IS(key, "dur") && value.at[0] != 'n') {
             draft->duration = json_unquoted(value);
-            mark(draft, member, EDIT_DURATION);
+            /* With three decimals, it is already as a writer would spell it. */
+            if (value.len < 5 || !is_digit(value.at[0]) || value.at[value.len - 4] != '.')
+                mark(draft, member, EDIT_DURATION);
         }
     } else if (KEY_IS(key, "name") && is_scalar(value)) {
         event->name = json_unquoted(value);

@@ -1,12 +1,17 @@
-/* The grammar behind both JSON scanners. The file that includes it defines SCANNER and KERNEL, and three kernels:
+/* The grammar behind both JSON scanners. The file that includes it defines SCANNER and KERNEL, and two kernels:
  *   skip_space(p)     the first byte that is no whitespace
- *   skip_digits(p)    the first byte that is no digit
  *   copy_plain(p, to) copies up to the first quote, backslash, control or non-ASCII byte, and returns how many */
 
 KERNEL const char *after_space(const char *p) {
     if (LIKELY((unsigned char)*p > ' '))
         return p;
     return *p == ' ' && (unsigned char)p[1] > ' ' ? p + 1 : skip_space(p);
+}
+
+KERNEL const char *skip_digits(const char *p) {
+    while (is_digit(*p))
+        p++;
+    return p;
 }
 
 /* Each of these copies a token to `*to`, moves both on, and says whether it is valid. */

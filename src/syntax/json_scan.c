@@ -1,5 +1,8 @@
 #include "syntax/json_scan.h"
 
+const bool json_plain_bytes[256] = {
+    [' ' ... '"' - 1] = true, ['"' + 1 ... '\\' - 1] = true, ['\\' + 1 ... 0x7f] = true};
+
 JsonScanner *json_scanner(bool portable) {
 #if HAVE_AVX2_KERNELS
     if (!portable && cpu_has_avx2())
@@ -33,15 +36,9 @@ KERNEL const char *skip_space(const char *p) {
     return json_skip_space(p);
 }
 
-KERNEL const char *skip_digits(const char *p) {
-    while (is_digit(*p))
-        p++;
-    return p;
-}
-
 KERNEL size_t copy_plain(const char *p, char *to) {
     size_t length = 0;
-    for (; (signed char)p[length] >= ' ' && p[length] != '"' && p[length] != '\\'; length++)
+    for (; json_plain_bytes[(unsigned char)p[length]]; length++)
         to[length] = p[length];
     return length;
 }

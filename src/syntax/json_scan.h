@@ -57,3 +57,6 @@ static inline const char *json_skip_space(const char *p) {
 
 /* The length of the valid escape at `p`, a backslash in text that ends in a NUL, or 0. */
 size_t json_escape_length(const char *p);
+
+/* The ASCII bytes that stand for themselves in a string. */
+extern const bool json_plain_bytes[256];

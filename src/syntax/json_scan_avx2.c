@@ -22,30 +22,25 @@ KERNEL const char *skip_space(const char *p) {
     }
 }
 
-/* Each token waits for the length of the one before, and most are short, so the next two kernels use half vectors,
- * whose results come sooner. Their constants are volatile, or GCC builds each anew for every token. */
-#define SPLAT(c)                                                                                                       \
-    { c, c, c, c, c, c, c, c, c, c, c, c, c, c, c, c }
-static const volatile __v16qi quote = SPLAT('"'), backslash = SPLAT('\\'), space = SPLAT(' ');
-static const volatile __v16qi zero_to_lowest = SPLAT(128 - '0'), shifted_nine = SPLAT(-128 + 9);
+#define SHORT_STRING 16
 
-KERNEL const char *skip_digits(const char *p) {
-    for (;; p += 16) {
-        __m128i shifted = _mm_add_epi8(_mm_loadu_si128((const __m128i *)p), (__m128i)zero_to_lowest);
-        uint32_t others = (uint32_t)_mm_movemask_epi8(_mm_cmpgt_epi8(shifted, (__m128i)shifted_nine));
-        if (LIKELY(others))
-            return p + _tzcnt_u32(others);
-    }
-}
-
+/* Each token waits for the length of the one before. Most strings are short keys that repeat from event to event, so a
+ * predicted branch on each byte gives their length sooner than a vector does. */
 KERNEL size_t copy_plain(const char *p, char *to) {
-    for (size_t done = 0;; done += 16) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)(p + done));
-        _mm_storeu_si128((__m128i *)(to + done), bytes);
-        __m128i quotes = _mm_or_si128(_mm_cmpeq_epi8(bytes, (__m128i)quote), _mm_cmpeq_epi8(bytes, (__m128i)backslash));
+    memcpy(to, p, SHORT_STRING);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < SHORT_STRING; i++)
+        if (!json_plain_bytes[(unsigned char)p[i]])
+            return i;
+    for (size_t done = SHORT_STRING;; done += 32) {
+        __m256i bytes = load(p + done);
+        _mm256_storeu_si256((__m256i *)(to + done), bytes);
+        __m256i quotes = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')),
+                                         _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
         /* As signed numbers, bytes outside ASCII are below a space too. */
-        uint32_t stops = (uint32_t)_mm_movemask_epi8(_mm_or_si128(quotes, _mm_cmpgt_epi8((__m128i)space, bytes)));
-        if (LIKELY(stops))
+        uint32_t stops =
+            (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(quotes, _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes)));
+        if (stops)
             return done + _tzcnt_u32(stops);
     }
 }
