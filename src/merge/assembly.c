@@ -159,9 +159,11 @@ void assemblies_plan(Run *run) {
             Part *part = *each_part;
             if (!part_is_streamed(run, part) || (source->assembly && is_leg(part)))
                 continue;
-            if (names_count(&part->kernel_columns))
-                part->kernel_layout = kernel_layout(&run->layouts, part);
-            list_layout(plan, &listed, part->layout ? part->layout : part->kernel_layout);
+            if (!part->layout && plan->table >= TABLE_API)
+                part->row_layout = calls_layout(&run->layouts, plan->table);
+            else if (names_count(&part->kernel_columns))
+                part->row_layout = kernel_layout(&run->layouts, part);
+            list_layout(plan, &listed, part->layout ? part->layout : part->row_layout);
         }
     }
     names_free(&builder.passes.names);

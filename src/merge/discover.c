@@ -94,7 +94,7 @@ static Input *add_file(Walk *walk, Place place, bool named) {
 }
 
 static bool add_pipe(Walk *walk, Place place) {
-    Input *input = add_input(walk, place, path_base(place.path), true);
+    Input *input = add_input(walk, place, str_is(place.path, "-") ? STR("stdin") : path_base(place.path), true);
     return location_of(place.path.at, &walk->run->spill, &input->location, &walk->run->error);
 }
 

@@ -43,6 +43,7 @@ static void tally_event(Tally *tally, const Event *event) {
         return;
     tally->records[TABLE_EVENTS]++;
     tally->kernels += event->kind == EVENT_KERNEL;
+    tally->event_tables |= TABLE_BIT(event_table(event));
     tally->operators += event->kind == EVENT_OPERATOR;
     if (event->time && event->time != event->part->input->trace.base_ns)
         tally_sound_start(tally, event->time);

@@ -141,7 +141,9 @@ static Step shape(void *context, void *slot) {
         return STEP_FAILED;
     if (flow->filter)
         filter_apply(flow->filter, batch);
-    if (!flow->sink->takes_events && plan->table != TABLE_EVENTS)
+    if (!flow->sink->takes_events && plan->table >= TABLE_API)
+        events_to_calls(batch, plan->table);
+    else if (!flow->sink->takes_events && plan->table != TABLE_EVENTS)
         events_to_dispatches(batch);
     return step(flow->sink->takes_events || plan->table != TABLE_EVENTS ||
                 records_to_event_rows(batch, plan->events_layout));

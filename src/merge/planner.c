@@ -143,6 +143,10 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
                        (!options->host ||
                         !fnmatch(options->host, arena_copy(&run->plan.arena, host_or_unknown(source->who.host)).at, 0));
     count_kernels_once(&run->plan, source);
+    /* A trace gives calls, markers or copies as their own table only when that is asked for. */
+    VEC_EACH (part, source->parts)
+        if ((*part)->gives && !(*part)->layout && run->plan.table >= TABLE_API)
+            (*part)->gives |= (*part)->tally.event_tables & run->plan.reads;
     VEC_EACH (part, source->parts)
         VEC_EACH (odd, (*part)->odd_ids.list)
             names_add(&source->odd_ids, *odd);

@@ -43,7 +43,8 @@ typedef struct {
     int64_t gpu;
 } EventCells;
 
-static void add_time(RowBuilder *builder, int64_t time) {
+/* NO_TIME gives an empty cell. */
+static void add_number(RowBuilder *builder, int64_t time) {
     if (time == NO_TIME)
         row_add_empty(builder);
     else
@@ -57,10 +58,10 @@ static void build_event_row(Row *row, const EventCells *cells, const Layout *lay
     RowBuilder builder = row_build(row, layout, arena, CELL_ROOM(length) + (size_t)4 * INT_CHARS);
     row_add_value(&builder, cells->category);
     row_add_value(&builder, cells->name);
-    add_time(&builder, row->start);
-    add_time(&builder, row->end);
+    add_number(&builder, row->start);
+    add_number(&builder, row->end);
     row_add_empty(&builder);
-    add_time(&builder, cells->gpu < 0 ? NO_TIME : cells->gpu);
+    add_number(&builder, cells->gpu < 0 ? NO_TIME : cells->gpu);
     row_add_value(&builder, cells->stream);
     row_add_value(&builder, cells->tid);
     row_add_value(&builder, cells->correlation);
@@ -142,6 +143,54 @@ bool records_to_event_rows(Batch *batch, const Layout *layout) {
     }
     batch->events.len = 0;
     return true;
+}
+
+const Layout *calls_layout(Layouts *layouts, Table table) {
+    bool copies = table == TABLE_COPIES;
+    Str header[] = {copies ? STR("Kind") : STR("Domain"),
+                    copies ? STR("Direction") : STR("Function"),
+                    copies ? STR("GPU_ID") : STR("TID"),
+                    STR("Correlation_ID"),
+                    STR("Start_Timestamp"),
+                    STR("End_Timestamp")};
+    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header), 0});
+}
+
+/* In capitals, as rocprofv3 has it. */
+static Str domain_of(const Event *event, Table table, Arena *arena) {
+    if (table != TABLE_API)
+        return table == TABLE_COPIES ? STR("MEMORY_COPY") : STR("MARKER");
+    Str category = event_category(event);
+    char *capitals = arena_alloc(arena, category.len);
+    for (size_t i = 0; i < category.len; i++)
+        capitals[i] = (char)(is_letter(category.at[i]) ? category.at[i] & ~0x20 : category.at[i]);
+    return (Str){capitals, category.len};
+}
+
+void events_to_calls(Batch *batch, Table table) {
+    Arena *arena = &batch->arena;
+    VEC_EACH (event, batch->events) {
+        if (event->dropped || event_table(event) != table)
+            continue;
+        Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
+            tid = json_unescape(recorded_tid(event), arena);
+        Row row = row_for(event);
+        RowBuilder builder =
+            row_build(&row, event->part->row_layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
+        row_add_value(&builder, domain);
+        row_add_value(&builder, name);
+        if (table == TABLE_COPIES)
+            add_number(&builder, event->gpu < 0 ? NO_TIME : event->gpu);
+        else
+            row_add_value(&builder, tid);
+        row_add_value(&builder, event->correlation);
+        add_number(&builder, row.start);
+        add_number(&builder, row.end);
+        row_finish(&builder);
+        row.table = (uint8_t)table;
+        vec_push(&batch->rows, row);
+    }
+    batch->events.len = 0;
 }
 
 typedef void TakeCell(void *context, Str column, Str value);
@@ -277,7 +326,7 @@ void events_to_dispatches(Batch *batch) {
     VEC_EACH (event, batch->events) {
         if (event->kind != EVENT_KERNEL || event->dropped)
             continue;
-        const Layout *layout = event->part->kernel_layout;
+        const Layout *layout = event->part->row_layout;
         Gathered gathered = {&event->part->kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)), 0};
         kernel_cells(event, true, batch, gather_cell, &gathered);
         Row row = row_for(event);

@@ -68,6 +68,17 @@ static inline Str edit_value(const Event *event, const Edit *edit) {
     return str_between(event->text.at + edit->begin, event->text.at + edit->end);
 }
 
+/* The table other than `events` that it is a row of, or else that. */
+static inline Table event_table(const Event *event) {
+    switch (event->kind) {
+    case EVENT_KERNEL: return TABLE_DISPATCHES;
+    case EVENT_API_CALL: return TABLE_API;
+    case EVENT_ANNOTATION: return TABLE_MARKERS;
+    case EVENT_COPY: return TABLE_COPIES;
+    default: return TABLE_EVENTS;
+    }
+}
+
 /* Equal for 2 and "2". */
 static inline uint64_t lane_key(Str pid_or_tid) {
     int64_t number = 0;

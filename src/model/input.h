@@ -151,11 +151,11 @@ struct Part {
     uint32_t number; /* among all parts */
     uint32_t pass;   /* its place among its source's joined passes; 0 gives the timestamps */
     Str pass_label;
-    uint32_t pass_order; /* orders passes before their labels do */
-    Str job;             /* what joined passes share; its `at` is NULL if they are not joined */
-    TableSet gives;      /* its tables, less those that another part gives */
-    const Agents *gpus;  /* its process's agents, or NULL */
-    const Layout *kernel_layout;
+    uint32_t pass_order;      /* orders passes before their labels do */
+    Str job;                  /* what joined passes share; its `at` is NULL if they are not joined */
+    TableSet gives;           /* its tables, less those that another part gives */
+    const Agents *gpus;       /* its process's agents, or NULL */
+    const Layout *row_layout; /* of the rows that a trace gives */
     const Part *duplicates;
     const Part *twin;     /* of its process, under another name; see merge/formats.h */
     bool other_run;       /* than the file of its name in a better format */

@@ -69,6 +69,7 @@ void tally_add(Tally *sum, const Tally *more) {
     if (more->timed)
         tally_span(sum, more->first, more->last);
     sum->kernels += more->kernels;
+    sum->event_tables |= more->event_tables;
     sum->gpus |= more->gpus;
     sum->agents |= more->agents;
     sum->gpu_agents |= more->gpu_agents;

@@ -15,9 +15,10 @@ typedef enum { CAPTURE_UNKNOWN, CAPTURE_BEGUN, CAPTURE_ENDED } Capture;
 
 typedef struct {
     uint64_t records[TABLE_COUNT];
-    uint64_t kernels;    /* among the events */
-    bool timed;          /* whether the next two are set */
-    int64_t first, last; /* the earliest start and the latest end */
+    TableSet event_tables; /* that events could be rows of */
+    uint64_t kernels;      /* among the events */
+    bool timed;            /* whether the next two are set */
+    int64_t first, last;   /* the earliest start and the latest end */
     /* A bit for each number that dispatches record: as a GPU, as "Agent 2", and as "GPU 0". */
     uint64_t gpus, agents, gpu_agents;
     uint64_t zero_times, reversed_times, rounded_times;

@@ -17,12 +17,13 @@ static size_t csv_boundary(Str text) {
     return last ? (size_t)(last + 1 - text.at) : 0;
 }
 
-static bool holds_integers(const Column *column) {
-    return column->role != ROLE_COUNTER && column->role != ROLE_COUNTER_VALUE && column->role != ROLE_OTHER;
+static bool holds_integers(const Layout *layout, const Column *column) {
+    return column->role != ROLE_COUNTER && column->role != ROLE_COUNTER_VALUE && layout->table != TABLE_STATS;
 }
 
 /* Undoes what a spreadsheet did to a number. False if it cannot be known. */
-static bool restore_number(const CsvStyle *style, const Column *column, CsvField *field, char *room) {
+static bool restore_number(const Input *input, const Column *column, CsvField *field, char *room) {
+    const CsvStyle *style = &input->csv;
     Str text = str_trim(field->text), number;
     if (!text.len || str_all_digits(text) || (style->separator == ',' && is_number(text))) {
         field->text = text;
@@ -30,7 +31,7 @@ static bool restore_number(const CsvStyle *style, const Column *column, CsvField
     }
     if (is_letter(text.at[0]))
         return true;
-    bool integer = holds_integers(column);
+    bool integer = holds_integers(input->layout, column);
     /* Semicolons are for where the comma is the decimal mark; but there, a lone point is still taken as one. */
     char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
                            ? style->decimal_mark
@@ -66,7 +67,9 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
             field.text = str_from(field.text, 1);
         if (input->rocmerge_wrote && str_starts(field.text, "'") && text_needs_guard(field.text))
             field.text = str_from(field.text, 1);
-        if (column->numeric && !restore_number(&input->csv, column, &field, room)) {
+        if (column->role == ROLE_COUNTER_NAME)
+            field.text = str_trim(field.text);
+        if (column->numeric && !restore_number(input, column, &field, room)) {
             batch_refuse(batch, record.at,
                          "%.*s is \"%.*s\", whose comma may be a decimal mark or may group thousands; save the file "
                          "with decimal points and without grouping",

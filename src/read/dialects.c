@@ -75,6 +75,7 @@ static const Dialect dialects[] = {
      .category = "Domain", .time = "Timestamp"},
     {"rocprofv3 copies", .table = TABLE_COPIES, .needs = "Direction Source_Agent_Id Start_Timestamp",
      .name = "Direction"},
+    {"copies", .table = TABLE_COPIES, .needs = "Kind Direction GPU_ID Start_Timestamp", .name = "Direction"},
     {"rocprofv2 copies", .table = TABLE_COPIES, .needs = "Domain Operation Start_Timestamp", .name = "Operation"},
     {"rocprofv3 scratch", .table = TABLE_SCRATCH, .needs = "Operation Alloc_Flags Start_Timestamp",
      .name = "Operation"},

@@ -48,7 +48,7 @@ LocalNumber local_number(Str text, char mark, bool integer, char room[LOCAL_NUMB
     bool has_comma = memchr(text.at, ',', text.len), has_point = memchr(text.at, '.', text.len);
     if (!proved && integer && mark != ',' && has_comma)
         mark = '.';
-    else if (!proved && integer && !mark && has_point && !str_strip_suffix(&(Str){text.at, text.len}, ".000"))
+    else if (!proved && integer && has_point && !str_strip_suffix(&(Str){text.at, text.len}, ".000"))
         mark = ',';
     if (!respell(text, (char)(proved ? proved : mark ? mark : '.'), room, number))
         return LOCAL_NOT_A_NUMBER;

@@ -210,3 +210,11 @@ class Limits(Case):
     def test_open_files_never_limit_a_deep_folder(self):
         self.write("in/" + "d/" * 100 + "a.csv", p.v2(p.dispatches(1)))
         self.assertEqual(len(self.merge("in", limits={resource.RLIMIT_NOFILE: 32})), 1)
+
+
+class GroupedDigits(Case):
+    def test_a_point_in_a_column_of_integers_groups_thousands(self):
+        header = "Dispatch_ID;Kernel_Name;SQ_WAVES;Grid_Size;LDS_Per_Workgroup"
+        self.write("a.csv", f"{header}\n0;k;3564.500000;1.024;2.048\n")
+        found = self.merge("a.csv").pick("SQ_WAVES", "Grid_Size", "LDS_Per_Workgroup")
+        self.assertEqual(found, [("3564.500000", "1024", "2048")])

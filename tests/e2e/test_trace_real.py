@@ -3,7 +3,7 @@
 from collections import Counter
 
 from perfetto import IMPORT_ERRORS, needs_perfetto, query
-from support import CORPUS, needs_corpus
+from support import CORPUS, needs_corpus, read_table
 from traces import RECORDED, Trace, TraceCase, essence, read_trace
 
 FLOWS_BETWEEN_SOURCES = """
@@ -69,6 +69,15 @@ class RealTraces(TraceCase):
         columns = "Kernel_Name", "Start_Timestamp", "End_Timestamp", "Grid_Size", "GPU_ID", "Source_PID"
         from_trace = self.merge(CORPUS / "v1-hip-trace" / "result.json", "-t", "dispatches")
         self.assertEqual(from_trace.pick(*columns), self.merge(CORPUS / "v1-hip-trace").pick(*columns))
+
+    @needs_corpus
+    def test_one_runs_perfetto_trace_gives_the_tables_of_its_csv_files(self):
+        for table, name in [("api", "Function"), ("copies", "Direction")]:
+            columns = name, "Correlation_ID", "Start_Timestamp", "End_Timestamp"
+            found = self.merge_by_every_route(CORPUS / "perfetto-rocprofv3", "-t", table).pick(*columns)
+            files = (CORPUS / "v3-systrace").glob("*_api_trace.csv" if table == "api" else "*_copy_trace.csv")
+            recorded = [row for path in files for row in read_table(path).pick(name, "Correlation_Id", *columns[2:])]
+            self.assertCountEqual(found, recorded)
 
     @needs_corpus
     def test_unclosed_array(self):

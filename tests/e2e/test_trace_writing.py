@@ -193,6 +193,13 @@ class Converting(TraceCase):
         merged = self.timeline("events.csv")
         self.assertEqual((len(merged.flows), merged.dangling()), (12, []))
 
+    def test_a_traces_markers_are_a_table_that_merges_again(self):
+        self.write("t.json", kineto([span("op", n, 1) for n in range(400)] + training([1])))
+        table = self.merge_by_every_route("t.json", "-t", "markers")
+        self.assertEqual(table.pick("Function", "DurationNs"), [("ProfilerStep#1", "100000"), ("forward", "40000")])
+        self.assertEqual(self.merge(self.write("m.csv", table.data), "-t", "markers").data, table.data)
+        self.refuse("t.json", "-t", "copies", says="no copies")
+
     def test_begin_and_end_become_one_row(self):
         marks = [("B", "outer", 1), ("B", "inner", 2), ("E", "", 4), ("E", "", 9), ("B", "open", 10)]
         self.write("t.json", kineto([{"ph": ph, "name": name, "pid": 1, "tid": 1, "ts": ts} for ph, name, ts in marks]))
