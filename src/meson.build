@@ -1,7 +1,9 @@
 core_sources = files(
   'analyze/checks.c',
   'analyze/devices.c',
+  'analyze/files.c',
   'analyze/gpu_work.c',
+  'analyze/times.c',
   'base/arena.c',
   'base/buf.c',
   'base/error.c',

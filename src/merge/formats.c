@@ -73,7 +73,7 @@ static const Part *find_twin(Run *run, Linking *linking, Part *part) {
     if (guid.len && part->input->member && names_add_new(&linking->guids, guid))
         vec_push(&linking->by_guid, part);
     uint32_t number = guid.len && !part->input->member ? names_find(&linking->guids, guid) : NOT_FOUND;
-    if (number != NOT_FOUND)
+    if (number < linking->by_guid.len)
         return linking->by_guid.at[number];
     if (part->first_time <= 0)
         return NULL;

@@ -16,7 +16,7 @@ typedef struct {
 typedef enum { TAKEN, NOT_UNDERSTOOD, MALFORMED } Taking;
 
 /* Appends the events that this TrackEvent completes. They are all whole, whatever the result. */
-Taking events_take(EventReader *reader, const Sequence *sequence, int64_t time, Str event, Buf *out);
+Taking events_take(EventReader *reader, const Sequence *sequence, int64_t time, Str message, Buf *out);
 
 /* Appends the slices that never ended, as begin events, and forgets the trace's tracks and flows. */
 void events_end_trace(EventReader *reader, Buf *out);

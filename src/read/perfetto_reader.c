@@ -26,7 +26,7 @@ static bool is_trace(Head *head, bool by_name) {
     while (head->text.len < header + length)
         if (!head_grow(head))
             return false;
-    Str packet = {head->text.at + header, (size_t)length};
+    Str packet = {buf_str(&head->text).at + header, (size_t)length};
     return proto_is_message(packet) &&
            (proto_find(packet, PACKET_SEQUENCE).value || proto_find(packet, PACKET_DEFLATED).bytes.len ||
             proto_find(packet, PACKET_TRACK).bytes.len);

@@ -29,8 +29,8 @@ static const char *const lookups[LOOKUP_COUNT] = {
     [IN_STRINGS] = "SELECT string FROM \"rocpd_string$\" WHERE id = ?",
     [IN_THREADS] = "SELECT tid FROM \"rocpd_info_thread$\" WHERE id = ?",
     [IN_AGENTS] = "SELECT 'Agent ' || coalesce(logical_index, absolute_index) FROM \"rocpd_info_agent$\" WHERE id = ?",
-    [IN_SYMBOLS] = "SELECT coalesce(nullif(display_name, ''), kernel_name), group_segment_size, arch_vgpr_count, "
-                   "accum_vgpr_count, sgpr_count FROM \"rocpd_info_kernel_symbol$\" WHERE id = ?",
+    [IN_SYMBOLS] = ("SELECT coalesce(nullif(display_name, ''), kernel_name), group_segment_size, arch_vgpr_count, "
+                    "accum_vgpr_count, sgpr_count FROM \"rocpd_info_kernel_symbol$\" WHERE id = ?"),
     [IN_COUNTERS] = "SELECT name FROM \"rocpd_info_pmc$\" WHERE id = ?",
 };
 

@@ -282,7 +282,7 @@ static void visit_process(Walk *walk, const char *key) {
 }
 
 static void visit_top(Walk *walk, const char *key) {
-    if (strcmp(key, TOP_KEY)) {
+    if (strcmp(key, TOP_KEY) != 0) {
         skip(walk);
         return;
     }

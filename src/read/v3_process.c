@@ -40,7 +40,7 @@ void v3_process_free(Part *process) {
 static void take_property(Str *cells, Str key, Str value, Arena *arena) {
     for (size_t i = 0; i < COUNT_OF(agent_columns); i++) {
         Str column = i == TYPE_COLUMN ? STR("type") : str_of(agent_columns[i]);
-        if (cells[i].len || column.len < key.len || strncasecmp(column.at, key.at, key.len))
+        if (cells[i].len || column.len < key.len || strncasecmp(column.at, key.at, key.len) != 0)
             continue;
         Str found = column.len == key.len ? value : STR("");
         if (column.len == key.len + 2 && column.at[key.len] == '_')
