@@ -135,7 +135,9 @@ void check_zero_counters(Plan *plan, bool joined) {
                 if (zero >> i & 1)
                     findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s",
                                  vital_counter(i), part->file.at);
-            counters += names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
+            /* A merged table has columns for other sources' counters too. */
+            if (!part->input->rocmerge_wrote)
+                counters += names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
             measured |= part->tally.measured;
             nonzero |= part->input->surveyed ? part->tally.nonzero : ANY_COUNTER;
         }

@@ -77,7 +77,11 @@ static const Part *find_twin(Run *run, Linking *linking, Part *part) {
         return linking->by_guid.at[number];
     if (part->first_time <= 0)
         return NULL;
-    uint64_t found = intmap_get(&linking->starts, part->first_hash);
+    /* A Perfetto trace spells its records otherwise, so there the nanosecond must do. */
+    uint64_t start = (uint64_t)part->first_time,
+             found = intmap_get(&linking->starts, part->layout ? part->first_hash : start);
+    if (!intmap_get(&linking->starts, start))
+        intmap_put(&linking->starts, start, 1 + part->number);
     if (!found) {
         intmap_put(&linking->starts, part->first_hash, 1 + part->number);
         return NULL;
@@ -126,7 +130,7 @@ void formats_link(Run *run) {
         part->twin = NULL;
         part->other_run = false;
         part->outranked = 0;
-        any |= part->input->member != NULL;
+        any |= part->input->member || (!part->layout && part_recording(part) == AS_PERFETTO);
     }
     if (!any)
         return;
@@ -188,16 +192,21 @@ static bool choose_for(Process *process, Table table) {
 }
 
 void formats_choose(Process *process) {
-    bool timed = false;
+    TableSet timed = 0;
     for (Table table = 0; table < TABLE_COUNT && process->parts.len > 1; table++)
-        timed |= choose_for(process, table) && table < TABLE_AGENTS;
+        timed |= choose_for(process, table) && table < TABLE_AGENTS ? TABLE_BIT(table) : 0;
     size_t kept = 0;
     VEC_EACH (each, process->parts) {
         Part *part = *each;
-        /* A timeline is not taken apart by table. */
-        if (timed && part_recording(part) == AS_PERFETTO)
-            part->outranked = part->tables;
-        if (part->outranked)
+        /* A timeline is not taken apart by table, except for its kernels, which the plan counts once. */
+        bool has_more = part->tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
+        if (timed && part_recording(part) == AS_PERFETTO) {
+            part->input->needs_survey = true;
+            part->outranked = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->tables;
+        }
+        if (part->outranked && has_more)
+            part->left_out = PARTLY_OUTRANKED "; name it alone to read all";
+        else if (part->outranked)
             part->left_out = "the same records are read from another format";
         if (!part->outranked || part->outranked != part->tables)
             process->parts.at[kept++] = part;

@@ -1,5 +1,7 @@
 #include "merge/outcome.h"
 
+#include "merge/formats.h"
+
 #include "model/container.h"
 
 #define MOST_SKIPPED_SAID 10
@@ -96,6 +98,9 @@ void outcome_say_skipped(Run *run) {
             break;
         }
     }
+    VEC_EACH (part, run->plan.parts)
+        if ((*part)->outranked && (*part)->left_out && str_starts(str_of((*part)->left_out), PARTLY_OUTRANKED))
+            run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->left_out);
     VEC_EACH (part, run->plan.parts) {
         if ((*part)->derived && (run->plan.reads & TABLE_BIT(TABLE_DISPATCHES))) {
             run_say(run, RM_NOTE,

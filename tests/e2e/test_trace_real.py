@@ -80,6 +80,24 @@ class RealTraces(TraceCase):
             self.assertCountEqual(found, recorded)
 
     @needs_corpus
+    def test_one_run_as_perfetto_and_as_csv_counts_once(self):
+        both = CORPUS / "perfetto-rocprofv3", CORPUS / "v3-systrace"
+        merged = self.timeline(*both, findings=[])
+        self.assertEqual((len(merged.sources), len(merged.slices)), (1, 1 + 729 + 3 + 18))
+        self.assertEqual(len(self.merge(*both)), 1)
+
+    @needs_corpus
+    def test_a_perfetto_trace_gives_what_a_lone_kernel_trace_lacks(self):
+        for path in (
+            CORPUS / "perfetto-rocprofv3/output_results.pftrace",
+            CORPUS / "v3-systrace/output_kernel_trace.csv",
+        ):
+            self.write(f"in/{path.name}", path.read_bytes())
+        self.assertEqual((len(self.timeline("in").slices), len(self.merge("in"))), (1 + 729 + 3, 1))
+        self.write("in/output_hip_api_trace.csv", (CORPUS / "v3-systrace/output_hip_api_trace.csv").read_bytes())
+        self.assertIn("only some of its records", self.timeline("in").stderr)
+
+    @needs_corpus
     def test_unclosed_array(self):
         path = CORPUS / "other-tau" / "trace.json"
         recorded = Trace(path.read_bytes().rstrip().rstrip(b",") + b"]")
