@@ -1,5 +1,8 @@
 #include "base/number.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 typedef struct {
     bool negative;
     Str whole, fraction;
@@ -73,4 +76,12 @@ bool parse_scaled(Str s, int scale, int64_t *value, bool *exact) {
 bool parse_int_slowly(Str s, int64_t *value) {
     bool exact = false;
     return parse_scaled(s, 0, value, &exact) && exact;
+}
+
+void spell_double(char text[DOUBLE_CHARS], double value) {
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, DOUBLE_CHARS, "%.*g", digits, value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
 }

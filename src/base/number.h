@@ -88,3 +88,7 @@ static inline char *put_int(char *to, int64_t value) {
         *to++ = '-';
     return put_uint(to, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
 }
+
+#define DOUBLE_CHARS 32
+/* With the fewest digits that read back as the same value, and a NUL. */
+void spell_double(char text[DOUBLE_CHARS], double value);

@@ -52,7 +52,7 @@ static void complete_text(OpenSlice *slice, const Event *end, Batch *batch) {
     if (__builtin_sub_overflow(end->time, begin.time, &duration))
         duration = 0;
     buf_add_text(text, ",\"dur\":");
-    buf_commit(text, json_put_micros(buf_reserve(text, INT_CHARS), duration));
+    json_add_micros(text, duration);
     if (joins_args)
         buf_printf(text, ",\"args\":%.*s,%.*s", STR_ARG(str_head(begin.args, begin.args.len - 1)),
                    STR_ARG(str_from(end->args, 1)));

@@ -105,7 +105,7 @@ static void add_place(Buf *out, const Row *row, Arena *arena) {
     else
         json_add_string(out, category);
     buf_add_text(out, ",\"ts\":");
-    buf_commit(out, json_put_micros(buf_reserve(out, INT_CHARS), row->start));
+    json_add_micros(out, row->start);
 }
 
 static bool push(Batch *batch, const Row *row) {
@@ -149,7 +149,7 @@ static bool convert(Batch *batch, const Row *row) {
     add_place(out, row, &batch->arena);
     if (spans) {
         buf_add_text(out, ",\"dur\":");
-        buf_commit(out, json_put_micros(buf_reserve(out, INT_CHARS), duration));
+        json_add_micros(out, duration);
     }
     buf_add_text(out, ",\"args\":");
     row_add_args(row, &batch->arena, out);

@@ -11,16 +11,12 @@
 #define MOST_DEPTH 64
 
 void json_add_double(Buf *out, double value) {
-    char text[INT_CHARS];
+    char text[DOUBLE_CHARS];
     if (fabs(value) < 1e15 && value == (double)(int64_t)value) {
         buf_add_int(out, (int64_t)value);
         return;
     }
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
+    spell_double(text, value);
     if (isfinite(value))
         buf_add_text(out, text);
     else

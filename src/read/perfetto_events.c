@@ -21,10 +21,6 @@ typedef struct {
 
 #define ADD(buf, literal) buf_add_str(buf, STR(literal))
 
-static void add_micros(Buf *out, int64_t nanoseconds) {
-    buf_commit(out, json_put_micros(buf_reserve(out, INT_CHARS), nanoseconds));
-}
-
 static bool parse(EventReader *reader, TrackEvent *event) {
     static const char phases[] = {[TYPE_BEGIN] = 'B', [TYPE_END] = 'E', [TYPE_INSTANT] = 'i', [TYPE_COUNTER] = 'C'};
     uint64_t uuid = event->sequence->default_track;
@@ -120,7 +116,7 @@ static bool add_legacy(const TrackEvent *event, Buf *out) {
     if (micros > (uint64_t)(INT64_MAX - event->time) / 1000)
         return false;
     ADD(out, ",\"dur\":");
-    add_micros(out, (int64_t)micros * 1000);
+    json_add_micros(out, (int64_t)micros * 1000);
     return true;
 }
 
@@ -155,7 +151,7 @@ static void add_arrow(EventReader *reader, const TrackEvent *event, uint64_t id,
     ADD(out, ",");
     buf_add_str(out, place);
     ADD(out, ",\"ts\":");
-    add_micros(out, event->time);
+    json_add_micros(out, event->time);
     ADD(out, "},\n");
 }
 
@@ -186,7 +182,7 @@ static Taking spell(EventReader *reader, TrackEvent *event, Buf *text, Buf *arro
     ADD(text, ",");
     buf_add_str(text, place);
     ADD(text, ",\"ts\":");
-    add_micros(text, event->time);
+    json_add_micros(text, event->time);
     if (!add_legacy(event, text))
         return MALFORMED;
     ADD(text, ",\"args\":{");
@@ -206,7 +202,7 @@ static void add_event(char phase, int64_t duration, const Buf *text, const Buf *
     ADD(out, "\",");
     if (duration != NO_TIME) {
         ADD(out, "\"dur\":");
-        add_micros(out, duration);
+        json_add_micros(out, duration);
         ADD(out, ",");
     }
     bool has_args = text->at[text->len - 1] != '{';
@@ -273,7 +269,7 @@ static Taking take_counter(EventReader *reader, const TrackEvent *event, Buf *ou
     /* A counter belongs to its process, and needs no thread of its own. */
     buf_add_str(out, str_between(place.at, memchr(place.at, ',', place.len)));
     ADD(out, ",\"tid\":\"counters\",\"ts\":");
-    add_micros(out, event->time);
+    json_add_micros(out, event->time);
     ADD(out, ",\"args\":{\"value\":");
     if (is_double || track->incremental || track->unit != 0)
         json_add_double(out, track->unit != 0 ? value * track->unit : value);

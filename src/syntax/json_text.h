@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "base/number.h"
 
 /* Appends any bytes as a string's contents. Those that are not UTF-8 become U+FFFD. */
 void json_add_escaped(Buf *out, Str text);
@@ -17,3 +18,7 @@ bool json_is_number(Str text);
 
 /* Writes nanoseconds as microseconds, with three decimals. Needs INT_CHARS of room. */
 char *json_put_micros(char *to, int64_t nanoseconds);
+
+static inline void json_add_micros(Buf *out, int64_t nanoseconds) {
+    buf_commit(out, json_put_micros(buf_reserve(out, INT_CHARS), nanoseconds));
+}

@@ -1,5 +1,7 @@
 #include "write/stats_format.h"
 
+#include "base/number.h"
+
 #include <stdio.h>
 
 static void add_real(Buf *out, double value) {
@@ -8,12 +10,8 @@ static void add_real(Buf *out, double value) {
 
 /* As Python prints a float: the fewest digits that read back the same. */
 static void add_shortest(Buf *out, double value) {
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
-            break;
-    }
+    char text[DOUBLE_CHARS];
+    spell_double(text, value);
     buf_printf(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
 }
 
