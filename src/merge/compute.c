@@ -40,6 +40,7 @@ typedef struct {
     const ComputeColumns *columns;
     VEC(Output *) outputs; /* of the wide files */
     bool started;
+    Sink refuser;
 } Tables;
 
 static bool refuse_restart(Sink *sink, Batch *batch) {
@@ -47,18 +48,11 @@ static bool refuse_restart(Sink *sink, Batch *batch) {
     return fail(&batch->error, "an input changed while it was read; wait until the profiler has finished");
 }
 
-static void free_sink(Sink *sink) {
-    free(sink);
-}
-
 /* Choosing the columns has read all input, so the plan changes again only if a file does. */
 static Sink *new_writer(const Run *run, void *context) {
     Tables *tables = context;
-    if (tables->started) {
-        Sink *sink = mem_new(1, sizeof *sink);
-        *sink = (Sink){.order = refuse_restart, .free = free_sink};
-        return sink;
-    }
+    if (tables->started)
+        return &tables->refuser;
     tables->started = true;
     return compute_writer_new(&run->plan, tables->columns, tables->outputs.at);
 }
@@ -74,7 +68,7 @@ static bool open_wide_files(ComputeFolder *folder, Tables *tables, Error *error)
 }
 
 static bool write_tables(ComputeFolder *folder, Run *run, const ComputeColumns *columns, OutputFacts *facts) {
-    Tables tables = {.columns = columns};
+    Tables tables = {.columns = columns, .refuser = {.order = refuse_restart}};
     FolderFile *file = open_wide_files(folder, &tables, &run->error)
                            ? compute_folder_add(folder, STR(COMPUTE_LONG_TABLE), &run->error)
                            : NULL;

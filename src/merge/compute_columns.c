@@ -49,17 +49,13 @@ static bool order(Sink *sink, Batch *batch) {
     return true;
 }
 
-static void keep(Sink *sink) {
-    (void)sink;
-}
-
 static Sink *begin_census(const Run *run, void *context) {
     Census *census = context;
     WideTable *table = &census->columns->table;
     compute_columns_free(census->columns);
     free(census->seen);
     wide_table_init(table, &run->plan);
-    *census = (Census){.sink = {.order = order, .free = keep},
+    *census = (Census){.sink = {.order = order},
                        .columns = census->columns,
                        .seen = mem_new(table->names.len, sizeof *census->seen),
                        .name_column = wide_table_find(table, STR("Kernel_Name")),

@@ -31,7 +31,8 @@ static bool stream_once(Run *run, const Delivery *delivery, Output *output, Outp
     filter_free(&filter);
     facts->records = sink->records;
     facts->columns = sink->columns;
-    sink->free(sink);
+    if (sink->free)
+        sink->free(sink);
     return ok;
 }
 

@@ -34,21 +34,14 @@ static bool write_output(Run *run, Output *output, OutputFacts *facts) {
     return ok;
 }
 
-static void free_sink(Sink *sink) {
-    free(sink);
-}
-
-static Sink *new_idle_sink(const Run *run, void *context) {
+static Sink *given_sink(const Run *run, void *sink) {
     (void)run;
-    (void)context;
-    Sink *sink = mem_new(1, sizeof *sink);
-    sink->free = free_sink;
     return sink;
 }
 
 /* Reads everything, and joins the passes, for the findings alone. */
 static bool check_only(Run *run) {
-    return deliver(run, &(Delivery){.new_sink = new_idle_sink}, NULL, &(OutputFacts){0});
+    return deliver(run, &(Delivery){.new_sink = given_sink, .context = &(Sink){0}}, NULL, &(OutputFacts){0});
 }
 
 /* An output without dispatches leaves the passes uncompared. */
