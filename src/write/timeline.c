@@ -30,7 +30,7 @@ static int64_t choose_base(const Plan *plan) {
         if (part->tally.timed)
             earliest = MIN(earliest, saturating_add(part->tally.first, part->source->offset_ns));
     }
-    int64_t guess = first > 3600 * SECOND_NS && first < INT64_MAX ? whole_second(first - 3600 * SECOND_NS) : 0;
+    int64_t guess = first > HOUR_NS && first < INT64_MAX ? whole_second(first - HOUR_NS) : 0;
     return earliest < guess ? whole_second(earliest) : guess;
 }
 
@@ -69,13 +69,13 @@ static void add_files(const Source *source, Buf *out) {
 static void add_metadata(const Source *source, Buf *out) {
     json_t *metadata = NULL;
     VEC_EACH (part, source->parts) {
+        if (json_object_size(metadata))
+            break;
         Buf text = {0};
         buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&(*part)->input->trace.metadata)));
-        if (!json_object_size(metadata)) {
-            json_decref(metadata);
-            metadata = (*part)->merged_entry ? json_incref(json_object_get((*part)->merged_entry, "metadata"))
-                                             : json_loadb(text.at, text.len, 0, NULL);
-        }
+        json_decref(metadata);
+        metadata = (*part)->merged_entry ? json_incref(json_object_get((*part)->merged_entry, "metadata"))
+                                         : json_loadb(text.at, text.len, 0, NULL);
         buf_free(&text);
     }
     tree_dump(metadata ? metadata : json_object(), false, out);
