@@ -124,17 +124,22 @@ class Case(unittest.TestCase):
             options["stdin"] = subprocess.PIPE
         return self.finish(self.start(*args, **options), status, data)
 
+    def written(self, read, output, report, args, findings, options):
+        """What `read` makes of a run's output, with its `report`, `findings` and `stderr`."""
+        done = self.rocmerge("-o", output, "--report", report, *args, **options)
+        result = read(output)
+        result.stderr, result.report = done.stderr, json.loads(report.read_text())
+        result.findings = {finding["code"]: finding for finding in result.report["findings"]}
+        if findings is not None:
+            self.assertCountEqual(result.findings, findings, done.stderr)
+        return result
+
     def merge(self, *args, findings=None, **options):
         """The merged Table, with the run's `report` and `stderr`. `findings` lists all the codes expected."""
         output, report = self.scratch / "merged.csv", self.scratch / "report.json"
-        done = self.rocmerge("-o", output, "--report", report, *args, **options)
-        table = read_table(output)
-        table.stderr, table.report = done.stderr, json.loads(report.read_text())
-        table.findings = {finding["code"]: finding for finding in table.report["findings"]}
+        table = self.written(read_table, output, report, args, findings, options)
         output.unlink()
         report.unlink()
-        if findings is not None:
-            self.assertCountEqual(table.findings, findings, done.stderr)
         return table
 
     def merge_by_every_route(self, *args, **options):

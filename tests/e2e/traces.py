@@ -135,12 +135,8 @@ class TraceCase(Case):
     def timeline(self, *args, findings=None, **options):
         """The merged Trace, with the run's `report`, `findings` and `stderr`. Its file is `path`."""
         output, report = self.scratch / "merged.json", self.scratch / "timeline-report.json"
-        done = self.rocmerge("-o", output, "--report", report, *args, **options)
-        trace = read_trace(output)
-        trace.path, trace.stderr, trace.report = output, done.stderr, json.loads(report.read_text())
-        trace.findings = {finding["code"]: finding for finding in trace.report["findings"]}
-        if findings is not None:
-            self.assertCountEqual(trace.findings, findings, done.stderr)
+        trace = self.written(read_trace, output, report, args, findings, options)
+        trace.path = output
         return trace
 
     def timeline_by_every_route(self, *args, **options):
