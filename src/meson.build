@@ -124,8 +124,4 @@ core_sources = files(
   isal.found() ? 'io/gzip_isal.c' : 'io/gzip_zlib.c',
 )
 
-cli_sources = files(
-  'cli/console.c',
-  'cli/main.c',
-  'cli/options.c',
-)
+subdir('cli')

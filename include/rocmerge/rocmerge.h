@@ -11,18 +11,23 @@ typedef struct {
     size_t len, cap;
 } RmStrings;
 
+#define RM_DEFAULT_SUMMARY "kernels"
+#define RM_SUMMARIES RM_DEFAULT_SUMMARY "|ops|ranks|counters"
+
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {
     RmStrings paths, include, exclude, allow;
     const char *output, *format, *table, *report;
     const char *passes, *sort, *align;
+    const char *summary, *by, *top, *baseline, *max_regression;
     const char *sources, *rank_from;
     const char *rank, *host;
     const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;
     const char *threads, *memory;
     bool native, list, salvage, raw_text, check, require_gpu;
     bool verbose;
-    bool previews; /* check the options as given, but only list */
+    bool previews;    /* check the options as given, but only list */
+    unsigned columns; /* of the terminal that standard output is, or 0 */
 
     /* These choose how the work is done, never what is written. They are for tests and benchmarks. */
     size_t block_size; /* 0 for the default */
@@ -41,7 +46,7 @@ typedef enum {
     RM_DONE,
     RM_FAILED,
     RM_USAGE,
-    RM_DONE_IN_DOUBT, /* --check found a warning, or --salvage dropped data */
+    RM_DONE_IN_DOUBT, /* --check found a warning, --salvage dropped data, or --max-regression was exceeded */
     RM_CANCELLED,
     RM_CLOSED_PIPE,
 } RmStatus;

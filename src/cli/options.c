@@ -1,11 +1,12 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <unistd.h>
 
 #define HELP_INDENT 28
 #define FIRST_LONG_ONLY 256
 
-typedef enum { FLAG, VALUE, LIST, HEADING } Kind;
+typedef enum { FLAG, VALUE, OPTIONAL, LIST, HEADING } Kind;
 
 typedef struct {
     const char *name;
@@ -21,9 +22,11 @@ typedef struct {
 static const Option table[] = {
     {.kind = HEADING, .help = "Output"},
     {"output", 'o', VALUE, CORE(output), "OUT",
-     "write OUT: .csv, .json or .pftrace, each also .gz;\ndefault: CSV on standard output"},
+     "write OUT: .csv, .json or .pftrace, each also .gz;\n.html or .md for a report; DIR/ for everything;\ndefault: "
+     "CSV on standard output"},
     {"format", 'f', VALUE, CORE(format), "F",
-     "csv, json or perfetto, whatever the name says;\ncompute: a rocprof-compute workload, with -o DIR/"},
+     "csv, json, perfetto, html, md or text, whatever\nthe name says; compute: a rocprof-compute\nworkload, with -o "
+     "DIR/"},
     {"table", 't', VALUE, CORE(table), "T",
      "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
     {"list", 'l', FLAG, CORE(list), NULL, "show the sources, their files, and what is skipped"},
@@ -33,6 +36,12 @@ static const Option table[] = {
     {"sort", 0, VALUE, CORE(sort), "BY", "source (default) or time"},
     {"align", 0, VALUE, CORE(align), "HOW", "line up clocks: none (default), start, collectives\nor marker:NAME"},
     {"raw-text", 0, FLAG, CORE(raw_text), NULL, "do not guard text cells against spreadsheets"},
+    {.kind = HEADING, .help = "Summaries"},
+    {"summary", 0, OPTIONAL, CORE(summary), "OF", "sum up kernels (default), ops, ranks or counters"},
+    {"by", 0, VALUE, CORE(by), "source", "one row for each name and source"},
+    {"top", 0, VALUE, CORE(top), "N", "only the N largest rows"},
+    {"baseline", 0, VALUE, CORE(baseline), "PATH", "compare with a profile or a saved summary CSV"},
+    {"max-regression", 0, VALUE, CORE(max_regression), "PCT", "exit 3 if slower by over PCT; implies --check"},
     {.kind = HEADING, .help = "Checks"},
     {"check", 0, FLAG, CORE(check), NULL, "exit 3 on any warning; needs no -o"},
     {"allow", 0, LIST, CORE(allow), "CODES", "lower these findings to notes"},
@@ -72,7 +81,9 @@ void options_help(Buf *out) {
                       "  rocmerge out_dir/ -o combined.csv\n"
                       "  rocmerge traces/ -o merged.json.gz\n"
                       "  rocmerge out_dir/ --list\n"
-                      "  rocmerge out_dir/ --check\n");
+                      "  rocmerge out_dir/ --check\n"
+                      "  rocmerge out_dir/ --summary\n"
+                      "  rocmerge out_dir/ -o artifacts/\n");
     for (const Option *option = table; option < table + COUNT_OF(table); option++) {
         size_t start = out->len;
         if (option->kind == HEADING) {
@@ -81,13 +92,14 @@ void options_help(Buf *out) {
         }
         if (option->letter)
             buf_printf(out, "  -%c, ", option->letter);
-        buf_printf(out, "%s--%s %s", option->letter ? "" : "      ", option->name,
-                   option->argument ? option->argument : "");
+        buf_printf(out, option->kind == OPTIONAL ? "%s--%s[=%s]" : "%s--%s %s", option->letter ? "" : "      ",
+                   option->name, option->argument ? option->argument : "");
         for (Str rest = str_of(option->help), line; str_split(&rest, '\n', &line); start = out->len)
             buf_printf(out, "%*s%.*s\n", HELP_INDENT - (int)(out->len - start), "", STR_ARG(line));
     }
     buf_add_text(out, "\nExit status: 0 done; 1 failed, and nothing was written; 2 usage error;\n"
-                      "3 done, but --check found a warning or --salvage dropped data.\nMore in rocmerge(1).\n");
+                      "3 done, but --check found a warning, --salvage dropped data,\nor --max-regression was exceeded. "
+                      "More in rocmerge(1).\n");
 }
 
 static size_t edit_distance(Str a, Str b) {
@@ -139,20 +151,20 @@ static const Option *option_with(int value) {
     return NULL;
 }
 
-static bool take(Options *options, const Option *option, Buf *complaint) {
+static bool take(Options *options, const Option *option, const char *argument, Buf *complaint) {
     void *field = (char *)options + option->offset;
     const char **value = field;
     if (option->kind == FLAG) {
         *(bool *)field = true;
-    } else if (!*optarg) {
+    } else if (!*argument) {
         buf_printf(complaint, "--%s needs %s, and was given an empty one", option->name, option->argument);
     } else if (option->kind == LIST) {
-        vec_push((RmStrings *)field, optarg);
-    } else if (*value && strcmp(*value, optarg) != 0 && option->offset != CORE(threads) &&
+        vec_push((RmStrings *)field, argument);
+    } else if (*value && strcmp(*value, argument) != 0 && option->offset != CORE(threads) &&
                option->offset != CORE(memory)) {
-        buf_printf(complaint, "--%s is given twice, as '%s' and '%s'; give it once", option->name, *value, optarg);
+        buf_printf(complaint, "--%s is given twice, as '%s' and '%s'; give it once", option->name, *value, argument);
     } else {
-        *value = optarg;
+        *value = argument;
     }
     return !complaint->len;
 }
@@ -163,13 +175,24 @@ static const char *abbreviated(char **argv, const Option *option) {
     return strncmp(word + 2, option->name, strlen(option->name)) ? word : NULL;
 }
 
+/* Whether the word after --summary was meant as its value. A PATH may have such a name, too. */
+static bool is_detached_summary(const char *word) {
+    for (Str rest = STR(RM_SUMMARIES), name; str_split(&rest, '|', &name);)
+        if (str_is(name, word))
+            return access(word, F_OK) != 0;
+    return false;
+}
+
 bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
     struct option longs[COUNT_OF(table) + 1] = {0}, *next_long = longs;
     char shorts[2 * COUNT_OF(table) + 3] = "-:", *next_short = shorts + 2;
     for (const Option *option = table; option < table + COUNT_OF(table); option++) {
         if (option->name)
-            *next_long++ = (struct option){option->name, option->kind == FLAG ? no_argument : required_argument, NULL,
-                                           value_of(option)};
+            *next_long++ = (struct option){option->name,
+                                           option->kind == FLAG       ? no_argument
+                                           : option->kind == OPTIONAL ? optional_argument
+                                                                      : required_argument,
+                                           NULL, value_of(option)};
         if (option->letter)
             next_short = mempcpy(next_short, (char[]){option->letter, ':'}, option->kind == FLAG ? 1 : 2);
     }
@@ -184,10 +207,12 @@ bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
             complain_of_unknown(argv[optind - 1], complaint);
         else if (value == ':')
             buf_printf(complaint, "--%s needs %s", option->name, option->argument);
+        else if (option->kind == OPTIONAL && !optarg && optind < argc && is_detached_summary(argv[optind]))
+            buf_printf(complaint, "--summary takes its value after '='; write --summary=%s", argv[optind]);
         else if (index >= 0 && abbreviated(argv, option))
             complain_of_unknown(abbreviated(argv, option), complaint);
         else
-            take(options, option, complaint);
+            take(options, option, optarg ? optarg : RM_DEFAULT_SUMMARY, complaint);
     }
     while (!complaint->len && optind < argc)
         vec_push(&options->core.paths, argv[optind++]);
