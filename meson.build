@@ -44,5 +44,8 @@ core = declare_dependency(
 )
 rocmerge = executable('rocmerge', cli_sources, dependencies: core, install: true)
 install_man('man/rocmerge.1')
+if meson.can_run_host_binaries()
+  subdir('packaging')
+endif
 
 subdir('tests')

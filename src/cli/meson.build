@@ -1,5 +1,8 @@
 cli_sources = files(
   'console.c',
+  'help.c',
   'main.c',
+  'option_table.c',
   'options.c',
 )
+completions_sources = files('completions.c', 'option_table.c')

@@ -1,106 +1,11 @@
 #include "cli/options.h"
 
+#include "cli/option_table.h"
+
 #include <getopt.h>
 #include <unistd.h>
 
-#define HELP_INDENT 28
 #define FIRST_LONG_ONLY 256
-
-typedef enum { FLAG, VALUE, OPTIONAL, LIST, HEADING } Kind;
-
-typedef struct {
-    const char *name;
-    char letter;
-    Kind kind;
-    size_t offset; /* in Options */
-    const char *argument, *help;
-} Option;
-
-#define CORE(field) offsetof(Options, core.field)
-#define OWN(field) offsetof(Options, field)
-
-static const Option table[] = {
-    {.kind = HEADING, .help = "Output"},
-    {"output", 'o', VALUE, CORE(output), "OUT",
-     "write OUT: .csv, .json or .pftrace, each also .gz;\n.html or .md for a report; DIR/ for everything;\ndefault: "
-     "CSV on standard output"},
-    {"format", 'f', VALUE, CORE(format), "F",
-     "csv, json, perfetto, html, md or text, whatever\nthe name says; compute: a rocprof-compute\nworkload, with -o "
-     "DIR/"},
-    {"table", 't', VALUE, CORE(table), "T",
-     "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
-    {"list", 'l', FLAG, CORE(list), NULL, "show the sources, their files, and what is skipped"},
-    {"report", 0, VALUE, CORE(report), "FILE", "also write a JSON report"},
-    {"native", 0, FLAG, CORE(native), NULL, "keep the profiler's column names and rows"},
-    {"passes", 0, VALUE, CORE(passes), "HOW", "counter passes: auto (default), join or stack"},
-    {"sort", 0, VALUE, CORE(sort), "BY", "source (default) or time"},
-    {"align", 0, VALUE, CORE(align), "HOW", "line up clocks: none (default), start, collectives\nor marker:NAME"},
-    {"raw-text", 0, FLAG, CORE(raw_text), NULL, "do not guard text cells against spreadsheets"},
-    {.kind = HEADING, .help = "Summaries"},
-    {"summary", 0, OPTIONAL, CORE(summary), "OF", "sum up kernels (default), ops, ranks or counters"},
-    {"by", 0, VALUE, CORE(by), "source", "one row for each name and source"},
-    {"top", 0, VALUE, CORE(top), "N", "only the N largest rows"},
-    {"baseline", 0, VALUE, CORE(baseline), "PATH", "compare with a profile or a saved summary CSV"},
-    {"max-regression", 0, VALUE, CORE(max_regression), "PCT", "exit 3 if slower by over PCT; implies --check"},
-    {.kind = HEADING, .help = "Checks"},
-    {"check", 0, FLAG, CORE(check), NULL, "exit 3 on any warning; needs no -o"},
-    {"allow", 0, LIST, CORE(allow), "CODES", "lower these findings to notes"},
-    {"require-gpu", 0, FLAG, CORE(require_gpu), NULL, "warn if no source has GPU records"},
-    {.kind = HEADING, .help = "Input"},
-    {"include", 0, LIST, CORE(include), "GLOB", "read only these files; repeatable"},
-    {"exclude", 0, LIST, CORE(exclude), "GLOB", "skip these files; repeatable"},
-    {"sources", 0, VALUE, CORE(sources), "FILE", "a CSV of file,host,rank,offset_ns and device masks"},
-    {"rank-from", 0, VALUE, CORE(rank_from), "REGEX", "the first group, in a file's name, is its rank"},
-    {"salvage", 0, FLAG, CORE(salvage), NULL, "keep the whole records of a torn file"},
-    {.kind = HEADING, .help = "Filters"},
-    {"rank", 0, VALUE, CORE(rank), "LIST", "keep these ranks, such as 0,2-5"},
-    {"host", 0, VALUE, CORE(host), "GLOB", "keep these hosts"},
-    {"gpu", 0, VALUE, CORE(gpu), "LIST", "keep the work of these GPUs, or of GPU-<uuid>"},
-    {"name", 0, VALUE, CORE(name), "REGEX", "keep the records with such names"},
-    {"category", 0, VALUE, CORE(category), "LIST", "keep these categories, such as kernel,gpu_memcpy"},
-    {"drop-category", 0, VALUE, CORE(drop_category), "LIST", "drop these, such as python_function"},
-    {"min-duration", 0, VALUE, CORE(min_duration), "T", "keep what took this long, such as 10us"},
-    {"step", 0, VALUE, CORE(step), "LIST", "keep these profiler steps, with their GPU work"},
-    {"within", 0, VALUE, CORE(within), "REGEX", "the same for annotations and ROCTx ranges"},
-    {"time", 0, VALUE, CORE(time), "FROM:TO", "keep this window from the first record: 1s:1.5s"},
-    {.kind = HEADING, .help = "Running"},
-    {"threads", 'j', VALUE, CORE(threads), "N", "default: the CPUs available, up to 16"},
-    {"memory", 0, VALUE, CORE(memory), "SIZE", "sort in this much, then spill to $TMPDIR (256M)"},
-    {"quiet", 'q', FLAG, OWN(quiet), NULL, "print only warnings and errors"},
-    {"verbose", 'v', FLAG, CORE(verbose), NULL, "also name each skipped file and extra reading"},
-    {"progress", 0, FLAG, OWN(progress), NULL, "show progress even without a terminal"},
-    {"no-progress", 0, FLAG, OWN(no_progress), NULL, "never show progress"},
-    {"help", 'h', FLAG, OWN(help), NULL, "show this help"},
-    {"version", 'V', FLAG, OWN(version), NULL, "show the version"},
-};
-
-void options_help(Buf *out) {
-    buf_add_text(out, "Usage: rocmerge [OPTION]... PATH...\n"
-                      "Merge the per-process files of a GPU profile into one table or timeline.\n"
-                      "A PATH is a file, a folder, or - for standard input.\n\n"
-                      "  rocmerge out_dir/ -o combined.csv\n"
-                      "  rocmerge traces/ -o merged.json.gz\n"
-                      "  rocmerge out_dir/ --list\n"
-                      "  rocmerge out_dir/ --check\n"
-                      "  rocmerge out_dir/ --summary\n"
-                      "  rocmerge out_dir/ -o artifacts/\n");
-    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
-        size_t start = out->len;
-        if (option->kind == HEADING) {
-            buf_printf(out, "\n%s:\n", option->help);
-            continue;
-        }
-        if (option->letter)
-            buf_printf(out, "  -%c, ", option->letter);
-        buf_printf(out, option->kind == OPTIONAL ? "%s--%s[=%s]" : "%s--%s %s", option->letter ? "" : "      ",
-                   option->name, option->argument ? option->argument : "");
-        for (Str rest = str_of(option->help), line; str_split(&rest, '\n', &line); start = out->len)
-            buf_printf(out, "%*s%.*s\n", HELP_INDENT - (int)(out->len - start), "", STR_ARG(line));
-    }
-    buf_add_text(out, "\nExit status: 0 done; 1 failed, and nothing was written; 2 usage error;\n"
-                      "3 done, but --check found a warning, --salvage dropped data,\nor --max-regression was exceeded. "
-                      "More in rocmerge(1).\n");
-}
 
 static size_t edit_distance(Str a, Str b) {
     size_t row[32];
@@ -123,7 +28,7 @@ static void complain_of_unknown(const char *word, Buf *complaint) {
     Str name = str_from(typed, MIN(typed.len, 2));
     const Option *nearest = NULL;
     size_t least = name.len / 2 + 1;
-    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
         size_t distance = option->name ? edit_distance(name, str_of(option->name)) : SIZE_MAX;
         if (option->name && name.len < strlen(option->name) && !strncmp(option->name, name.at, name.len))
             distance = 1;
@@ -141,18 +46,22 @@ static void complain_of_unknown(const char *word, Buf *complaint) {
 }
 
 static int value_of(const Option *option) {
-    return option->letter ? option->letter : FIRST_LONG_ONLY + (int)(option - table);
+    return option->letter ? option->letter : FIRST_LONG_ONLY + (int)(option - option_table);
 }
 
 static const Option *option_with(int value) {
-    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+    for (const Option *option = option_table; option < option_table + option_count; option++)
         if (option->name && value_of(option) == value)
             return option;
     return NULL;
 }
 
+static void *field_of(Options *options, const Option *option) {
+    return (char *)options + option->offset;
+}
+
 static bool take(Options *options, const Option *option, const char *argument, Buf *complaint) {
-    void *field = (char *)options + option->offset;
+    void *field = field_of(options, option);
     const char **value = field;
     if (option->kind == FLAG) {
         *(bool *)field = true;
@@ -160,8 +69,8 @@ static bool take(Options *options, const Option *option, const char *argument, B
         buf_printf(complaint, "--%s needs %s, and was given an empty one", option->name, option->argument);
     } else if (option->kind == LIST) {
         vec_push((RmStrings *)field, argument);
-    } else if (*value && strcmp(*value, argument) != 0 && option->offset != CORE(threads) &&
-               option->offset != CORE(memory)) {
+    } else if (*value && strcmp(*value, argument) != 0 && value != &options->core.threads &&
+               value != &options->core.memory) {
         buf_printf(complaint, "--%s is given twice, as '%s' and '%s'; give it once", option->name, *value, argument);
     } else {
         *value = argument;
@@ -184,9 +93,9 @@ static bool is_detached_summary(const char *word) {
 }
 
 bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
-    struct option longs[COUNT_OF(table) + 1] = {0}, *next_long = longs;
-    char shorts[2 * COUNT_OF(table) + 3] = "-:", *next_short = shorts + 2;
-    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+    struct option *longs = mem_new(option_count + 1, sizeof *longs), *next_long = longs;
+    char *shorts = mem_new(option_count + 2, 2), *next_short = stpcpy(shorts, "-:");
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
         if (option->name)
             *next_long++ = (struct option){option->name,
                                            option->kind == FLAG       ? no_argument
@@ -216,12 +125,14 @@ bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
     }
     while (!complaint->len && optind < argc)
         vec_push(&options->core.paths, argv[optind++]);
+    free(longs);
+    free(shorts);
     return !complaint->len;
 }
 
 void options_free(Options *options) {
     vec_free(&options->core.paths);
-    vec_free(&options->core.allow);
-    vec_free(&options->core.include);
-    vec_free(&options->core.exclude);
+    for (const Option *option = option_table; option < option_table + option_count; option++)
+        if (option->kind == LIST)
+            vec_free((RmStrings *)field_of(options, option));
 }

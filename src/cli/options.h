@@ -1,4 +1,4 @@
-/* One table of options drives parsing and --help; a test holds the manual page to it. */
+/* The command line, parsed. */
 #pragma once
 
 #include "base/buf.h"
