@@ -4,6 +4,7 @@
 #include "analyze/devices.h"
 #include "analyze/files.h"
 #include "analyze/gpu_work.h"
+#include "analyze/straggler.h"
 #include "analyze/times.h"
 
 #include <inttypes.h>
@@ -115,7 +116,7 @@ void checks_run(Plan *plan, CheckOptions options) {
     static void (*const checks[])(Plan *) = {
         missing_rank,        check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
         check_damaged_files, check_empty_source,   check_duplicate_source, check_overlapping_merges, multiple_runs,
-        check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters};
+        check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters,       check_straggler};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan);
     findings_settle(&plan->findings);

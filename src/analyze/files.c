@@ -37,6 +37,11 @@ static bool lost_its_base(const Input *input) {
 }
 
 void check_damaged_files(Plan *plan) {
+    VEC_EACH (part, plan->parts)
+        if ((*part)->spread_repaired_in.len)
+            findings_add(&plan->findings, FINDING_REPAIRED_INPUT, (*part)->source,
+                         "%s has a StdDev that overflowed, since its total is over 4.29 s",
+                         (*part)->spread_repaired_in.at);
     VEC_EACH (input, *plan->inputs) {
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
         add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);

@@ -4,7 +4,10 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+#define USUAL_COLUMNS 80
 
 enum { EXIT_USAGE = 2, EXIT_DOUBTFUL = 3 };
 
@@ -36,7 +39,11 @@ static void read_tuning(RmOptions *options) {
 static int run(Options *options, Console *console) {
     RmOptions *core = &options->core;
     /* A table would only flood a terminal. */
-    bool hints = !core->output && !core->format && !core->list && !core->check && isatty(STDOUT_FILENO);
+    bool hints = !core->output && !core->format && !core->list && !core->check && !core->summary && !core->baseline &&
+                 isatty(STDOUT_FILENO);
+    struct winsize window;
+    if (isatty(STDOUT_FILENO))
+        core->columns = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) && window.ws_col ? window.ws_col : USUAL_COLUMNS;
     core->previews = hints;
     core->cancel = &caught_signal;
     core->progress_context = console;

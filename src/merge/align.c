@@ -1,20 +1,12 @@
 #include "merge/align.h"
 
+#include "analyze/series.h"
 #include "merge/clocks.h"
 #include "merge/flow.h"
 #include "syntax/json_text.h"
 
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384
-/* Each lag is judged on this many of its matches, spread over all of them. */
-#define TRIAL_MATCHES 64
-#define MOST_STAGGER 4
-#define FEWEST_STAGGERED 6
-
-typedef struct {
-    uint64_t name;
-    int64_t end;
-} Collective;
 
 typedef VEC(Collective) Collectives;
 typedef VEC(int64_t) Times;
@@ -46,89 +38,40 @@ static bool find_collectives(Sink *sink, Batch *batch) {
     const Finder *finder = (Finder *)sink;
     VEC_EACH (event, batch->events) {
         Collectives *found = &finder->sources[event->part->source->id].collectives;
-        if (found->len < finder->most && event_is_collective(event))
-            vec_push(found, (Collective){str_hash(kernel_stem(event->name), 0), event_end(event)});
+        Collective collective;
+        if (found->len < finder->most && event_collective(event, &collective))
+            vec_push(found, collective);
     }
     return true;
 }
 
 static int compare_collectives(const void *a, const void *b) {
     const Collective *x = a, *y = b;
-    return x->name != y->name ? ORDER(x->name, y->name) : ORDER(x->end, y->end);
+    return x->series != y->series ? ORDER(x->series, y->series) : ORDER(x->end, y->end);
 }
 
-static int compare_times(const void *a, const void *b) {
-    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-static int64_t difference(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a - (uint64_t)b);
-}
-
-/* The median of some times, and the median of their distances from it. Reorders them. */
-static int64_t median(int64_t *times, size_t count, int64_t *spread) {
-    qsort(times, count, sizeof *times, compare_times);
-    int64_t middle = times[(count - 1) / 2] + difference(times[count / 2], times[(count - 1) / 2]) / 2;
-    int64_t *distances = mem_new(count, sizeof *distances);
-    for (size_t i = 0; i < count; i++)
-        distances[i] = times[i] > middle ? difference(times[i], middle) : difference(middle, times[i]);
-    qsort(distances, count, sizeof *distances, compare_times);
-    *spread = distances[count / 2];
-    free(distances);
-    return middle;
-}
-
-/* One name's collectives on two sources. */
-typedef struct {
-    const Collective *fixed, *moved;
-    int64_t fixed_count, moved_count;
-} Series;
-
-/* Writes how much later each of `fixed`, from `lag` on, ends than its match in `moved`. Returns how many match. */
-static size_t differences_at(Series series, int64_t lag, int64_t stride, int64_t *out) {
-    size_t count = 0;
-    for (int64_t i = MAX(lag, 0); i < series.fixed_count && i - lag < series.moved_count; i += stride)
-        out[count++] = difference(series.fixed[i].end, series.moved[i - lag].end);
-    return count;
-}
-
-/* The sources' windows may begin and end on different collectives, so the lag under which they agree best is taken. One
- * that leaves both with unmatched collectives must be far better than any that does not. */
-static void add_differences(Series series, Times *differences) {
-    int64_t extra = series.fixed_count - series.moved_count, low = MIN(extra, 0), high = MAX(extra, 0), best = 0;
-    int64_t most = MIN(series.fixed_count, series.moved_count), least_spread = INT64_MAX;
-    if (extra && most < 3)
+static void add_differences(Series fixed, Series moved, Times *differences) {
+    int64_t lag = 0;
+    if (!series_find_lag(fixed, moved, &lag))
         return;
-    vec_reserve(differences, (size_t)most);
-    int64_t *trial = differences->at + differences->len;
-    for (int64_t lag = low - MOST_STAGGER; lag <= high + MOST_STAGGER; lag++) {
-        bool staggered = lag < low || lag > high;
-        size_t count = differences_at(series, lag, most / TRIAL_MATCHES + 1, trial);
-        int64_t spread = 0;
-        if (staggered && count < FEWEST_STAGGERED)
-            continue;
-        median(trial, count, &spread);
-        spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 + 1 : spread;
-        best = spread < least_spread ? lag : best;
-        least_spread = MIN(least_spread, spread);
-    }
-    differences->len += differences_at(series, best, 1, trial);
+    vec_reserve(differences, (size_t)moved.known);
+    differences->len += series_differences(fixed, moved, lag, 1, differences->at + differences->len);
 }
 
 static size_t run_length(const Collectives *collectives, size_t first) {
     size_t end = first;
-    while (end < collectives->len && collectives->at[end].name == collectives->at[first].name)
+    while (end < collectives->len && collectives->at[end].series == collectives->at[first].series)
         end++;
     return end - first;
 }
 
 static void match(const Collectives *fixed, const Collectives *moved, Times *differences) {
     for (size_t i = 0, j = 0; i < fixed->len && j < moved->len;) {
-        int order = ORDER(fixed->at[i].name, moved->at[j].name);
+        int order = ORDER(fixed->at[i].series, moved->at[j].series);
         size_t fixed_count = order <= 0 ? run_length(fixed, i) : 0, moved_count = order >= 0 ? run_length(moved, j) : 0;
         if (!order)
-            add_differences((Series){&fixed->at[i], &moved->at[j], (int64_t)fixed_count, (int64_t)moved_count},
-                            differences);
+            add_differences((Series){&fixed->at[i], (int64_t)fixed_count, (int64_t)fixed_count},
+                            (Series){&moved->at[j], (int64_t)moved_count, (int64_t)moved_count}, differences);
         i += fixed_count;
         j += moved_count;
     }
@@ -143,7 +86,7 @@ static uint64_t clock_key(const Source *source) {
 }
 
 static void move(Source *source, int64_t shift) {
-    source->offset_ns = difference(source->offset_ns, difference(0, shift));
+    source->offset_ns = time_difference(source->offset_ns, time_difference(0, shift));
     source->aligned = true;
 }
 
@@ -163,7 +106,7 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
             match(&landmarks[reference->id].collectives, &landmarks[id].collectives, &differences[clock[id]]);
     for (size_t i = 0; i < count; i++)
         if (differences[i].len)
-            shifts[i] = median(differences[i].at, differences[i].len, &spreads[i]);
+            shifts[i] = times_median(differences[i].at, differences[i].len, &spreads[i]);
     VEC_EACH (source, plan->sources) {
         uint32_t own = clock[(*source)->id];
         if ((*source)->selected && (own == clock[reference->id] || differences[own].len)) {
@@ -184,7 +127,7 @@ static int64_t first_record(const Source *source) {
     VEC_EACH (part, source->parts)
         if (source->selected && (*part)->gives && !(*part)->pass && (*part)->tally.timed)
             first = first == NO_TIME ? tally_origin(&(*part)->tally) : MIN(first, tally_origin(&(*part)->tally));
-    return first == NO_TIME ? first : difference(first, -source->offset_ns);
+    return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
 
 static bool find_landmarks(Run *run, Landmarks *landmarks) {
@@ -218,7 +161,7 @@ static bool align(Run *run, Landmarks *landmarks) {
         align_collectives(plan, landmarks, plan->clock_reference);
     for (size_t id = first; id < plan->sources.len; id++)
         if (landmarks[id].anchor != NO_TIME)
-            move(plan->sources.at[id], difference(landmarks[first].anchor, landmarks[id].anchor));
+            move(plan->sources.at[id], time_difference(landmarks[first].anchor, landmarks[id].anchor));
     return true;
 }
 

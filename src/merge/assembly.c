@@ -5,7 +5,7 @@
 bool part_is_streamed(const Run *run, const Part *part) {
     bool useless =
         run->options->native && (!part->layout || (run->plan.table == TABLE_COUNTERS && !part_counter_hash(part)));
-    useless |= run->only_checks && !part->layout;
+    useless |= run->goal == GOAL_CHECK && !part->layout;
     return part->source && part->source->selected && (part->gives & run->plan.reads) && !useless;
 }
 

@@ -85,7 +85,7 @@ static bool write_machine(ComputeFolder *folder, Run *run, const Machine *machin
                 "the input has no " SYSINFO ", and `rocprof-compute analyze` needs one for the GPU's figures; take it "
                 "from any rocprof-compute workload of the same GPU model and partition mode, and give it as another "
                 "PATH or copy it into %s",
-                folder->path.at);
+                folder->out.path.at);
     return (!machine->sysinfo.len || compute_folder_put(folder, SYSINFO, buf_str(&machine->sysinfo), &run->error)) &&
            (!machine->roofline.len || compute_folder_put(folder, ROOFLINE, buf_str(&machine->roofline), &run->error)) &&
            compute_folder_seal(folder, buf_str(&machine->settings), &run->error);
@@ -94,7 +94,7 @@ static bool write_machine(ComputeFolder *folder, Run *run, const Machine *machin
 bool workload_write(Workload *workload, Run *run, OutputFacts *facts) {
     Machine machine = {0};
     ComputeColumns columns = {0};
-    *facts = (OutputFacts){.path = run->settings.output, .format = "compute", .table = "dispatches"};
+    facts->table = table_info[TABLE_DISPATCHES].name;
     bool ok = machine_read(run, &workload->sysinfos, &machine) &&
               compute_columns_choose(run, machine.multiplexed, &columns) &&
               write_tables(&workload->folder, run, &columns, facts) && write_machine(&workload->folder, run, &machine);

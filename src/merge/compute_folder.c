@@ -47,14 +47,6 @@ void compute_skip_repeats(Run *run) {
     names_free(&listed);
 }
 
-static const char *path_in(ComputeFolder *folder, Str parent, Str name) {
-    Buf path = {0};
-    buf_printf(&path, "%.*s%s%.*s", STR_ARG(parent), parent.at[parent.len - 1] == '/' ? "" : "/", STR_ARG(name));
-    const char *kept = arena_copy(&folder->arena, buf_str(&path)).at;
-    buf_free(&path);
-    return kept;
-}
-
 static bool is_ours(const ComputeFolder *folder, Str name) {
     return names_find(&folder->earlier, name) != NOT_FOUND || (names_count(&folder->earlier) && is_from_analyze(name));
 }
@@ -79,7 +71,7 @@ static bool inspect(ComputeFolder *folder, const char *path, bool top, Error *er
     bool ok = count >= 0 || fail_errno(error, path, "open the folder");
     for (int i = 0; i < count; i++) {
         Str name = str_of(entries[i]->d_name);
-        const char *entry = path_in(folder, str_of(path), name);
+        const char *entry = folder_join(&folder->out, str_of(path), name);
         struct stat status;
         if (ok && !str_is(name, ".") && !str_is(name, "..") && !lstat(entry, &status)) {
             if (top)
@@ -113,7 +105,7 @@ static void leave_unscanned(ComputeFolder *folder, Run *run, const char *real) {
     VEC_EACH (input, run->inputs) {
         Str parent = folder_or_dot((*input)->location.path);
         if (!str_eq(parent, last))
-            inside = lies_in(real, (last = arena_copy(&folder->arena, parent)).at);
+            inside = lies_in(real, (last = arena_copy(&folder->out.arena, parent)).at);
         if (inside && !(*input)->location.spill)
             input_free(*input);
         else
@@ -124,7 +116,7 @@ static void leave_unscanned(ComputeFolder *folder, Run *run, const char *real) {
 
 bool compute_folder_claim(ComputeFolder *folder, Run *run) {
     const char *path = run->settings.output;
-    folder->path = str_of(path);
+    folder->out.path = str_of(path);
     char *real = realpath(path, NULL);
     if (!real)
         return errno == ENOENT || fail_errno(&run->error, path, "open the folder");
@@ -133,7 +125,7 @@ bool compute_folder_claim(ComputeFolder *folder, Run *run) {
         if (ok && lies_in(real, *each))
             ok = fail(&run->error, "%s: it is an input, and the output folder is or holds it; write to another folder",
                       *each);
-    read_list(folder->path, &folder->earlier);
+    read_list(folder->out.path, &folder->earlier);
     ok = ok && inspect(folder, path, true, &run->error);
     if (ok)
         leave_unscanned(folder, run, real);
@@ -141,32 +133,15 @@ bool compute_folder_claim(ComputeFolder *folder, Run *run) {
     return ok;
 }
 
-static bool create(ComputeFolder *folder, Error *error) {
-    for (size_t end = 1; end <= folder->path.len; end++) {
-        if (end < folder->path.len && folder->path.at[end] != '/')
-            continue;
-        Str path = arena_copy(&folder->arena, str_head(folder->path, end));
-        if (!access(path.at, F_OK))
-            continue;
-        if (mkdir(path.at, 0777))
-            return fail_errno(error, path.at, "create the folder");
-        names_add(&folder->created, path);
-    }
-    return true;
-}
-
 bool compute_folder_keeps(const ComputeFolder *folder, const char *name) {
     return names_find(&folder->present, str_of(name)) != NOT_FOUND && !is_ours(folder, str_of(name));
 }
 
 FolderFile *compute_folder_add(ComputeFolder *folder, Str name, Error *error) {
-    FolderFile *file = arena_new(&folder->arena, 1, sizeof *file);
-    *file = (FolderFile){.name = arena_copy(&folder->arena, name), .path = path_in(folder, folder->path, name)};
-    if (compute_folder_keeps(folder, file->name.at) ? !refuse(file->path, error)
-                                                    : !folder->files.len && !create(folder, error))
-        return NULL;
-    vec_push(&folder->files, file);
-    return file;
+    if (names_find(&folder->present, name) == NOT_FOUND || is_ours(folder, name))
+        return folder_add(&folder->out, name, error);
+    refuse(folder_join(&folder->out, folder->out.path, name), error);
+    return NULL;
 }
 
 static bool fill(FolderFile *file, Str text, Error *error) {
@@ -183,7 +158,7 @@ bool compute_folder_seal(ComputeFolder *folder, Str settings, Error *error) {
     FolderFile *config = compute_folder_add(folder, STR(COMPUTE_CONFIG), error);
     Buf text = {0};
     buf_add_text(&text, LIST_KEY);
-    VEC_EACH (file, folder->files)
+    VEC_EACH (file, folder->out.files)
         buf_printf(&text, "- %s\n", (*file)->name.at);
     buf_add_str(&text, settings);
     bool ok = config && fill(config, buf_str(&text), error);
@@ -191,36 +166,19 @@ bool compute_folder_seal(ComputeFolder *folder, Str settings, Error *error) {
     return ok;
 }
 
-static bool is_stale(const ComputeFolder *folder, Str name) {
-    VEC_EACH (file, folder->files)
-        if (str_eq((*file)->name, name))
-            return false;
-    return is_ours(folder, name);
-}
-
 /* Stale files go first and the new list next, so that whenever this stops, the list covers all that is there. */
 bool compute_folder_publish(ComputeFolder *folder, Error *error) {
-    VEC_EACH (name, folder->present.list) {
-        const char *path = path_in(folder, folder->path, *name);
-        if (is_stale(folder, *name) && unlink(path) && errno != ENOENT)
-            return fail_errno(error, path, "remove it");
-    }
-    for (size_t i = folder->files.len; i-- > 0;)
-        if (!output_publish(&folder->files.at[i]->output, error))
+    VEC_EACH (name, folder->present.list)
+        if (is_ours(folder, *name) && !folder_has(&folder->out, *name) && !folder_remove(&folder->out, *name, error))
+            return false;
+    for (size_t i = folder->out.files.len; i-- > 0;)
+        if (!output_publish(&folder->out.files.at[i]->output, error))
             return false;
     return true;
 }
 
 void compute_folder_close(ComputeFolder *folder) {
-    VEC_EACH (file, folder->files)
-        output_close(&(*file)->output);
-    /* Only those that stayed empty go. */
-    for (uint32_t i = names_count(&folder->created); i-- > 0;)
-        rmdir(names_get(&folder->created, i).at);
-    vec_free(&folder->files);
+    folder_close(&folder->out);
     names_free(&folder->earlier);
     names_free(&folder->present);
-    names_free(&folder->created);
-    arena_free(&folder->arena);
-    *folder = (ComputeFolder){0};
 }

@@ -1,22 +1,14 @@
 /* A workload folder that rocmerge writes. Its profiling_config.yaml lists the files that are rocmerge's to replace. */
 #pragma once
 
+#include "io/folder.h"
 #include "merge/run.h"
-
-typedef struct {
-    Str name;
-    const char *path;
-    Output output;
-} FolderFile;
 
 /* All zeros is closed. */
 typedef struct {
-    Str path;
+    Folder out;
     Names earlier; /* the files of the output that is there already */
     Names present; /* all that is there */
-    Names created; /* folders, outermost first */
-    VEC(FolderFile *) files;
-    Arena arena;
 } ComputeFolder;
 
 /* Skips the files of rocmerge's earlier workloads that repeat the pmc_perf.csv beside them. Call it before probing. */

@@ -8,12 +8,19 @@
 #include "merge/process.h"
 #include "merge/survey.h"
 
-bool settle_plan(Run *run) {
+static bool settle_plan(Run *run) {
     do {
         if (!survey_needed(run) || !plan_build(run))
             return false;
     } while (survey_is_needed(run));
     return true;
+}
+
+bool aim_plan(Run *run, Goal goal, Table table) {
+    bool is_aimed = run->goal == goal && run->table == table && run->plan.inputs;
+    run->goal = goal;
+    run->table = table;
+    return is_aimed || settle_plan(run);
 }
 
 static bool stream_once(Run *run, const Delivery *delivery, Output *output, OutputFacts *facts) {
@@ -22,12 +29,12 @@ static bool stream_once(Run *run, const Delivery *delivery, Output *output, Outp
         return false;
     Sink *sink = delivery->new_sink(run, delivery->context);
     Filter filter = {0};
-    bool filters = run->settings.criteria.first_option && !run->only_checks;
+    bool filters = run->settings.criteria.first_option && run->goal != GOAL_CHECK;
     bool ok = (!filters || lookahead(run, &filter, sink->takes_events)) &&
               flow_run(run, sink, filters ? &filter : NULL, output);
     if (ok && !sources_hold(&run->plan))
         ok = fail_as(&run->error, ERROR_REPLAN, "files of one rank repeat a profiler step");
-    ok = ok && (sink->records || run->only_checks || outcome_explain_no_records(run));
+    ok = ok && (sink->records || run->goal == GOAL_CHECK || outcome_explain_no_records(run));
     filter_free(&filter);
     facts->records = sink->records;
     facts->columns = sink->columns;

@@ -13,8 +13,9 @@ typedef struct {
     void *context;
 } Delivery;
 
-/* Plans, and reads whatever the plan needs to know in full, until it needs no more. */
-bool settle_plan(Run *run);
+/* Plans for this goal, and reads whatever the plan needs to know in full, until it needs no more. A new plan has no
+ * findings, and other Sources. */
+bool aim_plan(Run *run, Goal goal, Table table);
 
 /* Leaves `output` finished but not published, and the counts in `facts`. With no `output`, the sink sees every record
  * in its `order` step, and nothing is written. */

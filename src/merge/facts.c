@@ -1,7 +1,6 @@
 #include "merge/facts.h"
 
 #include "merge/event_facts.h"
-#include "merge/to_events.h"
 #include "model/container.h"
 #include "model/ids.h"
 
@@ -15,7 +14,8 @@ void facts_begin(Input *input) {
         Part *part = *each;
         part->tally = (Tally){0};
         part->digest = (Digest){0};
-        part->agents.len = 0;
+        part->agents.len = part->collectives.len = 0;
+        part->has_more_collectives = false;
     }
 }
 
@@ -127,11 +127,55 @@ Part *facts_enter_part(Input *input, Str key, uint64_t offset) {
 
 static void learn_link(Part *part, const Row *row) {
     int64_t id = 0;
-    EventKind kind = category_kind(row_category(row));
+    EventKind kind = row_kind(row);
     bool is_work = kind >= EVENT_KERNEL;
     if ((is_work || kind == EVENT_API_CALL) && row->start != NO_TIME &&
         id_local(row_cell(row, ROLE_CORRELATION), layout_is_merged(row->layout), &id))
         intset_add(is_work ? &part->gpu_work : &part->api_calls, id);
+}
+
+/* Counting makes kernels run one at a time, so such rows tell nothing of who waited. */
+static bool is_timed_collective(const Row *row, Collective *collective) {
+    return !row->layout->counters && !layout_is_long(row->layout) && row_collective(row, collective);
+}
+
+static void keep_collective(Part *part, Collective collective, size_t most) {
+    part->has_more_collectives |= part->collectives.len == most;
+    if (part->has_more_collectives)
+        return;
+    if (part->collectives.len == part->collectives.cap) {
+        part->collectives.cap = MIN(4 * part->collectives.len + 8, most);
+        Collective *larger = arena_new(&part->arena, part->collectives.cap, sizeof *larger);
+        VEC_EACH (kept, part->collectives)
+            larger[kept_index] = *kept;
+        part->collectives.at = larger;
+    }
+    part->collectives.at[part->collectives.len++] = collective;
+}
+
+static void learn_collectives(const Batch *batch) {
+    Collective collective;
+    VEC_EACH (row, batch->rows)
+        if (!row->part->has_more_collectives && is_timed_collective(row, &collective))
+            keep_collective(row->part, collective, batch->most_collectives);
+    VEC_EACH (event, batch->events)
+        if (!event->part->has_more_collectives && event_collective(event, &collective))
+            keep_collective(event->part, collective, batch->most_collectives);
+}
+
+static void find_collectives(Batch *batch) {
+    Collective collective;
+    VEC_EACH (row, batch->rows)
+        if (is_timed_collective(row, &collective))
+            vec_push(&batch->collectives, collective);
+    VEC_EACH (event, batch->events)
+        if (event_collective(event, &collective))
+            vec_push(&batch->collectives, collective);
+}
+
+void facts_keep_collectives(Part *part, Batch *batch) {
+    VEC_EACH (collective, batch->collectives)
+        keep_collective(part, *collective, batch->most_collectives);
 }
 
 bool facts_learn(Input *input, Batch *batch, bool digest) {
@@ -154,7 +198,11 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
             learn_link(part, row);
         }
     }
-    return event_facts_learn(input, batch, digest);
+    if (!event_facts_learn(input, batch, digest))
+        return false;
+    if (batch->most_collectives)
+        learn_collectives(batch);
+    return true;
 }
 
 void facts_check(Part *part, Batch *batch, bool sole) {
@@ -180,4 +228,6 @@ void facts_check(Part *part, Batch *batch, bool sole) {
     batch->rows.len = kept;
     batch->tally = tally;
     event_facts_check(part, batch, sole);
+    if (sole && batch->most_collectives)
+        find_collectives(batch);
 }

@@ -11,6 +11,8 @@ bool facts_learn(Input *input, Batch *batch, bool digest);
 /* Keeps only the part's records, and sets `surprised` if one is not as the facts say. On any thread. With `sole`, the
  * part is thought to be the file's only one, and the records are tallied. */
 void facts_check(Part *part, Batch *batch, bool sole);
+/* Hands the collectives that facts_check() found to their part. One batch at a time, in order. */
+void facts_keep_collectives(Part *part, Batch *batch);
 /* While learning: the part of a record with this key, at this offset. */
 Part *facts_enter_part(Input *input, Str key, uint64_t offset);
 /* The whole file has been read. */

@@ -1,6 +1,5 @@
 #include "merge/filter.h"
 
-#include "merge/to_events.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -96,7 +95,14 @@ bool filter_name_matches(const regex_t *regex, Str escaped, Batch *batch) {
     return remembered_search(regex, escaped, json_unescape, batch);
 }
 
-static bool keeps_row(const Filter *filter, const Row *row, Batch *batch) {
+static Dropped judge(const Filter *filter, const View *view, Str name, Str (*decode)(Str, Arena *), Batch *batch) {
+    if (!passes(filter, view))
+        return DROPPED;
+    const Criteria *criteria = filter->criteria;
+    return !criteria->has_name || remembered_search(&criteria->name, name, decode, batch) ? KEPT : DROPPED_BY_NAME_ONLY;
+}
+
+static Dropped judge_row(const Filter *filter, const Row *row, Batch *batch) {
     Str category = row_category(row);
     View view = {row->part,
                  category_kind(category),
@@ -107,29 +113,25 @@ static bool keeps_row(const Filter *filter, const Row *row, Batch *batch) {
                  row->start,
                  row->end,
                  filter->criteria->has_gpus ? row_gpu(row) : NO_GPU};
-    return passes(filter, &view) && (!filter->criteria->has_name ||
-                                     remembered_search(&filter->criteria->name, row_name(row), cell_value, batch));
+    return judge(filter, &view, row_name(row), cell_value, batch);
 }
 
-static bool keeps_event(const Filter *filter, const Event *event, Batch *batch) {
+static Dropped judge_event(const Filter *filter, const Event *event, Batch *batch) {
     const Criteria *criteria = filter->criteria;
     Str category = criteria->categories || criteria->dropped_categories ? event_category(event) : event->category;
     View view = {event->part,        event->kind, category,         event->category, event->correlation,
                  event->external_id, event->time, event_end(event), event->gpu};
-    if (!event_is_record(event))
-        return event->kind == EVENT_METADATA || !criteria->dropped_categories ||
-               !is_listed(criteria->dropped_categories, &view);
-    return passes(filter, &view) && (!criteria->has_name || filter_name_matches(&criteria->name, event->name, batch));
+    if (event_is_record(event))
+        return judge(filter, &view, event->name, json_unescape, batch);
+    bool listed = criteria->dropped_categories && is_listed(criteria->dropped_categories, &view);
+    return event->kind == EVENT_FLOW && listed ? DROPPED : KEPT;
 }
 
-void filter_apply(const Filter *filter, Batch *batch) {
-    size_t kept = 0;
+void filter_mark(const Filter *filter, Batch *batch) {
     VEC_EACH (row, batch->rows)
-        if (keeps_row(filter, row, batch))
-            batch->rows.at[kept++] = *row;
-    batch->rows.len = kept;
+        row->dropped = (uint8_t)judge_row(filter, row, batch);
     VEC_EACH (event, batch->events)
-        event->dropped = !keeps_event(filter, event, batch);
+        event->dropped = (uint8_t)judge_event(filter, event, batch);
 }
 
 void filter_free(Filter *filter) {

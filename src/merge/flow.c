@@ -114,6 +114,7 @@ static Step assemble(void *context, void *slot) {
         return STEP_NEXT;
     if (!feed_confirm(batch, decode_batch))
         return STEP_FAILED;
+    facts_keep_collectives(feed->part, batch);
     if (flow->joins_pairs && !feed->part->layout)
         pairs_join(&batch->feed->pairs, batch, feed->part);
     if (!feed->assembly || flow->gathered)
@@ -123,6 +124,14 @@ static Step assemble(void *context, void *slot) {
     flow->run->out_of_step = true;
     return step(fail_as(&batch->error, ERROR_REPLAN, "%s is out of step, so dispatches are put together by sorting",
                         feed->input->location.path));
+}
+
+static void remove_dropped_rows(Batch *batch) {
+    size_t kept = 0;
+    VEC_EACH (row, batch->rows)
+        if (!row->dropped)
+            batch->rows.at[kept++] = *row;
+    batch->rows.len = kept;
 }
 
 static Step shape(void *context, void *slot) {
@@ -140,7 +149,11 @@ static Step shape(void *context, void *slot) {
     if (!shift_batch(batch) || (flow->sink->takes_events && !rows_to_events(batch)))
         return STEP_FAILED;
     if (flow->filter)
-        filter_apply(flow->filter, batch);
+        filter_mark(flow->filter, batch);
+    if (flow->sink->takes_all)
+        return STEP_NEXT;
+    if (flow->filter)
+        remove_dropped_rows(batch);
     if (!flow->sink->takes_events && plan->table >= TABLE_API)
         events_to_calls(batch, plan->table);
     else if (!flow->sink->takes_events && plan->table != TABLE_EVENTS)
@@ -286,7 +299,7 @@ bool flow_run(Run *run, Sink *sink, Filter *filter, Output *output) {
                  .sink = sink,
                  .output = output,
                  .filter = filter,
-                 .pruner = filter,
+                 .pruner = sink->takes_events ? filter : NULL,
                  .joins_pairs = filter || !sink->takes_events,
                  .sort_budget = run->settings.memory / MAX(sorters, 1)};
     uint64_t bytes = 0;

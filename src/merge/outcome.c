@@ -45,7 +45,7 @@ static bool has_data(Run *run) {
     if (!present)
         return fail(&run->error, "found no profile data in %s%s; --list shows why each file was skipped",
                     run->options->paths.at[0], run->options->paths.len > 1 ? " and the other paths" : "");
-    if (run->settings.format == FORMAT_LIST || run->only_checks ||
+    if (run->goal == GOAL_LIST || run->goal == GOAL_CHECK ||
         (present & (plan->table == TABLE_COUNTERS ? TABLE_BIT(TABLE_COUNTERS) : plan->reads)))
         return true;
     Buf names = {0};
@@ -110,6 +110,15 @@ void outcome_say_skipped(Run *run) {
         }
     }
     VEC_EACH (part, run->plan.parts) {
+        if ((*part)->spread_lost_in.len) {
+            run_say(run, RM_NOTE,
+                    "StdDev is left empty for some names: the profiler's own, as in %s, overflowed past 4.29 s and "
+                    "cannot be worked back; take it from the trace",
+                    (*part)->spread_lost_in.at);
+            break;
+        }
+    }
+    VEC_EACH (part, run->plan.parts) {
         if ((*part)->repeats.len) {
             run_say(run, RM_NOTE,
                     "%s gives a counter more than once for one dispatch; each value has its own column, under the same "
@@ -154,9 +163,13 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
         run->report->written = buf_text(&line);
         return;
     }
-    buf_add_text(&line, ", ");
-    buf_add_counted(&line, output->records, run->options->native ? "row" : info->one,
-                    run->options->native ? "rows" : info->many);
+    bool in_rows = run->options->native || run->settings.summaries;
+    if (output->files || output->table || !run->settings.summaries)
+        buf_add_text(&line, ", ");
+    if (output->files)
+        buf_add_counted(&line, names_count(output->files), "file", "files");
+    else if (output->table || !run->settings.summaries)
+        buf_add_counted(&line, output->records, in_rows ? "row" : info->one, in_rows ? "rows" : info->many);
     if (output->columns) {
         buf_add_text(&line, ", ");
         buf_add_counted(&line, output->columns, "column", "columns");
@@ -164,7 +177,7 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
     buf_printf(&line, " -> %s", strcmp(output->path, "-") != 0 ? output->path : "standard output");
     run->report->written = buf_text(&line);
 
-    TableSet others = tables_present(run) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
+    TableSet others = run->settings.summaries ? 0 : tables_present(run) & ~plan->reads & ~TABLE_BIT(TABLE_COUNTERS);
     size_t skipped = 0;
     VEC_EACH (input, run->inputs)
         skipped += input_skip_reason(*input) && !input_is_later_member(*input);

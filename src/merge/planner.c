@@ -154,7 +154,7 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
 
 static void choose_table(Run *run) {
     Plan *plan = &run->plan;
-    plan->table = run->settings.format == FORMAT_COMPUTE ? TABLE_DISPATCHES : run->settings.table;
+    plan->table = run->goal == GOAL_TIMELINE || run->goal == GOAL_SUMMARY ? TABLE_EVENTS : run->table;
     if (plan->table == TABLE_COUNT) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)
@@ -162,23 +162,23 @@ static void choose_table(Run *run) {
         /* A ROCm profiler's Perfetto trace gives dispatches unasked, as its CSVs do, if a survey finds kernels. */
         VEC_EACH (part, plan->parts) {
             Input *input = (*part)->input;
-            if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->settings.format == FORMAT_CSV &&
+            if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->goal == GOAL_TABLE &&
                 !run->options->native) {
                 input->needs_digest = true;
                 present |= (*part)->gives & TABLE_BIT(TABLE_DISPATCHES);
             }
         }
         present |= present & TIMED_TABLES && !run->options->native ? TABLE_BIT(TABLE_EVENTS) : 0;
-        plan->table = run->settings.format == FORMAT_JSON ? TABLE_EVENTS : TABLE_DISPATCHES;
-        while (run->settings.format != FORMAT_JSON && present && !(present & TABLE_BIT(plan->table)))
+        plan->table = TABLE_DISPATCHES;
+        while (present && !(present & TABLE_BIT(plan->table)))
             plan->table++;
     }
     plan->reads = plan->table == TABLE_EVENTS
                       ? TIMED_TABLES
                       : TABLE_BIT(plan->table == TABLE_COUNTERS ? TABLE_DISPATCHES : plan->table);
     /* Only a join needs more than a survey to be checked. */
-    if (run->only_checks || run->settings.format == FORMAT_LIST)
-        plan->reads = run->only_checks ? TABLE_BIT(TABLE_DISPATCHES) : 0;
+    if (run->goal == GOAL_CHECK || run->goal == GOAL_LIST)
+        plan->reads = run->goal == GOAL_CHECK ? TABLE_BIT(TABLE_DISPATCHES) : 0;
 }
 
 /* The tables whose records the part gives as rows. A merged `events` table holds calls and GPU work alike. */
@@ -201,12 +201,13 @@ static void ask_for_surveys(Run *run) {
         if (part->source && !part->source->selected) {
             /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
             bool may_split = !part->layout && part->source->parts.len > 1 && part->source->id < last_selected;
-            part->input->needs_survey |= run->options->check || run->options->report || may_split;
+            part->input->needs_survey |= run->settings.finds_all || may_split;
             continue;
         }
         part->input->needs_survey |= wants_all || !part_is_streamed(run, part);
         /* A trace's kernels decide its columns. */
-        part->input->needs_digest |= !part->layout && !run->only_checks && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
+        part->input->needs_digest |=
+            !part->layout && run->goal != GOAL_CHECK && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
     }
     /* An arrow is drawn only where both of its ends were recorded. */
     const TableSet work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES), calls = TABLE_BIT(TABLE_API);
@@ -214,7 +215,7 @@ static void ask_for_surveys(Run *run) {
         TableSet tables = 0;
         VEC_EACH (part, (*source)->parts)
             tables |= linked_tables(*part);
-        if (run->settings.format == FORMAT_JSON && (*source)->selected && (tables & work) && (tables & calls))
+        if (run->goal == GOAL_TIMELINE && (*source)->selected && (tables & work) && (tables & calls))
             VEC_EACH (part, (*source)->parts)
                 (*part)->input->needs_digest |= (linked_tables(*part) & (work | calls)) != 0;
     }

@@ -97,11 +97,15 @@ static bool check_replaced_merge(Run *run, Input *target) {
            fail(&run->error, "%s: it is both an input and the output; write to another name", target->location.path);
 }
 
+static bool is_own_output(const Input *input) {
+    return input->rocmerge_wrote || input->is_summary;
+}
+
 /* Takes the files that the run will replace out of the inputs, unless one is a profiler's. */
 static bool remove_targets(Run *run) {
     VEC_EACH (each, run->inputs) {
         Input *input = *each;
-        if (input->is_target && !input->rocmerge_wrote && input->dialect)
+        if (input->is_target && !is_own_output(input) && input->dialect)
             return fail(&run->error,
                         "%s: the output would replace this file, which a profiler wrote; write to another name",
                         input->location.path);
@@ -122,10 +126,17 @@ static bool remove_targets(Run *run) {
 static void skip_own_outputs(Run *run) {
     bool has_raw = false;
     VEC_EACH (input, run->inputs)
-        has_raw |= (*input)->reader && !(*input)->rocmerge_wrote && !(*input)->named;
-    VEC_EACH (input, run->inputs)
-        if (has_raw && (*input)->reader && (*input)->rocmerge_wrote && !(*input)->named)
-            input_skip(*input, "written by rocmerge; name it directly to merge it", false);
+        has_raw |= (*input)->reader && !is_own_output(*input) && !(*input)->named;
+    VEC_EACH (each, run->inputs) {
+        Input *input = *each;
+        /* A summary of kernels can also be read as stats. */
+        bool is_wanted = input->named && input->reader && input->layout &&
+                         (run->is_baseline || layout_find(input->layout, "TotalDurationNs") != NO_COLUMN);
+        if (input->reader && input->is_summary && !is_wanted)
+            input_skip(input, "a summary that rocmerge wrote; --baseline reads it", false);
+        else if (has_raw && input->reader && input->rocmerge_wrote && !input->named)
+            input_skip(input, "written by rocmerge; name it directly to merge it", false);
+    }
 }
 
 /* SGLang can join its ranks' traces into one more file beside them. */

@@ -1,37 +1,44 @@
 /* A run from end to end: discover, probe, plan, stream, publish. */
-#include "analyze/checks.h"
 #include "base/cpu.h"
+#include "merge/artifacts.h"
+#include "merge/baseline.h"
 #include "merge/compute.h"
 #include "merge/deliver.h"
-#include "merge/discover.h"
+#include "merge/lifetime.h"
 #include "merge/outcome.h"
-#include "merge/planner.h"
 #include "merge/probe.h"
-#include "merge/sources_file.h"
-#include "merge/stats.h"
-#include "write/chrome_writer.h"
-#include "write/csv_writer.h"
+#include "merge/summarise.h"
+#include "merge/writers.h"
 #include "write/list.h"
-#include "write/perfetto_writer.h"
 
-static Sink *new_writer(const Run *run, void *context) {
-    const RmOptions *options = run->options;
-    if (run->settings.format == FORMAT_JSON)
-        return run->settings.perfetto ? perfetto_writer_new(&run->plan) : chrome_writer_new(&run->plan);
-    if (run->plan.table == TABLE_STATS && !options->native)
-        return stats_sink_new(context);
-    return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
-                                                   .guard = !options->raw_text,
-                                                   .with_pass = run->settings.passes == PASSES_STACK});
+/* All that a run makes. All zeros is nothing. */
+typedef struct {
+    Output output, report;
+    Workload workload;
+    Artifacts artifacts;
+    Baseline baseline;
+    Summaries summaries;
+    OutputFacts facts;
+} Products;
+
+static bool aim_at_output(Run *run) {
+    const Settings *settings = &run->settings;
+    Format format = settings->format;
+    if (format_is_timeline(format) || format == FORMAT_FOLDER)
+        return aim_plan(run, GOAL_TIMELINE, TABLE_COUNT);
+    if (format == FORMAT_LIST || format == FORMAT_NONE)
+        return aim_plan(run, format == FORMAT_LIST ? GOAL_LIST : GOAL_CHECK, settings->table);
+    /* A summary aims for itself. */
+    return settings->summaries ||
+           aim_plan(run, GOAL_TABLE, format == FORMAT_COMPUTE ? TABLE_DISPATCHES : settings->table);
 }
 
-static bool write_output(Run *run, Output *output, OutputFacts *facts) {
-    const Settings *settings = &run->settings;
-    bool ok = deliver(run, &(Delivery){settings->output, settings->gzip, new_writer, run}, output, facts);
-    facts->path = settings->output ? settings->output : "-";
-    facts->format = settings->perfetto ? "perfetto" : settings->format == FORMAT_JSON ? "json" : "csv";
-    facts->table = settings->format == FORMAT_JSON ? NULL : table_info[run->plan.table].name;
-    return ok;
+static bool prepare(Run *run, Products *products) {
+    if ((run->options->baseline && !baseline_read(&products->baseline, run)) || !run_find_inputs(run))
+        return false;
+    if (run->settings.format == FORMAT_FOLDER)
+        artifacts_mark_targets(run);
+    return workload_prepare(&products->workload, run) && probe_inputs(run) && aim_at_output(run);
 }
 
 static Sink *given_sink(const Run *run, void *sink) {
@@ -45,62 +52,88 @@ static bool check_only(Run *run) {
 }
 
 /* An output without dispatches leaves the passes uncompared. */
-static bool needs_check_of_passes(const Run *run) {
+static bool check_passes(Run *run) {
+    TableSet written = run->plan.reads;
     bool joins = false;
     VEC_EACH (source, run->plan.sources)
         joins |= (*source)->passes > 1;
-    return joins && (run->options->check || run->options->report) && !(run->plan.reads & TABLE_BIT(TABLE_DISPATCHES));
-}
-
-static bool put_text(Run *run, Output *output, const char *path, Buf *text) {
-    bool ok = output_open(output, path && strcmp(path, "-") != 0 ? path : NULL, false, &run->error) &&
-              output_put(output, buf_str(text), &run->error) && output_finish(output, &run->error);
-    buf_free(text);
+    if (!joins || !run->settings.finds_all || (written & TABLE_BIT(TABLE_DISPATCHES)))
+        return true;
+    bool ok = aim_plan(run, GOAL_CHECK, run->table) && check_only(run);
+    run->plan.reads = written;
     return ok;
 }
 
-static bool merge(Run *run, Output *output, Workload *workload, Output *report) {
-    const RmOptions *options = run->options;
-    OutputFacts facts = {0};
+/* Reads the input, and writes whatever does not depend on the findings. */
+static bool stream(Run *run, Products *products) {
+    const Settings *settings = &run->settings;
     Buf text = {0};
-    if ((options->sources && !sources_file_read(run)) || !discover(run) || !workload_prepare(workload, run) ||
-        !probe_inputs(run) || !settle_plan(run))
-        return false;
-    if (options->before_writing && !output_is_stream(run->settings.output))
-        options->before_writing();
-    bool ok = true, lists = run->settings.format == FORMAT_LIST;
-    if (lists) {
+    switch (settings->format) {
+    case FORMAT_LIST:
         list_write(&run->plan, &text);
-        ok = put_text(run, output, NULL, &text) && outcome_require_data(run);
-    } else if (run->settings.format == FORMAT_COMPUTE) {
-        ok = workload_write(workload, run, &facts);
-    } else {
-        ok = run->only_checks ? check_only(run) : write_output(run, output, &facts);
+        return write_text(run, &text, NULL, false, &products->output) && outcome_require_data(run);
+    case FORMAT_NONE: return check_only(run);
+    case FORMAT_COMPUTE: return workload_write(&products->workload, run, &products->facts);
+    case FORMAT_FOLDER:
+        return artifacts_write_records(&products->artifacts, run) && summarise(run, &products->summaries);
+    default:
+        return settings->summaries ? summarise(run, &products->summaries)
+                                   : write_records(run, settings->format, settings->output, settings->gzip,
+                                                   &products->output, &products->facts);
     }
-    if (ok && needs_check_of_passes(run)) {
-        TableSet written = run->plan.reads;
-        run->only_checks = true;
-        ok = settle_plan(run) && check_only(run);
-        run->plan.reads = written;
-    }
-    /* When there is nothing to write, the findings may say why. */
-    if (!ok && !run->found_nothing)
-        return false;
-    checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
-                                          .requires_gpu = options->require_gpu,
-                                          .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
+}
+
+static void judge(Run *run, Products *products, bool streamed) {
+    run_check(run);
+    if (streamed && run->options->baseline)
+        baseline_compare(&products->baseline, run, &products->summaries);
+    summaries_mark_stragglers(&products->summaries, &run->plan.findings);
     outcome_say_alignment(run);
-    if (!lists)
+    if (run->settings.format != FORMAT_LIST)
         outcome_say_skipped(run);
     outcome_say_findings(run);
-    if (ok && options->report) {
-        report_write(&run->plan, &facts, &text);
-        ok = put_text(run, report, options->report, &text);
+}
+
+/* Writes what tells of the findings. */
+static bool present(Run *run, Products *products) {
+    const Settings *settings = &run->settings;
+    const char *report = run->options->report;
+    OutputFacts *facts = &products->facts;
+    Buf text = {0};
+    facts->format = format_name(settings->format);
+    facts->path = !facts->format ? NULL : settings->output ? settings->output : "-";
+    if (settings->format == FORMAT_FOLDER) {
+        if (!artifacts_write_reports(&products->artifacts, run, &products->summaries, facts))
+            return false;
+    } else if (settings->summaries) {
+        summaries_write(run, &products->summaries, settings->format, &text, facts);
+        if (!write_text(run, &text, settings->output, settings->gzip, &products->output))
+            return false;
     }
-    ok = ok && run_may_go_on(run, &run->error) && output_publish(output, &run->error) &&
-         workload_publish(workload, &run->error) && output_publish(report, &run->error);
-    if (ok && !lists)
-        outcome_say_written(run, &facts);
+    if (report)
+        report_write(&run->plan, facts, &text);
+    return !report || write_text(run, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
+}
+
+static bool publish(Run *run, Products *products) {
+    Error *error = &run->error;
+    return run_may_go_on(run, error) && output_publish(&products->output, error) &&
+           workload_publish(&products->workload, error) && artifacts_publish(&products->artifacts, error) &&
+           output_publish(&products->report, error);
+}
+
+static bool merge(Run *run, Products *products) {
+    if (!prepare(run, products))
+        return false;
+    if (run->options->before_writing && !output_is_stream(run->settings.output))
+        run->options->before_writing();
+    bool ok = stream(run, products) && check_passes(run);
+    /* When there is nothing to write, the findings may say why. */
+    if (ok || run->found_nothing)
+        judge(run, products, ok);
+    ok = ok && present(run, products) && publish(run, products);
+    if (ok && run->settings.format != FORMAT_LIST)
+        outcome_say_written(run, &products->facts);
     return ok;
 }
 
@@ -114,41 +147,26 @@ static RmStatus status_of(Run *run) {
     return run->error.kind == ERROR_USAGE ? RM_USAGE : RM_FAILED;
 }
 
-static void run_free(Run *run) {
-    for (size_t i = 0; run->batches && i < 2 * (size_t)run->settings.threads; i++)
-        batch_free(&run->batches[i]);
-    free(run->batches);
-    plan_free(&run->plan);
-    VEC_EACH (input, run->inputs)
-        input_free(*input);
-    vec_free(&run->inputs);
-    vec_free(&run->rules);
-    names_free(&run->workloads);
-    layouts_free(&run->layouts);
-    spill_free(&run->spill);
-    arena_free(&run->arena);
-    settings_free(&run->settings);
+static void products_free(Products *products) {
+    output_close(&products->output);
+    output_close(&products->report);
+    workload_close(&products->workload);
+    artifacts_close(&products->artifacts);
+    baseline_free(&products->baseline);
+    summaries_free(&products->summaries);
 }
 
 RmReport rm_run(const RmOptions *options) {
     RmReport report = {0};
-    Run run = {.options = options, .report = &report, .layouts.lock = LOCK_INIT, .out_of_step = options->always_sort};
-    Output output = {0}, report_file = {0};
-    Workload workload = {0};
-    bool ok = settings_parse(&run.settings, options, &run.error);
-    if (ok) {
-        run.batches = mem_new(2 * (size_t)run.settings.threads, sizeof *run.batches);
-        run.only_checks = run.settings.format == FORMAT_NONE;
-        ok = merge(&run, &output, &workload, &report_file);
-    }
+    Products products = {0};
+    Run run;
+    bool ok = run_open(&run, options, &report) && merge(&run, &products);
     const Findings *findings = &run.plan.findings;
     bool in_doubt = finding_is_raised(&findings->by_code[FINDING_DROPPED_DATA]) ||
-                    (options->check && findings_count_warnings(findings));
+                    (run.settings.checks && findings_count_warnings(findings));
     report.status = !ok ? status_of(&run) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
-    output_close(&output);
-    output_close(&report_file);
-    workload_close(&workload);
-    run_free(&run);
+    products_free(&products);
+    run_close(&run);
     return report;
 }
 

@@ -23,6 +23,9 @@ static inline bool rule_matches(const SourceRule *rule, const char *file, const 
            (strchr(rule->glob, '/') && glob_matches_path(rule->glob, input->location.path));
 }
 
+/* What the plan is for. A run that writes several things plans for each in turn. */
+typedef enum { GOAL_TABLE, GOAL_TIMELINE, GOAL_SUMMARY, GOAL_CHECK, GOAL_LIST } Goal;
+
 typedef struct {
     const RmOptions *options;
     Settings settings;
@@ -36,9 +39,11 @@ typedef struct {
     VEC(SourceRule) rules;
     bool rank_from_matched;
     Layouts layouts;
+    Goal goal;
+    Table table; /* of GOAL_TABLE; TABLE_COUNT for whichever suits the input */
     Plan plan;
+    bool is_baseline;
     bool out_of_step; /* dispatches must be put together by sorting */
-    bool only_checks; /* the plan is for finding faults, not for an output */
     bool plan_is_stale;
     uint64_t untimed;   /* rows that the timeline has no place for */
     bool found_nothing; /* the error is that there is nothing to write */

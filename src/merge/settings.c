@@ -7,6 +7,7 @@
 #include "model/findings.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #define OWN_FILES 16
 #define DEFAULT_THREADS 16
@@ -14,6 +15,8 @@
 #define DEFAULT_MEMORY ((size_t)256 << 20)
 /* A block, its rows and its output should fit a core's cache together. */
 #define DEFAULT_BLOCK ((size_t)256 << 10)
+
+#define PAGE_SUMMARIES (SUMMARY_BIT(SUMMARY_KERNELS) | SUMMARY_BIT(SUMMARY_OPS) | SUMMARY_BIT(SUMMARY_RANKS))
 
 #define usage(error, ...) fail_as(error, ERROR_USAGE, __VA_ARGS__)
 
@@ -26,33 +29,111 @@ static bool choose(const char *option, const char *value, const char *words, int
     return usage(error, "%s cannot be '%s'; choose from %s", option, value, words);
 }
 
+static const struct {
+    const char *name, *suffix;
+} formats[] = {
+    [FORMAT_CSV] = {"csv", ".csv"},
+    [FORMAT_JSON] = {"json", ".json"},
+    [FORMAT_PERFETTO] = {"perfetto", ".pftrace"},
+    [FORMAT_HTML] = {"html", ".html"},
+    [FORMAT_MARKDOWN] = {"md", ".md"},
+    [FORMAT_TEXT] = {"text", ".txt"},
+    [FORMAT_COMPUTE] = {"compute", NULL},
+    [FORMAT_FOLDER] = {"folder", "/"},
+};
+
+const char *format_name(Format format) {
+    return format < COUNT_OF(formats) ? formats[format].name : NULL;
+}
+
+static bool is_folder(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
 static bool parse_format(Settings *settings, const RmOptions *options, Error *error) {
     settings->output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
     Str name = str_of(settings->output ? settings->output : "");
     settings->gzip = str_strip_suffix(&name, ".gz");
-    int index = 0;
+    int index = FORMAT_CSV;
     if (options->list) {
         settings->format = FORMAT_LIST;
         return !options->format || !strcmp(options->format, "text") ||
                usage(error, "--list shows text, and cannot write --format %s", options->format);
     }
-    if (options->check && !options->output && !options->format) {
-        settings->format = FORMAT_NONE;
-        return true;
+    if (options->format) {
+        bool ok = choose("--format", options->format, "csv|json|perfetto|html|md|text|compute", &index, error);
+        settings->format = (Format)index;
+        return ok;
     }
-    if (options->format && !choose("--format", options->format, "csv|json|compute|perfetto", &index, error))
+    bool summarises = options->summary || options->baseline;
+    if (!options->output)
+        settings->format = summarises ? FORMAT_TEXT : settings->checks ? FORMAT_NONE : FORMAT_CSV;
+    for (Format format = 0; format < COUNT_OF(formats); format++) {
+        if (formats[format].suffix && str_strip_suffix(&name, formats[format].suffix)) {
+            settings->format = format;
+            return true;
+        }
+    }
+    if (settings->output && is_folder(settings->output))
+        settings->format = FORMAT_FOLDER;
+    else if (settings->output && !str_starts(name, "/dev/"))
+        return usage(
+            error, "the name '%s' tells no format; end it in .csv, .json, .pftrace, .html, .md or /, or give --format",
+            options->output);
+    return true;
+}
+
+static bool parse_limit(const char *text, int64_t *thousandths) {
+    Str percent = str_of(text);
+    bool exact = false;
+    str_strip_suffix(&percent, "%");
+    return parse_scaled(percent, 3, thousandths, &exact) && *thousandths >= 0 && *thousandths <= INT32_MAX;
+}
+
+static bool parse_summary(Settings *settings, const RmOptions *options, Error *error) {
+    int kind = 0, unused = 0;
+    int64_t top = INT64_MAX;
+    if (!choose("--summary", options->summary, RM_SUMMARIES, &kind, error) ||
+        !choose("--by", options->by, "source", &unused, error))
         return false;
-    settings->perfetto = options->format ? !strcmp(options->format, "perfetto") : str_strip_suffix(&name, ".pftrace");
-    settings->format = (Format)index;
-    if (settings->perfetto || (!options->format && str_strip_suffix(&name, ".json")))
-        settings->format = FORMAT_JSON;
-    if (options->format || settings->format != FORMAT_CSV || !settings->output || str_strip_suffix(&name, ".csv") ||
-        str_starts(name, "/dev/"))
-        return true;
-    return usage(
-        error,
-        "the name '%s' tells no format that this version writes; end it in .csv, .json or .pftrace, or give --format",
-        options->output);
+    if (options->top && (!parse_digits(str_of(options->top), &top) || top < 1))
+        return usage(error, "--top '%s' is not a number from 1 up", options->top);
+    settings->limit = NO_LIMIT;
+    if (options->max_regression && !parse_limit(options->max_regression, &settings->limit))
+        return usage(error, "--max-regression '%s' is not a percentage; write it like 10 or 2.5",
+                     options->max_regression);
+    Format format = settings->format;
+    bool asked = options->summary || options->baseline;
+    bool is_page = format == FORMAT_HTML || format == FORMAT_FOLDER || (format == FORMAT_MARKDOWN && !options->summary);
+    settings->summary = (SummaryKind)kind;
+    settings->top = (size_t)MIN((uint64_t)top, SIZE_MAX);
+    if (asked || is_page || format == FORMAT_TEXT)
+        settings->summaries = SUMMARY_BIT(kind) | (is_page ? PAGE_SUMMARIES : 0);
+    return true;
+}
+
+static bool check_summary(const Settings *settings, const RmOptions *options, Error *error) {
+    const char *asked = options->summary ? "--summary" : "--baseline";
+    Format format = settings->format;
+    if (options->max_regression && !options->baseline)
+        return usage(error, "--max-regression needs a --baseline to compare with");
+    if (!settings->summaries)
+        return (!options->by && !options->top) ||
+               usage(error, "%s applies only to a summary; add --summary", options->by ? "--by" : "--top");
+    if (format == FORMAT_JSON || format == FORMAT_PERFETTO || format == FORMAT_COMPUTE || format == FORMAT_LIST)
+        return usage(error, "%s cannot go with %s; a summary is text, .csv, .md or .html, or part of DIR/", asked,
+                     format == FORMAT_LIST      ? "--list"
+                     : format == FORMAT_COMPUTE ? "--format compute"
+                                                : "a timeline");
+    if (options->baseline && settings->summary > SUMMARY_OPS)
+        return usage(error, "--baseline compares kernels or ops, not --summary=%s", options->summary);
+    if (options->baseline && options->by)
+        return usage(error, "--baseline compares each name over all sources, so it cannot go with --by; use --rank");
+    if (settings->summary == SUMMARY_RANKS && (options->top || options->by) && settings->summaries != PAGE_SUMMARIES)
+        return usage(error, "--summary=ranks has one row for each source, so %s cannot apply; use --rank",
+                     options->top ? "--top" : "--by");
+    return true;
 }
 
 static bool parse_table(Settings *settings, const char *name, Error *error) {
@@ -132,8 +213,15 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
                              : options->raw_text      ? "--raw-text"
                              : settings->sort_by_time ? "--sort time"
                                                       : NULL;
-    if (for_tables && settings->format != FORMAT_CSV)
+    bool writes_csv = settings->format == FORMAT_CSV || settings->format == FORMAT_FOLDER;
+    if (for_tables && !writes_csv)
         return usage(error, "%s applies only to a CSV output", for_tables);
+    if (settings->summaries && (options->table || options->native || settings->sort_by_time))
+        return usage(error, "%s applies only to one table, not to %s",
+                     options->table    ? "--table"
+                     : options->native ? "--native"
+                                       : "--sort time",
+                     settings->format == FORMAT_FOLDER ? "a folder" : "a summary");
     if (settings->format == FORMAT_COMPUTE && !workload_check_options(settings, options, error))
         return false;
     if (settings->format == FORMAT_LIST && settings->output)
@@ -167,11 +255,11 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
 
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error) {
     int passes = 0, sort = 0;
-    *settings = (Settings){0};
+    *settings = (Settings){.checks = options->check || options->max_regression};
     if (!options->paths.len)
         return usage(error, "no PATH is given; name the folder that the profiler wrote");
     if (!parse_format(settings, options, error) || !parse_table(settings, options->table, error) ||
-        !parse_resources(settings, options, error) ||
+        !parse_summary(settings, options, error) || !parse_resources(settings, options, error) ||
         !choose("--passes", options->passes, "auto|join|stack", &passes, error) ||
         !choose("--sort", options->sort, "source|time", &sort, error) ||
         !parse_align(settings, options->align, error) || !parse_allowed(settings, &options->allow, error) ||
@@ -188,8 +276,11 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
             return usage(error, "--rank-from '%s' has no capture group; put the rank in parentheses, as in 'r([0-9]+)'",
                          options->rank_from);
     }
-    bool ok = check_combinations(settings, options, error);
+    bool ok = check_summary(settings, options, error) && check_combinations(settings, options, error);
     settings->format = options->previews ? FORMAT_LIST : settings->format;
+    settings->finds_all = settings->checks || options->report ||
+                          (settings->summaries & PAGE_SUMMARIES) == PAGE_SUMMARIES ||
+                          settings->format == FORMAT_MARKDOWN;
     return ok;
 }
 

@@ -4,8 +4,28 @@
 #include "merge/criteria.h"
 #include "model/table.h"
 #include "rocmerge/rocmerge.h"
+#include "summary/compare.h"
 
-typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_COMPUTE, FORMAT_LIST, FORMAT_NONE } Format;
+/* Up to FORMAT_COMPUTE, in the order in which --format lists them. */
+typedef enum {
+    FORMAT_CSV,
+    FORMAT_JSON,
+    FORMAT_PERFETTO,
+    FORMAT_HTML,
+    FORMAT_MARKDOWN,
+    FORMAT_TEXT,
+    FORMAT_COMPUTE,
+    FORMAT_FOLDER,
+    FORMAT_LIST,
+    FORMAT_NONE
+} Format;
+
+/* As --format and the report have it. NULL for the last two. */
+const char *format_name(Format format);
+
+static inline bool format_is_timeline(Format format) {
+    return format == FORMAT_JSON || format == FORMAT_PERFETTO;
+}
 typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
 
 typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignment;
@@ -13,9 +33,14 @@ typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignm
 typedef struct {
     const char *output; /* NULL for standard output */
     Format format;
-    bool perfetto; /* the timeline of FORMAT_JSON is written as Perfetto's protobuf */
     bool gzip;
-    Table table; /* TABLE_COUNT: whichever suits the input */
+    bool checks;         /* a warning decides the exit status */
+    bool finds_all;      /* findings are looked for, not only met */
+    unsigned summaries;  /* a SUMMARY_BIT for each that the output needs */
+    SummaryKind summary; /* the one that was asked for */
+    size_t top;
+    int64_t limit; /* of --max-regression; see summary/compare.h */
+    Table table;   /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
     bool sort_by_time;
     Alignment align;
@@ -31,7 +56,8 @@ typedef struct {
 
 /* Whether the output puts the sources on one time axis. */
 static inline bool settings_compare_times(const Settings *settings) {
-    return settings->format == FORMAT_JSON || settings->sort_by_time || settings->criteria.has_window;
+    return format_is_timeline(settings->format) || settings->format == FORMAT_FOLDER || settings->sort_by_time ||
+           settings->criteria.has_window;
 }
 
 /* Fails with a usage error. Call settings_free() either way. */

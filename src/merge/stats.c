@@ -35,14 +35,13 @@ typedef struct {
 
 typedef struct {
     Sink sink;
-    Run *run;
+    const Run *run;
     Names domain_names, keys, files;
     VEC(Domain) domains;
     VEC(Entry) entries;
     bool has_range, has_spread; /* some input has these columns */
     const Source *first;
     bool pooled, hosts_differ;
-    Str lost_in; /* the first file with a deviation that could not be repaired */
     Arena arena;
     Buf key;
 } Pool;
@@ -59,6 +58,21 @@ static Str domain_of_file(Str path) {
         }
     }
     return STR("unknown");
+}
+
+static Str file_of(const Row *row, Arena *arena) {
+    Str file = cell_value(row_cell(row, ROLE_SOURCE_FILE), arena);
+    return file.len ? file : row->part->file;
+}
+
+static Str domain_of(const Row *row, Arena *arena) {
+    Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
+    return domain.len ? domain : row->part->input->is_summary ? STR(KERNELS) : domain_of_file(file_of(row, arena));
+}
+
+bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
+    Str domain = domain_of(row, arena);
+    return str_is(domain, KERNELS) || str_is(domain, "unknown");
 }
 
 static uint32_t domain_number(Pool *pool, Str name) {
@@ -83,13 +97,11 @@ static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
     return true;
 }
 
-static void repair_spread(Pool *pool, const Row *row, Str file, Stats *stats) {
+static void repair_spread(const Row *row, Str file, Stats *stats) {
     SpreadRepair repair = stats_repair_spread(stats);
-    if (repair == SPREAD_REPAIRED)
-        findings_add(&pool->run->plan.findings, FINDING_REPAIRED_INPUT, row->part->source,
-                     "%s has a StdDev that overflowed, since its total is over 4.29 s", file.at);
-    else if (repair == SPREAD_LOST && !pool->lost_in.len)
-        pool->lost_in = file;
+    Str *noted = repair == SPREAD_LOST ? &row->part->spread_lost_in : &row->part->spread_repaired_in;
+    if (repair != SPREAD_KEPT && !noted->len)
+        *noted = arena_copy(&row->part->arena, file);
 }
 
 static void note_source(Pool *pool, const Source *source, Str file) {
@@ -110,8 +122,7 @@ static Entry *entry_for(Pool *pool, uint32_t domain, Str name, Str file) {
 
 static bool take_row(Pool *pool, const Row *row, Batch *batch) {
     Str name = cell_value(row_cell(row, ROLE_NAME), &batch->arena);
-    Str file = cell_value(row_cell(row, ROLE_SOURCE_FILE), &batch->arena);
-    Str domain_name = cell_value(row_cell(row, ROLE_CATEGORY), &batch->arena);
+    Str file = file_of(row, &batch->arena);
     Stats stats;
     if (!read_stats(row, &batch->arena, &stats))
         return fail(&batch->error,
@@ -119,14 +130,14 @@ static bool take_row(Pool *pool, const Row *row, Batch *batch) {
                     "are with --native",
                     row->part->input->location.path,
                     (unsigned long long)line_at(row->part->input->location, row->offset));
-    uint32_t file_number = names_add(&pool->files, file.len ? file : row->part->file);
+    uint32_t file_number = names_add(&pool->files, file);
     file = names_get(&pool->files, file_number);
-    /* A merged table with domains was pooled here, without overflow. */
-    if (!domain_name.len || !layout_is_merged(row->layout))
-        repair_spread(pool, row, file, &stats);
+    /* A summary, and a merged table with domains, were worked out here, without overflow. */
+    if (!row->part->input->is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
+        repair_spread(row, file, &stats);
     note_source(pool, row->part->source, file);
 
-    uint32_t number = domain_number(pool, domain_name.len ? domain_name : domain_of_file(file));
+    uint32_t number = domain_number(pool, domain_of(row, &batch->arena));
     Domain *domain = &pool->domains.at[number];
     domain->total += stats.total;
     if (stats.has_range || str_contains(row_named(row, "AverageNs"), "."))
@@ -175,18 +186,6 @@ static void add_entry(const Pool *pool, const Entry *entry, Buf *out) {
     add_text(pool, out, pool->pooled ? STR(POOLED_FILE) : entry->file, '\n');
 }
 
-/* Said once, although what goes to a pipe is pooled twice. */
-static void say_lost(const Pool *pool) {
-    static const char start[] = "StdDev is left empty for some names";
-    VEC_EACH (message, pool->run->report->messages)
-        if (str_starts(str_of(message->text), start))
-            return;
-    run_say(
-        pool->run, RM_NOTE,
-        "%s: the profiler's own, as in %s, overflowed past 4.29 s and cannot be worked back; take it from the trace",
-        start, pool->lost_in.at);
-}
-
 static void end(Sink *sink, Buf *out) {
     Pool *pool = (Pool *)sink;
     buf_printf(out, "Domain,Name,Calls,TotalDurationNs,AverageNs,Percentage%s%s", pool->has_range ? ",MinNs,MaxNs" : "",
@@ -197,8 +196,6 @@ static void end(Sink *sink, Buf *out) {
     vec_sort(&pool->entries, compare_entries);
     VEC_EACH (entry, pool->entries)
         add_entry(pool, entry, out);
-    if (pool->lost_in.len)
-        say_lost(pool);
 }
 
 static void free_pool(Sink *sink) {
@@ -213,7 +210,7 @@ static void free_pool(Sink *sink) {
     free(pool);
 }
 
-Sink *stats_sink_new(Run *run) {
+Sink *stats_sink_new(const Run *run) {
     Pool *pool = mem_new(1, sizeof *pool);
     pool->sink = (Sink){.order = order, .end = end, .free = free_pool};
     pool->run = run;

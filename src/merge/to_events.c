@@ -5,18 +5,6 @@
 #include "read/chrome_event.h"
 #include "syntax/json_text.h"
 
-Str row_category(const Row *row) {
-    static const char *const names[TABLE_COUNT] = {[TABLE_DISPATCHES] = "kernel",      [TABLE_API] = "api",
-                                                   [TABLE_MARKERS] = "marker",         [TABLE_COPIES] = "gpu_memcpy",
-                                                   [TABLE_ALLOCATIONS] = "allocation", [TABLE_SCRATCH] = "scratch",
-                                                   [TABLE_SAMPLES] = "sample"};
-    Str domain = cell_inside(row_cell(row, ROLE_CATEGORY));
-    if (row->table == TABLE_API &&
-        (str_starts(domain, "HIP_") || str_starts(domain, "HSA_") || str_starts(domain, "RCCL_")))
-        return domain.at[0] == 'R' ? STR("rccl_api") : domain.at[1] == 'I' ? STR("hip_api") : STR("hsa_api");
-    return names[row->table] ? str_of(names[row->table]) : domain;
-}
-
 static void add_cell(Buf *out, Str cell, Arena *arena) {
     if (json_is_number(cell))
         buf_add_str(out, cell);

@@ -3,8 +3,6 @@
 
 #include "model/batch.h"
 
-/* "kernel", "hip_api", "gpu_memcpy" and so on. */
-Str row_category(const Row *row);
 /* The cells that no other member of an event holds, as a JSON object. Ids are as recorded. */
 void row_add_args(const Row *row, Arena *arena, Buf *out);
 

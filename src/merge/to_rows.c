@@ -256,16 +256,13 @@ static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCel
     take(context, STR("Kernel_Name"), json_unescape(event->name, arena));
     if (event->gpu >= 0)
         take_int(take, context, "GPU_ID", event->gpu, arena);
-    int64_t start = event->time, end = event_end(event), begin_ns = -1, end_ns = -1;
     VEC_EACH (member, scan->members) {
         Str key = member_key(scan->copy, member), value = member_value(scan->copy, member),
             text = json_unescape(json_unquoted(value), arena);
         if (member->depth > 1 || str_is(key, "device") || str_is(key, "gpu-id") || str_is(key, "KernelName") ||
-            str_is(key, "DurationNs"))
+            str_is(key, "DurationNs") || str_is(key, "BeginNs") || str_is(key, "EndNs"))
             continue;
-        if (str_is(key, "BeginNs") || str_is(key, "EndNs"))
-            *(key.at[0] == 'B' ? &begin_ns : &end_ns) = int_or(text, -1);
-        else if (str_is(key, "stream") || str_is(key, "correlation"))
+        if (str_is(key, "stream") || str_is(key, "correlation"))
             take(context, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
         else if (!event->category.len && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) &&
                  parse_int(text, &time))
@@ -285,11 +282,9 @@ static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCel
     if (grid > 0 && block > 0)
         take_int(take, context, "Grid_Size", work_items(event, grid, block, str_contains(event->args, "\"kind\":")),
                  arena);
-    /* rocprof's own `ts` and `dur` are cut to whole microseconds. */
-    if (begin_ns >= 0 && end_ns >= 0 && !__builtin_add_overflow(start, begin_ns % 1000, &start))
-        (void)__builtin_add_overflow(start, end_ns - begin_ns, &end);
-    take_int(take, context, "Start_Timestamp", start, arena);
-    take_int(take, context, "End_Timestamp", end, arena);
+    TimeSpan span = event->category.len ? (TimeSpan){event->time, event_end(event)} : event_exact_span(event);
+    take_int(take, context, "Start_Timestamp", span.start, arena);
+    take_int(take, context, "End_Timestamp", span.end, arena);
 }
 
 static void learn_column(void *columns, Str column, Str value) {
@@ -305,7 +300,7 @@ void kernel_learn_columns(Part *part, const Event *event, Batch *batch) {
 
 const Layout *kernel_layout(Layouts *layouts, const Part *part) {
     const Names *columns = &part->kernel_columns;
-    return dialect_layout(layouts, &(Strs){columns->list.at, columns->list.len, 0});
+    return dialect_layout_of_args(layouts, &(Strs){columns->list.at, columns->list.len, 0});
 }
 
 typedef struct {

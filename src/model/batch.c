@@ -11,7 +11,7 @@ void batch_clear(Batch *batch) {
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
     batch->surprised = batch->abandons = false;
-    batch->events.len = batch->steps.len = batch->trailer.len = batch->untimed = 0;
+    batch->events.len = batch->steps.len = batch->collectives.len = batch->trailer.len = batch->untimed = 0;
 }
 
 void batch_free(Batch *batch) {
@@ -26,6 +26,7 @@ void batch_free(Batch *batch) {
     vec_free(&batch->rows);
     vec_free(&batch->events);
     vec_free(&batch->steps);
+    vec_free(&batch->collectives);
     vec_free(&batch->scan.members);
     intmap_free(&batch->matches);
     vec_free(&batch->fields);

@@ -39,10 +39,12 @@ typedef struct {
     Feed *feed;
     Tally tally;
     VEC(int64_t) steps;
-    IntMap matches;         /* what regular expressions said of names; kept from block to block */
-    uint64_t untimed;       /* rows that have no place on a timeline */
-    bool surprised;         /* a record is not as the plan guessed */
-    Buf fragments, repeats; /* see merge/fragment.h */
+    VEC(Collective) collectives;
+    size_t most_collectives; /* that a part keeps; the same for all batches of a run */
+    IntMap matches;          /* what regular expressions said of names; kept from block to block */
+    uint64_t untimed;        /* rows that have no place on a timeline */
+    bool surprised;          /* a record is not as the plan guessed */
+    Buf fragments, repeats;  /* see merge/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;

@@ -1,5 +1,8 @@
 #include "model/event.h"
 
+#include "syntax/json_scan.h"
+#include "syntax/json_walk.h"
+
 typedef struct {
     Str name;
     EventKind kind;
@@ -56,19 +59,35 @@ EventKind category_kind(Str category) {
     return known ? known->kind : EVENT_OTHER;
 }
 
-bool event_is_collective(const Event *event) {
-    Str name = event->name;
-    if (event->kind != EVENT_KERNEL)
-        return event->phase == 'X' && !event_is_on_gpu(event) && str_starts(name, "gloo:");
-    str_strip_prefix(&name, "void ");
-    return str_starts(name, "nccl") || str_starts(name, "rccl") || str_starts(name, "msccl") ||
-           str_contains(name, "all_reduce") || str_contains(name, "allreduce") ||
-           str_contains(name, "cross_device_reduce");
-}
-
 Str event_category(const Event *event) {
     if (!event->category.len)
         return event->kind == EVENT_KERNEL ? STR("kernel") : event->kind == EVENT_COPY ? STR("gpu_memcpy") : STR("");
     const Category *known = find(event->category);
     return known && known->today ? str_of(known->today) : event->category;
+}
+
+Str row_category(const Row *row) {
+    static const char *const names[TABLE_COUNT] = {[TABLE_DISPATCHES] = "kernel",      [TABLE_API] = "api",
+                                                   [TABLE_MARKERS] = "marker",         [TABLE_COPIES] = "gpu_memcpy",
+                                                   [TABLE_ALLOCATIONS] = "allocation", [TABLE_SCRATCH] = "scratch",
+                                                   [TABLE_SAMPLES] = "sample"};
+    Str domain = cell_inside(row_cell(row, ROLE_CATEGORY));
+    if (row->table == TABLE_API &&
+        (str_starts(domain, "HIP_") || str_starts(domain, "HSA_") || str_starts(domain, "RCCL_")))
+        return domain.at[0] == 'R' ? STR("rccl_api") : domain.at[1] == 'I' ? STR("hip_api") : STR("hsa_api");
+    return names[row->table] ? str_of(names[row->table]) : domain;
+}
+
+Str event_arg(const Event *event, const char *key) {
+    return event->args.len ? json_unquoted(json_find(event->args, key)) : STR("");
+}
+
+TimeSpan event_exact_span(const Event *event) {
+    TimeSpan span = {event->time, event->duration == NO_TIME ? event->time : event->time + event->duration};
+    int64_t begin_ns = 0, end_ns = 0;
+    if (!event->category.len && parse_digits(event_arg(event, "BeginNs"), &begin_ns) &&
+        parse_digits(event_arg(event, "EndNs"), &end_ns) &&
+        !__builtin_add_overflow(span.start, begin_ns % 1000, &span.start))
+        (void)__builtin_add_overflow(span.start, end_ns - begin_ns, &span.end);
+    return span;
 }

@@ -41,7 +41,7 @@ typedef struct {
     uint8_t kind;
     bool may_overlap; /* its thread is not known to nest its slices */
     bool gpu_is_pid;
-    bool dropped; /* by a filter */
+    uint8_t dropped; /* a Dropped */
     Str name, category, pid, tid, id, args;
     Str correlation, external_id, stream;
     int64_t time, duration; /* nanoseconds, or NO_TIME */
@@ -95,9 +95,28 @@ static inline int64_t event_step(const Event *event) {
     return spans_step ? int_or(str_from(event->name, strlen("ProfilerStep#")), -1) : -1;
 }
 
-/* A kernel of RCCL, NCCL or an inference server's own all-reduce, or one of Gloo's annotations. */
-bool event_is_collective(const Event *event);
+/* One of its args, without quotes; empty if it has none of that name. */
+Str event_arg(const Event *event, const char *key);
+
+typedef struct {
+    int64_t start, end;
+} TimeSpan;
+
+/* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */
+TimeSpan event_exact_span(const Event *event);
+
+/* A start of 0 is a fault of the profiler's where the end is a real clock's, which is over 10 s. */
+static inline bool span_is_sound(TimeSpan span) {
+    return span.start != NO_TIME && span.end >= span.start && (span.start || span.end < INT64_C(10000000000));
+}
 
 /* Today's name for a category that PyTorch once spelled otherwise, and for rocprof's events, which have none. */
 Str event_category(const Event *event);
 EventKind category_kind(Str category);
+
+/* What a row is as an event: "kernel", "hip_api", "gpu_memcpy" and so on. */
+Str row_category(const Row *row);
+
+static inline EventKind row_kind(const Row *row) {
+    return row->table == TABLE_DISPATCHES ? EVENT_KERNEL : category_kind(row_category(row));
+}

@@ -7,6 +7,9 @@
 #define MOST_RANGES 8
 
 const FindingKind finding_kinds[FINDING_COUNT] = {
+    [FINDING_REGRESSION] =
+        {"regression", true,
+         "That fails --max-regression; if the change is meant, save this run's summary as the new baseline"},
     [FINDING_MISSING_RANK] =
         {"missing-rank", true,
          "It likely died before its profiler wrote, wrote to a node's own disk, or shared a file name with another "
@@ -65,6 +68,9 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_DIFFERENT_COUNTERS] =
         {"different-counters", false,
          "Cells that a source did not measure are empty; if these are passes of one job, use --passes join"},
+    [FINDING_STRAGGLER] = {"straggler", false,
+                           "It likely has more work, slower input, or a slower GPU or CPU; --summary=ranks shows who "
+                           "waited, and --summary=ops --by source where its time went"},
 };
 
 void findings_add(Findings *findings, FindingCode code, const Source *source, const char *format, ...) {

@@ -3,6 +3,7 @@
 
 #include "base/intmap.h"
 #include "io/stream.h"
+#include "model/collective.h"
 #include "model/environment.h"
 #include "model/tally.h"
 
@@ -55,12 +56,13 @@ typedef struct {
 
 struct Input {
     Location location;
-    Str name;          /* Source_File */
-    Str absolute;      /* for producers' folder conventions, which may lie above the PATH */
-    uint32_t argument; /* which PATH led here */
-    bool named;        /* it is that PATH */
-    bool is_target;    /* the run is to replace it */
-    bool rocmerge_wrote;
+    Str name;            /* Source_File */
+    Str absolute;        /* for producers' folder conventions, which may lie above the PATH */
+    uint32_t argument;   /* which PATH led here */
+    bool named;          /* it is that PATH */
+    bool is_target;      /* the run is to replace it */
+    bool rocmerge_wrote; /* it is a merged table or timeline */
+    bool is_summary;     /* rocmerge wrote it, and it is no such thing */
 
     /* From its probe. Without a reader, `skipped` says why, and `loud` whether to say so unasked. */
     const Reader *reader;
@@ -142,8 +144,11 @@ struct Part {
     /* Set by reading all of it. */
     Tally tally;
     IntSet steps;
-    uint64_t begin, end; /* its records lie between these offsets */
-    Location regrouped;  /* where they were copied to, if they were */
+    VEC(Collective) collectives; /* the first, in its arena; only in runs that look for a straggler */
+    bool has_more_collectives;
+    Str spread_repaired_in, spread_lost_in; /* of stats: the file whose StdDev had overflowed, once it is pooled */
+    uint64_t begin, end;                    /* its records lie between these offsets */
+    Location regrouped;                     /* where they were copied to, if they were */
 
     /* Set by the plan. */
     Source *source;

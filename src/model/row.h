@@ -10,6 +10,9 @@
 
 typedef struct Part Part;
 
+/* What the filters made of a record. */
+typedef enum { KEPT, DROPPED, DROPPED_BY_NAME_ONLY } Dropped;
+
 typedef struct {
     const char *text;     /* followed by PADDING */
     const uint32_t *cuts; /* cell i runs from cuts[i] to cuts[i + 1] - 1 */
@@ -19,9 +22,10 @@ typedef struct {
     int64_t start, end; /* nanoseconds, or NO_TIME */
     int64_t id;         /* in the output */
     uint8_t table;
-    bool continues; /* it differs from the row before it, in its batch, only in its counter and value */
-    bool rounded;   /* a timestamp has lost digits, as 8.1097E+14 has */
-    bool risky;     /* some text may need a guard against spreadsheets */
+    uint8_t dropped; /* a Dropped; only a sink that `takes_all` sees such rows */
+    bool continues;  /* it differs from the row before it, in its batch, only in its counter and value */
+    bool rounded;    /* a timestamp has lost digits, as 8.1097E+14 has */
+    bool risky;      /* some text may need a guard against spreadsheets */
 } Row;
 
 static inline Str row_column(const Row *row, uint32_t column) {

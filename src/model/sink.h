@@ -7,6 +7,7 @@ typedef struct Sink Sink;
 
 struct Sink {
     bool takes_events; /* or else rows */
+    bool takes_all;    /* rows and events as they were read, even those that the filters dropped */
     /* Any of these may be NULL. `order` sees one batch at a time, in order; `encode` runs on any thread after it, and
      * writes to the batch's `out`. */
     void (*begin)(Sink *sink, Buf *out);

@@ -121,6 +121,16 @@ static void find_style(Input *input, Head *head, Str header) {
     }
 }
 
+/* A summary of kernels has the columns of rocprofv3's stats, which quotes their names and has its own file names. */
+static bool is_summary(const Input *input, Str header) {
+    const Layout *layout = input->layout;
+    if (layout->table != TABLE_STATS || layout_has(layout, ROLE_CATEGORY))
+        return false;
+    return layout_find(layout, "SelfGpuNs") != NO_COLUMN ||
+           (str_starts(header, "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev") &&
+            !file_name_parse(input->name).is_profile);
+}
+
 static Verdict accept(Search *search, Str header, Error *error) {
     Input *input = search->input;
     if (search->has_hole || search->most_numbers * 2 >= input->layout->count) {
@@ -135,6 +145,7 @@ static Verdict accept(Search *search, Str header, Error *error) {
     }
     input->dialect = input->layout->dialect;
     input->rocmerge_wrote = layout_is_merged(input->layout);
+    input->is_summary = is_summary(input, header);
     input->data_offset = search->offset + header.len;
     find_style(input, search->head, header);
     if (str_is(file_name_parse(input->name).stem, "pmc_dispatch_info"))

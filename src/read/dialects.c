@@ -90,6 +90,8 @@ static const Dialect dialects[] = {
             "Product_Name Model_Name"},
     {"stats", .table = TABLE_STATS, .needs = "Name Calls TotalDurationNs", .name = "Name", .category = "Domain",
      .verbatim = true, .own = "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev Domain"},
+    {"operator summary", .table = TABLE_STATS, .needs = "Name Calls SelfGpuNs", .name = "Name", .verbatim = true,
+     .own = "Name Calls SelfCpuNs SelfGpuNs TotalGpuNs"},
 };
 
 static bool spells(Str name, const char *spelling) {
@@ -203,7 +205,7 @@ static void settle_merged(Layout *draft, const Strs *header) {
     draft->dialect = "merged table";
 }
 
-const Layout *dialect_layout(Layouts *pool, const Strs *header) {
+static const Layout *find_layout(Layouts *pool, const Strs *header, bool has_counters) {
     Column *columns = mem_new(header->len, sizeof *columns);
     for (size_t i = 0; i < header->len; i++)
         find_known(header->at[i], V2, false, &columns[i]);
@@ -221,13 +223,15 @@ const Layout *dialect_layout(Layouts *pool, const Strs *header) {
                         .route = dialect->route,
                         .count = (uint32_t)header->len,
                         .columns = columns};
+        Dialect chosen = *dialect;
+        chosen.counters |= has_counters;
         bool leading = true;
         for (size_t i = 0; i < header->len; i++) {
             Str name = header->at[i];
             name = str_from(name, merged && str_starts(name, "'") && text_needs_guard(name));
             leading &= is_unnamed(name);
             columns[i] = is_unnamed(name) ? (Column){.role = leading ? ROLE_DROPPED : ROLE_UNNAMED}
-                                          : describe(dialect, generation, merged, name);
+                                          : describe(&chosen, generation, merged, name);
             if (!merged && columns[i].role >= ROLE_SOURCE_ID && dialect->table != TABLE_SAMPLES)
                 columns[i].role = ROLE_OTHER;
         }
@@ -237,4 +241,12 @@ const Layout *dialect_layout(Layouts *pool, const Strs *header) {
     }
     free(columns);
     return layout;
+}
+
+const Layout *dialect_layout(Layouts *pool, const Strs *header) {
+    return find_layout(pool, header, false);
+}
+
+const Layout *dialect_layout_of_args(Layouts *pool, const Strs *header) {
+    return find_layout(pool, header, true);
 }

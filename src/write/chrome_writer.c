@@ -97,7 +97,7 @@ static void encode(const Sink *sink, Batch *batch) {
     VEC_EACH (event, batch->events) {
         if (!event->dropped)
             add_event((const ChromeWriter *)sink, event, first, &batch->out.text);
-        first &= event->dropped;
+        first = first && event->dropped;
     }
 }
 

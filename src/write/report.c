@@ -77,6 +77,12 @@ void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
         json_pack("{so ss? ss? sI sI}", "path", output->path ? tree_string(str_of(output->path)) : json_null(),
                   "format", output->format, "table", output->table, "records", (json_int_t)output->records, "columns",
                   (json_int_t)output->columns);
+    if (output->files) {
+        json_t *files = json_array();
+        VEC_EACH (name, output->files->list)
+            tree_append(files, tree_string(*name));
+        tree_set(written, "files", files);
+    }
     tree_dump(json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
                         findings, "output", written),
               true, out);

@@ -6,6 +6,7 @@ typedef struct {
     const char *path, *format, *table; /* each may be NULL */
     uint64_t records;
     uint32_t columns;
+    const Names *files; /* of a folder, or NULL */
 } OutputFacts;
 
 /* The JSON report. */

@@ -32,8 +32,9 @@ class TrustCase(TraceCase):
 
 class RealProfiles(TrustCase):
     def test_healthy_recordings(self):
-        for name in ("ddp4", "ddp4-straggler", "graph-launch"):
+        for name in ("ddp4", "graph-launch"):
             self.check(RECORDED / name, notes=["shared-gpu"])
+        self.check(RECORDED / "ddp4-straggler", notes=["shared-gpu", "straggler"])
 
     @needs_corpus
     def test_healthy_corpus(self):

@@ -1,0 +1,64 @@
+#include "io/folder.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *folder_join(Folder *folder, Str parent, Str name) {
+    Buf path = {0};
+    buf_printf(&path, "%.*s%s%.*s", STR_ARG(parent), parent.at[parent.len - 1] == '/' ? "" : "/", STR_ARG(name));
+    const char *kept = arena_copy(&folder->arena, buf_str(&path)).at;
+    buf_free(&path);
+    return kept;
+}
+
+static bool create(Folder *folder, Error *error) {
+    for (size_t end = 1; end <= folder->path.len; end++) {
+        if (end < folder->path.len && folder->path.at[end] != '/')
+            continue;
+        Str path = arena_copy(&folder->arena, str_head(folder->path, end));
+        if (!access(path.at, F_OK))
+            continue;
+        if (mkdir(path.at, 0777))
+            return fail_errno(error, path.at, "create the folder");
+        names_add(&folder->created, path);
+    }
+    return true;
+}
+
+FolderFile *folder_add(Folder *folder, Str name, Error *error) {
+    if (!folder->files.len && !create(folder, error))
+        return NULL;
+    FolderFile *file = arena_new(&folder->arena, 1, sizeof *file);
+    *file = (FolderFile){.name = arena_copy(&folder->arena, name), .path = folder_join(folder, folder->path, name)};
+    vec_push(&folder->files, file);
+    return file;
+}
+
+void folder_drop_last(Folder *folder) {
+    output_close(&folder->files.at[--folder->files.len]->output);
+}
+
+bool folder_has(const Folder *folder, Str name) {
+    VEC_EACH (file, folder->files)
+        if (str_eq((*file)->name, name))
+            return true;
+    return false;
+}
+
+bool folder_remove(Folder *folder, Str name, Error *error) {
+    const char *path = folder_join(folder, folder->path, name);
+    return !unlink(path) || errno == ENOENT || fail_errno(error, path, "remove it");
+}
+
+void folder_close(Folder *folder) {
+    VEC_EACH (file, folder->files)
+        output_close(&(*file)->output);
+    /* Only those that stayed empty go. */
+    for (uint32_t i = names_count(&folder->created); i-- > 0;)
+        rmdir(names_get(&folder->created, i).at);
+    vec_free(&folder->files);
+    names_free(&folder->created);
+    arena_free(&folder->arena);
+    *folder = (Folder){0};
+}

@@ -1,0 +1,56 @@
+#include "merge/lifetime.h"
+
+#include "analyze/checks.h"
+#include "merge/discover.h"
+#include "merge/planner.h"
+#include "merge/sources_file.h"
+
+/* To look for a straggler, each file keeps its first collectives: its share of the most, within these bounds. */
+#define MOST_COLLECTIVES ((size_t)1 << 17)
+#define MOST_OF_FILE 2048
+#define FEWEST_OF_FILE 32
+
+static size_t count_batches(const Run *run) {
+    return run->batches ? 2 * (size_t)run->settings.threads : 0;
+}
+
+bool run_open(Run *run, const RmOptions *options, RmReport *report) {
+    *run = (Run){.options = options, .report = report, .layouts.lock = LOCK_INIT, .out_of_step = options->always_sort};
+    if (!settings_parse(&run->settings, options, &run->error))
+        return false;
+    run->batches = mem_new(2 * (size_t)run->settings.threads, sizeof *run->batches);
+    return true;
+}
+
+bool run_find_inputs(Run *run) {
+    if ((run->options->sources && !sources_file_read(run)) || !discover(run))
+        return false;
+    size_t share = MOST_COLLECTIVES / MAX(run->inputs.len, 1);
+    bool looks = (run->settings.finds_all || run->settings.summaries) && !run->is_baseline;
+    for (size_t i = 0; looks && i < count_batches(run); i++)
+        run->batches[i].most_collectives = MAX(MIN(share, MOST_OF_FILE), FEWEST_OF_FILE);
+    return true;
+}
+
+void run_check(Run *run) {
+    const RmOptions *options = run->options;
+    checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
+                                          .requires_gpu = options->require_gpu,
+                                          .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
+}
+
+void run_close(Run *run) {
+    for (size_t i = 0; i < count_batches(run); i++)
+        batch_free(&run->batches[i]);
+    free(run->batches);
+    plan_free(&run->plan);
+    VEC_EACH (input, run->inputs)
+        input_free(*input);
+    vec_free(&run->inputs);
+    vec_free(&run->rules);
+    names_free(&run->workloads);
+    layouts_free(&run->layouts);
+    spill_free(&run->spill);
+    arena_free(&run->arena);
+    settings_free(&run->settings);
+}

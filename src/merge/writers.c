@@ -1,0 +1,31 @@
+#include "merge/writers.h"
+
+#include "merge/deliver.h"
+#include "merge/stats.h"
+#include "write/chrome_writer.h"
+#include "write/csv_writer.h"
+#include "write/perfetto_writer.h"
+
+static Sink *new_writer(const Run *run, void *format) {
+    const RmOptions *options = run->options;
+    if (*(Format *)format != FORMAT_CSV)
+        return *(Format *)format == FORMAT_PERFETTO ? perfetto_writer_new(&run->plan) : chrome_writer_new(&run->plan);
+    if (run->plan.table == TABLE_STATS && !options->native)
+        return stats_sink_new(run);
+    return csv_writer_new(&run->plan, (CsvOptions){.native = options->native,
+                                                   .guard = !options->raw_text,
+                                                   .with_pass = run->settings.passes == PASSES_STACK});
+}
+
+bool write_records(Run *run, Format format, const char *path, bool gzip, Output *output, OutputFacts *facts) {
+    bool ok = deliver(run, &(Delivery){path, gzip, new_writer, &format}, output, facts);
+    facts->table = format == FORMAT_CSV ? table_info[run->plan.table].name : NULL;
+    return ok;
+}
+
+bool write_text(Run *run, Buf *text, const char *path, bool gzip, Output *output) {
+    bool ok = output_open(output, path, gzip, &run->error) && output_put(output, buf_str(text), &run->error) &&
+              output_finish(output, &run->error);
+    buf_free(text);
+    return ok;
+}

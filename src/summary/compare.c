@@ -1,0 +1,173 @@
+#include "summary/compare.h"
+
+#include "write/human.h"
+
+/* A name is gated if it holds one part in this many of either run's time. */
+#define GATED_SHARE 100
+#define WHOLE 100000 /* thousandths of a percent */
+#define NAME_IN_MESSAGE 160
+
+enum { BASE_CALLS, BASE_TOTAL, BASE_AVERAGE, CHANGE, STATUS, ADDED_COLUMNS };
+
+void costs_add(Costs *costs, Cost cost) {
+    uint32_t number = names_add(&costs->stems, kernel_stem(cost.name));
+    if (number == costs->list.len)
+        vec_push(&costs->list, (Cost){.name = arena_copy(&costs->stems.text, cost.name)});
+    costs->list.at[number].calls += cost.calls;
+    costs->list.at[number].total += cost.total;
+}
+
+/* A time that was not measured counts as none. */
+static Cost cost_of(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {
+    Cost cost = {.name = row->cells[0]};
+    parse_wide(row->cells[sheet_find(sheet, "Calls")], &cost.calls);
+    parse_wide(row->cells[sheet_find(sheet, cost_column(kind))], &cost.total);
+    return cost;
+}
+
+void costs_add_sheet(Costs *costs, const Sheet *sheet, SummaryKind kind) {
+    VEC_EACH (row, sheet->rows)
+        costs_add(costs, cost_of(sheet, row, kind));
+}
+
+void costs_free(Costs *costs) {
+    names_free(&costs->stems);
+    vec_free(&costs->list);
+}
+
+static bool is_waiting(Str name, SummaryKind kind) {
+    return kind == SUMMARY_OPS ? name_is_communication(name) : kernel_is_collective(name);
+}
+
+static Wide gated_total(const Costs *costs, SummaryKind kind) {
+    Wide total = 0;
+    VEC_EACH (cost, costs->list)
+        total += is_waiting(cost->name, kind) ? 0 : cost->total;
+    return total;
+}
+
+static double per_call(Cost cost) {
+    return (double)cost.total / (double)cost.calls;
+}
+
+/* By products, so that growth of exactly the limit passes. */
+static bool grew_past(Cost now, Cost before, int64_t limit) {
+    return limit != NO_LIMIT && (long double)now.total * (long double)before.calls * WHOLE >
+                                    (long double)before.total * (long double)now.calls * (long double)(WHOLE + limit);
+}
+
+/* "1.20 ms, up 20.0% from 1.00 ms". */
+static void add_growth(Buf *out, double now, double before) {
+    human_add_time(out, now);
+    if (before > 0 && now != before)
+        buf_printf(out, ", %s %.1f%% from ", now > before ? "up" : "down",
+                   100 * (now > before ? now - before : before - now) / before);
+    else
+        buf_add_text(out, ", against ");
+    human_add_time(out, before);
+}
+
+typedef struct {
+    Sheet *sheet;
+    SummaryKind kind;
+    int64_t limit;
+    Findings *findings;
+    Wide total, baseline_total;
+    size_t first; /* of the added columns */
+    Buf text;
+} Comparison;
+
+/* Moves the text into the row's added cell. */
+static void set_cell(Comparison *self, SheetRow *row, size_t column) {
+    row->cells[self->first + column] = arena_copy(&self->sheet->arena, buf_str(&self->text));
+    self->text.len = 0;
+}
+
+static void set_baseline(Comparison *self, SheetRow *row, Cost before) {
+    buf_add_wide(&self->text, before.calls);
+    set_cell(self, row, BASE_CALLS);
+    buf_add_wide(&self->text, before.total);
+    set_cell(self, row, BASE_TOTAL);
+    buf_printf(&self->text, "%.6f", per_call(before));
+    set_cell(self, row, BASE_AVERAGE);
+}
+
+static const char *compare_row(Comparison *self, SheetRow *row, Cost now, Cost before) {
+    set_baseline(self, row, before);
+    if (before.total) {
+        buf_printf(&self->text, "%.2f", 100 * (per_call(now) - per_call(before)) / per_call(before));
+        set_cell(self, row, CHANGE);
+    }
+    if (is_waiting(now.name, self->kind))
+        return "collective";
+    bool matters = (now.total && now.total * GATED_SHARE >= self->total) ||
+                   (before.total && before.total * GATED_SHARE >= self->baseline_total);
+    row->alarm = matters && grew_past(now, before, self->limit);
+    if (!row->alarm)
+        return "";
+    human_add_name(&self->text, now.name, NAME_IN_MESSAGE);
+    buf_add_text(&self->text, " takes per call ");
+    add_growth(&self->text, per_call(now), per_call(before));
+    findings_add(self->findings, FINDING_REGRESSION, NULL, "%s", buf_text(&self->text));
+    self->text.len = 0;
+    return "regressed";
+}
+
+static void add_vanished(Comparison *self, Cost before, bool hidden) {
+    Sheet *sheet = self->sheet;
+    SheetRow *row = sheet_add_row(sheet);
+    row->hidden = hidden;
+    sheet_put(sheet, before.name);
+    row->cells[sheet_find(sheet, "Calls")] = row->cells[sheet_find(sheet, cost_column(self->kind))] = STR("0");
+    row->cells[self->first + STATUS] = STR("vanished");
+    set_baseline(self, row, before);
+}
+
+static void compare_totals(Comparison *self, bool any_matches) {
+    Buf *text = &self->text;
+    buf_add_text(text, "the GPU time without collectives is ");
+    add_growth(text, (double)self->total, (double)self->baseline_total);
+    if (grew_past((Cost){.calls = 1, .total = self->total}, (Cost){.calls = 1, .total = self->baseline_total},
+                  self->limit))
+        findings_add(self->findings, FINDING_REGRESSION, NULL, "%s", buf_text(text));
+    if (!any_matches && self->limit != NO_LIMIT)
+        findings_add(self->findings, FINDING_REGRESSION, NULL,
+                     "no name matches one of the baseline's, so nothing is compared");
+    text->at[0] = 'T';
+    buf_add_text(text, " in the baseline.");
+    names_add(&self->sheet->notes, buf_str(text));
+}
+
+void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline, int64_t limit, Findings *findings) {
+    static const SheetColumn columns[ADDED_COLUMNS] = {
+        [BASE_CALLS] = {"BaselineCalls", "Calls before", SHOW_COUNT, .adds = true},
+        [BASE_TOTAL] = {"BaselineTotalNs", "Total before", SHOW_TIME, .adds = true, .optional = true},
+        [BASE_AVERAGE] = {"BaselineAverageNs", "Per call before", SHOW_TIME, .optional = true},
+        [CHANGE] = {"ChangePercent", "Change", .show = SHOW_CHANGE},
+        [STATUS] = {"Status", "Status", .show = SHOW_TEXT},
+    };
+    Costs now = {0};
+    costs_add_sheet(&now, sheet, kind);
+    Comparison self = {
+        sheet, kind, limit, findings, gated_total(&now, kind), gated_total(baseline, kind), sheet->columns.len, {0}};
+    /* People get the differences in the room of the spread. */
+    VEC_EACH (column, sheet->columns) {
+        column->heading = column->optional ? NULL : column->heading;
+        column->optional = column->show == SHOW_SHARE;
+    }
+    sheet_add_columns(sheet, columns, ADDED_COLUMNS);
+    bool any_matches = false, hides = false;
+    VEC_EACH (row, sheet->rows) {
+        uint32_t number = names_find(&baseline->stems, kernel_stem(row->cells[0]));
+        Cost cost = cost_of(sheet, row, kind), before = number == NOT_FOUND ? (Cost){0} : baseline->list.at[number];
+        row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
+        any_matches |= before.total && cost.total;
+        hides |= row->hidden;
+    }
+    VEC_EACH (before, baseline->list)
+        if (before->calls && names_find(&now.stems, kernel_stem(before->name)) == NOT_FOUND)
+            add_vanished(&self, *before, hides);
+    compare_totals(&self, any_matches);
+    costs_free(&now);
+    buf_free(&self.text);
+}

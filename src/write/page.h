@@ -1,0 +1,28 @@
+/* The reports for people. */
+#pragma once
+
+#include "model/summaries.h"
+#include "rocmerge/rocmerge.h"
+
+typedef struct {
+    const RmReport *said; /* the findings, and the run's other notes and warnings */
+    const Summaries *summaries;
+    SummaryKind first; /* the sheet that leads */
+    size_t sources;
+    bool is_whole; /* or else only the first sheet was asked for, with all its rows */
+} Page;
+
+/* One file of under 2 MB that loads nothing. */
+void page_write_html(const Page *page, Buf *out);
+/* The same in brief, for a CI job's summary. */
+void page_write_markdown(const Page *page, Buf *out);
+
+/* The most messages that a page shows, and the most characters of each. */
+#define MOST_MESSAGES 24
+#define MOST_MESSAGE_LENGTH 1500
+
+/* Calls `visit` with each message to show, warnings first, and its text made printable. Returns how many there are. */
+size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessage *message, Str text), Buf *out);
+size_t page_count_warnings(const Page *page);
+/* The sheet at this place on the page, or NULL. Ranks come first, unless another sheet leads. */
+const Sheet *page_sheet(const Page *page, size_t place);
