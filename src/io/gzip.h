@@ -22,3 +22,6 @@ void inflater_free(Inflater *inflater);
 /* Appends raw deflate blocks that end on a byte, refer to nothing before them and are not final, so that pieces
  * compressed apart make one member. `work` is scratch memory to reuse. Returns the CRC-32 of `in`. */
 uint32_t deflate_piece(Str in, Buf *out, Buf *work);
+
+/* Continues a zlib stream's checksum, which starts as 1. */
+uint32_t adler_add(uint32_t sum, Str bytes);

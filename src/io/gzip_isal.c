@@ -54,3 +54,7 @@ uint32_t deflate_piece(Str in, Buf *out, Buf *work) {
     out->len += room - stream->avail_out;
     return crc32_gzip_refl(0, (const uint8_t *)in.at, in.len);
 }
+
+uint32_t adler_add(uint32_t sum, Str bytes) {
+    return isal_adler32(sum, (const unsigned char *)bytes.at, bytes.len);
+}

@@ -56,3 +56,7 @@ uint32_t deflate_piece(Str in, Buf *out, Buf *work) {
     deflateEnd(&stream);
     return (uint32_t)crc32_z(0, (const Bytef *)in.at, in.len);
 }
+
+uint32_t adler_add(uint32_t sum, Str bytes) {
+    return (uint32_t)adler32_z(sum, (const Bytef *)bytes.at, bytes.len);
+}

@@ -1,5 +1,6 @@
 #include "io/zlib_stream.h"
 
+#include "io/gzip.h"
 #include "io/plain_deflate.h"
 
 #define ZLIB_CONST
@@ -8,11 +9,11 @@
 #define CHUNK ((size_t)64 << 10)
 
 void zlib_pack(const Str *pieces, size_t count, Buf *out) {
-    uLong sum = 1;
+    uint32_t sum = 1;
     buf_add_str(out, STR("\x78\x01"));
     plain_deflate(pieces, count, out);
     for (size_t i = 0; i < count; i++)
-        sum = adler32_z(sum, (const Bytef *)pieces[i].at, pieces[i].len);
+        sum = adler_add(sum, pieces[i]);
     for (int shift = 24; shift >= 0; shift -= 8)
         buf_add_char(out, (char)(sum >> shift));
 }

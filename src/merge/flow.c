@@ -59,6 +59,7 @@ static Step cut_drained(Flow *flow, Batch *batch) {
 /* The legs of one source take turns, so that all reach each dispatch at about the same time. */
 static Step cut(void *context, void *slot) {
     Flow *flow = context;
+    ((Batch *)slot)->keeps_members = flow->sink->takes_members;
     if (flow->drained)
         return cut_drained(flow, slot);
     while (flow->next < flow->feeds.len && flow->feeds.at[flow->next].exhausted)

@@ -18,7 +18,7 @@ typedef struct {
     uint64_t offset; /* of `in`, in the file's content */
     Follows follows;
     bool excerpt; /* it is of a part that may end before its file does */
-    bool salvage, portable;
+    bool salvage, portable, keeps_members;
 
     /* What it makes of that. */
     Arena arena;

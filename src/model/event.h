@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/row.h"
+#include "syntax/json_scan.h"
 
 typedef enum {
     EVENT_OTHER,
@@ -36,7 +37,8 @@ typedef struct {
 typedef struct {
     Str text; /* followed by PADDING */
     const Edit *edits;
-    uint32_t edit_count;
+    const JsonMember *members; /* of `text`, if its batch keeps them */
+    uint32_t edit_count, member_count;
     char phase;
     uint8_t kind;
     bool may_overlap; /* its thread is not known to nest its slices */

@@ -6,8 +6,9 @@
 typedef struct Sink Sink;
 
 struct Sink {
-    bool takes_events; /* or else rows */
-    bool takes_all;    /* rows and events as they were read, even those that the filters dropped */
+    bool takes_events;  /* or else rows */
+    bool takes_all;     /* rows and events as they were read, even those that the filters dropped */
+    bool takes_members; /* it takes each event apart, so it wants what the reader's scan found */
     /* Any of these may be NULL. `order` sees one batch at a time, in order; `encode` runs on any thread after it, and
      * writes to the batch's `out`. */
     void (*begin)(Sink *sink, Buf *out);

@@ -154,6 +154,11 @@ const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
     if (event->id.at && event->kind != EVENT_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
         unmark_plain_id(&draft);
     arena_commit(&batch->arena, draft.edits + event->edit_count);
+    if (batch->keeps_members && scan->members.len) {
+        size_t size = scan->members.len * sizeof(JsonMember);
+        event->members = memcpy(arena_alloc(&batch->arena, size), scan->members.at, size);
+        event->member_count = (uint32_t)scan->members.len;
+    }
     if (event_is_on_gpu(event))
         event->gpu =
             int_or(draft.device, draft.from_rocprof || batch->input->rocmerge_wrote ? -1 : int_or(event->pid, -1));
