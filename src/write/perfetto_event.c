@@ -24,16 +24,20 @@ static inline char *close_event(const Open *open, char *to) {
     return proto_close(open->packet, proto_close(open->event, to));
 }
 
-/* Finds the members of an object in an event's text. Both are minified, so their offsets hold for `object` too. */
-static const JsonScan *scan_object(Batch *batch, Str object) {
-    JsonScan *scan = &batch->scan;
-    scan->members.len = 0;
-    if (object.len > 2 && object.at[0] == '{') {
-        scan->at = object.at;
-        scan->copy = arena_reserve(&batch->arena, object.len + PADDING);
-        json_scanner(batch->portable)(scan);
-    }
-    return scan;
+typedef struct {
+    const JsonMember *at;
+    size_t len;
+} Members;
+
+/* Those of the event's `args`, if that is an object. */
+static Members args_of(const Event *event) {
+    Members args = {event->members + event->member_count, 0};
+    if (!event->args.len || event->args.at[0] != '{')
+        return args;
+    uint32_t begin = (uint32_t)(event->args.at - event->text.at);
+    for (; args.at[-1].key > begin; args.at--)
+        args.len += args.at[-1].key < begin + event->args.len;
+    return args;
 }
 
 static bool parse_integer(Str text, int64_t *value) {
@@ -55,18 +59,15 @@ static char *put_value(char *to, Str value, Arena *arena) {
                                                                : proto_put_bytes(to, ARG_JSON, value);
 }
 
-static char *put_args(Chunk *chunk, char *to, const Event *event, const JsonScan *scan) {
+static char *put_args(Chunk *chunk, char *to, const Event *event, Members args) {
     const Edit *edit = event->edits, *last = edit + event->edit_count;
-    for (size_t i = 0; i < scan->members.len; i++) {
-        const JsonMember *member = &scan->members.at[i];
-        if (member->depth != 1)
-            continue;
-        Str value = member_value(event->args.at, member);
+    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
+        Str value = member_value(event->text.at, member);
         while (edit < last && event->text.at + edit->begin < value.at)
             edit++;
         char *arg = proto_open(to, TE_ARG);
         to = proto_put_int(arg, ARG_NAME_ID,
-                           chunk_intern(chunk, INTERNED_ARG_NAMES, member_key(event->args.at, member)));
+                           chunk_intern(chunk, INTERNED_ARG_NAMES, member_key(event->text.at, member)));
         if (edit < last && event->text.at + edit->begin == value.at)
             to = proto_put_int(to, ARG_INT, (uint64_t)edit_scoped(event, edit));
         else
@@ -102,13 +103,12 @@ static uint64_t id_of(const Event *event, const JsonMember *member) {
     return lane_key(json_unquoted(member_value(event->text.at, member)));
 }
 
-static Extras find_extras(Batch *batch, const Event *event) {
+static Extras find_extras(const Event *event) {
     Extras extras = {0};
     if (event->phase == 'X' && !has_id_outside_args(event))
         return extras;
-    const JsonScan *scan = scan_object(batch, event->text);
     Str parent = {0};
-    VEC_EACH (member, scan->members) {
+    for (const JsonMember *member = event->members; member < event->members + event->member_count; member++) {
         Str key = member_key(event->text.at, member), value = member_value(event->text.at, member);
         parent = member->depth == 1 ? key : parent;
         if (member->depth == 1 ? str_is(key, "id") : str_is(parent, "id2")) {
@@ -165,15 +165,15 @@ static char *put_legacy(char *to, const Event *event, const Extras *extras, bool
 
 static void add_track_event(Chunk *chunk, const Event *event) {
     Buf *out = &chunk->batch->scratch;
-    Extras extras = find_extras(chunk->batch, event);
-    const JsonScan *args = scan_object(chunk->batch, event->args);
+    Extras extras = find_extras(event);
+    Members args = args_of(event);
     /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
     uint64_t track = event->phase == 'X' && str_is(event->category, "python_function")
                          ? chunk_python_track(chunk, event->out_pid, event->out_tid)
                          : chunk_lane_track(chunk, event->out_pid, event->out_tid);
     uint32_t type = type_of(event, &extras);
     Open open;
-    char *to = buf_reserve(out, EVENT_ROOM + event->args.len + args->members.len * ARG_ROOM);
+    char *to = buf_reserve(out, EVENT_ROOM + event->args.len + args.len * ARG_ROOM);
     to = open_event(chunk, &open, to, event->time, track);
     if (type)
         to = proto_put_int(to, TE_TYPE, type);
@@ -207,14 +207,14 @@ static uint64_t counter_track(Chunk *chunk, const Event *event, Str key) {
 /* One value for each of the args that is a number. False if none is. */
 static bool add_counters(Chunk *chunk, const Event *event) {
     Buf *out = &chunk->batch->scratch;
-    const JsonScan *scan = scan_object(chunk->batch, event->args);
+    Members args = args_of(event);
     size_t before = out->len;
-    VEC_EACH (member, scan->members) {
-        Str value = json_unquoted(member_value(event->args.at, member));
+    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
+        Str value = json_unquoted(member_value(event->text.at, member));
         int64_t integer = 0;
-        if (member->depth != 1 || !is_number(value))
+        if (!is_number(value))
             continue;
-        uint64_t track = counter_track(chunk, event, member_key(event->args.at, member));
+        uint64_t track = counter_track(chunk, event, member_key(event->text.at, member));
         Open open;
         char *to = open_event(chunk, &open, buf_reserve(out, EVENT_ROOM), event->time, track);
         to = proto_put_int(to, TE_TYPE, TYPE_COUNTER);

@@ -139,8 +139,13 @@ static void free_writer(Sink *sink) {
 
 Sink *perfetto_writer_new(const Plan *plan) {
     PerfettoWriter *writer = mem_new(1, sizeof *writer);
-    writer->sink =
-        (Sink){.takes_events = true, .begin = begin, .order = order, .encode = encode, .end = end, .free = free_writer};
+    writer->sink = (Sink){.takes_events = true,
+                          .takes_members = true,
+                          .begin = begin,
+                          .order = order,
+                          .encode = encode,
+                          .end = end,
+                          .free = free_writer};
     timeline_init(&writer->timeline, plan, write_lane);
     writer->timeline.base_ns = MIN(writer->timeline.base_ns, 0);
     writer->held = (Chunk){.batch = &writer->holder, .base_ns = writer->timeline.base_ns};
