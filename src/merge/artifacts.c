@@ -1,6 +1,7 @@
 #include "merge/artifacts.h"
 
 #include "merge/deliver.h"
+#include "merge/filter.h"
 #include "merge/summarise.h"
 #include "merge/writers.h"
 
@@ -40,6 +41,8 @@ static bool same_file(const char *one, const char *other) {
 
 /* By what each name leads to, since a link in the folder would have the file behind it replaced. */
 void artifacts_mark_targets(Run *run) {
+    if (run->settings.format != FORMAT_FOLDER)
+        return;
     Folder folder = {.path = str_of(run->settings.output)};
     DIR *entries = opendir(folder.path.at);
     for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
@@ -58,6 +61,52 @@ void artifacts_mark_targets(Run *run) {
 
 bool artifacts_are_in(const Run *run, const char *path) {
     return same_file(run->settings.output, path);
+}
+
+/* The files that the report at this path lists, if it is an output folder's. */
+static void read_list(const char *path, Names *names) {
+    json_t *report = output_is_stream(path) ? NULL : json_load_file(path, 0, NULL);
+    const json_t *files = json_object_get(json_object_get(report, "output"), "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *name = json_string_value(json_array_get(files, i));
+        if (name && is_artifact(str_of(name)))
+            names_add(names, str_of(name));
+    }
+    json_decref(report);
+}
+
+/* The table that the run writes or sums up, if the folder has it; else the timeline, if it has that. */
+static Str best_file(const Run *run, const Names *listed, char name[TABLE_NAME_CHARS]) {
+    const Settings *settings = &run->settings;
+    bool wants_table = settings->summaries ? settings->summaries == SUMMARY_BIT(SUMMARY_COUNTERS)
+                                           : settings->format == FORMAT_CSV || settings->format == FORMAT_COMPUTE;
+    bool needs_ranges = criteria_use_windows(&settings->criteria) || settings->align != ALIGN_NONE;
+    Str table = table_file(settings->table == TABLE_COUNT ? TABLE_DISPATCHES : settings->table, name);
+    bool takes_table = wants_table && !needs_ranges && names_find(listed, table) != NOT_FOUND;
+    return takes_table || names_find(listed, STR(TIMELINE)) == NOT_FOUND ? table : STR(TIMELINE);
+}
+
+static void skip_repeats_beside(Run *run, size_t report) {
+    char name[TABLE_NAME_CHARS];
+    Names listed = {0};
+    Str folder = path_folder(run->inputs.at[report]->name);
+    read_list(run->inputs.at[report]->location.path, &listed);
+    Str best = best_file(run, &listed, name);
+    for (size_t i = 0; names_count(&listed) && i < run->inputs.len; i++) {
+        Input *input = run->inputs.at[i];
+        Str base = path_base(input->name);
+        bool is_timed = !str_is(base, "agents.csv") && !str_is(base, "stats.csv");
+        if (!input->named && !input->skipped && str_eq(path_folder(input->name), folder) && is_timed &&
+            names_find(&listed, base) != NOT_FOUND && !str_eq(base, best))
+            input_skip(input, "another file of this output folder serves this run better", false);
+    }
+    names_free(&listed);
+}
+
+void artifacts_skip_repeats(Run *run) {
+    VEC_EACH (input, run->inputs)
+        if (str_is(path_base((*input)->name), REPORT) && !(*input)->location.spill)
+            skip_repeats_beside(run, input_index);
 }
 
 static FolderFile *add_file(Artifacts *artifacts, Run *run, Str name) {
@@ -128,16 +177,12 @@ bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *su
 
 /* Only what the earlier report lists is known to be rocmerge's. */
 static bool remove_stale(Folder *folder, Error *error) {
-    const char *path = folder_join(folder, folder->path, STR(REPORT));
-    json_t *report = output_is_stream(path) ? NULL : json_load_file(path, 0, NULL);
-    const json_t *files = json_object_get(json_object_get(report, "output"), "files");
+    Names listed = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(files); i++) {
-        const char *name = json_string_value(json_array_get(files, i));
-        if (name && is_artifact(str_of(name)) && !folder_has(folder, str_of(name)))
-            ok = folder_remove(folder, str_of(name), error);
-    }
-    json_decref(report);
+    read_list(folder_join(folder, folder->path, STR(REPORT)), &listed);
+    VEC_EACH (name, listed.list)
+        ok = ok && (folder_has(folder, *name) || folder_remove(folder, *name, error));
+    names_free(&listed);
     return ok;
 }
 

@@ -113,8 +113,6 @@ static bool has_only_stats(const Run *own) {
 static bool find_inputs(Run *own) {
     if (!run_find_inputs(own))
         return false;
-    if (own->settings.format == FORMAT_FOLDER)
-        artifacts_mark_targets(own);
     VEC_EACH (input, own->inputs)
         if ((*input)->is_target && ((*input)->named || (own->settings.format == FORMAT_FOLDER &&
                                                         artifacts_are_in(own, own->options->paths.at[0]))))
@@ -130,6 +128,8 @@ static RmOptions options_for(const Run *run, const char **path) {
     bool chooses_sources = options.rank || options.host;
     options.paths = (RmStrings){path, 1, 1};
     options.top = NULL;
+    if (!path_is_folder(*path))
+        options.include = options.exclude = (RmStrings){0};
     options.sources = chooses_sources ? options.sources : NULL;
     options.rank_from = chooses_sources ? options.rank_from : NULL;
     options.align = options.time ? options.align : NULL;

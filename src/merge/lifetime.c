@@ -1,6 +1,7 @@
 #include "merge/lifetime.h"
 
 #include "analyze/checks.h"
+#include "merge/artifacts.h"
 #include "merge/discover.h"
 #include "merge/planner.h"
 #include "merge/sources_file.h"
@@ -25,6 +26,8 @@ bool run_open(Run *run, const RmOptions *options, RmReport *report) {
 bool run_find_inputs(Run *run) {
     if ((run->options->sources && !sources_file_read(run)) || !discover(run))
         return false;
+    artifacts_mark_targets(run);
+    artifacts_skip_repeats(run);
     size_t share = MOST_COLLECTIVES / MAX(run->inputs.len, 1);
     bool looks = (run->settings.finds_all || run->settings.summaries) && !run->is_baseline;
     for (size_t i = 0; looks && i < count_batches(run); i++)

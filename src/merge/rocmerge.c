@@ -36,8 +36,6 @@ static bool aim_at_output(Run *run) {
 static bool prepare(Run *run, Products *products) {
     if ((run->options->baseline && !baseline_read(&products->baseline, run)) || !run_find_inputs(run))
         return false;
-    if (run->settings.format == FORMAT_FOLDER)
-        artifacts_mark_targets(run);
     return workload_prepare(&products->workload, run) && probe_inputs(run) && aim_at_output(run);
 }
 

@@ -46,7 +46,7 @@ const char *format_name(Format format) {
     return format < COUNT_OF(formats) ? formats[format].name : NULL;
 }
 
-static bool is_folder(const char *path) {
+bool path_is_folder(const char *path) {
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
@@ -75,7 +75,7 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
             return true;
         }
     }
-    if (settings->output && is_folder(settings->output))
+    if (settings->output && path_is_folder(settings->output))
         settings->format = FORMAT_FOLDER;
     else if (settings->output && !str_starts(name, "/dev/"))
         return usage(

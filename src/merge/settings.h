@@ -60,6 +60,8 @@ static inline bool settings_compare_times(const Settings *settings) {
            settings->criteria.has_window;
 }
 
+bool path_is_folder(const char *path);
+
 /* Fails with a usage error. Call settings_free() either way. */
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error);
 void settings_free(Settings *settings);

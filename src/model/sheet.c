@@ -63,13 +63,20 @@ void sheet_put_numbers(Sheet *sheet, Buf *numbers) {
     numbers->len = 0;
 }
 
+static Str first_timed_file(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if ((*part)->gives & TIMED_TABLES)
+            return (*part)->file;
+    return source->path;
+}
+
 void sheet_put_source(Sheet *sheet, const Source *source) {
     sheet->rows.at[sheet->rows.len - 1].source = source->id;
     sheet_put_printf(sheet, "%u", source->id);
     sheet_put(sheet, host_or_unknown(source->who.host));
     sheet_put_printf(sheet, "%lld", (long long)source->who.rank);
     sheet_put_printf(sheet, "%lld", (long long)source->who.pid);
-    sheet_put(sheet, source->path);
+    sheet_put(sheet, first_timed_file(source));
 }
 
 static SheetRow sum_of(const Sheet *sheet, const SheetRows *rest, Arena *arena) {

@@ -161,7 +161,9 @@ void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline
         uint32_t number = names_find(&baseline->stems, kernel_stem(row->cells[0]));
         Cost cost = cost_of(sheet, row, kind), before = number == NOT_FOUND ? (Cost){0} : baseline->list.at[number];
         row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
-        any_matches |= before.total && cost.total;
+        /* A name counts only if it has time to compare, unless none has. */
+        any_matches |= before.calls && ((before.total && cost.total && !is_waiting(cost.name, kind)) ||
+                                        (!self.total && !self.baseline_total));
         hides |= row->hidden;
     }
     VEC_EACH (before, baseline->list)

@@ -83,8 +83,10 @@ static void add_sheet(Buf *out, const Sheet *sheet) {
     bool *shown = mem_new(sheet->columns.len, sizeof *shown);
     for (size_t i = 0; i < sheet->columns.len; i++)
         shown[i] = human_shows_column(sheet, i);
-    buf_printf(out, "<section class=sheet id=%c%s><h2>%s</h2>\n", to_lower(sheet->title[0]), sheet->title + 1,
+    buf_printf(out, "<section class=sheet id=%c%s><h2>%s <small>", to_lower(sheet->title[0]), sheet->title + 1,
                sheet->title);
+    buf_add_counted(out, sheet->rows.len, "row", "rows");
+    buf_add_text(out, "</small></h2>\n");
     VEC_EACH (note, sheet->notes.list)
         buf_printf(out, "<p class=caption>%s</p>\n", note->at);
     size_t start = out->len;
