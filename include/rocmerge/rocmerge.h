@@ -16,12 +16,12 @@ typedef struct {
 
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {
-    RmStrings paths, include, exclude, allow;
+    RmStrings paths, include, exclude, allow, carry;
     const char *output, *format, *table, *report;
     const char *passes, *sort, *align;
     const char *summary, *by, *top, *baseline, *max_regression;
     const char *sources, *rank_from;
-    const char *rank, *host;
+    const char *rank, *host, *share;
     const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;
     const char *threads, *memory;
     bool native, list, salvage, raw_text, check, require_gpu;

@@ -45,7 +45,8 @@ static void missing_rank(Plan *plan) {
 
 static bool did_work(const Source *source) {
     VEC_EACH (part, source->parts)
-        if (((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) &&
+        if ((((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
+             ((*part)->carried && ((*part)->tally.records[TABLE_DISPATCHES] || (*part)->tally.operators))) &&
             !str_contains((*part)->file, ".async_llm."))
             return true;
     return false;

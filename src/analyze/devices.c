@@ -4,6 +4,8 @@
 #include "model/masks.h"
 
 #include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
 
 /* The GPU's index among all of the host's, or -1 where the part cannot tell. */
 static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_id) {
@@ -63,9 +65,21 @@ static int compare_sources_of_uses(const void *a, const void *b) {
     return ORDER(((const Use *)a)->source->id, ((const Use *)b)->source->id);
 }
 
+/* As the task that had the agent files and the masks reported it. */
+static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
+    PhysicalGpu gpu = {.index = index};
+    const json_t *indexes = json_object_get(entry, "gpus"), *devices = json_object_get(entry, "devices");
+    for (size_t i = 0; i < json_array_size(indexes); i++) {
+        const char *address = json_string_value(json_object_get(json_array_get(devices, i), "address"));
+        if (address && json_integer_value(json_array_get(indexes, i)) == index)
+            snprintf(gpu.address, sizeof gpu.address, "%s", address);
+    }
+    return gpu;
+}
+
 /* Without an address, a mask of one GPU says more than an agent number, which may count within it. */
 static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
-    PhysicalGpu gpu = physical_gpu(part, visible, gpu_id);
+    PhysicalGpu gpu = part->carried ? carried_gpu(part->carried, gpu_id) : physical_gpu(part, visible, gpu_id);
     return !*gpu.address && visible->count == 1 && (!(part->tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
                ? visible->gpus[0]
                : gpu;
@@ -86,7 +100,8 @@ static void add_uses(const Source *source, Uses *uses) {
     source_visible(source, &visible);
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
-        for (int64_t id = 0; part->gives && part->tally.timed && !part->pass && id < MOST_TALLIED_GPUS; id++) {
+        bool tells = source_carried(source) ? part->carried != NULL : part->gives != 0;
+        for (int64_t id = 0; tells && part->tally.timed && !part->pass && id < MOST_TALLIED_GPUS; id++) {
             if (!part_used_gpu(part, id))
                 continue;
             Use use = {0, part->tally.first, part->tally.last, source, identify(part, &visible, id)};

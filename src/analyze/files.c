@@ -99,7 +99,7 @@ void check_overlapping_merges(Plan *plan) {
     bool any_merged = false;
     VEC_EACH (part, plan->parts) {
         any_merged |= (*part)->input->rocmerge_wrote;
-        if ((*part)->gives && (*part)->tally.timed && (*part)->who.pid >= 0)
+        if ((*part)->gives && (*part)->tally.timed && !(*part)->also_in_timeline && (*part)->who.pid >= 0)
             vec_push(&parts, *part);
     }
     parts.len *= any_merged;

@@ -24,6 +24,8 @@ static Work work_of(const Source *source) {
     bool has_other_table = false;
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
+        if (source_carried(source) && !part->carried)
+            continue;
         Tally tally = part->tally;
         uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
         work.known &= part->input->surveyed || part->input->empty;
@@ -53,6 +55,14 @@ static bool is_event_timed(const Work *work) {
     const Tally *tally = &work->tally;
     return !work->kernels && (tally->event_timed || (tally->operators >= FEWEST_TIMED_OPERATORS &&
                                                      tally->event_records * 10 >= tally->operators * 18));
+}
+
+Tally gpu_work_in_brief(const Source *source) {
+    Work work = work_of(source);
+    return (Tally){.kernels = work.kernels,
+                   .launches = work.launches,
+                   .operators = work.tally.operators,
+                   .event_timed = is_event_timed(&work)};
 }
 
 void check_event_timed(Plan *plan) {

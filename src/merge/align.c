@@ -125,7 +125,7 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
 static int64_t first_record(const Source *source) {
     int64_t first = NO_TIME;
     VEC_EACH (part, source->parts)
-        if (source->selected && (*part)->gives && !(*part)->pass && (*part)->tally.timed)
+        if (source->selected && ((*part)->gives || (*part)->carried) && !(*part)->pass && (*part)->tally.timed)
             first = first == NO_TIME ? tally_origin(&(*part)->tally) : MIN(first, tally_origin(&(*part)->tally));
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
@@ -166,7 +166,7 @@ static bool align(Run *run, Landmarks *landmarks) {
 }
 
 bool align_sources(Run *run) {
-    if (run->settings.align == ALIGN_NONE && settings_compare_times(&run->settings))
+    if (run->settings.align == ALIGN_NONE && settings_compare_times(&run->settings) && !run->settings.tasks)
         clocks_use_recorded(&run->plan);
     if (run->settings.align == ALIGN_NONE || run->plan.clock_reference)
         return true;

@@ -169,7 +169,10 @@ bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *su
     facts->files = &artifacts->written;
     VEC_EACH (source, run->plan.sources) {
         Tally tally = source_tally(*source);
-        facts->records += (*source)->selected ? tally_records(&tally) : 0;
+        const Part *carried = source_carried(*source);
+        if ((*source)->selected)
+            facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->carried, "records"))
+                                      : tally_records(&tally);
     }
     report_write(&run->plan, facts, &text);
     return add_text(artifacts, run, REPORT, &text);

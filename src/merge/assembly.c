@@ -85,8 +85,9 @@ static void map_leg(Builder *builder, Leg *leg) {
                                                           : columns_claim(&builder->columns, column);
     }
     for (uint32_t i = 0; i < leg->counter_count; i++)
-        leg->counters[i] = add_counter(builder, part, cell_value(names_get(&part->counters, i), arena),
-                                       1 + (i < part->repeats.len ? part->repeats.at[i] : 0));
+        if (names_get(&part->counters, i).len)
+            leg->counters[i] = add_counter(builder, part, cell_value(names_get(&part->counters, i), arena),
+                                           1 + (i < part->repeats.len ? part->repeats.at[i] : 0));
 }
 
 /* Within a pass, the kernel trace leads. */

@@ -130,6 +130,7 @@ static RmOptions options_for(const Run *run, const char **path) {
     options.top = NULL;
     if (!path_is_folder(*path))
         options.include = options.exclude = (RmStrings){0};
+    options.carry = (RmStrings){0};
     options.sources = chooses_sources ? options.sources : NULL;
     options.rank_from = chooses_sources ? options.rank_from : NULL;
     options.align = options.time ? options.align : NULL;

@@ -6,6 +6,7 @@
 #include "merge/outcome.h"
 #include "merge/planner.h"
 #include "merge/process.h"
+#include "merge/share.h"
 #include "merge/survey.h"
 
 static bool settle_plan(Run *run) {
@@ -20,6 +21,11 @@ bool aim_plan(Run *run, Goal goal, Table table) {
     bool is_aimed = run->goal == goal && run->table == table && run->plan.inputs;
     run->goal = goal;
     run->table = table;
+    if (run->settings.tasks && !run->dealt) {
+        if (!settle_plan(run))
+            return false;
+        share_deal(run);
+    }
     return is_aimed || settle_plan(run);
 }
 

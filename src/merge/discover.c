@@ -81,9 +81,11 @@ static Input *add_input(Walk *walk, Place place, Str name, bool named) {
                      .name = name,
                      .argument = place.argument,
                      .named = named};
-    if (any_matches(&run->options->exclude, input))
+    /* The shares have chosen among their own files. */
+    bool chooses = !run->options->carry.len;
+    if (chooses && any_matches(&run->options->exclude, input))
         input_skip(input, "left out by --exclude", false);
-    else if (run->options->include.len && !any_matches(&run->options->include, input))
+    else if (chooses && run->options->include.len && !any_matches(&run->options->include, input))
         input_skip(input, "not matched by --include", false);
     vec_push(&run->inputs, input);
     return input;

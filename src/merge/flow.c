@@ -281,7 +281,8 @@ bool flow_look(Run *run, Sink *sink, TableSet tables, const Filter *filter) {
     uint64_t bytes = 0;
     VEC_EACH (source, run->plan.sources) {
         VEC_EACH (part, (*source)->parts) {
-            if (!(*source)->selected || (*part)->pass || !((*part)->gives & (*part)->tables & tables))
+            if (!(*source)->selected || (*part)->pass || (*part)->also_in_timeline ||
+                !((*part)->gives & (*part)->tables & tables))
                 continue;
             Feed *feed = feeds_add(&flow.feeds, (*part)->input, *part);
             feed->wanted = (*part)->gives & tables;

@@ -2,9 +2,12 @@
 
 #include "analyze/checks.h"
 #include "merge/artifacts.h"
+#include "merge/carry.h"
 #include "merge/discover.h"
 #include "merge/planner.h"
 #include "merge/sources_file.h"
+
+#include <jansson.h>
 
 /* To look for a straggler, each file keeps its first collectives: its share of the most, within these bounds. */
 #define MOST_COLLECTIVES ((size_t)1 << 17)
@@ -24,7 +27,9 @@ bool run_open(Run *run, const RmOptions *options, RmReport *report) {
 }
 
 bool run_find_inputs(Run *run) {
-    if ((run->options->sources && !sources_file_read(run)) || !discover(run))
+    /* The shares have had --sources already. */
+    bool ok = run->options->carry.len ? carry_read(run) : !run->options->sources || sources_file_read(run);
+    if (!ok || !discover(run))
         return false;
     artifacts_mark_targets(run);
     artifacts_skip_repeats(run);
@@ -40,6 +45,7 @@ void run_check(Run *run) {
     checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
                                           .requires_gpu = options->require_gpu,
                                           .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
+    carry_findings(run);
 }
 
 void run_close(Run *run) {
@@ -50,6 +56,11 @@ void run_close(Run *run) {
     VEC_EACH (input, run->inputs)
         input_free(*input);
     vec_free(&run->inputs);
+    VEC_EACH (input, run->carried)
+        input_free(*input);
+    vec_free(&run->carried);
+    json_decref(run->plan.carried);
+    names_free(&run->deferred);
     vec_free(&run->rules);
     names_free(&run->workloads);
     layouts_free(&run->layouts);

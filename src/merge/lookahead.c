@@ -1,6 +1,7 @@
 #include "merge/lookahead.h"
 
 #include "merge/flow.h"
+#include "merge/share.h"
 #include "model/ids.h"
 
 typedef struct {
@@ -83,7 +84,7 @@ static void learn_from_totals(const Plan *plan, Filter *filter) {
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
         int64_t first = 0;
-        if (!part->gives || !part->source->selected || part->pass)
+        if ((!part->gives && !part->carried) || !part->source->selected || part->pass)
             continue;
         if (part->tally.timed && !__builtin_add_overflow(tally_origin(&part->tally), part->source->offset_ns, &first))
             filter->earliest = MIN(filter->earliest, first);
@@ -106,9 +107,11 @@ static bool find_uuids(Run *run, Filter *filter) {
             }
         }
         if (!found)
-            return fail(&run->error,
-                        "--gpu: no GPU is known as GPU-%s; uuids come from device masks, which --sources can give",
-                        wanted->uuid);
+            error_set(&run->error, ERROR_FAILED,
+                      "--gpu: no GPU is known as GPU-%s; uuids come from device masks, which --sources can give",
+                      wanted->uuid);
+        if (!found && !share_defer_error(run))
+            return false;
     }
     return true;
 }

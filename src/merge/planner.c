@@ -1,7 +1,9 @@
 #include "merge/planner.h"
 
 #include "merge/assembly.h"
+#include "merge/carry.h"
 #include "merge/process.h"
+#include "merge/share.h"
 #include "merge/zipper.h"
 #include "read/perfetto_reader.h"
 
@@ -56,14 +58,13 @@ void source_add_pass(Source *source, Process *process, Str label) {
     source->passes++;
 }
 
-static void collect_parts(Run *run) {
-    Plan *plan = &run->plan;
-    VEC_EACH (each, run->inputs) {
+static void collect_parts(Plan *plan, const Inputs *inputs) {
+    VEC_EACH (each, *inputs) {
         Input *input = *each;
         /* An empty file is a source if its name says that a process wrote it. */
         if (input->empty && !input->parts.len && file_name_parse(input->name).is_profile)
             input_part(input, STR(""));
-        for (size_t i = 0; (input->reader || input->empty) && i < input->parts.len; i++) {
+        for (size_t i = 0; (input->reader || input->empty || inputs != plan->inputs) && i < input->parts.len; i++) {
             Part *part = input->parts.at[i];
             part->number = (uint32_t)plan->parts.len;
             part->source = NULL;
@@ -139,7 +140,7 @@ static void count_kernels_once(const Plan *plan, Source *source) {
 static void settle_source(Run *run, Source *source, uint32_t id) {
     const RmOptions *options = run->options;
     source->id = id;
-    source->selected = (!options->rank || ranges_have(&run->settings.ranks, source->who.rank)) &&
+    source->selected = !source->elsewhere && (!options->rank || ranges_have(&run->settings.ranks, source->who.rank)) &&
                        (!options->host ||
                         !fnmatch(options->host, arena_copy(&run->plan.arena, host_or_unknown(source->who.host)).at, 0));
     count_kernels_once(&run->plan, source);
@@ -147,6 +148,7 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
     VEC_EACH (part, source->parts)
         if ((*part)->gives && !(*part)->layout && run->plan.table >= TABLE_API)
             (*part)->gives |= (*part)->tally.event_tables & run->plan.reads;
+    carry_count_once(&run->plan, source);
     VEC_EACH (part, source->parts)
         VEC_EACH (odd, (*part)->odd_ids.list)
             names_add(&source->odd_ids, *odd);
@@ -163,7 +165,7 @@ static void choose_table(Run *run) {
         VEC_EACH (part, plan->parts) {
             Input *input = (*part)->input;
             if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->goal == GOAL_TABLE &&
-                !run->options->native) {
+                !run->options->native && !((*part)->source && (*part)->source->elsewhere)) {
                 input->needs_digest = true;
                 present |= (*part)->gives & TABLE_BIT(TABLE_DISPATCHES);
             }
@@ -198,6 +200,8 @@ static void ask_for_surveys(Run *run) {
         run->options->always_survey || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
+        if (part->source && part->source->elsewhere)
+            continue;
         if (part->source && !part->source->selected) {
             /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
             bool may_split = !part->layout && part->source->parts.len > 1 && part->source->id < last_selected;
@@ -225,13 +229,17 @@ static bool check_rules(Run *run) {
     VEC_EACH (rule, run->rules) {
         VEC_EACH (input, run->inputs)
             rule->used = rule->used || rule_matches(rule, (*input)->name.at, *input);
-        if (!rule->used)
-            return fail(&run->error, "%s:%" PRIu64 ": '%s' matches no input file; --list shows their names",
-                        run->options->sources, rule->line, rule->glob);
+        if (rule->used)
+            continue;
+        error_set(&run->error, ERROR_FAILED, "%s:%" PRIu64 ": '%s' matches no input file; --list shows their names",
+                  run->options->sources, rule->line, rule->glob);
+        if (!share_defer_error(run))
+            return false;
     }
-    if (run->settings.has_rank_from && !run->rank_from_matched && run->plan.parts.len)
+    if (run->settings.has_rank_from && !run->rank_from_matched && (run->plan.parts.len || run->settings.tasks))
         return fail(&run->error, "--rank-from '%s' matches no input file; --list shows their names",
-                    run->options->rank_from);
+                    run->options->rank_from) ||
+               share_defer_error(run);
     return true;
 }
 
@@ -242,14 +250,18 @@ bool plan_build(Run *run) {
     plan->inputs = &run->inputs;
     plan->findings.allowed = run->settings.allowed;
     run->plan_is_stale = false;
-    collect_parts(run);
+    collect_parts(plan, &run->inputs);
+    collect_parts(plan, &run->carried);
     duplicates_mark(run);
     bool ok = processes_build(run, &processes) && check_rules(run);
     if (ok) {
         gpus_number(&processes);
         drop_lone_agents(run, &processes, &launchers);
         passes_pair(run, &processes);
+        VEC_EACH (source, plan->sources)
+            carry_adopt(*source);
         vec_sort(&plan->sources, compare_sources);
+        ok = share_mark(run);
         choose_table(run);
         for (uint32_t id = 0; id < plan->sources.len; id++)
             settle_source(run, plan->sources.at[id], id);

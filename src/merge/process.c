@@ -70,7 +70,7 @@ static bool restarts(const Part *a, const Part *b) {
 /* Whether one process could not have written both. */
 static bool clash(const Part *a, const Part *b) {
     if (a->input->rocmerge_wrote)
-        return (a->tables & b->tables) && !parts_have_other_steps(a, b);
+        return (a->carried && b->carried) || ((a->tables & b->tables) && !parts_have_other_steps(a, b));
     if (is_pytorch(a) && is_pytorch(b))
         return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
                intsets_meet(&a->steps, &b->steps) || restarts(a, b);

@@ -7,6 +7,7 @@
 #include "merge/lifetime.h"
 #include "merge/outcome.h"
 #include "merge/probe.h"
+#include "merge/share.h"
 #include "merge/summarise.h"
 #include "merge/writers.h"
 #include "write/list.h"
@@ -54,7 +55,7 @@ static bool check_passes(Run *run) {
     TableSet written = run->plan.reads;
     bool joins = false;
     VEC_EACH (source, run->plan.sources)
-        joins |= (*source)->passes > 1;
+        joins |= (*source)->passes > 1 && !(*source)->elsewhere;
     if (!joins || !run->settings.finds_all || (written & TABLE_BIT(TABLE_DISPATCHES)))
         return true;
     bool ok = aim_plan(run, GOAL_CHECK, run->table) && check_only(run);
@@ -89,7 +90,8 @@ static void judge(Run *run, Products *products, bool streamed) {
     outcome_say_alignment(run);
     if (run->settings.format != FORMAT_LIST)
         outcome_say_skipped(run);
-    outcome_say_findings(run);
+    if (!run->options->share)
+        outcome_say_findings(run);
 }
 
 /* Writes what tells of the findings. */
@@ -108,7 +110,9 @@ static bool present(Run *run, Products *products) {
         if (!write_text(run, &text, settings->output, settings->gzip, &products->output))
             return false;
     }
-    if (report)
+    if (run->options->share)
+        share_write_report(run, facts, &text);
+    else if (report)
         report_write(&run->plan, facts, &text);
     return !report || write_text(run, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
 }
@@ -125,12 +129,13 @@ static bool merge(Run *run, Products *products) {
         return false;
     if (run->options->before_writing && !output_is_stream(run->settings.output))
         run->options->before_writing();
-    bool ok = stream(run, products) && check_passes(run);
+    bool ok = (stream(run, products) || share_has_nothing(run, &products->output)) &&
+              (check_passes(run) || share_has_nothing(run, NULL));
     /* When there is nothing to write, the findings may say why. */
     if (ok || run->found_nothing)
         judge(run, products, ok);
     ok = ok && present(run, products) && publish(run, products);
-    if (ok && run->settings.format != FORMAT_LIST)
+    if (ok && run->settings.format != FORMAT_LIST && !run->options->share)
         outcome_say_written(run, &products->facts);
     return ok;
 }

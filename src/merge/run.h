@@ -35,6 +35,9 @@ typedef struct {
     Spill spill; /* standard input, and regrouped files */
 
     Inputs inputs;
+    Inputs carried;  /* one for each source in the reports of --carry */
+    Names deferred;  /* errors of --share, which stand if every task meets them */
+    bool dealt;      /* --share has given each file to a task */
     Names workloads; /* the folders, as absolute paths, that rocprofiler-compute wrote */
     VEC(SourceRule) rules;
     bool rank_from_matched;

@@ -207,6 +207,22 @@ static bool parse_resources(Settings *settings, const RmOptions *options, Error 
     return true;
 }
 
+static bool parse_share(Settings *settings, const RmOptions *options, Error *error) {
+    Str rest = str_of(options->share), first;
+    int64_t task = 0, tasks = 0;
+    if (!str_split(&rest, '/', &first) || !parse_digits(first, &task) || !parse_digits(rest, &tasks) || task >= tasks ||
+        tasks > MAX_SOURCES)
+        return usage(error, "--share '%s' is not K/N with K below N; write it like 0/4", options->share);
+    settings->task = (uint32_t)task;
+    settings->tasks = (uint32_t)tasks;
+    if (settings->summaries || (settings->format != FORMAT_CSV && !format_is_timeline(settings->format)))
+        return usage(error, "--share writes a table or a timeline; ask the run that merges the shares for all else");
+    if (!options->report || options->check || options->carry.len)
+        return usage(error, "--share leaves its findings to a later run; give it --report, and that run --carry%s",
+                     options->check ? " and --check" : "");
+    return true;
+}
+
 static bool check_combinations(const Settings *settings, const RmOptions *options, Error *error) {
     const char *for_tables = options->table           ? "--table"
                              : options->native        ? "--native"
@@ -263,12 +279,13 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
         !choose("--passes", options->passes, "auto|join|stack", &passes, error) ||
         !choose("--sort", options->sort, "source|time", &sort, error) ||
         !parse_align(settings, options->align, error) || !parse_allowed(settings, &options->allow, error) ||
+        (options->share && !parse_share(settings, options, error)) ||
         !criteria_parse(&settings->criteria, options, error) ||
         (options->rank && !ranges_parse(&settings->ranks, options->rank, "--rank", error)))
         return false;
     settings->passes = (PassMode)passes;
     settings->sort_by_time = sort == 1;
-    if (options->rank_from) {
+    if (options->rank_from && !options->carry.len) {
         settings->has_rank_from = regex_compile(&settings->rank_from, options->rank_from, "--rank-from", error);
         if (!settings->has_rank_from)
             return false;

@@ -49,6 +49,7 @@ typedef struct {
     regex_t rank_from;
     bool has_rank_from;
     Ranges ranks;
+    uint32_t task, tasks; /* of --share; 0 tasks without it */
     Criteria criteria;
     unsigned threads;
     size_t memory, block_size;

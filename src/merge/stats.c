@@ -67,7 +67,12 @@ static Str file_of(const Row *row, Arena *arena) {
 
 static Str domain_of(const Row *row, Arena *arena) {
     Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
-    return domain.len ? domain : row->part->input->is_summary ? STR(KERNELS) : domain_of_file(file_of(row, arena));
+    if (domain.len)
+        return domain;
+    /* --native stats have the columns of a summary by source, but name the profiler's stats files. */
+    Str file = file_of(row, arena);
+    bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
+    return row->part->input->is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
 }
 
 bool stats_may_be_of_kernels(const Row *row, Arena *arena) {

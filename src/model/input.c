@@ -39,7 +39,7 @@ const char *input_skip_reason(const Input *input) {
         return NULL;
     for (size_t i = 0; !input->skipped && i < input->parts.len; i++) {
         const Part *part = input->parts.at[i];
-        if (part->gives)
+        if (part->gives || part->also_in_timeline)
             return NULL;
         reason = part->duplicates ? "a duplicate" : part->left_out ? part->left_out : "no records";
     }

@@ -63,6 +63,7 @@ struct Input {
     bool is_target;      /* the run is to replace it */
     bool rocmerge_wrote; /* it is a merged table or timeline */
     bool is_summary;     /* rocmerge wrote it, and it is no such thing */
+    uint32_t task;       /* under --share, 1 + the number of the one that reads it; or 0 */
 
     /* From its probe. Without a reader, `skipped` says why, and `loud` whether to say so unasked. */
     const Reader *reader;
@@ -134,6 +135,7 @@ struct Part {
     Agents agents;
     const struct json_t *merged_entry; /* its source, as a merged trace lists it */
     bool merged_on_cuda;
+    const struct json_t *carried; /* its source in a share's report; such a part has no records */
 
     /* Set by a survey with `needs_digest`. */
     Digest digest;
@@ -162,10 +164,11 @@ struct Part {
     const Agents *gpus;       /* its process's agents, or NULL */
     const Layout *row_layout; /* of the rows that a trace gives */
     const Part *duplicates;
-    const Part *twin;     /* of its process, under another name; see merge/formats.h */
-    bool other_run;       /* than the file of its name in a better format */
-    TableSet outranked;   /* its tables that another format gives */
-    const char *left_out; /* why it gives less than it has */
+    const Part *twin;      /* of its process, under another name; see merge/formats.h */
+    bool other_run;        /* than the file of its name in a better format */
+    TableSet outranked;    /* its tables that another format gives */
+    const char *left_out;  /* why it gives less than it has */
+    bool also_in_timeline; /* a share wrote its records both ways */
     bool in_workload;
     bool derived; /* joined from other files by rocprofiler-compute */
 };
@@ -178,6 +181,7 @@ struct Source {
     Str path;
     Parts parts;
     bool selected;
+    bool elsewhere; /* another task of --share reads it */
     int64_t offset_ns;
     bool aligned;           /* by --align or by the user, if only with an offset of 0 */
     int64_t align_error_ns; /* what --align collectives leaves */
@@ -212,6 +216,11 @@ void incident_clear(Incident *incident);
 
 static inline Str host_or_unknown(Str host) {
     return host.len ? host : STR("unknown");
+}
+/* The part that --carry gave it, or NULL. */
+static inline const Part *source_carried(const Source *source) {
+    const Part *last = source->parts.at[source->parts.len - 1];
+    return last->carried ? last : NULL;
 }
 /* The totals of its parts, duplicates and other passes' copies aside. */
 Tally source_tally(const Source *source);

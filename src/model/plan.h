@@ -16,5 +16,6 @@ typedef struct {
     const Layout *events_layout;
     const Source *clock_reference; /* what --align kept in place, once it has run */
     Findings findings;
+    struct json_t *carried; /* the reports of --carry, or NULL */
     Arena arena;
 } Plan;

@@ -228,7 +228,8 @@ static Outcome check(Batch *batch, const char *where, Row *row) {
     const Layout *layout = row->layout;
     if (UNLIKELY(!row_cell(row, ROLE_NAME).len) && is_totals(row))
         return dropped_if(batch_damage(batch, where, "this is a spreadsheet's row of totals, not a record"));
-    if (layout_is_long(layout) && UNLIKELY(!row_cell(row, ROLE_COUNTER_NAME).len))
+    /* --native stacks a kernel trace's rows with the counters'. */
+    if (layout_is_long(layout) && UNLIKELY(!row_cell(row, ROLE_COUNTER_NAME).len) && !layout_is_merged(layout))
         return dropped_if(batch_damage(batch, where, "the row has no Counter_Name"));
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         uint32_t column = layout->at[numbers[i]];

@@ -269,7 +269,7 @@ static int64_t *rank_processes(Lanes *lanes) {
 }
 
 static void name_thread(const Thread *thread, const Recorded *recorded, bool on_gpu, Buf *name) {
-    bool shared = recorded->thread[!on_gpu];
+    bool shared = recorded->thread[0] && recorded->thread[1];
     Str known = recorded->name[on_gpu].len || shared ? recorded->name[on_gpu] : recorded->name[!on_gpu];
     if (known.len)
         buf_add_str(name, known);

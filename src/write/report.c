@@ -47,6 +47,32 @@ static json_t *describe_source(const Source *source) {
                      (json_int_t)source->align_error_ns);
 }
 
+/* The task that read the source's own files knew it better. */
+static json_t *with_carried(json_t *entry, const Source *source) {
+    static const char *const keys[] = {"files", "gpus", "records", "tables", "devices"};
+    const json_t *carried = source_carried(source) ? source_carried(source)->carried : NULL;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (json_object_get(carried, keys[i]))
+            tree_set(entry, keys[i], json_incref(json_object_get(carried, keys[i])));
+    uint64_t earlier = (uint64_t)json_integer_value(json_object_get(carried, "offset_ns"));
+    tree_set(entry, "offset_ns", json_integer((int64_t)(earlier + (uint64_t)source->offset_ns)));
+    return entry;
+}
+
+/* Tasks that see the same files skip the same ones. */
+static void add_carried_skips(json_t *skipped, const json_t *reports) {
+    Names files = {0};
+    for (size_t task = 0; task < json_array_size(reports); task++) {
+        const json_t *list = json_object_get(json_array_get(reports, task), "skipped");
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const char *file = json_string_value(json_object_get(json_array_get(list, i), "file"));
+            if (file && names_add_new(&files, str_of(file)))
+                tree_append(skipped, json_incref(json_array_get(list, i)));
+        }
+    }
+    names_free(&files);
+}
+
 static json_t *describe_finding(const Findings *findings, FindingCode code) {
     json_t *sources = json_array(), *evidence = json_array();
     Buf message = {0};
@@ -62,10 +88,11 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
     return finding;
 }
 
-void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
+json_t *report_tree(const Plan *plan, const OutputFacts *output) {
     json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
     VEC_EACH (source, plan->sources)
-        tree_append(sources, describe_source(*source));
+        tree_append(sources, with_carried(describe_source(*source), *source));
+    add_carried_skips(skipped, plan->carried);
     VEC_EACH (input, *plan->inputs)
         if (input_skip_reason(*input) && !input_is_later_member(*input))
             tree_append(skipped,
@@ -83,8 +110,11 @@ void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
             tree_append(files, tree_string(*name));
         tree_set(written, "files", files);
     }
-    tree_dump(json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
-                        findings, "output", written),
-              true, out);
+    return json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
+                     findings, "output", written);
+}
+
+void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
+    tree_dump(report_tree(plan, output), true, out);
     buf_add_char(out, '\n');
 }

@@ -10,4 +10,5 @@ typedef struct {
 } OutputFacts;
 
 /* The JSON report. */
+struct json_t *report_tree(const Plan *plan, const OutputFacts *output);
 void report_write(const Plan *plan, const OutputFacts *output, Buf *out);

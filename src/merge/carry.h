@@ -1,0 +1,14 @@
+/* --carry: the reports of the tasks that wrote the inputs. Each source in them gains a part without records, which
+ * holds what its task knew of all its files. So a source that left no record in its task's output is still there, and
+ * the checks that compare sources see what a single run would. */
+#pragma once
+
+#include "merge/run.h"
+
+bool carry_read(Run *run);
+/* Gives the source what its carried part knows, if it has one. */
+void carry_adopt(Source *source);
+/* A task may write a timeline and tables of the same records. Leaves each output to the one that is of its kind. */
+void carry_count_once(const Plan *plan, Source *source);
+/* Puts the tasks' findings among those of the checks. */
+void carry_findings(Run *run);
