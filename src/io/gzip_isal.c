@@ -5,6 +5,8 @@
 
 struct Inflater {
     struct inflate_state state;
+    struct isal_gzip_header header;
+    bool past_header;
 };
 
 Inflater *inflater_new(void) {
@@ -15,7 +17,20 @@ Inflater *inflater_new(void) {
 
 void inflater_reset(Inflater *inflater) {
     isal_inflate_init(&inflater->state);
-    inflater->state.crc_flag = ISAL_GZIP;
+    isal_gzip_header_init(&inflater->header);
+    inflater->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    inflater->past_header = false;
+}
+
+/* isal_inflate() can read the header too, but forgets its flags where the input ends inside it. */
+static int advance(Inflater *inflater) {
+    if (!inflater->past_header) {
+        int status = isal_read_gzip_header(&inflater->state, &inflater->header);
+        if (status != ISAL_DECOMP_OK)
+            return status == ISAL_END_INPUT ? ISAL_DECOMP_OK : status;
+        inflater->past_header = true;
+    }
+    return isal_inflate(&inflater->state);
 }
 
 InflateStatus inflater_run(Inflater *inflater, Str *in, Buf *out, size_t room) {
@@ -24,8 +39,10 @@ InflateStatus inflater_run(Inflater *inflater, Str *in, Buf *out, size_t room) {
     state->avail_in = (uint32_t)in->len;
     state->next_out = (uint8_t *)buf_reserve(out, room);
     state->avail_out = (uint32_t)room;
-    int status = isal_inflate(state);
-    *in = str_from(*in, in->len - state->avail_in);
+    int status = advance(inflater);
+    /* Corrupt data leaves the count of unread bytes wrapped around. */
+    if (status == ISAL_DECOMP_OK)
+        *in = str_from(*in, in->len - state->avail_in);
     out->len += room - state->avail_out;
     if (status != ISAL_DECOMP_OK)
         return status == ISAL_INCORRECT_CHECKSUM ? INFLATE_BAD_CHECKSUM : INFLATE_BAD_DATA;
