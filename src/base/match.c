@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/number.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 
 bool glob_matches_path(const char *glob, const char *path) {
@@ -46,6 +47,8 @@ bool regex_compile(regex_t *regex, const char *pattern, const char *option, Erro
     buf_free(&posix);
     if (!status)
         return true;
+    if (status == REG_ESPACE)
+        mem_exhausted();
     char why[128];
     regerror(status, regex, why, sizeof why);
     return fail_as(error, ERROR_USAGE, "%s '%s': %s; give a POSIX extended regular expression", option, pattern, why);
@@ -55,7 +58,12 @@ bool regex_search(const regex_t *regex, Str text, Str *group) {
     Buf copy = {0};
     regmatch_t matches[2];
     buf_add_str(&copy, text);
-    bool found = !regexec(regex, buf_text(&copy), group ? 2 : 0, matches, 0);
+    const char *subject = buf_text(&copy);
+    errno = 0;
+    bool found = !regexec(regex, subject, group ? 2 : 0, matches, 0);
+    /* glibc answers "no match" when it has no memory. */
+    if (!found && errno == ENOMEM)
+        mem_exhausted();
     buf_free(&copy);
     if (found && group)
         *group = matches[1].rm_so < 0 ? STR("") : str_between(text.at + matches[1].rm_so, text.at + matches[1].rm_eo);

@@ -1,11 +1,57 @@
 #include "base/mem.h"
 
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
+typedef struct Litter {
+    struct Litter *earlier;
+    char path[];
+} Litter;
+
+static Litter *latest_litter;
+static atomic_flag litter_is_locked = ATOMIC_FLAG_INIT;
+
+static void lock_litter(void) {
+    while (atomic_flag_test_and_set(&litter_is_locked)) {
+    }
+}
+
+void litter_add(const char *path) {
+    Litter *litter = mem_new(1, sizeof *litter + strlen(path) + 1);
+    memcpy(litter->path, path, strlen(path) + 1);
+    lock_litter();
+    litter->earlier = latest_litter;
+    latest_litter = litter;
+    atomic_flag_clear(&litter_is_locked);
+}
+
+void litter_forget(const char *path) {
+    lock_litter();
+    Litter **link = &latest_litter;
+    while (*link && strcmp((*link)->path, path) != 0)
+        link = &(*link)->earlier;
+    Litter *found = *link;
+    *link = found ? found->earlier : NULL;
+    atomic_flag_clear(&litter_is_locked);
+    free(found);
+}
+
+/* The lock is kept, so of several threads that run out, one speaks. */
 void mem_exhausted(void) {
+    lock_litter();
+    for (const Litter *litter = latest_litter; litter; litter = litter->earlier)
+        remove(litter->path);
     static const char message[] = "rocmerge: error: out of memory; lower --memory or --threads\n";
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(1);
+}
+
+void *mem_checked(void *result) {
+    if (!result && errno == ENOMEM)
+        mem_exhausted();
+    return result;
 }
 
 void *mem_new(size_t count, size_t size) {

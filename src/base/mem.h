@@ -18,8 +18,15 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
-/* Ends the process with status 1 and a message. Unfinished outputs have no name yet, so none is left. */
+/* Ends the process with status 1 and a message, after removing the litter, latest first. */
 _Noreturn void mem_exhausted(void);
+
+/* Litter is the temporary files and empty folders that no failure may leave. Add a path before creating it. */
+void litter_add(const char *path);
+void litter_forget(const char *path);
+
+/* For a C library function that allocates: passes its result on, unless that is NULL for lack of memory. */
+void *mem_checked(void *result);
 
 /* These never return NULL: they call mem_exhausted(). mem_new() zeroes. */
 __attribute__((returns_nonnull)) void *mem_new(size_t count, size_t size);

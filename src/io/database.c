@@ -33,9 +33,17 @@ bool database_fail(Database *database, const char *format, ...) {
     return false;
 }
 
+static bool check_size(Database *database) {
+    struct stat file;
+    if (stat(database->path, &file) || (uint64_t)file.st_size == database->size)
+        return true;
+    database_fail(database, "its size changed while it was read; wait for the profiler to finish");
+    return database->damaged = false;
+}
+
 /* SQLite's account of corruption may quote the file, so it is not passed on. */
 static bool fail_with(Database *database, int status) {
-    if (database->failed)
+    if (database->failed || !check_size(database))
         return false;
     status &= 0xff;
     if (status == SQLITE_NOMEM)
@@ -66,13 +74,10 @@ static void add_uri(Buf *uri, const char *path) {
 }
 
 bool database_open(Database *database, Location location, bool torn, const atomic_int *cancelled) {
-    *database = (Database){.size = location.size, .cancelled = cancelled};
+    *database = (Database){.path = location.path, .size = location.size, .cancelled = cancelled};
     database_renew(database);
-    struct stat file;
-    if (!stat(location.path, &file) && (uint64_t)file.st_size != location.size) {
-        database_fail(database, "its size changed while it was read; wait for the profiler to finish");
-        return database->damaged = false;
-    }
+    if (!check_size(database))
+        return false;
     Buf uri = {0};
     add_uri(&uri, location.path);
     int status = sqlite3_open_v2(buf_text(&uri), &database->handle,
@@ -123,6 +128,8 @@ bool database_step(Database *database, sqlite3_stmt *statement) {
 
 Str database_text(sqlite3_stmt *statement, int column) {
     const char *text = (const char *)sqlite3_column_text(statement, column);
+    if (!text && sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
+        mem_exhausted();
     return text ? (Str){text, (size_t)sqlite3_column_bytes(statement, column)} : STR("");
 }
 
@@ -155,7 +162,7 @@ static bool holds_changes(const char *path, const char *suffix) {
 }
 
 const char *database_pending_log(const char *path) {
-    char *real = realpath(path, NULL);
+    char *real = mem_checked(realpath(path, NULL));
     const char *log = !real                             ? NULL
                       : holds_changes(real, "-wal")     ? "-wal"
                       : holds_changes(real, "-journal") ? "-journal"

@@ -9,6 +9,7 @@
 
 typedef struct {
     sqlite3 *handle;
+    const char *path;
     uint64_t size;
     int64_t allowance; /* of work, which is in proportion to the size */
     const atomic_int *cancelled;

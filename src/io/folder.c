@@ -19,8 +19,12 @@ static bool create(Folder *folder, Error *error) {
         Str path = arena_copy(&folder->arena, str_head(folder->path, end));
         if (!access(path.at, F_OK))
             continue;
-        if (mkdir(path.at, 0777))
-            return fail_errno(error, path.at, "create the folder");
+        litter_add(path.at);
+        if (mkdir(path.at, 0777)) {
+            error_set_errno(error, path.at, "create the folder");
+            litter_forget(path.at);
+            return false;
+        }
         names_add(&folder->created, path);
     }
     return true;
@@ -55,8 +59,10 @@ void folder_close(Folder *folder) {
     VEC_EACH (file, folder->files)
         output_close(&(*file)->output);
     /* Only those that stayed empty go. */
-    for (uint32_t i = names_count(&folder->created); i-- > 0;)
+    for (uint32_t i = names_count(&folder->created); i-- > 0;) {
         rmdir(names_get(&folder->created, i).at);
+        litter_forget(names_get(&folder->created, i).at);
+    }
     vec_free(&folder->files);
     names_free(&folder->created);
     arena_free(&folder->arena);

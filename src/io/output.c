@@ -24,16 +24,24 @@ static void add_folder(Buf *buf, const char *path) {
     buf_add_text(buf, "./");
 }
 
+static void forget_temporary(Output *output) {
+    if (output->temporary.len)
+        litter_forget(buf_text(&output->temporary));
+    output->temporary.len = 0;
+}
+
 /* Calls `claim` with one temporary name after another until one is free. */
 static bool name_temporary(Output *output, bool (*claim)(Output *, const char *)) {
     for (unsigned attempt = 0;; attempt++) {
-        output->temporary.len = 0;
         add_folder(&output->temporary, output->target);
         buf_printf(&output->temporary, TEMPORARY_PREFIX "%ld-%u", (long)getpid(), attempt);
+        litter_add(buf_text(&output->temporary));
         if (claim(output, buf_text(&output->temporary)))
             return true;
-        output->temporary.len = 0;
-        if (errno != EEXIST)
+        int failure = errno;
+        forget_temporary(output);
+        errno = failure;
+        if (failure != EEXIST)
             return false;
     }
 }
@@ -57,7 +65,7 @@ static bool create(Output *output, const char *path) {
         return false;
     }
     /* A symbolic link stays, and the file behind it is replaced. */
-    output->target = replaces ? realpath(path, NULL) : strdup(path);
+    output->target = mem_checked(replaces ? realpath(path, NULL) : strdup(path));
     if (!output->target)
         return false;
     Buf folder = {0};
@@ -150,7 +158,7 @@ bool output_finish(Output *output, Error *error) {
 bool output_publish(Output *output, Error *error) {
     if (output->target && rename(buf_text(&output->temporary), output->target))
         return fail_errno(error, output->label, "replace it");
-    output->temporary.len = 0;
+    forget_temporary(output);
     return true;
 }
 
@@ -159,6 +167,7 @@ void output_close(Output *output) {
         close(output->fd);
     if (output->temporary.len)
         unlink(buf_text(&output->temporary));
+    forget_temporary(output);
     free(output->target);
     buf_free(&output->temporary);
     buf_free(&output->pending);

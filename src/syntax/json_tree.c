@@ -1,5 +1,14 @@
 #include "syntax/json_tree.h"
 
+static void *allocate(size_t size) {
+    return mem_resize(NULL, size);
+}
+
+/* Otherwise a document that there is no memory for would pass for one that does not parse. */
+__attribute__((constructor)) static void check_allocations(void) {
+    json_set_alloc_funcs(allocate, free);
+}
+
 json_t *tree_string(Str text) {
     Buf valid = {0};
     while (text.len) {
