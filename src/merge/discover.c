@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* `path` starts with the PATH that led here. */
 typedef struct {
-    Str path, absolute;
+    Str path;
     uint32_t argument;
 } Place;
 
@@ -17,13 +18,38 @@ typedef struct {
     uint64_t device, inode;
 } FileId;
 
-typedef VEC(Place) Places;
+/* What a scan needs of `struct stat`. */
+typedef struct {
+    Place place;
+    FileId id;
+    uint64_t size;
+    mode_t mode;
+    int failure;
+    bool has_hard_links;
+} Entry;
+
+/* An Input takes ten times the memory, so none is made until the files are known to be within the limit. */
+typedef struct {
+    Place place;
+    uint64_t size;
+    const char *skipped;
+    bool named, is_target;
+} Found;
+
+typedef struct {
+    Place place;
+    Str absolute;
+} Link;
+
+typedef VEC(Link) Links;
 
 typedef struct {
     Run *run;
-    Str root;     /* the deepest folder that holds every PATH, with its last '/' */
-    Names seen;   /* FileIds */
-    Places links; /* followed last, so that a file keeps its own name */
+    Str *absolutes; /* of each PATH */
+    VEC(Found) found;
+    Str root;    /* the deepest folder that holds every PATH, with its last '/' */
+    Names seen;  /* FileIds */
+    Links links; /* followed last, so that a file keeps its own name */
     FileId targets[2], sources_file;
     Buf scratch;
 } Walk;
@@ -49,15 +75,22 @@ static Str join(Walk *walk, Str folder, Str name) {
     return arena_copy(&walk->run->arena, buf_str(&walk->scratch));
 }
 
+static Str absolute_of(Walk *walk, Place place) {
+    Str given = str_of(walk->run->options->paths.at[place.argument]), start = walk->absolutes[place.argument];
+    Str rest = str_from(place.path, given.len);
+    str_strip_prefix(&rest, "/");
+    return !rest.len ? start : str_eq(given, start) ? place.path : join(walk, start, rest);
+}
+
 /* The absolute path without "." and "..". Links keep their names, except where ".." leaves one. */
 static Str make_absolute(Walk *walk, const char *path) {
-    char *start = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *start = *path == '/' ? NULL : mem_checked(getcwd(NULL, 0));
     Str absolute = arena_copy(&walk->run->arena, str_of(start ? start : "/"));
     free(start);
     for (Str rest = str_of(path), name; str_split(&rest, '/', &name);) {
         if (name.len && !str_is(name, "."))
             absolute = join(walk, absolute, name);
-        char *real = str_is(name, "..") ? realpath(absolute.at, NULL) : NULL;
+        char *real = str_is(name, "..") ? mem_checked(realpath(absolute.at, NULL)) : NULL;
         if (real)
             absolute = arena_copy(&walk->run->arena, str_of(real));
         free(real);
@@ -73,12 +106,13 @@ static bool any_matches(const RmStrings *globs, const Input *input) {
     return false;
 }
 
-static Input *add_input(Walk *walk, Place place, Str name, bool named) {
+static Input *add_input(Walk *walk, Place place, bool named, Str name) {
     Run *run = walk->run;
     Input *input = arena_new(&run->arena, 1, sizeof *input);
+    Str absolute = absolute_of(walk, place);
     *input = (Input){.location.path = place.path.at,
-                     .absolute = place.absolute,
-                     .name = name,
+                     .absolute = absolute,
+                     .name = name.len ? name : str_from(absolute, walk->root.len),
                      .argument = place.argument,
                      .named = named};
     /* The shares have chosen among their own files. */
@@ -91,99 +125,112 @@ static Input *add_input(Walk *walk, Place place, Str name, bool named) {
     return input;
 }
 
-static Input *add_file(Walk *walk, Place place, bool named) {
-    return add_input(walk, place, str_from(place.absolute, walk->root.len), named);
+static void add_found(Walk *walk, const Found *found) {
+    Input *input = add_input(walk, found->place, found->named, STR(""));
+    input->location.size = found->size;
+    input->is_target = found->is_target;
+    if (found->skipped)
+        input_skip(input, found->skipped, file_name_parse(input->name).is_data);
 }
 
 static bool add_pipe(Walk *walk, Place place) {
-    Input *input = add_input(walk, place, str_is(place.path, "-") ? STR("stdin") : path_base(place.path), true);
+    Input *input = add_input(walk, place, true, str_is(place.path, "-") ? STR("stdin") : path_base(place.path));
     return location_of(place.path.at, &walk->run->spill, &input->location, &walk->run->error);
 }
 
-static bool visit(Walk *walk, Place place, const struct stat *status, bool named, bool linked);
-
-static int compare_places(const void *a, const void *b) {
-    return str_compare_natural(((const Place *)a)->absolute, ((const Place *)b)->absolute);
+/* For a place that cannot be looked into, and so could hold profiles. */
+static bool must_be_excluded(Walk *walk, Place place, int failure, const char *action) {
+    return add_input(walk, place, false, STR(""))->skipped ||
+           (errno = failure, fail_errno(&walk->run->error, place.path.at, action));
 }
 
-typedef struct {
-    Place place;
+static bool find(Walk *walk, Found found) {
+    vec_push(&walk->found, found);
+    return walk->found.len <= MAX_FILES ||
+           fail(&walk->run->error,
+                "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts");
+}
+
+static bool look_at(Entry *entry, bool follows) {
     struct stat status;
-    int failure;
-} Entry;
-
-static void stat_entry(void *entries, size_t index, unsigned worker) {
-    (void)worker;
-    Entry *entry = (Entry *)entries + index;
-    entry->failure = lstat(entry->place.path.at, &entry->status) ? errno : 0;
+    entry->failure = fstatat(AT_FDCWD, entry->place.path.at, &status, follows ? 0 : AT_SYMLINK_NOFOLLOW) ? errno : 0;
+    if (!entry->failure)
+        *entry =
+            (Entry){entry->place, id_of(&status), (uint64_t)status.st_size, status.st_mode, 0, status.st_nlink > 1};
+    return !entry->failure;
 }
+
+static void look_at_entry(void *entries, size_t index, unsigned worker) {
+    (void)worker;
+    look_at((Entry *)entries + index, false);
+}
+
+static bool visit(Walk *walk, const Entry *entry, bool named, bool linked);
 
 static bool visit_folder(Walk *walk, Place place) {
     Run *run = walk->run;
-    DIR *folder = opendir(place.path.at);
-    if (!folder) {
-        int failure = errno;
-        return add_file(walk, place, false)->skipped ||
-               (errno = failure, fail_errno(&run->error, place.path.at, "open the folder"));
-    }
+    DIR *folder = mem_checked(opendir(place.path.at));
+    if (!folder)
+        return must_be_excluded(walk, place, errno, "open the folder");
     VEC(Entry) entries = {0};
-    for (const struct dirent *entry = NULL; errno = 0, (entry = readdir(folder));) {
+    /* Twice the limit is over it, whichever of them turn out to be known already. */
+    size_t files = 0;
+    for (const struct dirent *entry = NULL; errno = 0, files < 2 * (size_t)MAX_FILES && (entry = readdir(folder));) {
         Str name = str_of(entry->d_name);
-        if (!str_is(name, ".") && !str_is(name, "..") && !str_starts(name, TEMPORARY_PREFIX))
-            vec_push(&entries, (Entry){.place = {join(walk, place.path, name), join(walk, place.absolute, name),
-                                                 place.argument}});
+        if (str_is(name, ".") || str_is(name, "..") || str_starts(name, TEMPORARY_PREFIX))
+            continue;
+        vec_push(&entries, (Entry){.place = {join(walk, place.path, name), place.argument}});
+        files += entry->d_type == DT_REG;
     }
     bool ok = (!errno || fail_errno(&run->error, place.path.at, "read the folder")) && run_may_go_on(run, &run->error);
     closedir(folder);
-    parallel_for(entries.len > 256 ? run->settings.threads : 1, entries.len, stat_entry, entries.at);
+    parallel_for(entries.len > 256 ? run->settings.threads : 1, entries.len, look_at_entry, entries.at);
     for (size_t i = 0; ok && i < entries.len; i++) {
         const Entry *entry = &entries.at[i];
         if (entry->failure)
             ok = (errno = entry->failure, fail_errno(&run->error, entry->place.path.at, "read it"));
-        else if (S_ISLNK(entry->status.st_mode))
-            vec_push(&walk->links, entry->place);
+        else if (S_ISLNK(entry->mode))
+            vec_push(&walk->links, (Link){entry->place, absolute_of(walk, entry->place)});
         else
-            ok = visit(walk, entry->place, &entry->status, false, false);
+            ok = visit(walk, entry, false, false);
     }
     vec_free(&entries);
     return ok;
 }
 
-static bool visit(Walk *walk, Place place, const struct stat *status, bool named, bool linked) {
-    Run *run = walk->run;
-    FileId id = id_of(status);
+static bool visit(Walk *walk, const Entry *entry, bool named, bool linked) {
+    FileId id = entry->id;
     /* Hard links are files of their own: if they hold the same process, they are found as duplicates. */
-    bool hard_link = S_ISREG(status->st_mode) && status->st_nlink > 1 && !linked;
+    bool hard_link = S_ISREG(entry->mode) && entry->has_hard_links && !linked;
     if (!names_add_new(&walk->seen, BYTES_OF(id)) && !hard_link)
         return true;
-    if ((hard_link && !names_add_new(&walk->seen, place.absolute)) || same_file(id, walk->sources_file))
+    if ((hard_link && !names_add_new(&walk->seen, absolute_of(walk, entry->place))) ||
+        same_file(id, walk->sources_file))
         return true;
-    if (S_ISDIR(status->st_mode))
-        return visit_folder(walk, place);
-    Input *input = add_file(walk, place, named);
-    input->location.size = (uint64_t)status->st_size;
-    input->is_target = same_file(id, walk->targets[0]) || same_file(id, walk->targets[1]);
-    if (!S_ISREG(status->st_mode))
-        input_skip(input, "not a regular file", file_name_parse(input->name).is_data);
-    if (run->inputs.len > MAX_FILES)
-        return fail(&run->error,
-                    "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts");
-    return true;
+    if (S_ISDIR(entry->mode))
+        return visit_folder(walk, entry->place);
+    return find(walk, (Found){entry->place, entry->size, S_ISREG(entry->mode) ? NULL : "not a regular file", named,
+                              same_file(id, walk->targets[0]) || same_file(id, walk->targets[1])});
+}
+
+static int compare_links(const void *a, const void *b) {
+    return str_compare_natural(((const Link *)a)->absolute, ((const Link *)b)->absolute);
 }
 
 static bool follow_links(Walk *walk) {
     bool ok = true;
     while (ok && walk->links.len) {
-        Places links = walk->links;
-        walk->links = (Places){0};
-        vec_sort(&links, compare_places);
-        VEC_EACH (link, links) {
-            struct stat status;
-            if (!stat(link->path.at, &status))
-                ok = ok && visit(walk, *link, &status, false, true);
+        Links links = walk->links;
+        walk->links = (Links){0};
+        vec_sort(&links, compare_links);
+        for (size_t i = 0; ok && i < links.len; i++) {
+            Entry entry = {.place = links.at[i].place};
+            if (look_at(&entry, true))
+                ok = visit(walk, &entry, false, true);
+            else if (entry.failure == EACCES)
+                ok = must_be_excluded(walk, entry.place, entry.failure, "follow the link");
             else
-                input_skip(add_file(walk, *link, false), "a link that leads nowhere",
-                           file_name_parse(link->path).is_data);
+                ok = find(walk, (Found){entry.place, .skipped = "a link that leads nowhere"});
         }
         vec_free(&links);
     }
@@ -203,19 +250,19 @@ static bool walk_paths(Walk *walk, Entry *entries) {
     const RmStrings *paths = &run->options->paths;
     for (uint32_t i = 0; i < paths->len; i++) {
         Entry *entry = &entries[i];
-        entry->place = (Place){str_of(paths->at[i]), make_absolute(walk, paths->at[i]), i};
-        if (!str_is(entry->place.path, "-") && stat(paths->at[i], &entry->status))
+        entry->place = (Place){str_of(paths->at[i]), i};
+        walk->absolutes[i] = make_absolute(walk, paths->at[i]);
+        if (!str_is(entry->place.path, "-") && !look_at(entry, true))
             return fail_errno(&run->error, paths->at[i], "open it");
-        if (S_ISDIR(entry->status.st_mode) || S_ISREG(entry->status.st_mode))
-            narrow_root(walk, entry->place.absolute, S_ISDIR(entry->status.st_mode));
+        if (S_ISDIR(entry->mode) || S_ISREG(entry->mode))
+            narrow_root(walk, walk->absolutes[i], S_ISDIR(entry->mode));
     }
     /* Files before folders, so that one that is named counts as named wherever else it is found. */
     for (int folders = 0; folders < 2; folders++) {
         for (const Entry *entry = entries; entry < entries + paths->len; entry++) {
-            mode_t mode = entry->status.st_mode;
+            mode_t mode = entry->mode;
             if (S_ISDIR(mode) == folders &&
-                !(folders || S_ISREG(mode) ? visit(walk, entry->place, &entry->status, !folders, false)
-                                           : add_pipe(walk, entry->place)))
+                !(folders || S_ISREG(mode) ? visit(walk, entry, !folders, false) : add_pipe(walk, entry->place)))
                 return false;
         }
     }
@@ -230,6 +277,7 @@ static int compare_inputs(const void *a, const void *b) {
 
 bool discover(Run *run) {
     Walk walk = {.run = run,
+                 .absolutes = mem_new(run->options->paths.len, sizeof(Str)),
                  .targets = {id_at(run->settings.output), id_at(run->options->report)},
                  .sources_file = id_at(run->options->sources)};
     /* A shell creates the file for `> combined.csv` before the scan. */
@@ -238,6 +286,9 @@ bool discover(Run *run) {
         walk.targets[0] = id_of(&status);
     Entry *entries = mem_new(run->options->paths.len, sizeof *entries);
     bool ok = walk_paths(&walk, entries);
+    names_free(&walk.seen);
+    for (size_t i = 0; ok && i < walk.found.len; i++)
+        add_found(&walk, &walk.found.at[i]);
     vec_sort(&run->inputs, compare_inputs);
     VEC_EACH (input, run->inputs) {
         Str base = path_base((*input)->name);
@@ -245,7 +296,8 @@ bool discover(Run *run) {
             names_add(&run->workloads, path_folder((*input)->absolute));
     }
     free(entries);
-    names_free(&walk.seen);
+    free(walk.absolutes);
+    vec_free(&walk.found);
     vec_free(&walk.links);
     buf_free(&walk.scratch);
     return ok;

@@ -3,6 +3,9 @@
 #include "merge/facts.h"
 #include "model/container.h"
 
+/* A block that grew past this held a long record. */
+#define LARGE_BLOCK ((size_t)4 << 20)
+
 Feed *feeds_add(Feeds *feeds, Input *input, Part *part) {
     vec_push(feeds, (Feed){.input = input, .part = part, .counts = !part || !input->surveyed, .stream.fd = -1});
     return &feeds->at[feeds->len - 1];
@@ -66,6 +69,18 @@ static bool open_feed(Feed *feed, Error *error) {
     return ok;
 }
 
+/* Otherwise each batch in turn would keep the memory that a long record took. */
+static void shed_memory(const Run *run, Batch *batch) {
+    if (batch->in.cap <= MAX(LARGE_BLOCK, 4 * run->settings.block_size))
+        return;
+    buf_free(&batch->in);
+    buf_free(&batch->scratch);
+    buf_free(&batch->fragments);
+    arena_free(&batch->arena);
+    vec_free(&batch->scan.members);
+    piece_free(&batch->out);
+}
+
 bool feed_cut(const Run *run, Feed *feed, Batch *batch) {
     Stream *stream = &feed->stream;
     batch->feed = feed;
@@ -75,6 +90,7 @@ bool feed_cut(const Run *run, Feed *feed, Batch *batch) {
     batch->portable = run->options->portable;
     batch->error.kind = ERROR_NONE;
     batch->in.len = 0;
+    shed_memory(run, batch);
     if (!run_may_go_on(run, &batch->error))
         return false;
     if (feed->input->reader->cut) {

@@ -4,6 +4,9 @@
 
 #include "model/input.h"
 
+/* A source takes over a kilobyte, so a file that has this many is counted to its end before more are kept. */
+#define MANY_SOURCES 20000
+
 struct ContainerMember {
     Container *container;
     const Reader *reader;

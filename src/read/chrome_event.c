@@ -141,7 +141,8 @@ const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
     *event = (Event){
         .text = {scan->copy, scan->length}, .edits = draft.edits, .time = NO_TIME, .duration = NO_TIME, .gpu = -1};
     Str parent = {0};
-    for (const JsonMember *member = scan->members.at, *end = member + scan->members.len; member < end; member++) {
+    const JsonMember *member = scan->members.at;
+    for (size_t left = scan->members.len; left; left--, member++) {
         Str key = member_key(scan->copy, member), value = member_value(scan->copy, member);
         if (member->depth == 1)
             take_member(&draft, member, parent = key, value);

@@ -141,7 +141,7 @@ MembersStatus trace_read_members(const char **at, const char *end, Learning *lea
     }
     buf_free(&key);
     buf_free(&value);
-    return status == JSON_UNFINISHED ? MEMBERS_UNFINISHED : found;
+    return status == JSON_UNFINISHED ? MEMBERS_UNFINISHED : status == JSON_TOO_DEEP ? MEMBERS_TOO_DEEP : found;
 }
 
 const char *trace_find_trailer(Str tail) {

@@ -7,11 +7,14 @@
 /* A key that only the translation of a Perfetto trace has. */
 #define WALL_OFFSET_KEY "wallMinusBootNanoseconds"
 
+#define METADATA_TOO_DEEP "the metadata is nested over 256 deep, which is the limit"
+
 typedef enum {
     MEMBERS_AT_EVENTS, /* `*at` is past the bracket that opens "traceEvents" */
     MEMBERS_CLOSED,    /* `*at` is past the closing brace */
     MEMBERS_UNFINISHED,
     MEMBERS_INVALID,
+    MEMBERS_TOO_DEEP,
 } MembersStatus;
 
 typedef struct {

@@ -108,10 +108,11 @@ static Verdict probe_object(Input *input, Head *head, size_t offset, Error *erro
     /* Metadata that only a trace has, and then no events. */
     bool torn = status != MEMBERS_CLOSED &&
                 (input->trace.merged_sources || names_find(&input->trace.keys, STR("schemaVersion")) != NOT_FOUND);
+    const char *what = status == MEMBERS_TOO_DEEP          ? METADATA_TOO_DEEP
+                       : head->text.len > MAX_RECORD_BYTES ? "the metadata is over 64 MiB, which is the limit"
+                                                           : "the trace is cut off or corrupt before its first event";
     if (torn)
-        return input_unreadable(input, head, "the trace is cut off or corrupt before its first event", error)
-                   ? PROBE_MINE
-                   : PROBE_FAILED;
+        return input_unreadable(input, head, what, error) ? PROBE_MINE : PROBE_FAILED;
     FileName name = file_name_parse(input->name);
     return name.is_profile || status != MEMBERS_CLOSED ? PROBE_OTHER : skip(input, "JSON, but not a trace", false);
 }

@@ -79,6 +79,8 @@ static void take_trailer(Batch *batch, const char *bracket, const char *end) {
     at = json_skip_space(at);
     if (status == MEMBERS_UNFINISHED)
         batch_damage(batch, end, CUT_OFF, batch_offset(batch, end));
+    else if (status == MEMBERS_TOO_DEEP)
+        batch_refuse(batch, at, METADATA_TOO_DEEP);
     else if (status != MEMBERS_CLOSED || at < end)
         batch_damage(
             batch, at,

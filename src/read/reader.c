@@ -11,8 +11,10 @@ static const Reader *const readers[] = {&rocpd_reader, &v3_json_reader, &perfett
 
 bool head_grow(Head *head) {
     size_t before = head->text.len;
+    /* It doubles, but goes only a little past the longest record. */
+    size_t room = before < MAX_RECORD_BYTES ? MAX_RECORD_BYTES - before : 0;
     if (!head->stream.ended)
-        stream_read(&head->stream, &head->text, MAX(before, 2048), &head->error);
+        stream_read(&head->stream, &head->text, MAX(MIN(before, room), room ? 2048 : 1 << 20), &head->error);
     return head->text.len > before;
 }
 
@@ -50,6 +52,11 @@ bool reader_probe(Input *input, Head *head, Error *error) {
     for (size_t i = 0; i < COUNT_OF(readers) && head->error.kind != ERROR_FAILED; i++) {
         input->reader = readers[i];
         Verdict verdict = readers[i]->probe(input, head, error);
+        /* What a probe makes of a head that could not be read is not to be trusted. */
+        if (verdict != PROBE_OTHER && head->error.kind == ERROR_FAILED) {
+            *error = head->error;
+            return false;
+        }
         if (verdict != PROBE_OTHER)
             return verdict == PROBE_MINE;
     }

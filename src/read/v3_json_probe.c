@@ -281,13 +281,39 @@ static void visit_process(Walk *walk, const char *key) {
         skip(walk);
 }
 
+static void skip_member(Walk *walk, const char *key) {
+    (void)key;
+    skip(walk);
+}
+
+/* An object of lists may be longer than any record. */
+static void skip_process_member(Walk *walk, const char *key) {
+    if (peek(walk) == '{')
+        each_member(walk, skip_member);
+    else
+        skip_member(walk, key);
+}
+
+/* Whether the list of processes, which goes on here with the one of this index, is too long. */
+static bool has_too_many(const Walk *walk, uint64_t index) {
+    Head head = {.cancelled = walk->head->cancelled};
+    Walk ahead = {.input = walk->input, .head = &head};
+    stream_init(&head.stream, walk->input->location);
+    bool more = stream_skip_to(&head.stream, offset_of(walk), &head.error);
+    for (; more && index < MAX_SOURCES; more = reach(&ahead, '[', ++index))
+        each_member(&ahead, skip_process_member);
+    stream_close(&head.stream);
+    buf_free(&head.text);
+    return more;
+}
+
 static void visit_top(Walk *walk, const char *key) {
     if (strcmp(key, TOP_KEY) != 0) {
         skip(walk);
         return;
     }
     for (uint64_t i = 0; reach(walk, '[', i); i++) {
-        walk->over_limit = i == MAX_SOURCES;
+        walk->over_limit = i == MANY_SOURCES && has_too_many(walk, i);
         if (walk->over_limit && !stop(walk, "it holds over 900,000 sources, which is the limit"))
             return;
         walk->process = v3_process_new(walk->input->container, sizeof *walk->process);

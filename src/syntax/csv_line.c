@@ -23,7 +23,8 @@ typedef struct {
 
 static void collect(void *field, size_t length, void *context) {
     Collector *collector = context;
-    vec_push(collector->values, arena_copy(collector->arena, str_trim((Str){field, length})));
+    if (collector->values->len < CSV_MOST_VALUES)
+        vec_push(collector->values, arena_copy(collector->arena, str_trim((Str){field, length})));
 }
 
 static int only_blanks(unsigned char c) {
