@@ -6,6 +6,7 @@ import io
 import json
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -16,6 +17,11 @@ TESTDATA = ROOT / "testdata"
 ROCMERGE = str(Path(os.environ.get("ROCMERGE", ROOT / "build" / "rocmerge")).resolve())
 CORPUS = Path(os.environ["ROCMERGE_CORPUS"]).resolve() if os.environ.get("ROCMERGE_CORPUS") else None
 needs_corpus = unittest.skipUnless(CORPUS, "ROCMERGE_CORPUS is not set")
+# The programs and libraries of tests/faults.
+FAULTS = Path(ROCMERGE).parent / "tests" / "faults"
+SANITIZED = any(name in Path(ROCMERGE).read_bytes() for name in [b"__asan_init", b"__tsan_init"])
+needs_own_allocator = unittest.skipIf(SANITIZED, "sanitizers replace the allocator, and hold memory of their own")
+THOROUGH = bool(os.environ.get("ROCMERGE_THOROUGH"))
 
 SCOPE = 10**10
 SOURCE_COLUMNS = ["Source_ID", "Source_Host", "Source_Rank", "Source_PID", "Source_File", "Source_Dispatch_ID"]
@@ -32,6 +38,10 @@ ROUTES = [
 ]
 
 csv.field_size_limit(2**30)
+
+# A shell's background job ignores SIGINT, and so would each child. A handler, unlike that, is not inherited.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def read_bytes(path):
@@ -90,7 +100,7 @@ class Case(unittest.TestCase):
         path.write_bytes(content)
         return path
 
-    def start(self, *args, env=None, limits=None, **options):
+    def start(self, *args, program=ROCMERGE, env=None, limits=None, **options):
         """Starts rocmerge. `limits` maps resource.RLIMIT_* to values; other options go to Popen."""
 
         def set_limits():
@@ -100,7 +110,7 @@ class Case(unittest.TestCase):
         pipe = subprocess.PIPE
         defaults = {"cwd": self.dir, "stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe}
         process = subprocess.Popen(
-            [ROCMERGE, *map(str, args)],
+            [program, *map(str, args)],
             env=SANITIZERS | {"TMPDIR": str(self.spill)} | (env or {}),
             preexec_fn=set_limits if limits else None,
             **defaults | options,
@@ -110,13 +120,15 @@ class Case(unittest.TestCase):
         return process
 
     def finish(self, process, status=0, data=None):
-        """Waits, and checks the exit status. Standard output comes back as bytes, standard error as text."""
+        """Waits, and checks the exit status (a tuple allows several). Output comes back as bytes, errors as text."""
         out, err = process.communicate(data, timeout=DEADLINE)
         err = (err or b"").decode(errors="replace")
         self.assertNotRegex(err, r"Sanitizer|runtime error:")
-        self.assertEqual(process.returncode, status, f"{process.args[1:9]}\n{err}")
+        self.assertIn(
+            process.returncode, status if isinstance(status, tuple) else [status], f"{process.args[1:9]}\n{err}"
+        )
         self.assertEqual(list(self.spill.iterdir()), [], "a spill file was left")
-        return subprocess.CompletedProcess(process.args, status, out, err)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def rocmerge(self, *args, status=0, data=None, **options):
         """Runs rocmerge to its end, with `data` on standard input."""
