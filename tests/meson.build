@@ -13,3 +13,10 @@ if cmocka.found()
     test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [core, cmocka]), suite: 'unit')
   endforeach
 endif
+
+if cmocka.found()
+  subdir('faults')
+endif
+if cmocka.found() or get_option('fuzz')
+  subdir('fuzz')
+endif
