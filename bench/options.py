@@ -36,6 +36,11 @@ JOBS: list[tuple[str, list[str], list[str]]] = [
     ("trace", [], ["--name", "aten::|Launch|gemm"]),
     ("trace", [], ["--step", "2"]),
     ("trace", [], ["--time", "0:1s"]),
+    *((name, [], ["--summary"]) for name in ("wide", "passes", "trace")),
+    *((name, [], ["--summary=counters"]) for name in ("wide", "passes")),
+    *((name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kind in ("ops", "ranks")),
+    ("trace", [], ["--summary=ops", "--memory", "8M"]),
+    ("trace", [], ["--format", "html"]),
 ]
 
 
@@ -64,7 +69,8 @@ def main() -> None:
         jobs.append((one_trace(args.dir, "trace-one-line", 8, lambda text: "".join(text.split("\n"))), [], []))
     print("| Workload | With | Seconds | Peak MB |\n|---|---|--:|--:|")
     for path, prefix, options in jobs:
-        out = args.dir / ("out.json" if path.name.startswith("trace") else "out.csv")
+        is_timeline = path.name.startswith("trace") and "--summary" not in " ".join(options)
+        out = args.dir / ("out.json" if is_timeline else "out.csv")
         command = [*prefix, args.rocmerge, str(path), *options, *([] if "--check" in options else ["-o", str(out)])]
         cost = min(measure(command, out) for _ in range(args.runs))
         out.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ typedef struct {
     const char *column;
     double percent; /* of the run's time that the rows say they hold */
     bool has_percent;
+    Wide calls, total;
 } Saved;
 
 static bool refuse_row(const Row *row, const char *column, Error *error) {
@@ -25,13 +26,30 @@ static bool refuse_row(const Row *row, const char *column, Error *error) {
     if (layout_find(row->layout, column) == NO_COLUMN)
         return fail(error, "%s: it has no %s, so it is another kind of summary; give the --summary that saved it",
                     location->path, column);
-    return fail(error, "%s:%llu: Calls or %s is not a whole number from 0 up; mend the row, or save the summary again",
-                location->path, (unsigned long long)line_at(*location, row->offset), column);
+    return fail(
+        error,
+        "%s:%llu: Calls or %s is not a whole number with all its digits; mend the row, or save the summary again",
+        location->path, (unsigned long long)line_at(*location, row->offset), column);
 }
 
-/* A spreadsheet shows a long number as 1.2E+11, and saves it so. */
+/* A spreadsheet shows a long number as 1.2E+11, and saves it so. One that has kept every digit will do. */
 static bool parse_exact(Str cell, Wide *value) {
-    return !str_contains(cell, "E") && parse_wide(cell, value) && *value >= 0;
+    Wide reach = 1; /* of the digits before any exponent */
+    if (!parse_wide(cell, value) || *value < 0)
+        return false;
+    for (size_t i = 0; i < cell.len && !is_letter(cell.at[i]) && reach <= *value; i++)
+        reach *= is_digit(cell.at[i]) ? 10 : 1;
+    return *value < reach;
+}
+
+/* What people add below a table would double the baseline, and so hide any regression of the total. */
+static bool is_sum_row(const Saved *saved, Cost cost) {
+    Str name = str_trim(cost.name);
+    str_strip_suffix(&name, ":");
+    bool is_named_so =
+        !name.len || str_is_nocase(name, "total") || str_is_nocase(name, "sum") || str_is_nocase(name, "grand total");
+    return saved->sink.records && cost.total == saved->total &&
+           (is_named_so || (saved->sink.records > 2 && cost.calls == saved->calls));
 }
 
 static bool take_rows(Sink *sink, Batch *batch) {
@@ -48,7 +66,11 @@ static bool take_rows(Sink *sink, Batch *batch) {
         /* The reader takes the guard against spreadsheets off a merged table only. */
         if (!layout_is_merged(row->layout) && str_starts(cost.name, "'") && text_needs_guard(cost.name))
             cost.name = str_from(cost.name, 1);
+        if (is_sum_row(saved, cost))
+            continue;
         costs_add(saved->costs, cost);
+        saved->calls += cost.calls;
+        saved->total += cost.total;
         saved->percent += strtod(arena_copy(&batch->arena, percent).at, NULL);
         saved->has_percent |= percent.len && !str_contains(percent, "%");
         sink->records++;
@@ -60,7 +82,7 @@ static Sink *new_sink(const Run *run, void *context) {
     (void)run;
     Saved *saved = context;
     costs_free(saved->costs);
-    *saved = (Saved){{.order = take_rows}, saved->costs, saved->column, 0, false};
+    *saved = (Saved){.sink.order = take_rows, .costs = saved->costs, .column = saved->column};
     return &saved->sink;
 }
 

@@ -9,8 +9,33 @@
 
 enum { BASE_CALLS, BASE_TOTAL, BASE_AVERAGE, CHANGE, STATUS, ADDED_COLUMNS };
 
+/* An editor may have padded a saved name, or made its spaces unbreakable. Free the result. */
+static Buf key_of(Str name) {
+    Buf key = {0};
+    for (Str rest = name; rest.len;) {
+        char c = ' ';
+        if (!str_strip_prefix(&rest, "\u00a0")) {
+            c = rest.at[0];
+            rest = str_from(rest, 1);
+        }
+        if (key.len || c != ' ')
+            buf_add_char(&key, c);
+    }
+    key.len = kernel_stem(buf_str(&key)).len;
+    return key;
+}
+
+static const Cost *costs_find(const Costs *costs, Str name) {
+    Buf key = key_of(name);
+    uint32_t number = names_find(&costs->stems, buf_str(&key));
+    buf_free(&key);
+    return number == NOT_FOUND ? NULL : &costs->list.at[number];
+}
+
 void costs_add(Costs *costs, Cost cost) {
-    uint32_t number = names_add(&costs->stems, kernel_stem(cost.name));
+    Buf key = key_of(cost.name);
+    uint32_t number = names_add(&costs->stems, buf_str(&key));
+    buf_free(&key);
     if (number == costs->list.len)
         vec_push(&costs->list, (Cost){.name = arena_copy(&costs->stems.text, cost.name)});
     costs->list.at[number].calls += cost.calls;
@@ -158,8 +183,8 @@ void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline
     sheet_add_columns(sheet, columns, ADDED_COLUMNS);
     bool any_matches = false, hides = false;
     VEC_EACH (row, sheet->rows) {
-        uint32_t number = names_find(&baseline->stems, kernel_stem(row->cells[0]));
-        Cost cost = cost_of(sheet, row, kind), before = number == NOT_FOUND ? (Cost){0} : baseline->list.at[number];
+        const Cost *found = costs_find(baseline, row->cells[0]);
+        Cost cost = cost_of(sheet, row, kind), before = found ? *found : (Cost){0};
         row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
         /* A name counts only if it has time to compare, unless none has. */
         any_matches |= before.calls && ((before.total && cost.total && !is_waiting(cost.name, kind)) ||
@@ -167,7 +192,7 @@ void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline
         hides |= row->hidden;
     }
     VEC_EACH (before, baseline->list)
-        if (before->calls && names_find(&now.stems, kernel_stem(before->name)) == NOT_FOUND)
+        if (before->calls && !costs_find(&now, before->name))
             add_vanished(&self, *before, hides);
     compare_totals(&self, any_matches);
     costs_free(&now);

@@ -119,6 +119,14 @@ class Baseline(SummaryCase):
             self.write("saved.csv", text.getvalue().encode(encoding))
             self.assertEqual(self.gate("now", "saved.csv", fails=False)["ChangePercent"], ["0.00", "0.00"])
 
+    def test_a_baseline_that_someone_edited(self):
+        self.profile("now", **{"a b": [2000], "c": [1000]})
+        self.write(
+            "saved.csv", 'Name,Calls,TotalDurationNs\n" a\u00a0b ",1,2.000000E+06\nc,1,1000000\nTotal,2,3000000\n'
+        )
+        table = self.gate("now", "saved.csv", fails=False)
+        self.assertEqual(table.pick("Name", "BaselineTotalNs"), [("a b", "2000000"), ("c", "1000000")])
+
     def test_bad_baselines(self):
         self.profile("now", a=[90], b=[10])
         self.refuse("now", "--baseline", "absent", says=r"absent: cannot open it.*--baseline")
