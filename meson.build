@@ -43,7 +43,14 @@ core = declare_dependency(
   dependencies: libraries,
 )
 rocmerge = executable('rocmerge', cli_sources, dependencies: core, install: true)
-install_man('man/rocmerge.1')
+configure_file(
+  input: 'scripts/rocmerge-nodes',
+  output: 'rocmerge-nodes',
+  copy: true,
+  install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x',
+)
+install_man('man/rocmerge.1', 'man/rocmerge-nodes.1')
 if meson.can_run_host_binaries()
   subdir('packaging')
 endif

@@ -7,7 +7,7 @@ shells = {
 
 generator = executable('completions', completions_sources, dependencies: core)
 foreach shell, place : shells
-  foreach command : ['rocmerge']
+  foreach command : ['rocmerge', 'rocmerge-nodes']
     custom_target(
       shell + '-' + command,
       output: place[1].format(command),
