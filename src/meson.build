@@ -84,6 +84,7 @@ core_sources = files(
   'model/layout.c',
   'model/masks.c',
   'model/row.c',
+  'model/secrets.c',
   'model/sheet.c',
   'model/table.c',
   'model/tally.c',

@@ -1,5 +1,6 @@
 #include "merge/sysinfo.h"
 
+#include "model/secrets.h"
 #include "syntax/csv_line.h"
 
 #include <sys/stat.h>
@@ -100,10 +101,6 @@ static bool compare(Run *run, const Sysinfo *first, const Sysinfo *other, bool *
     return true;
 }
 
-static bool is_private(Str name) {
-    return str_strip_prefix(&name, "command") || str_strip_prefix(&name, "cmd") || str_strip_prefix(&name, "env");
-}
-
 static void write_sysinfo(const Sysinfo *info, Buf *out) {
     for (size_t i = 0; i < info->names.len; i++) {
         buf_add_column_name(out, info->names.at[i], true);
@@ -111,7 +108,7 @@ static void write_sysinfo(const Sysinfo *info, Buf *out) {
     }
     for (size_t i = 0; i < info->names.len; i++) {
         Str value = info->values.at[i];
-        if (value.len && !is_private(info->names.at[i]))
+        if (value.len && !mentions_secret(info->names.at[i]))
             buf_add_cell(out, str_from(value, str_starts(value, "'") && text_needs_guard(value)), true);
         buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
     }

@@ -1,6 +1,7 @@
 #include "read/perfetto_args.h"
 
 #include "model/input.h"
+#include "model/secrets.h"
 #include "syntax/json_text.h"
 
 #include <inttypes.h>
@@ -23,23 +24,6 @@ void json_add_double(Buf *out, double value) {
         json_add_string(out, str_of(text));
 }
 
-/* Whether one of the name's words, such as "env" in process_env or "command" in commandLine, speaks of either. */
-static bool is_secret(Str name) {
-    static const char *const words[] = {"env",  "envp", "envs",    "environ", "environment",
-                                        "argv", "cmd",  "cmdline", "command", "commandline"};
-    for (size_t begin = 0, end = 1; begin < name.len; begin = end++) {
-        if (!is_letter(name.at[begin]))
-            continue;
-        while (end < name.len && is_letter(name.at[end]) && !(name.at[end] < 'a' && name.at[end - 1] >= 'a'))
-            end++;
-        char first = to_lower(name.at[begin]);
-        for (size_t i = 0; i < COUNT_OF(words) && first <= 'e'; i++)
-            if (words[i][0] == first && str_is_nocase((Str){name.at + begin, end - begin}, words[i]))
-                return true;
-    }
-    return false;
-}
-
 /* In valid, minified JSON. */
 static bool has_secret_key(Str json) {
     for (size_t i = 0; i < json.len; i++) {
@@ -48,7 +32,7 @@ static bool has_secret_key(Str json) {
         size_t begin = ++i;
         while (json.at[i] != '"')
             i += json.at[i] == '\\' ? 2 : 1;
-        if (i + 1 < json.len && json.at[i + 1] == ':' && is_secret((Str){json.at + begin, i - begin}))
+        if (i + 1 < json.len && json.at[i + 1] == ':' && names_secret((Str){json.at + begin, i - begin}))
             return true;
     }
     return false;
@@ -114,7 +98,7 @@ static bool add_nested(Str message, int depth, Buf *out) {
     buf_add_char(out, is_object ? '{' : '[');
     Str keys = message;
     for (ProtoField key, value; ok && next_numbered(&message, is_object ? NESTED_MEMBER : NESTED_ELEMENT, &value);) {
-        if (is_object && (!next_numbered(&keys, NESTED_KEY, &key) || is_secret(key.bytes)))
+        if (is_object && (!next_numbered(&keys, NESTED_KEY, &key) || names_secret(key.bytes)))
             continue;
         add_comma(out);
         if (is_object) {
@@ -136,7 +120,7 @@ static Str usual_key(Str name) {
 static bool add_key(const ArgReader *reader, const ProtoField *field, int depth, Buf *out) {
     Str name =
         field->number == ARG_NAME ? field->bytes : sequence_text(reader->sequence, INTERNED_ARG_NAMES, field->value);
-    if (!reader->merged && is_secret(name))
+    if (!reader->merged && names_secret(name))
         return false;
     name = reader->merged || depth ? name : usual_key(name);
     add_comma(out);

@@ -1,6 +1,7 @@
 #include "write/lanes.h"
 
 #include "model/ids.h"
+#include "model/secrets.h"
 #include "syntax/json_text.h"
 
 /* How many of a track's last slices a new one is checked against. */
@@ -99,15 +100,6 @@ static Str arg_of(Lanes *lanes, const Event *event, const char *key, Batch *batc
     return (Str){0};
 }
 
-static bool may_hold_secrets(Str text) {
-    static const char *const words[] = {"command", "cmd", "argv", "env"};
-    for (; text.len; text = str_from(text, 1))
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (str_strip_prefix(&(Str){text.at, text.len}, words[i]))
-                return true;
-    return false;
-}
-
 static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
     if (str_is(event->name, "process_name")) {
         /* A merged trace's names start with a title that is made anew. */
@@ -121,7 +113,7 @@ static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
         recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index", batch), &recorded->sort_index);
     } else {
         /* Other tools record a command line or an environment as metadata. */
-        return str_starts(event->name, "process_") || may_hold_secrets(event->text);
+        return str_starts(event->name, "process_") || mentions_secret(event->text);
     }
     return true;
 }

@@ -192,11 +192,12 @@ class Files(TraceCase):
 
     def test_no_environment_or_command_line_reaches_any_output(self):
         recording = job(command=f"app --token={MARKER}")
+        kept = {"threads": 2, "eigenvalue": 3, "envelope": 4}
         secrets = {
             "environment": {"TOKEN": MARKER},
             "command_line": MARKER,
             "argv": [MARKER],
-            "process": {"commandLine": MARKER, "envp": MARKER, "threads": 2},
+            "process": {"commandLine": MARKER, "envp": MARKER, "envvars": MARKER, "subCommands": MARKER, **kept},
             "json": (9, json.dumps({"env": MARKER})),
             "old": (8, message((1, 1), (2, "cmd"), (3, message((8, MARKER))))),
         }
@@ -216,7 +217,7 @@ class Files(TraceCase):
             self.assertNotIn(MARKER.encode(), seen, args)
         self.assertNotIn(MARKER, self.refuse("cut.proto", says="cut off").stderr)
         (start,) = [event for event in self.timeline("in").slices if event["name"] == "start"]
-        self.assertEqual(start["args"]["process"], {"threads": 2})
+        self.assertEqual(start["args"]["process"], kept)
 
 
 class Damage(TraceCase):
