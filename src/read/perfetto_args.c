@@ -62,9 +62,9 @@ static void add_comma(Buf *out) {
         buf_add_char(out, ',');
 }
 
-static void add_quoted(Buf *out, Str escaped) {
+static void add_interned(Buf *out, const Interned *interned) {
     buf_add_char(out, '"');
-    buf_add_str(out, escaped);
+    buf_add_str(out, interned->text);
     buf_add_char(out, '"');
 }
 
@@ -117,18 +117,20 @@ static Str usual_key(Str name) {
 }
 
 /* False, with nothing added, for a secret. */
-static bool add_key(const ArgReader *reader, const ProtoField *field, int depth, Buf *out) {
-    Str name =
-        field->number == ARG_NAME ? field->bytes : sequence_text(reader->sequence, INTERNED_ARG_NAMES, field->value);
-    if (!reader->merged && names_secret(name))
+static inline bool add_key(const ArgReader *reader, const ProtoField *field, int depth, Buf *out) {
+    const Interned *interned =
+        field->number == ARG_NAME ? NULL : interned_find(&reader->sequence->arg_names, field->value);
+    Str name = interned ? interned->text : field->bytes;
+    if (!reader->merged && (interned ? interned->is_secret : names_secret(name)))
         return false;
     name = reader->merged || depth ? name : usual_key(name);
     add_comma(out);
-    if (field->number == ARG_NAME)
-        json_add_string(out, name);
+    buf_add_char(out, '"');
+    if (interned)
+        buf_add_str(out, name);
     else
-        add_quoted(out, name);
-    buf_add_char(out, ':');
+        json_add_escaped(out, name);
+    buf_add_str(out, STR("\":"));
     return true;
 }
 
@@ -153,7 +155,7 @@ static bool add_annotation(ArgReader *reader, Str annotation, bool named, int de
     case ARG_INT: buf_add_int(out, (int64_t)value.value); break;
     case ARG_DOUBLE: json_add_double(out, proto_double(value.value)); break;
     case ARG_STRING: json_add_string(out, value.bytes); break;
-    case ARG_STRING_ID: add_quoted(out, sequence_text(reader->sequence, INTERNED_ARG_STRINGS, value.value)); break;
+    case ARG_STRING_ID: add_interned(out, interned_find(&reader->sequence->arg_strings, value.value)); break;
     case ARG_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value.value); break;
     case ARG_JSON: add_json(reader, value.bytes, out); break;
     case ARG_NESTED: return add_nested(value.bytes, depth + 1, out);

@@ -8,24 +8,29 @@
 /* How far down a track's open slices an end looks for one of its own sequence. */
 #define NEAREST 64
 
-/* The fields of a TrackEvent that occur once. */
+/* The fields of a TrackEvent. */
 typedef struct {
-    Str message, legacy;
+    Str categories, args, flows; /* of the message, from the first such field to the last */
+    Str legacy;
     const Sequence *sequence;
     PerfettoTrack *track;
     int64_t time;
     char phase;
     ProtoField name, value;
-    bool has_flows, on_gpu;
+    bool on_gpu;
 } TrackEvent;
 
 #define ADD(buf, literal) buf_add_str(buf, STR(literal))
 
-static bool parse(EventReader *reader, TrackEvent *event) {
+static void extend(Str *span, const char *begin, const char *end) {
+    *span = str_between(span->at ? span->at : begin, end);
+}
+
+static bool parse(EventReader *reader, Str rest, TrackEvent *event) {
     static const char phases[] = {[TYPE_BEGIN] = 'B', [TYPE_END] = 'E', [TYPE_INSTANT] = 'i', [TYPE_COUNTER] = 'C'};
     uint64_t uuid = event->sequence->default_track;
-    Str rest = event->message;
-    for (ProtoField field; proto_next(&rest, &field);) {
+    const char *at = rest.at;
+    for (ProtoField field; proto_next(&rest, &field); at = rest.at) {
         switch (field.number) {
         case TE_TYPE: event->phase = (char)(field.value < sizeof phases ? phases[field.value] : 0); break;
         case TE_TRACK: uuid = field.value; break;
@@ -34,10 +39,13 @@ static bool parse(EventReader *reader, TrackEvent *event) {
         case TE_NAME_ID: event->name = field; break;
         case TE_INT_VALUE:
         case TE_DOUBLE_VALUE: event->value = field; break;
+        case TE_CATEGORY:
+        case TE_CATEGORY_ID: extend(&event->categories, at, rest.at); break;
+        case TE_ARG: extend(&event->args, at, rest.at); break;
         case TE_FLOW:
         case TE_LAST_FLOW:
         case TE_OLD_FLOW:
-        case TE_OLD_LAST_FLOW: event->has_flows = true; break;
+        case TE_OLD_LAST_FLOW: extend(&event->flows, at, rest.at); break;
         default: break;
         }
     }
@@ -51,15 +59,15 @@ static bool parse(EventReader *reader, TrackEvent *event) {
     return !rest.len && proto_is_message(event->legacy);
 }
 
-/* A string field, or the interned text that an id field stands for. False if that was never interned. */
-static bool add_text(const TrackEvent *event, const ProtoField *field, uint32_t kind, Buf *out) {
+/* A string field, or the interned text that an id field stands for, which it returns. */
+static const Interned *add_text(const InternTable *table, const ProtoField *field, Buf *out) {
     if (field->type == WIRE_BYTES) {
         json_add_escaped(out, field->bytes);
-        return true;
+        return NULL;
     }
-    Str text = sequence_text(event->sequence, kind, field->value);
-    buf_add_str(out, text);
-    return text.at || !field->number;
+    const Interned *interned = interned_find(table, field->value);
+    buf_add_str(out, interned->text);
+    return interned;
 }
 
 /* Several are joined by commas. Notes whether they stand for work on a GPU. */
@@ -67,7 +75,8 @@ static void add_categories(TrackEvent *event, Buf *out) {
     size_t before = out->len;
     ADD(out, ",\"cat\":\"");
     size_t first = out->len;
-    Str rest = event->message;
+    Str rest = event->categories;
+    const Interned *last = NULL;
     for (ProtoField field; proto_next(&rest, &field) && out->len <= MAX_RECORD_BYTES;) {
         if (field.number != TE_CATEGORY && field.number != TE_CATEGORY_ID)
             continue;
@@ -77,11 +86,12 @@ static void add_categories(TrackEvent *event, Buf *out) {
                 break;
             field.type = field.number == TE_CATEGORY ? WIRE_BYTES : WIRE_VARINT;
             buf_add(out, ",", out->len > first);
-            add_text(event, &field, INTERNED_CATEGORIES, out);
+            last = add_text(&event->sequence->categories, &field, out);
         } while (packed.len && out->len <= MAX_RECORD_BYTES);
     }
-    event->on_gpu =
-        (event->phase == 'B' || event->phase == 'X') && category_kind(str_from(buf_str(out), first)) >= EVENT_GPU_SPAN;
+    Str all = str_from(buf_str(out), first);
+    event->on_gpu = (event->phase == 'B' || event->phase == 'X') &&
+                    (last && last->text.len == all.len ? last->on_gpu : category_kind(all) >= EVENT_GPU_SPAN);
     if (out->len == first)
         out->len = before;
     else
@@ -121,7 +131,7 @@ static bool add_legacy(const TrackEvent *event, Buf *out) {
 }
 
 static bool add_args(EventReader *reader, const TrackEvent *event, Buf *out) {
-    Str rest = event->message;
+    Str rest = event->args;
     for (ProtoField field; proto_next(&rest, &field);)
         if (field.number == TE_ARG && !args_add(&reader->args, field.bytes, out))
             return false;
@@ -156,7 +166,7 @@ static void add_arrow(EventReader *reader, const TrackEvent *event, uint64_t id,
 }
 
 static void add_arrows(EventReader *reader, const TrackEvent *event, Str place, Buf *out) {
-    Str rest = event->has_flows ? event->message : STR("");
+    Str rest = event->flows;
     for (ProtoField field; proto_next(&rest, &field) && out->len <= MAX_RECORD_BYTES;) {
         bool old = field.number == TE_OLD_FLOW || field.number == TE_OLD_LAST_FLOW;
         bool last = field.number == TE_LAST_FLOW || field.number == TE_OLD_LAST_FLOW;
@@ -175,7 +185,8 @@ static void add_arrows(EventReader *reader, const TrackEvent *event, Str place, 
 static Taking spell(EventReader *reader, TrackEvent *event, Buf *text, Buf *arrows, Buf *out) {
     text->len = arrows->len = 0;
     ADD(text, "\"name\":\"");
-    bool named = add_text(event, &event->name, INTERNED_NAMES, text);
+    const Interned *name = add_text(&event->sequence->names, &event->name, text);
+    bool named = !name || name->text.at || !event->name.number;
     ADD(text, "\"");
     add_categories(event, text);
     Str place = track_place(&reader->tracks, event->track, event->on_gpu, out);
@@ -242,7 +253,7 @@ static Taking end_slice(EventReader *reader, const TrackEvent *event, Buf *out) 
         top->text.len = begun_length;
         return MALFORMED;
     }
-    if (event->has_flows) {
+    if (event->flows.len) {
         /* At its end, an arrow would no longer be inside the slice. */
         TrackEvent at_start = *event;
         at_start.time = top->time;
@@ -280,9 +291,9 @@ static Taking take_counter(EventReader *reader, const TrackEvent *event, Buf *ou
 }
 
 Taking events_take(EventReader *reader, const Sequence *sequence, int64_t time, Str message, Buf *out) {
-    TrackEvent event = {.message = message, .sequence = sequence, .time = time};
+    TrackEvent event = {.sequence = sequence, .time = time};
     reader->args.sequence = sequence;
-    if (!parse(reader, &event))
+    if (!parse(reader, message, &event))
         return MALFORMED;
     if (!event.phase)
         return NOT_UNDERSTOOD;

@@ -147,15 +147,18 @@ static bool take_packet(Translation *translation, Str bytes, bool was_deflated, 
     return taking != MALFORMED || corrupt(translation, error);
 }
 
+static void read_on(Translation *translation, Stream *raw) {
+    Error error;
+    buf_drop(&translation->bytes, translation->taken);
+    translation->taken = 0;
+    if (!stream_read(raw, &translation->bytes, CHUNK, &error))
+        translation->held = memcpy(mem_new(1, sizeof error), &error, sizeof error);
+}
+
 /* What is left of the file's bytes, read on until there are `want` or the file ends. */
-static Str fill(Translation *translation, Stream *raw, size_t want) {
-    while (translation->bytes.len - translation->taken < want && !raw->ended && !translation->held) {
-        Error error;
-        buf_drop(&translation->bytes, translation->taken);
-        translation->taken = 0;
-        if (!stream_read(raw, &translation->bytes, CHUNK, &error))
-            translation->held = memcpy(mem_new(1, sizeof error), &error, sizeof error);
-    }
+static inline Str fill(Translation *translation, Stream *raw, size_t want) {
+    while (UNLIKELY(translation->bytes.len - translation->taken < want) && !raw->ended && !translation->held)
+        read_on(translation, raw);
     return str_from(buf_str(&translation->bytes), translation->taken);
 }
 

@@ -1,25 +1,36 @@
 #include "read/perfetto_sequence.h"
 
+#include "model/event.h"
+#include "model/secrets.h"
 #include "syntax/json_text.h"
 
 /* Perfetto defines about ten clocks, and allows a sequence 64. */
 #define MOST_CLOCKS 256
 
 Sequence *sequences_get(Sequences *sequences, uint64_t id) {
+    if (LIKELY(sequences->latest && sequences->latest->id == id))
+        return sequences->latest;
     uint64_t number = intmap_get(&sequences->numbers, id);
     if (number)
-        return sequences->list.at[number - 1];
+        return sequences->latest = sequences->list.at[number - 1];
     Sequence *sequence = mem_new(1, sizeof *sequence);
     sequence->id = id;
     vec_push(&sequences->list, sequence);
     intmap_put(&sequences->numbers, id, sequences->list.len);
-    return sequence;
+    return sequences->latest = sequence;
+}
+
+static void free_table(InternTable *table) {
+    vec_free(&table->list);
+    intmap_free(&table->numbers);
 }
 
 void sequence_clear(Sequence *sequence) {
     sequence->default_clock = sequence->default_track = 0;
-    intmap_free(&sequence->numbers);
-    vec_free(&sequence->texts);
+    free_table(&sequence->categories);
+    free_table(&sequence->names);
+    free_table(&sequence->arg_names);
+    free_table(&sequence->arg_strings);
     arena_free(&sequence->arena);
 }
 
@@ -31,6 +42,7 @@ void sequences_forget(Sequences *sequences) {
     }
     vec_free(&sequences->list);
     intmap_free(&sequences->numbers);
+    sequences->latest = NULL;
 }
 
 void sequences_free(Sequences *sequences) {
@@ -45,29 +57,50 @@ bool sequence_take_defaults(Sequence *sequence, Str defaults) {
     return proto_is_message(defaults);
 }
 
-/* hash_mix() is one-to-one in its second argument. */
-static uint64_t text_key(uint32_t kind, uint64_t id) {
-    return hash_mix(kind, id);
+const Interned *interned_search(const InternTable *table, uint64_t id) {
+    static const Interned missing = {0};
+    uint64_t number = intmap_get(&table->numbers, id);
+    return number ? &table->list.at[number - 1] : &missing;
+}
+
+/* An id that comes again takes the new text. */
+static void intern(InternTable *table, Interned entry) {
+    const Interned *known = interned_find(table, entry.id);
+    if (known->text.at) {
+        table->list.at[known - table->list.at] = entry;
+        return;
+    }
+    vec_push(&table->list, entry);
+    if (entry.id != table->list.len)
+        intmap_put(&table->numbers, entry.id, table->list.len);
+}
+
+static InternTable *table_of(Sequence *sequence, uint32_t kind) {
+    switch (kind) {
+    case INTERNED_CATEGORIES: return &sequence->categories;
+    case INTERNED_NAMES: return &sequence->names;
+    case INTERNED_ARG_NAMES: return &sequence->arg_names;
+    case INTERNED_ARG_STRINGS: return &sequence->arg_strings;
+    default: return NULL;
+    }
 }
 
 bool sequence_take_interned(Sequences *sequences, Sequence *sequence, Str interned) {
     for (ProtoField entry; proto_next(&interned, &entry);) {
-        if (entry.number > INTERNED_ARG_NAMES && entry.number != INTERNED_ARG_STRINGS)
+        InternTable *table = table_of(sequence, entry.number);
+        if (!table)
             continue;
         if (!proto_is_message(entry.bytes))
             return false;
         sequences->scratch.len = 0;
         json_add_escaped(&sequences->scratch, proto_find(entry.bytes, ENTRY_TEXT).bytes);
-        vec_push(&sequence->texts, arena_copy(&sequence->arena, buf_str(&sequences->scratch)));
-        intmap_put(&sequence->numbers, text_key(entry.number, proto_find(entry.bytes, ENTRY_ID).value),
-                   sequence->texts.len);
+        Str text = arena_copy(&sequence->arena, buf_str(&sequences->scratch));
+        intern(table, (Interned){.id = proto_find(entry.bytes, ENTRY_ID).value,
+                                 .text = text,
+                                 .is_secret = table == &sequence->arg_names && names_secret(text),
+                                 .on_gpu = table == &sequence->categories && category_kind(text) >= EVENT_GPU_SPAN});
     }
     return !interned.len;
-}
-
-Str sequence_text(const Sequence *sequence, uint32_t kind, uint64_t id) {
-    uint64_t number = intmap_get(&sequence->numbers, text_key(kind, id));
-    return number ? sequence->texts.at[number - 1] : (Str){0};
 }
 
 static bool is_scoped(uint64_t clock) {

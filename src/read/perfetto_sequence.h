@@ -16,13 +16,25 @@ typedef struct {
 
 typedef VEC(TraceClock) TraceClocks;
 
+/* A text that packets give by its id, with what would otherwise be worked out at each use. */
+typedef struct {
+    uint64_t id;
+    Str text;       /* JSON-escaped, and followed by PADDING; its `at` is NULL if the id was never interned */
+    bool is_secret; /* as an annotation's name */
+    bool on_gpu;    /* as a slice's category */
+} Interned;
+
+typedef struct {
+    VEC(Interned) list;
+    IntMap numbers; /* by id: the place in `list`, plus 1. Ids that count up from 1 are their own numbers. */
+} InternTable;
+
 /* The packets of one writer. */
 typedef struct {
     uint64_t id;
     uint64_t default_clock, default_track;
     TraceClocks clocks;
-    IntMap numbers; /* by kind and id: the place in `texts`, plus 1 */
-    VEC(Str) texts;
+    InternTable categories, names, arg_names, arg_strings;
     Arena arena;
 } Sequence;
 
@@ -30,6 +42,7 @@ typedef struct {
 typedef struct {
     VEC(Sequence *) list;
     IntMap numbers;
+    Sequence *latest;
     TraceClocks clocks; /* that all sequences share */
     uint64_t primary_clock;
     Buf scratch;
@@ -52,8 +65,13 @@ bool sequence_take_snapshot(Sequences *sequences, Sequence *sequence, Str snapsh
 /* What to add to the trace's times to get the wall clock's; 0 if no snapshot has told. */
 int64_t sequences_wall_offset(const Sequences *sequences);
 
-/* The interned text, JSON-escaped; its `at` is NULL if there is none. `kind` is a field of InternedData. */
-Str sequence_text(const Sequence *sequence, uint32_t kind, uint64_t id);
+const Interned *interned_search(const InternTable *table, uint64_t id);
+
+/* Never NULL. */
+static inline const Interned *interned_find(const InternTable *table, uint64_t id) {
+    return LIKELY(id - 1 < table->list.len && table->list.at[id - 1].id == id) ? &table->list.at[id - 1]
+                                                                               : interned_search(table, id);
+}
 
 /* A packet's timestamp on the trace's primary clock. Call it once for each, since some clocks count from the last
  * packet. `clock` 0 is the sequence's default. False if the clock is unknown, or the time out of range. */

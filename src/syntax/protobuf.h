@@ -18,8 +18,16 @@ typedef struct {
 
 /* Takes a varint, which may be padded, off `rest`. False if it is cut off or over ten bytes long. */
 static inline bool proto_take_varint(Str *rest, uint64_t *value) {
+    if (LIKELY(rest->len && !(rest->at[0] & 128))) {
+        *value = (uint64_t)rest->at[0];
+        *rest = str_from(*rest, 1);
+        return true;
+    }
     *value = 0;
-    for (size_t i = 0; i < rest->len && i < 10; i++) {
+#pragma GCC unroll 10
+    for (size_t i = 0; i < 10; i++) {
+        if (i == rest->len)
+            break;
         *value |= (uint64_t)(rest->at[i] & 127) << 7 * i;
         if (!(rest->at[i] & 128)) {
             *rest = str_from(*rest, i + 1);
@@ -47,9 +55,12 @@ static inline bool proto_next(Str *rest, ProtoField *field) {
         field->bytes = str_head(at, (size_t)size);
         break;
     case WIRE_FIXED64:
+        if ((size = 8) > at.len)
+            return false;
+        field->value = load_little_endian(at.at);
+        break;
     case WIRE_FIXED32:
-        size = field->type == WIRE_FIXED64 ? 8 : 4;
-        if (size > at.len)
+        if ((size = 4) > at.len)
             return false;
         for (size_t i = 0; i < size; i++)
             field->value |= (uint64_t)(unsigned char)at.at[i] << 8 * i;

@@ -6,11 +6,21 @@
 #include "syntax/protobuf.h"
 #include "write/lanes.h"
 
+#define SHORT_NAME 32
+#define RECENT_BITS 8
+
+/* A short name that was interned, filled up with zeros. */
+typedef struct {
+    uint64_t words[SHORT_NAME / 8];
+    uint32_t kind, id; /* `kind` is 0 while there is none */
+} RecentName;
+
 typedef struct {
     Batch *batch; /* its `scratch` holds the events' packets, and its `out` takes the result */
     const Source *source;
     int64_t base_ns;
     Names interned[INTERNED_ARG_NAMES + 1]; /* by field of InternedData; JSON-escaped */
+    RecentName recent[1 << RECENT_BITS];
     IntMap described;
     uint64_t last_track;
     Buf tracks;
@@ -21,10 +31,9 @@ static inline uint32_t source_sequence(const Source *source) {
     return source->id + 2;
 }
 
-/* The id of a JSON-escaped name. `kind` is INTERNED_CATEGORIES, INTERNED_NAMES or INTERNED_ARG_NAMES. */
-static inline uint64_t chunk_intern(Chunk *chunk, int kind, Str name) {
-    return (uint64_t)names_add(&chunk->interned[kind], name) + 1;
-}
+/* The id of a JSON-escaped name, which is followed by PADDING. `kind` is INTERNED_CATEGORIES, INTERNED_NAMES or
+ * INTERNED_ARG_NAMES. */
+uint32_t chunk_intern(Chunk *chunk, uint32_t kind, Str name);
 
 /* The uuid of a thread's track, or with `tid` 0, of a process's. */
 uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid);
