@@ -28,6 +28,22 @@ typedef struct {
 
 extern const RocpdPlace rocpd_places[ROCPD_QUERY_COUNT];
 
+/* The table of names that a column's ids lead to. */
+typedef enum { AS_IS, IN_STRINGS, IN_THREADS, IN_AGENTS, IN_SYMBOLS, IN_COUNTERS, LOOKUP_COUNT } Lookup;
+
+/* The query for the values of one id. */
+extern const char *const rocpd_lookups[LOOKUP_COUNT];
+
+typedef struct {
+    const char *sql; /* NULL ends a list */
+    Field field;
+    Lookup lookup;
+} RocpdColumn;
+
+#define ROCPD_MOST_COLUMNS 19
+/* Counters have none: their rows take the columns of their kernels. */
+extern const RocpdColumn rocpd_columns[ROCPD_QUERY_COUNT][ROCPD_MOST_COLUMNS];
+
 /* Dispatches whose ids and events count up together. */
 typedef struct {
     int64_t event, row, length;

@@ -1,196 +1,16 @@
-/* Reads rocpd in ranges of row ids. Each batch has a connection of its own, so ranges are stepped on all threads. Names
- * are looked up once and cached, which is what makes this cheaper than the views' joins. */
-#include "read/rocpd.h"
+/* Reads rocpd in ranges of row ids, which are stepped on all threads. */
+#include "read/rocpd_connection.h"
 #include "syntax/json_walk.h"
 
 #include <inttypes.h>
 
 #define TYPICAL_ROW_BYTES 256
-#define MOST_CACHED ((size_t)1 << 20)
 #define MOST_BATCH_BYTES (4 * MAX_RECORD_BYTES)
-
-const RocpdPlace rocpd_places[ROCPD_QUERY_COUNT] = {
-    [ROCPD_KERNELS] = {V3_KERNELS, "rocpd_kernel_dispatch", "", NULL, "r.pid"},
-    [ROCPD_COUNTERS] = {V3_COUNTERS, "rocpd_pmc_event", "", NULL, NULL},
-    [ROCPD_REGIONS] = {V3_CALLS, "rocpd_region", "", NULL, "r.pid"},
-    /* A call or marker that took no time is a sample. */
-    [ROCPD_INSTANTS] = {V3_CALLS, "rocpd_sample",
-                        "LEFT JOIN \"rocpd_track$\" t ON t.id = r.track_id "
-                        "LEFT JOIN \"rocpd_string$\" c ON c.id = e.category_id",
-                        "substr(c.string, 1, 100) LIKE '%API%'", "t.pid"},
-    [ROCPD_COPIES] = {V3_COPIES, "rocpd_memory_copy", "", NULL, "r.pid"},
-    [ROCPD_ALLOCATIONS] = {V3_ALLOCATIONS, "rocpd_memory_allocate", "", "r.level IS NOT 'SCRATCH'", "r.pid"},
-    [ROCPD_SCRATCH] = {V3_SCRATCH, "rocpd_memory_allocate", "", "r.level IS 'SCRATCH'", "r.pid"},
-};
-
-typedef enum { AS_IS, IN_STRINGS, IN_THREADS, IN_AGENTS, IN_SYMBOLS, IN_COUNTERS, LOOKUP_COUNT } Lookup;
-
-static const char *const lookups[LOOKUP_COUNT] = {
-    [IN_STRINGS] = "SELECT string FROM \"rocpd_string$\" WHERE id = ?",
-    [IN_THREADS] = "SELECT tid FROM \"rocpd_info_thread$\" WHERE id = ?",
-    [IN_AGENTS] = "SELECT 'Agent ' || coalesce(logical_index, absolute_index) FROM \"rocpd_info_agent$\" WHERE id = ?",
-    [IN_SYMBOLS] = ("SELECT coalesce(nullif(display_name, ''), kernel_name), group_segment_size, arch_vgpr_count, "
-                    "accum_vgpr_count, sgpr_count FROM \"rocpd_info_kernel_symbol$\" WHERE id = ?"),
-    [IN_COUNTERS] = "SELECT name FROM \"rocpd_info_pmc$\" WHERE id = ?",
-};
-
-typedef struct {
-    const char *sql;
-    Field field;
-    Lookup lookup;
-} Selected;
-
-/* FIELD_COMMENT carries what finish_record() turns into a name. */
-/* clang-format off */
-#define SPAN {"r.start", FIELD_START, AS_IS}, {"r.\"end\"", FIELD_END, AS_IS}, {"r.tid", FIELD_TID, IN_THREADS}
-#define LINK {"e.stack_id", FIELD_CORRELATION, AS_IS}
-#define CALL {"e.category_id", FIELD_KIND, IN_STRINGS}, {"e.extdata", FIELD_COMMENT, AS_IS}, LINK
-#define MEMORY {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.size", FIELD_SIZE, AS_IS}, SPAN, LINK
-
-static const Selected selections[ROCPD_QUERY_COUNT][19] = {
-    [ROCPD_KERNELS] = {
-        {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.kernel_id", FIELD_KERNEL, IN_SYMBOLS},
-        {"r.dispatch_id", FIELD_DISPATCH, AS_IS}, {"r.queue_id", FIELD_QUEUE, AS_IS},
-        {"r.stream_id", FIELD_STREAM, AS_IS}, SPAN, {"r.private_segment_size", FIELD_SCRATCH, AS_IS},
-        {"r.workgroup_size_x", FIELD_WORKGROUP_X, AS_IS}, {"r.workgroup_size_y", FIELD_WORKGROUP_Y, AS_IS},
-        {"r.workgroup_size_z", FIELD_WORKGROUP_Z, AS_IS}, {"r.grid_size_x", FIELD_GRID_X, AS_IS},
-        {"r.grid_size_y", FIELD_GRID_Y, AS_IS}, {"r.grid_size_z", FIELD_GRID_Z, AS_IS},
-        {"r.region_name_id", FIELD_COMMENT, AS_IS}, LINK},
-    [ROCPD_REGIONS] = {{"r.name_id", FIELD_NAME, IN_STRINGS}, SPAN, CALL},
-    [ROCPD_INSTANTS] = {
-        {"t.name_id", FIELD_NAME, IN_STRINGS}, {"r.timestamp", FIELD_START, AS_IS}, {"r.timestamp", FIELD_END, AS_IS},
-        {"t.tid", FIELD_TID, IN_THREADS}, CALL},
-    [ROCPD_COPIES] = {
-        {"r.name_id", FIELD_NAME, IN_STRINGS}, {"r.stream_id", FIELD_STREAM, AS_IS},
-        {"r.src_agent_id", FIELD_AGENT, IN_AGENTS}, {"r.dst_agent_id", FIELD_TO_AGENT, IN_AGENTS}, SPAN, LINK},
-    [ROCPD_ALLOCATIONS] = {
-        {"'MEMORY_ALLOCATION_' || CASE r.level WHEN 'VIRTUAL' THEN 'VMEM_' ELSE '' END || "
-         "CASE r.type WHEN 'ALLOC' THEN 'ALLOCATE' ELSE r.type END", FIELD_NAME, AS_IS},
-        {"printf('0x%016x', r.address)", FIELD_ADDRESS, AS_IS}, MEMORY},
-    [ROCPD_SCRATCH] = {
-        {"'SCRATCH_MEMORY_' || CASE r.type WHEN 'RECLAIM' THEN 'ASYNC_RECLAIM' ELSE r.type END", FIELD_NAME, AS_IS},
-        {"r.queue_id", FIELD_QUEUE, AS_IS}, {"r.extdata", FIELD_COMMENT, AS_IS}, MEMORY},
-};
-/* clang-format on */
-
-/* Each row starts with its id, and whether its event is there. */
-#define LEADING_COLUMNS 2
-
-/* A batch's connection, with what it has prepared for one member. */
-typedef struct {
-    const Container *container;
-    const ContainerMember *member;
-    const RocpdProcess *process;
-    Database database;
-    sqlite3_stmt *ahead, *records, *counts, *finders[LOOKUP_COUNT];
-    IntMap cached[LOOKUP_COUNT]; /* ids to 1 + their places in `values` */
-    VEC(Value) values;
-    Arena texts;
-    V3Counters counters;
-} Connection;
 
 /* What a batch's `in` holds. */
 typedef struct {
     int64_t first, last;
 } Range;
-
-void rocpd_add_source(Buf *sql, const RocpdProcess *process, RocpdQuery query) {
-    const RocpdPlace *place = &rocpd_places[query];
-    buf_printf(sql, " FROM \"%s$\" r NOT INDEXED", place->table);
-    if (query != ROCPD_COUNTERS)
-        buf_printf(sql, " LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s", place->joins);
-    buf_printf(sql, " WHERE %s", place->condition ? place->condition : "1");
-    if (process->shares_tables && place->process)
-        buf_printf(sql, " AND +%s = %" PRId64, place->process, process->id);
-    if (query == ROCPD_COUNTERS && process->has_streamed_counts)
-        buf_add_text(sql, " AND r.sample_id IS NULL");
-}
-
-static void forget_values(Connection *connection) {
-    for (Lookup lookup = 0; lookup < LOOKUP_COUNT; lookup++)
-        intmap_free(&connection->cached[lookup]);
-    vec_free(&connection->values);
-    arena_free(&connection->texts);
-}
-
-static void finalize(sqlite3_stmt **statement) {
-    sqlite3_finalize(*statement);
-    *statement = NULL;
-}
-
-static void forget_member(Connection *connection) {
-    finalize(&connection->ahead);
-    finalize(&connection->records);
-    finalize(&connection->counts);
-    for (Lookup lookup = 0; lookup < LOOKUP_COUNT; lookup++)
-        finalize(&connection->finders[lookup]);
-    forget_values(connection);
-    connection->member = NULL;
-}
-
-static void free_connection(void *state) {
-    Connection *connection = state;
-    forget_member(connection);
-    database_close(&connection->database);
-    vec_free(&connection->counters);
-    free(connection);
-}
-
-static sqlite3_stmt *prepare(Connection *connection, Buf *sql) {
-    sqlite3_stmt *statement = database_prepare(&connection->database, buf_text(sql), connection->process->suffix);
-    sql->len = 0;
-    return statement;
-}
-
-static sqlite3_stmt *prepare_range(Connection *connection, Buf *sql, RocpdQuery query) {
-    rocpd_add_source(sql, connection->process, query);
-    buf_add_text(sql, " AND r.id BETWEEN ?1 AND ?2 ORDER BY r.id");
-    return prepare(connection, sql);
-}
-
-static void prepare_member(Connection *connection, const ContainerMember *member) {
-    RocpdQuery query = member->kind, records = query == ROCPD_COUNTERS ? ROCPD_KERNELS : query;
-    Buf sql = {0};
-    forget_member(connection);
-    connection->process = (const RocpdProcess *)member->process;
-    buf_printf(&sql, "SELECT id, event_id FROM \"%s$\" NOT INDEXED WHERE id >= ?1 ORDER BY id LIMIT -1 OFFSET ?2",
-               rocpd_places[query].table);
-    connection->ahead = prepare(connection, &sql);
-    buf_add_text(&sql, "SELECT r.id, r.event_id IS e.id");
-    for (const Selected *column = selections[records]; column->sql; column++)
-        buf_printf(&sql, ", %s", column->sql);
-    connection->records = prepare_range(connection, &sql, records);
-    if (query == ROCPD_COUNTERS) {
-        buf_add_text(&sql, "SELECT r.id, r.event_id, r.pmc_id, r.value");
-        connection->counts = prepare_range(connection, &sql, query);
-    }
-    buf_free(&sql);
-    connection->member = connection->database.failed ? NULL : member;
-}
-
-/* The batch's connection, ready for its input, or with its database `failed`. */
-static Connection *connection_of(Batch *batch) {
-    const Input *input = batch->input;
-    if (!batch->connection) {
-        batch->connection = mem_new(1, sizeof(Connection));
-        batch->free_connection = free_connection;
-    }
-    Connection *connection = batch->connection;
-    if (connection->container != input->container) {
-        forget_member(connection);
-        database_close(&connection->database);
-        bool torn = ((const RocpdProcess *)input->member->process)->torn;
-        connection->container =
-            database_open(&connection->database, input->location, torn, NULL) ? input->container : NULL;
-    } else {
-        database_renew(&connection->database);
-    }
-    if (connection->member != input->member)
-        prepare_member(connection, input->member);
-    if (connection->texts.size + connection->values.len * sizeof(Value) > MOST_CACHED)
-        forget_values(connection);
-    return connection;
-}
 
 static void bind_pair(sqlite3_stmt *statement, int64_t first, int64_t second) {
     if (!statement)
@@ -223,36 +43,8 @@ static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     buf_add(&batch->in, &range, sizeof range);
 }
 
-/* Fills in `value` where it lies, since copying one that was just written stalls. A text is valid until the next step.
- */
-static inline void read_value(sqlite3_stmt *statement, int column, Value *value) {
-    sqlite3_value *cell = sqlite3_column_value(statement, column);
-    value->is_int = sqlite3_value_type(cell) == SQLITE_INTEGER;
-    value->number = value->is_int ? sqlite3_value_int64(cell) : 0;
-    value->text = LIKELY(value->is_int) ? (Str){0} : database_text(statement, column);
-}
-
-/* The values of the row with this id, valid until the next look-up, or NULL. Their texts last for the batch. */
 static const Value *look_up(Connection *connection, Lookup lookup, const Value *id) {
-    uint64_t place = id->is_int ? intmap_get(&connection->cached[lookup], (uint64_t)id->number) : 0;
-    if (LIKELY(place) || !id->is_int)
-        return place ? &connection->values.at[place - 1] : NULL;
-    sqlite3_stmt **finder = &connection->finders[lookup];
-    if (!*finder && !(*finder = database_prepare(&connection->database, lookups[lookup], connection->process->suffix)))
-        return NULL;
-    sqlite3_reset(*finder);
-    sqlite3_bind_int64(*finder, 1, id->number);
-    if (!database_step(&connection->database, *finder))
-        return NULL;
-    place = connection->values.len;
-    for (int i = 0; i < sqlite3_column_count(*finder); i++) {
-        Value value;
-        read_value(*finder, i, &value);
-        value.text = value.text.len ? arena_copy(&connection->texts, value.text) : STR("");
-        vec_push(&connection->values, value);
-    }
-    intmap_put(&connection->cached[lookup], (uint64_t)id->number, place + 1);
-    return &connection->values.at[place];
+    return id->is_int ? connection_look_up(connection, lookup, id->number) : NULL;
 }
 
 static void finish_record(Connection *connection, RocpdQuery query, V3Record *record, Arena *arena) {
@@ -284,8 +76,8 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
                                                        [IN_SYMBOLS] = "has a kernel that the database does not list"};
     if (!sqlite3_column_int(connection->records, 1))
         return "has an event that the database does not list";
-    for (int i = 0; selections[query][i].sql; i++) {
-        const Selected *column = &selections[query][i];
+    for (int i = 0; connection->columns[i].sql; i++) {
+        const RocpdColumn *column = &connection->columns[i];
         Value *value = &record->at[column->field];
         read_value(connection->records, LEADING_COLUMNS + i, value);
         if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && !value->is_int && !value->text.len))

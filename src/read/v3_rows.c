@@ -93,6 +93,27 @@ static bool is_marker_domain(Str domain) {
     return str_starts(domain, "MARKER") || str_starts(domain, "ROCTX");
 }
 
+static void spell_row(Row *row, const Layout *layout, const V3Column *columns, const Value *values, Arena *arena) {
+    size_t texts = 0;
+    uint32_t count = layout->count;
+    for (uint32_t i = 0; i < count; i++)
+        texts += values[columns[i].field].text.len;
+    RowBuilder builder = row_build(row, layout, arena, (size_t)count * INT_CHARS + 2 * texts);
+    for (uint32_t i = 0; i < count; i++) {
+        const Value *value = &values[columns[i].field];
+        if (!value->is_int) {
+            row_add_value(&builder, value->text);
+        } else if ((uint64_t)value->number < 10) {
+            /* Half of a dispatch's numbers are 0 or 1. */
+            *builder.to = (char)('0' + value->number);
+            row_end_cell(&builder, builder.to + 1);
+        } else {
+            row_add_int(&builder, value->number);
+        }
+    }
+    row_finish(&builder);
+}
+
 const char *v3_add_row(Batch *batch, V3Kind kind, const V3Record *record) {
     const Layout *layout = batch->input->layout;
     const V3Column *columns = kinds[kind].columns;
@@ -106,18 +127,7 @@ const char *v3_add_row(Batch *batch, V3Kind kind, const V3Record *record) {
         return "has a dispatch id that is not a number";
     if (kind == V3_CALLS && is_marker_domain(values[FIELD_KIND].text))
         row.table = TABLE_MARKERS;
-    size_t room = 0;
-    for (uint32_t i = 0; i < layout->count; i++)
-        room += INT_CHARS + 2 * values[columns[i].field].text.len;
-    RowBuilder builder = row_build(&row, layout, &batch->arena, room);
-    for (uint32_t i = 0; i < layout->count; i++) {
-        const Value *value = &values[columns[i].field];
-        if (value->is_int)
-            row_add_int(&builder, value->number);
-        else
-            row_add_value(&builder, value->text);
-    }
-    row_finish(&builder);
+    spell_row(&row, layout, columns, values, &batch->arena);
     vec_push(&batch->rows, row);
     return NULL;
 }
