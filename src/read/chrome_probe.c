@@ -58,7 +58,7 @@ static void read_tail(const Input *input, Buf *tail) {
 /* Many builds of PyTorch write the base time and the rank after the events. A gzipped file is inflated to its end for
  * them only if its head lacks one. */
 static void learn_trailer(Input *input, Learning *learning) {
-    if (input->rocmerge_wrote || (!input->seekable && input->trace.has_base && input->trace.has_rank))
+    if (input->trace.merged_sources || (!input->seekable && input->trace.has_base && input->trace.has_rank))
         return;
     Buf tail = {0};
     read_tail(input, &tail);
@@ -78,13 +78,13 @@ static Verdict accept(Input *input, Head *head, size_t events, Learning *learnin
     buf_free(&first);
     if (input->trace.bare && !has_phase && !input->trace.from_rocprof)
         return PROBE_OTHER;
+    if (!input->trace.bare)
+        learn_trailer(input, learning);
     input->rocmerge_wrote = input->trace.merged_sources != NULL;
     input->dialect = input->rocmerge_wrote       ? "merged trace"
                      : input->trace.from_rocprof ? "rocprof v1 trace"
                                                  : "Chrome trace";
     input->needs_survey = input->trace.from_rocprof;
-    if (!input->trace.bare)
-        learn_trailer(input, learning);
     if (!learning->problem)
         return PROBE_MINE;
     input_error(input, 0, learning->problem, false, error);

@@ -95,6 +95,8 @@ static void take_trailer(Batch *batch, const char *bracket, const char *end) {
 static bool chrome_learn_trailer(Input *input, Str trailer, Error *error) {
     Learning learning = {.facts = &input->trace};
     trace_read_members(&trailer.at, trailer.at + trailer.len, &learning);
+    if (input->trace.merged_sources && !input->rocmerge_wrote)
+        learning.problem = "its \"rocmerge\" key was moved below the events; move it back above them";
     if (learning.problem)
         input_error(input, 0, learning.problem, false, error);
     return learning.changed;

@@ -69,7 +69,8 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
             field.text = str_from(field.text, 1);
         if (column->role == ROLE_COUNTER_NAME)
             field.text = str_trim(field.text);
-        if (column->numeric && !restore_number(input, column, &field, room)) {
+        /* An agent's properties are too many to list, and all but its names are integers. */
+        if ((column->numeric || layout->table == TABLE_AGENTS) && !restore_number(input, column, &field, room)) {
             batch_refuse(batch, record.at,
                          "%.*s is \"%.*s\", whose comma may be a decimal mark or may group thousands; save the file "
                          "with decimal points and without grouping",

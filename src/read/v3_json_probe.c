@@ -175,7 +175,8 @@ static void learn_symbol(Walk *walk, Str item, uint64_t index) {
     if (!parse_handle(found[ID], &index))
         return;
     intmap_put(&process->symbol_places, index, 1 + process->symbols.len);
-    uint32_t name = names_add(&process->texts, json_plain(found[found[0].len > 2 ? 0 : MANGLED], &walk->scratch));
+    bool formatted = found[0].len > 2 && found[0].at[0] == '"';
+    uint32_t name = names_add(&process->texts, json_plain(found[formatted ? 0 : MANGLED], &walk->scratch));
     vec_push(&process->symbols, value_text(names_get(&process->texts, name)));
     for (int i = 1; i < SYMBOL_VALUES; i++) {
         Value value = {0};

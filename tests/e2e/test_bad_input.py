@@ -3,10 +3,12 @@
 import csv
 import gzip
 import io
+import json
 import re
 import resource
 
 import profiles as p
+import v3_runs
 from support import TESTDATA, Case
 
 SAMPLES = [
@@ -88,6 +90,27 @@ class Resaved(Case):
                 sums = ["Total", *("99" if "Timestamp" in name or name == "sgpr" else "" for name in rows[0][1:])]
                 self.refuse(self.write(sample, save([*rows, sums])), says=f":{len(rows) + 1}: .*totals")
 
+    def test_numbers_of_agents(self):
+        self.write("7_kernel_trace.csv", p.v3_kernels(p.dispatches(1)))
+        rows = list(csv.reader(p.v3_agents({2: 2}).splitlines()))
+        for separator, location in (",", "8,192"), (";", "8.192"), (",", " 8192"):
+            rows[-1][rows[0].index("Location_Id")] = location
+            self.write("7_agent_info.csv", save(rows, delimiter=separator))
+            self.assertEqual(self.merge(".")["GPU_Address"], ["0000:20:00.0"])
+
+    def test_merged_trace_with_its_keys_in_another_order(self):
+        self.rocmerge(TESTDATA / "rocprof-v2", "-o", "merged.json")
+        moved = dict(reversed(json.loads((self.dir / "merged.json").read_text()).items()))
+        self.write("moved.json", json.dumps(moved))
+        self.assertEqual(self.merge("moved.json").ints("Source_PID"), [6300] * 5 + [6301] * 5)
+        self.write("far.json", json.dumps(moved | {"note": "x" * 300_000}))
+        self.refuse("far.json", says='far.json.*"rocmerge" key was moved')
+
+    def test_kernel_whose_formatted_name_is_null(self):
+        process = v3_runs.Run(count=1).as_json()
+        process["kernel_symbols"][0]["formatted_kernel_name"] = None
+        self.assertEqual(self.merge(self.write("a.json", v3_runs.json_text(process)))["Kernel_Name"], ["_Z.kd"])
+
     def test_ambiguous_comma_is_named(self):
         self.write("a.csv", 'Dispatch_ID,Kernel_Name,A\n0,k,"1,234"\n')
         self.refuse("a.csv", says="a.csv:2: .*1,234")
@@ -166,6 +189,10 @@ class Torn(Case):
         self.write("a.csv", p.v3_counters(self.rows)[:-50])
         table = self.merge_by_every_route("a.csv", "--salvage", status=3)
         self.assertEqual((len(table), table.pick("A", "B")[-1]), (40, (self.rows[-1].counters["A"], "")))
+
+    def test_counter_names_without_their_values(self):
+        self.write("a.csv", p.compute_long(self.rows).replace("Counter_Value", "Other"))
+        self.assertEqual(self.merge("a.csv")["Kernel_Name"], [d.name for d in self.rows])
 
     def test_salvage_of_a_whole_file_is_no_loss(self):
         self.write("a.csv", "".join(self.lines))
