@@ -91,7 +91,7 @@ static bool inspect(ComputeFolder *folder, const char *path, bool top, Error *er
 
 /* Whether `path` is the folder whose real path is `real`, or lies in it. */
 static bool lies_in(const char *real, const char *path) {
-    char *own = realpath(path, NULL);
+    char *own = mem_checked(realpath(path, NULL));
     size_t length = strlen(real);
     bool inside = own && !strncmp(own, real, length) && (!own[length] || own[length] == '/');
     free(own);

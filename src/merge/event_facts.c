@@ -138,3 +138,9 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     batch->events.len = kept;
     tally_add(&batch->tally, &tally);
 }
+
+void event_facts_collect_keys(const Batch *batch, IntMap *hashes) {
+    int64_t source = 0;
+    VEC_EACH (event, batch->events)
+        intmap_put(hashes, str_hash(event_key(batch->input, event, &source), 0), 1);
+}

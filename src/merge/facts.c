@@ -112,6 +112,12 @@ static bool has_odd_id(const Row *row, Role role, Str *id) {
     return !id_local(*id, layout_is_merged(row->layout), &local);
 }
 
+void facts_collect_keys(Batch *batch, IntMap *hashes) {
+    VEC_EACH (row, batch->rows)
+        intmap_put(hashes, str_hash(row_key(row, &batch->scratch), 0), 1);
+    event_facts_collect_keys(batch, hashes);
+}
+
 Part *facts_enter_part(Input *input, Str key, uint64_t offset) {
     if (!input->current || !str_eq(input->current->key, key)) {
         if (input->current)
@@ -185,8 +191,9 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
             learn_first(part, row);
         part->tables |= TABLE_BIT(row->table);
         tally_row(&part->tally, row);
-        if (layout_is_long(row->layout))
-            names_add(&part->counters, row_cell(row, ROLE_COUNTER_NAME));
+        if (layout_is_long(row->layout) && names_add(&part->counters, row_cell(row, ROLE_COUNTER_NAME)) >= MAX_COLUMNS)
+            return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
+                        input->location.path);
         if (row->table == TABLE_AGENTS)
             learn_agent(part, row);
         Str id;

@@ -13,6 +13,8 @@ bool facts_learn(Input *input, Batch *batch, bool digest);
 void facts_check(Part *part, Batch *batch, bool sole);
 /* Hands the collectives that facts_check() found to their part. One batch at a time, in order. */
 void facts_keep_collectives(Part *part, Batch *batch);
+/* Puts the hash of each record's key, which tells its part. */
+void facts_collect_keys(Batch *batch, IntMap *hashes);
 /* While learning: the part of a record with this key, at this offset. */
 Part *facts_enter_part(Input *input, Str key, uint64_t offset);
 /* The whole file has been read. */

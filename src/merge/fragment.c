@@ -68,7 +68,7 @@ void fragments_fold(const Assembly *assembly, uint32_t leg, Batch *batch) {
             batch->surprised |= counter == NOT_FOUND;
             ValueHeader header = {counter, (uint32_t)value.len};
             char *to = mempcpy(buf_reserve(out, sizeof header + value.len), &header, sizeof header);
-            buf_commit(out, copy_padded(to, value.at, value.len));
+            buf_commit(out, value.len ? copy_padded(to, value.at, value.len) : to);
         }
         i += !is_long;
         close_fragment(out, start, values);

@@ -3,6 +3,7 @@
 #include "io/sorter.h"
 #include "merge/facts.h"
 #include "merge/feed.h"
+#include "model/container.h"
 #include "read/reader.h"
 
 /* How many times over a file may be read, part by part, before it is regrouped. */
@@ -49,19 +50,44 @@ static bool regroup_batch(Sorter *sorter, Batch *batch) {
     return true;
 }
 
+/* Reads the file once more, and keeps only a hash for each part. Any fault is left for the survey to meet. */
+static bool has_too_many_parts(const Run *run, Input *input) {
+    Feeds feeds = {0};
+    Feed *feed = feeds_add(&feeds, input, NULL);
+    Batch batch = {0};
+    IntMap hashes = {0};
+    feed->counts = false;
+    while (hashes.count <= MAX_SOURCES && !feed->exhausted && feed_cut(run, feed, &batch)) {
+        decode_batch(&batch);
+        if (!feed_confirm(&batch, decode_batch))
+            break;
+        facts_collect_keys(&batch, &hashes);
+    }
+    bool too_many = hashes.count > MAX_SOURCES;
+    intmap_free(&hashes);
+    batch_free(&batch);
+    feeds_free(&feeds);
+    return too_many;
+}
+
+/* `known` is how many parts the file had before this batch. */
+static bool check_sources(const Run *run, Batch *batch, size_t known) {
+    Input *input = batch->feed->input;
+    if (input->parts.len > MAX_SOURCES ||
+        (known < MANY_SOURCES && input->parts.len >= MANY_SOURCES && has_too_many_parts(run, input)))
+        return fail(&batch->error, "%s: it holds over 900,000 sources, which is the limit", input->location.path);
+    return true;
+}
+
 static Step learn(void *context, void *slot) {
     Survey *survey = context;
     Batch *batch = slot;
     Input *input = batch->feed->input;
     if (!feed_confirm(batch, decode_batch))
         return STEP_FAILED;
-    if (!facts_learn(input, batch, input->needs_digest))
+    size_t known = input->parts.len;
+    if (!facts_learn(input, batch, input->needs_digest) || !check_sources(survey->run, batch, known))
         return STEP_FAILED;
-    if (input->parts.len > MAX_SOURCES) {
-        error_set(&batch->error, ERROR_FAILED, "%s: it holds over 900,000 sources, which is the limit",
-                  input->location.path);
-        return STEP_FAILED;
-    }
     if (batch->follows != FOLLOWS_MORE) {
         facts_end(input);
         input->digested = input->needs_digest;

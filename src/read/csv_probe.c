@@ -161,8 +161,11 @@ static Verdict search_header(Search *search, Error *error) {
     for (Str line = next_line(search); line.len && !memchr(line.at, 0, line.len); line = next_line(search)) {
         if (csv_declared_separator(line)) {
             search->declared = csv_declared_separator(line);
-        } else if (!try_header(search, line)) {
+        } else if (!try_header(search, line.len > MAX_RECORD_BYTES ? str_head(line, 4096) : line)) {
             input_error(input, search->offset, "the header has over 65,536 columns, which is the limit", false, error);
+            return PROBE_FAILED;
+        } else if (input->layout && line.len > MAX_RECORD_BYTES) {
+            input_error(input, search->offset, "the header is over 64 MiB, which is the limit", false, error);
             return PROBE_FAILED;
         } else if (input->layout) {
             return accept(search, line, error);
