@@ -159,8 +159,8 @@ struct Part {
     uint32_t pass;   /* its place among its source's joined passes; 0 gives the timestamps */
     Str pass_label;
     uint32_t pass_order;      /* orders passes before their labels do */
-    Str job;                  /* what joined passes share; its `at` is NULL if they are not joined */
     TableSet gives;           /* its tables, less those that another part gives */
+    Str job;                  /* what joined passes share; its `at` is NULL if they are not joined */
     const Agents *gpus;       /* its process's agents, or NULL */
     const Layout *row_layout; /* of the rows that a trace gives */
     const Part *duplicates;
