@@ -1,0 +1,170 @@
+"""Times large inputs beside smaller ones of the same shape, to show whether time follows bytes and memory stays flat.
+
+usage: scale.py ROCMERGE [--dir DIR] [--runs N] [--cpus N] [--remove] [NAME...]
+
+It needs GNU time, no peers, and 30 GB of disk, or 12 GB with --remove. Times are the best of --runs. An input that
+does not fit in the page cache beside its output is timed with the disk.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from run import RECORDS, SLICES_ONCE, SLICES_PER_REPEAT, SUFFIX, Cost, check, measure
+from workloads import COUNTERS, RANKS, ensure, kineto, write_v2, write_v3
+
+REPEATS_PER_RANK = 6
+ROWS_PER_FILE = 10
+WIDE_ROWS, LONG_DISPATCHES = 200, 25
+
+
+def write_ranks(folder: Path, ranks: int) -> None:
+    for rank in range(ranks):
+        head, *events = islice(kineto(rank, 1), 1 + REPEATS_PER_RANK)
+        _, tail = kineto(rank, 0)
+        head = head.replace(f'"world_size": {RANKS}', f'"world_size": {ranks}')
+        (folder / f"rank{rank}.pt.trace.json").write_text("".join([head, *events, tail]))
+
+
+def write_files(folder: Path, files: int) -> None:
+    for rank in range(files):
+        write_v2(folder / "pmc_1" / f"results_{4000 + rank}.csv", rank, ROWS_PER_FILE, COUNTERS[:20])
+
+
+def counters(count: int) -> list[str]:
+    return [f"{COUNTERS[n % len(COUNTERS)]}[{n // len(COUNTERS)}]" for n in range(count)]
+
+
+def write_wide(folder: Path, columns: int) -> None:
+    """Each process has the counters in another order."""
+    names = counters(columns)
+    for rank in range(RANKS):
+        write_v2(folder / "pmc_1" / f"results_{4000 + rank}.csv", rank, WIDE_ROWS, names[rank:] + names[:rank])
+
+
+def write_long(folder: Path, columns: int) -> None:
+    for rank in range(RANKS):
+        write_v3(folder / "pmc_1" / "node0", 4000 + rank, rank, LONG_DISPATCHES, counters(columns))
+
+
+@dataclass(frozen=True)
+class Shape:
+    sizes: tuple[int, int]
+    write: Callable[[Path, int], None]
+    records: Callable[[int], int]
+    suffix: str = ".csv"
+
+
+SHAPES = {
+    "ranks": Shape((16, 128), write_ranks, lambda n: n * (REPEATS_PER_RANK * SLICES_PER_REPEAT + SLICES_ONCE), ".json"),
+    "files": Shape((5_000, 50_000), write_files, lambda n: n * ROWS_PER_FILE),
+    "columns": Shape((500, 5_000), write_wide, lambda _: RANKS * WIDE_ROWS),
+    "long-columns": Shape((500, 5_000), write_long, lambda _: RANKS * LONG_DISPATCHES),
+}
+SCALED = ["wide", "long", "passes", "trace"]
+
+
+def ensure_shape(root: Path, name: str, size: int) -> Path:
+    folder = root / f"{name}-{size}"
+    if not folder.exists():
+        unfinished = folder.with_suffix(".partial")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        SHAPES[name].write(unfinished, size)
+        unfinished.rename(folder)
+    return folder
+
+
+def check_shape(name: str, size: int, out: Path) -> None:
+    with out.open("rb") as lines:
+        if out.suffix == ".csv":
+            columns = next(lines).count(b"]")
+            if name.endswith("columns") and columns != size:
+                sys.exit(f"{name}: {columns:,} counters, expected {size:,}")
+        found = sum(out.suffix == ".csv" or b'"ph":"X"' in line for line in lines)
+    if found != SHAPES[name].records(size):
+        sys.exit(f"{name}: {found:,} records, expected {SHAPES[name].records(size):,}")
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    make: Callable[[], Path]
+    out: Path
+    check: Callable[[], None]
+
+
+def cases(rocmerge: str, root: Path, name: str) -> Iterator[Case]:
+    """The small one, then the large one."""
+    if name in SHAPES:
+        out = root / f"out{SHAPES[name].suffix}"
+        for n in SHAPES[name].sizes:
+            yield Case(f"{n:,}", partial(ensure_shape, root, name, n), out, partial(check_shape, name, n, out))
+    else:
+        out = root / f"out{'.csv' if name in RECORDS else SUFFIX[name]}"
+        for n in (1, 10):
+            yield Case(f"x{n}", partial(ensure, root, name, n), out, partial(check, rocmerge, name, out, n))
+
+
+def variants(name: str, folder: Path, files: list[Path], out: Path) -> dict[str, list[str]]:
+    """The options to time, by their label. Those with -o are checked."""
+    merge = ["-o", str(out)]
+    if name not in SHAPES:
+        return {"": merge}
+    rules = out.with_name("sources.csv")
+    rows = (f"{path.relative_to(folder)},node{n // 8}\n" for n, path in enumerate(files))
+    rules.write_text("file,host\n" + "".join(rows))
+    options = {"": merge, "--check": ["--check"]}
+    if name == "files":
+        options["--list"] = ["--list"]
+        options["--report"] = [*merge, "--report", str(out.with_name("report.json"))]
+        options["--sources"] = [*merge, "--sources", str(rules)]
+    return options
+
+
+def time_case(rocmerge: str, name: str, case: Case, runs: int) -> Iterator[tuple[str, float, Cost]]:
+    """For each variant: its label, the input's megabytes and the best cost."""
+    folder = case.make()
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    megabytes = sum(path.stat().st_size for path in files) / 1e6
+    for label, options in variants(name, folder, files, case.out).items():
+        cost = min(measure([rocmerge, str(folder), *options], case.out) for _ in range(runs))
+        if "-o" in options:
+            case.check()
+        yield label, megabytes, cost
+    for path in (case.out, case.out.with_name("sources.csv"), case.out.with_name("report.json")):
+        path.unlink(missing_ok=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rocmerge")
+    parser.add_argument("names", nargs="*", default=[*SHAPES, *SCALED], help="these, or any workload of run.py")
+    parser.add_argument("--dir", type=Path, default=Path(tempfile.gettempdir()) / "rocmerge-bench")
+    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--cpus", type=int, default=2)
+    parser.add_argument("--remove", action="store_true", help="remove each large input after use")
+    args = parser.parse_intermixed_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cpus])
+    print("| Input | With | Size | MB | Seconds | MB/s | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
+    for name in args.names:
+        small, large = cases(args.rocmerge, args.dir, name)
+        results = [list(time_case(args.rocmerge, name, case, args.runs)) for case in (small, large)]
+        for pair in zip(*results, strict=True):
+            for case, (label, megabytes, cost) in zip((small, large), pair, strict=True):
+                cells = (
+                    f"{megabytes:,.0f} | {cost.seconds:.2f} | {megabytes / cost.seconds:,.0f} | {cost.megabytes:.0f}"
+                )
+                print(f"| {name} | {label} | {case.label} | {cells} |", flush=True)
+        if args.remove:
+            shutil.rmtree(large.make())
+
+
+if __name__ == "__main__":
+    main()
