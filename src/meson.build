@@ -60,6 +60,7 @@ core_sources = files(
   'merge/probe.c',
   'merge/process.c',
   'merge/rocmerge.c',
+  'merge/rules.c',
   'merge/run.c',
   'merge/settings.c',
   'merge/share.c',

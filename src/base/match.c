@@ -21,14 +21,14 @@ bool glob_matches_path(const char *glob, const char *path) {
     return found;
 }
 
-Str glob_literal(const char *glob) {
-    Str longest = {glob, 0};
-    for (const char *p = glob; *p && *p != '[' && *p != '\\';) {
-        Str piece = {p, strcspn(p, "*?/[\\")};
-        longest = piece.len > longest.len && !str_is(piece, ".") ? piece : longest;
-        p += MAX(piece.len, 1);
+bool glob_next_literal(const char **rest, Str *piece) {
+    while (**rest && **rest != '[' && **rest != '\\') {
+        *piece = (Str){*rest, strcspn(*rest, "*?/[\\")};
+        *rest += MAX(piece->len, 1);
+        if (piece->len && !str_is(*piece, "."))
+            return true;
     }
-    return longest;
+    return false;
 }
 
 bool regex_compile(regex_t *regex, const char *pattern, const char *option, Error *error) {

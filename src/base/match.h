@@ -9,8 +9,8 @@
 /* Whether the glob matches any run of whole names in the path. `*` crosses folders. */
 bool glob_matches_path(const char *glob, const char *path);
 
-/* A piece of the glob that every match holds, which rules most paths out far sooner. May be empty. */
-Str glob_literal(const char *glob);
+/* Takes the next piece that every match holds off a glob. These rule most paths out far sooner. */
+bool glob_next_literal(const char **rest, Str *piece);
 
 /* A POSIX extended expression, with \d for a digit. Errors are usage errors that name `option`. */
 bool regex_compile(regex_t *regex, const char *pattern, const char *option, Error *error);

@@ -114,10 +114,9 @@ static void offer_masks(Evidence *evidence, const Str *masks) {
 }
 
 static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
-    VEC_EACH (rule, run->rules) {
-        if (!rule_matches(rule, part->file.at, part->input))
-            continue;
-        rule->used = true;
+    const RuleList *rules = rules_find(&run->rules, part->file.at, part->input);
+    VEC_EACH (each, *rules) {
+        const SourceRule *rule = *each;
         offer(evidence, rule->who, BY_RULE);
         offer_masks(evidence, rule->masks);
         if (rule->has_offset && !evidence->has_offset) {

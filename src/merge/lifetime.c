@@ -61,7 +61,7 @@ void run_close(Run *run) {
     vec_free(&run->carried);
     json_decref(run->plan.carried);
     names_free(&run->deferred);
-    vec_free(&run->rules);
+    rules_free(&run->rules);
     names_free(&run->workloads);
     layouts_free(&run->layouts);
     spill_free(&run->spill);

@@ -226,9 +226,9 @@ static void ask_for_surveys(Run *run) {
 }
 
 static bool check_rules(Run *run) {
-    VEC_EACH (rule, run->rules) {
-        VEC_EACH (input, run->inputs)
-            rule->used = rule->used || rule_matches(rule, (*input)->name.at, *input);
+    VEC_EACH (input, run->inputs)
+        rules_find(&run->rules, (*input)->name.at, *input);
+    VEC_EACH (rule, run->rules.list) {
         if (rule->used)
             continue;
         error_set(&run->error, ERROR_FAILED, "%s:%" PRIu64 ": '%s' matches no input file; --list shows their names",

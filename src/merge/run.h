@@ -1,27 +1,10 @@
 /* The state of one run. */
 #pragma once
 
+#include "merge/rules.h"
 #include "merge/settings.h"
 #include "model/batch.h"
 #include "model/plan.h"
-
-/* A line of the --sources file. */
-typedef struct {
-    const char *glob, *literal;
-    uint64_t line;
-    Identity who;
-    bool has_offset, used;
-    int64_t offset_ns;
-    Str masks[MASK_COUNT];
-} SourceRule;
-
-/* A rule names a file by its Source_File, or by the path that the user gave. */
-static inline bool rule_matches(const SourceRule *rule, const char *file, const Input *input) {
-    if (!strstr(file, rule->literal) && !strstr(input->location.path, rule->literal))
-        return false;
-    return glob_matches_path(rule->glob, file) ||
-           (strchr(rule->glob, '/') && glob_matches_path(rule->glob, input->location.path));
-}
 
 /* What the plan is for. A run that writes several things plans for each in turn. */
 typedef enum { GOAL_TABLE, GOAL_TIMELINE, GOAL_SUMMARY, GOAL_CHECK, GOAL_LIST } Goal;
@@ -39,7 +22,7 @@ typedef struct {
     Names deferred;  /* errors of --share, which stand if every task meets them */
     bool dealt;      /* --share has given each file to a task */
     Names workloads; /* the folders, as absolute paths, that rocprofiler-compute wrote */
-    VEC(SourceRule) rules;
+    SourceRules rules;
     bool rank_from_matched;
     Layouts layouts;
     Goal goal;

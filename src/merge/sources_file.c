@@ -75,8 +75,7 @@ static bool take_rule(Parser *parser, Str line) {
     bool doubtful = str_contains(offset, "E") || str_contains(offset, ".00");
     if (offset.len && (doubtful || !parse_int(offset, &rule.offset_ns)))
         return refuse(parser, "is not an offset; give whole nanoseconds in plain digits", offset);
-    rule.literal = arena_copy(&parser->run->arena, glob_literal(rule.glob)).at;
-    vec_push(&parser->run->rules, rule);
+    vec_push(&parser->run->rules.list, rule);
     return true;
 }
 
@@ -108,7 +107,7 @@ static bool parse(Parser *parser, Str text) {
         if (text.len && !str_strip_prefix(&text, "\r\n"))
             text = str_from(text, 1);
     }
-    if (parser->width && !parser->run->rules.len)
+    if (parser->width && !parser->run->rules.list.len)
         run_say(parser->run, RM_NOTE, "%s has no line below its header, so it changes nothing", parser->path);
     return parser->width ||
            fail(&parser->run->error, "%s:1: no line has a 'file' column; start with a header such as file,host,rank",
@@ -129,6 +128,7 @@ bool sources_file_read(Run *run) {
     if (run->error.kind == ERROR_DAMAGED || text.len > MAX_RECORD_BYTES)
         ok = fail(&run->error, "%s: it is cut off, corrupt, or over the limit of 64 MiB", parser.path);
     ok = ok && parse(&parser, buf_str(&text));
+    rules_index(&run->rules);
     stream_close(&stream);
     buf_free(&text);
     vec_free(&parser.values);

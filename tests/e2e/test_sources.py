@@ -84,6 +84,14 @@ class Overrides(SourceCase):
         table = self.merge("in", "--sources", "who.csv", "--rank-from", "w([0-9]+)")
         self.assertEqual(table.pick(*WHO), [("unknown", "2", "102"), ("unknown", "4", "101"), ("nodeA", "9", "100")])
 
+    def test_first_matching_line_wins_whatever_its_glob_looks_like(self):
+        globs = ["rank2.csv", "*", "in/rank2.csv", "./rank?.csv", "[r]ank2.csv", "in/", "*2.c*"]
+        for first in range(len(globs)):
+            lines = [f"{glob},node{n}\n" for n, glob in enumerate(globs)]
+            self.write("who.csv", "file,host\n" + "".join(lines[first:] + lines[:first]))
+            table = self.merge("in", "--sources", "who.csv")
+            self.assertIn((f"node{first}", "2", "102"), table.pick(*WHO), globs[first])
+
     def test_sources_file_from_a_spreadsheet(self):
         self.write("who.csv", "\ufeffFile;Host;Rank\r\n\r\nrank2.csv;nodeA;7\r\n;;\r\n".encode("utf-16-le"))
         self.assertEqual(self.merge("in", "--sources", "who.csv").pick(*WHO)[-1], ("nodeA", "7", "102"))

@@ -46,8 +46,9 @@ static void check_integer(const char *text) {
 
 /* The shortcut never rules out a path that matches. */
 static void check_glob(const char *glob, const char *path) {
-    Str literal = glob_literal(glob);
-    require(!glob_matches_path(glob, path) || memmem(path, strlen(path), literal.at, literal.len));
+    bool matches = glob_matches_path(glob, path);
+    for (Str piece; glob_next_literal(&glob, &piece);)
+        require(!matches || memmem(path, strlen(path), piece.at, piece.len));
 }
 
 /* The three masks are separated by bars. HIP's never shows a GPU that ROCr's hides. */
