@@ -320,6 +320,13 @@ class Failures(NodesCase):
             self.gather(tasks, status=143 if number == signal.SIGTERM else 1)
             self.assertEqual(os.listdir(self.dir), [])
 
+    def test_a_running_jobs_parts_are_left_alone(self):
+        other = self.write(".rocmerge-nodes-1-1/0.beat", "")
+        os.utime(other.parent, (0, 0))
+        for task in self.start_tasks(0, 1, 2):
+            self.assertEqual(task.wait(DEADLINE), 0)
+        self.assertTrue(other.exists())
+
     def test_parts_of_a_killed_run_are_never_merged(self):
         [killed] = self.start_tasks(0)
         folder = self.wait_for("0.view").parent
@@ -329,6 +336,7 @@ class Failures(NodesCase):
         for name in ["1.share", "2.share", "1.view", "2.view"]:
             (folder / name).write_text("none\n")
         older = self.write(".rocmerge-nodes-1-1/0.beat", "")
-        os.utime(older, (0, 0))
+        for path in [older, older.parent]:
+            os.utime(path, (0, 0))
         self.gather(self.start_tasks(2, 1, 0))
         self.assertEqual(read_table(self.dir / "out.csv").ints("Source_PID"), [4100] * 5 + [4101] * 5)
