@@ -111,6 +111,19 @@ class MergedAgain(t.TraceCase):
         self.rocmerge("in", "--native", "-o", "native.csv")
         self.assertEqual(self.merge("native.csv")["Domain"], ["HIP_API"])
 
+    def test_odd_cells_beside_an_unknown_rank(self):
+        rows = p.dispatches(4, "A")
+        rows[1].name, rows[2].counters["A"] = "=1+1", "-2.5e3"
+        self.write("in/4100.csv", p.v2(rows))
+        self.write("in/=x.csv", p.v2(p.dispatches(1, "A", pid=101)))
+        self.rocmerge("in", "-o", "first.csv")
+        self.write("resaved.csv", (self.dir / "first.csv").read_text().replace(",1024,", ',"1024",', 1))
+        for name in ["first.csv", "resaved.csv"]:
+            self.assert_same_bytes(self.merge_by_every_route(name).data, (self.dir / "first.csv").read_bytes())
+        table = self.merge("first.csv", "--raw-text")
+        self.assertEqual(table["Kernel_Name"][1], "=1+1")
+        self.assertEqual(table["Source_File"], ["4100.csv"] * 4 + ["=x.csv"])
+
     def test_a_queue_keeps_its_name(self):
         self.rocmerge(TESTDATA / "rocprof-v2", "-o", "first.json")
         self.assertEqual(set(self.timeline("first.json").lanes("thread_name").values()), {"queue 1"})
