@@ -299,6 +299,29 @@ static bool continue_dispatch(CsvScanner *scan, Str rest, const Row *above, Row 
     return true;
 }
 
+/* A merged table's source columns often hold -1, or a file name that starts with a digit. Scanning the cells before
+ * them again is ten times cheaper than respelling the row. `spare` has room for their cuts. */
+static bool is_plain_but_for_source(Batch *batch, CsvScanner *scan, const Row *row, uint32_t *spare) {
+    const Layout *layout = row->layout;
+    uint32_t first = layout->at[ROLE_SOURCE_ID];
+    if (first == NO_COLUMN || !first)
+        return false;
+    for (uint32_t i = first; i < layout->count; i++) {
+        Str cell = row_column(row, i), text = cell_inside(cell);
+        Role role = layout->columns[i].role;
+        bool is_name = role == ROLE_SOURCE_HOST || role == ROLE_SOURCE_FILE || role == ROLE_SOURCE_PASS;
+        if (!is_name
+                ? !str_all_digits(cell) && !str_is(cell, "-1")
+                : text.len == cell.len || !text.len || !(is_letter(*text.at) || is_digit(*text.at)) || is_number(text))
+            return false;
+    }
+    char *separator = batch->in.at + (row->text - batch->in.at) + row->cuts[first] - 1;
+    *separator = '\n';
+    CsvShape shape = scan((Str){row->text, row->cuts[first]}, ',', first, spare);
+    *separator = ',';
+    return shape == CSV_PLAIN;
+}
+
 static void csv_decode(Batch *batch) {
     const Layout *layout = batch->input->layout;
     const CsvStyle *style = &batch->input->csv;
@@ -313,7 +336,7 @@ static void csv_decode(Batch *batch) {
         }
         Str rest = str_between(p, end);
         vec_reserve(&batch->rows, 1);
-        uint32_t *cuts = arena_reserve(&batch->arena, (layout->count + 1 + CSV_SPARE_CUTS) * sizeof *cuts);
+        uint32_t *cuts = arena_reserve(&batch->arena, (2 * (layout->count + 1) + CSV_SPARE_CUTS) * sizeof *cuts);
         Row *row = &batch->rows.at[batch->rows.len];
         *row = (Row){.text = p, .cuts = cuts, .layout = layout, .offset = batch_offset(batch, p)};
         if (repeats && batch->rows.len && continue_dispatch(scan, rest, row - 1, row, cuts) &&
@@ -325,6 +348,9 @@ static void csv_decode(Batch *batch) {
         }
         CsvShape shape = scan(rest, style->separator, layout->count, cuts);
         size_t length = shape == CSV_IRREGULAR ? 0 : cuts[layout->count] - 1;
+        if (shape == CSV_ODD && style->separator == ',' &&
+            is_plain_but_for_source(batch, scan, row, cuts + layout->count + 1))
+            shape = CSV_PLAIN;
         Outcome outcome = TAKEN;
         if (LIKELY(shape == CSV_PLAIN && style->separator == ',' && length >= layout->count))
             arena_commit(&batch->arena, cuts + layout->count + 1);
