@@ -4,9 +4,11 @@
 #include "model/masks.h"
 #include "write/csv_columns.h"
 
+enum { TAG_ID, TAG_HOST, TAG_RANK, TAG_PID, TAG_FILE, TAG_PASS, TAG_END };
+
 /* A part's source columns, each cell followed by a comma. */
 typedef struct {
-    uint32_t begin, file, pass, end; /* offsets in the writer's `tag_text` */
+    uint32_t at[TAG_END + 1]; /* offsets in the writer's `tag_text` */
 } Tag;
 
 /* Under --native, the rows of one dispatch share its new id, wherever they stand. */
@@ -27,18 +29,28 @@ typedef struct {
     NativeIds native_ids;
 } CsvWriter;
 
+void csv_writer_names(const Sink *sink, Strs *names) {
+    const CsvColumns *table = &((const CsvWriter *)sink)->table;
+    VEC_EACH (column, table->columns.list)
+        vec_push(names, column->name);
+    if (table->unpivots) {
+        vec_push(names, STR("Counter_Name"));
+        vec_push(names, STR("Counter_Value"));
+    }
+    for (Role role = ROLE_SOURCE_ID; role < ROLE_COUNT; role++)
+        if ((role != ROLE_SOURCE_DISPATCH || table->has_recorded_id) && (role != ROLE_SOURCE_PASS || table->has_pass))
+            vec_push(names, str_of(role_column(role)));
+}
+
 static void begin(Sink *sink, Buf *out) {
-    const CsvWriter *writer = (CsvWriter *)sink;
-    VEC_EACH (column, writer->table.columns.list) {
-        buf_add_column_name(out, column->name, writer->options.guard);
+    Strs names = {0};
+    csv_writer_names(sink, &names);
+    VEC_EACH (name, names) {
+        buf_add_column_name(out, *name, ((CsvWriter *)sink)->options.guard);
         buf_add_char(out, ',');
     }
-    buf_add_text(out, writer->table.unpivots ? "Counter_Name,Counter_Value," : "");
-    for (Role role = ROLE_SOURCE_ID; role < ROLE_COUNT; role++)
-        if ((role != ROLE_SOURCE_DISPATCH || writer->table.has_recorded_id) &&
-            (role != ROLE_SOURCE_PASS || writer->table.has_pass))
-            buf_printf(out, "%s,", role_column(role));
     out->at[out->len - 1] = '\n';
+    vec_free(&names);
 }
 
 static bool spreads_dispatches(const Source *source) {
@@ -120,6 +132,21 @@ static char *put_guarded(char *to, const Op *op, const Row *row) {
     return to - 1;
 }
 
+static char *put_own(const CsvWriter *writer, Str cell, char *to) {
+    return writer->options.guard ? cell_put_guarded(to, cell) : put_cell(to, cell);
+}
+
+/* The one cell of a step that neither copies nor leaves empty. */
+static inline char *put_worked_out(const CsvWriter *writer, const Op *op, const Row *row, char *to) {
+    if (op->kind == OP_ID)
+        return put_int(to, row->id);
+    if (op->kind == OP_SCOPE || op->kind == OP_LINK)
+        return put_scoped(to, op, row);
+    if (op->column != NO_COLUMN && row_column(row, op->column).len)
+        return put_own(writer, row_column(row, op->column), to);
+    return put_derived(to, op, row);
+}
+
 /* Writes the columns before the source columns, each followed by a comma. */
 static char *put_columns(const CsvWriter *writer, const Row *row, char *to) {
     const Ops *ops = &writer->table.ops[row->layout->number];
@@ -131,48 +158,78 @@ static char *put_columns(const CsvWriter *writer, const Row *row, char *to) {
             to = put_guarded(to, op, row);
         else if (op->kind == OP_EMPTY)
             to = copy_padded(to, writer->commas.at, op->count - 1);
-        else if (op->kind == OP_ID)
-            to = put_int(to, row->id);
-        else if (op->kind == OP_SCOPE || op->kind == OP_LINK)
-            to = put_scoped(to, op, row);
-        else if (op->column != NO_COLUMN && row_column(row, op->column).len)
-            to = writer->options.guard ? cell_put_guarded(to, row_column(row, op->column))
-                                       : put_cell(to, row_column(row, op->column));
         else
-            to = put_derived(to, op, row);
+            to = put_worked_out(writer, op, row, to);
         *to++ = ',';
     }
     return to;
+}
+
+/* The cells from `first` to `last` of the row's tag, with commas between them. */
+static Str tag_cells(const CsvWriter *writer, const Row *row, int first, int last) {
+    const uint32_t *at = writer->tags[row->part->number].at;
+    return (Str){writer->tag_text.at + at[first], at[last + 1] - at[first] - 1};
 }
 
 /* A merged file's row keeps the cell that it has; any other gets its part's. */
-static char *put_kept(const CsvWriter *writer, const Row *row, Role role, Str otherwise, char *to) {
+static char *put_kept(const CsvWriter *writer, const Row *row, Role role, int otherwise, char *to) {
     Str cell = row_cell(row, role);
-    if (!cell.len)
-        return copy_padded(to, otherwise.at, otherwise.len);
-    to = writer->options.guard ? cell_put_guarded(to, cell) : put_cell(to, cell);
-    *to++ = ',';
-    return to;
+    return cell.len ? put_own(writer, cell, to) : put_cell(to, tag_cells(writer, row, otherwise, otherwise));
+}
+
+static char *put_recorded_id(const Row *row, char *to) {
+    Str id = row_cell(row, layout_has(row->layout, ROLE_SOURCE_DISPATCH) ? ROLE_SOURCE_DISPATCH : ROLE_ID);
+    return id.len ? put_cell(to, id) : put_int(to, -1);
 }
 
 static char *put_source(const CsvWriter *writer, const Row *row, char *to) {
-    const Tag *tag = &writer->tags[row->part->number];
-    const char *text = writer->tag_text.at;
-    if (LIKELY(!layout_is_merged(row->layout))) {
-        to = copy_padded(to, text + tag->begin, tag->pass - tag->begin);
-    } else {
-        to = copy_padded(to, text + tag->begin, tag->file - tag->begin);
-        to = put_kept(writer, row, ROLE_SOURCE_FILE, str_between(text + tag->file, text + tag->pass), to);
+    bool merged = layout_is_merged(row->layout);
+    to = put_cell(to, tag_cells(writer, row, TAG_ID, merged ? TAG_PID : TAG_FILE));
+    if (UNLIKELY(merged)) {
+        *to++ = ',';
+        to = put_kept(writer, row, ROLE_SOURCE_FILE, TAG_FILE, to);
     }
     if (writer->table.has_recorded_id) {
-        Str id = row_cell(row, layout_has(row->layout, ROLE_SOURCE_DISPATCH) ? ROLE_SOURCE_DISPATCH : ROLE_ID);
-        to = id.len ? put_cell(to, id) : put_int(to, -1);
         *to++ = ',';
+        to = put_recorded_id(row, to);
     }
+    if (writer->table.has_pass) {
+        *to++ = ',';
+        to = put_kept(writer, row, ROLE_SOURCE_PASS, TAG_PASS, to);
+    }
+    *to = '\n';
+    return to + 1;
+}
+
+/* The cell that was just written at `*to`, which moves to its end. */
+static Str written(char **to, char *end) {
+    Str cell = str_between(*to, end);
+    *to = end;
+    return cell;
+}
+
+void csv_writer_cells(const Sink *sink, const Row *row, Buf *scratch, Str *cells) {
+    const CsvWriter *writer = (const CsvWriter *)sink;
+    scratch->len = 0;
+    char *to = buf_reserve(scratch, row_text(row).len + writer->most_added);
+    VEC_EACH (op, writer->table.ops[row->layout->number]) {
+        if (op->kind != OP_COPY && op->kind != OP_EMPTY) {
+            *cells++ = written(&to, put_worked_out(writer, op, row, to));
+            continue;
+        }
+        for (uint32_t i = 0; i < op->count; i++) {
+            Str cell = op->kind == OP_COPY ? row_column(row, op->column + i) : STR("");
+            *cells++ = row->risky ? written(&to, put_own(writer, cell, to)) : cell;
+        }
+    }
+    for (int i = TAG_ID; i <= TAG_PID; i++)
+        *cells++ = tag_cells(writer, row, i, i);
+    *cells++ = layout_is_merged(row->layout) ? written(&to, put_kept(writer, row, ROLE_SOURCE_FILE, TAG_FILE, to))
+                                             : tag_cells(writer, row, TAG_FILE, TAG_FILE);
+    if (writer->table.has_recorded_id)
+        *cells++ = written(&to, put_recorded_id(row, to));
     if (writer->table.has_pass)
-        to = put_kept(writer, row, ROLE_SOURCE_PASS, str_between(text + tag->pass, text + tag->end), to);
-    to[-1] = '\n';
-    return to;
+        *cells = written(&to, put_kept(writer, row, ROLE_SOURCE_PASS, TAG_PASS, to));
 }
 
 static void encode_unpivoted(const CsvWriter *writer, const Row *row, Batch *batch) {
@@ -188,7 +245,7 @@ static void encode_unpivoted(const CsvWriter *writer, const Row *row, Batch *bat
         buf_add_cell(out, row->layout->columns[i].name, writer->options.guard);
         buf_add_char(out, ',');
         char *to = buf_reserve(out, value.len + 1);
-        buf_commit(out, writer->options.guard ? cell_put_guarded(to, value) : put_cell(to, value));
+        buf_commit(out, put_own(writer, value, to));
         buf_add_char(out, ',');
         buf_add_str(out, str_between(after, end));
     }
@@ -220,15 +277,15 @@ static uint32_t add_tag_int(CsvWriter *writer, int64_t value) {
 
 static size_t add_tag(CsvWriter *writer, const Part *part) {
     const Source *source = part->source;
-    Tag *tag = &writer->tags[part->number];
-    tag->begin = (uint32_t)writer->tag_text.len;
-    add_tag_int(writer, source->id);
-    add_tag_cell(writer, host_or_unknown(source->who.host));
-    add_tag_int(writer, source->who.rank);
-    tag->file = add_tag_int(writer, source->who.pid);
-    tag->pass = add_tag_cell(writer, part->file);
-    tag->end = add_tag_cell(writer, part->pass_label.len ? part->pass_label : STR("unknown"));
-    return tag->end - tag->begin;
+    uint32_t *at = writer->tags[part->number].at;
+    at[TAG_ID] = (uint32_t)writer->tag_text.len;
+    at[TAG_HOST] = add_tag_int(writer, source->id);
+    at[TAG_RANK] = add_tag_cell(writer, host_or_unknown(source->who.host));
+    at[TAG_PID] = add_tag_int(writer, source->who.rank);
+    at[TAG_FILE] = add_tag_int(writer, source->who.pid);
+    at[TAG_PASS] = add_tag_cell(writer, part->file);
+    at[TAG_END] = add_tag_cell(writer, part->pass_label.len ? part->pass_label : STR("unknown"));
+    return at[TAG_END] - at[TAG_ID];
 }
 
 static void free_writer(Sink *sink) {

@@ -3,10 +3,11 @@
 
 #include "model/plan.h"
 #include "model/sink.h"
+#include "syntax/csv_line.h"
 
 typedef struct {
     Sink *writer;
-    VEC(Str) names; /* of the columns, with the source columns */
+    Strs names; /* of the columns, with the source columns */
     Arena arena;
 } WideTable;
 
@@ -19,7 +20,7 @@ uint32_t wide_table_find(const WideTable *table, Str name);
 /* Gives the batch's rows their ids. Call it for each batch, in order. */
 void wide_table_number(WideTable *table, Batch *batch);
 
-/* Calls `visit` with the cells of each of the batch's numbered rows, as they are spelled. Uses the batch's `scratch`,
- * and leaves its `out` empty before the first call. Safe from many threads. */
+/* Calls `visit` with the cells of each of the batch's numbered rows, as they are spelled. Uses the batch's `scratch`.
+ * Safe from many threads. */
 void wide_table_each(const WideTable *table, Batch *batch, void (*visit)(void *context, const Str *cells),
                      void *context);
