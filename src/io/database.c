@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define LONGEST_VALUE (64 << 20)
@@ -34,10 +33,9 @@ bool database_fail(Database *database, const char *format, ...) {
 }
 
 static bool check_size(Database *database) {
-    struct stat file;
-    if (stat(database->path, &file) || (uint64_t)file.st_size == database->size)
+    if (!size_changed(database->path, database->size))
         return true;
-    database_fail(database, "its size changed while it was read; wait for the profiler to finish");
+    database_fail(database, SIZE_CHANGED);
     return database->damaged = false;
 }
 

@@ -29,6 +29,11 @@ bool location_of(const char *path, Spill *spill, Location *location, Error *erro
     return ok && spill_flush(spill, error);
 }
 
+bool size_changed(const char *path, uint64_t size) {
+    struct stat status;
+    return !stat(path, &status) && (uint64_t)status.st_size != size;
+}
+
 void stream_init(Stream *stream, Location location) {
     *stream = (Stream){.location = location, .fd = -1};
 }
@@ -77,7 +82,7 @@ static bool read_file(Stream *stream, Buf *out, size_t want, Error *error) {
         if (got < 0)
             return fail_errno(error, where->path, "read it");
         if (got == 0 || (size_t)got > want)
-            return fail(error, "%s: its size changed while it was read; wait for the profiler to finish", where->path);
+            return fail(error, "%s: " SIZE_CHANGED, where->path);
         out->len += (size_t)got;
         stream->file_offset += (uint64_t)got;
         want -= (size_t)got;

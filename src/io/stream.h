@@ -28,6 +28,11 @@ typedef struct {
  */
 bool location_of(const char *path, Spill *spill, Location *location, Error *error);
 
+#define SIZE_CHANGED "its size changed while it was read; wait for the profiler to finish"
+
+/* False also for a file that is gone. */
+bool size_changed(const char *path, uint64_t size);
+
 typedef enum { ENCODING_BYTES, ENCODING_UTF16LE, ENCODING_UTF16BE } Encoding;
 
 struct Stream {

@@ -150,6 +150,9 @@ static void add_incident(Incident *sum, const Incident *more) {
 static bool check_faults(Batch *batch) {
     const Input *input = batch->input;
     uint64_t rest = batch->offset + batch->consumed;
+    /* SQLite takes what is missing of a page for zeros. */
+    if (input_is_database(input) && size_changed(input->location.path, input->location.size))
+        return fail(&batch->error, "%s: " SIZE_CHANGED, input->location.path);
     if (!batch->fault.count && batch->in.len - batch->consumed > MAX_RECORD_BYTES)
         batch_refuse(batch, batch->in.at + batch->consumed,
                      "a record is over 64 MiB, which is the limit; look for an unclosed quote");

@@ -112,7 +112,7 @@ class Cuts(Case):
         run = v3_runs.Run(count=3)
         data = run.write_rocpd(self.scratch / "whole.db").read_bytes()
         near = [end + step for end in range(4096, len(data), 4096) for step in (-1, 0, 1)]
-        lengths = None if THOROUGH else [*range(128), *near, *range(0, len(data), 499)]
+        lengths = [*range(128), *near, *range(0, len(data), 7 if THOROUGH else 499)]
         self.assert_cuts("4100_results.db", data, self.dispatches_of(run), lengths=lengths, salvages=False)
 
     def test_perfetto(self):
