@@ -13,7 +13,7 @@
 #define LONGEST_NAME 100
 
 static char folder[] = "/dev/shm/rocmerge-fuzz-XXXXXX";
-static bool entered;
+static int home = -1; /* the working directory between inputs */
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
     (void)status, (void)type;
@@ -22,7 +22,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 void folder_clear(void) {
-    require(!entered || !nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS));
+    require(home < 0 || (!nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) && !fchdir(home)));
 }
 
 static void leave(void) {
@@ -31,8 +31,11 @@ static void leave(void) {
 }
 
 static void enter(void) {
-    require(entered || (mkdtemp(folder) && !chdir(folder) && !atexit(leave)));
-    entered = true;
+    if (home < 0) {
+        home = open(".", O_PATH);
+        require(home >= 0 && mkdtemp(folder) && !atexit(leave));
+    }
+    require(!chdir(folder));
 }
 
 /* A name that an earlier file or folder is in the way of gives no file. */

@@ -1,4 +1,4 @@
-/* A scratch folder, which is the working directory from the first call on. */
+/* A scratch folder, which is the working directory from a write until it is cleared. */
 #pragma once
 
 #include "base/buf.h"

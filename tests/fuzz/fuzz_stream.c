@@ -152,5 +152,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     else
         check_deflate(input, input.len * step / 256);
     buf_free(&file);
+    folder_clear();
     return 0;
 }
