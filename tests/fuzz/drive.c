@@ -8,41 +8,42 @@
 #include <csv.h>
 #include <unistd.h>
 
+#define JOB(...) (&(const RmOptions){__VA_ARGS__})
 #define CSV .output = "out.csv"
 #define JSON .output = "out.json"
 #define PERFETTO .output = "out.pftrace"
 
-static const RmOptions jobs[] = {
-    {CSV},
-    {JSON},
-    {PERFETTO},
-    {CSV, .table = "events"},
-    {CSV, .native = true},
-    {CSV, .table = "counters"},
-    {CSV, .table = "api", .raw_text = true},
-    {CSV, .table = "stats"},
-    {CSV, .table = "agents"},
-    {CSV, .table = "markers"},
-    {CSV, .table = "copies"},
-    {CSV, .sort = "time", .memory = "1K"},
-    {CSV, .passes = "stack"},
-    {CSV, .passes = "join", .check = true, .require_gpu = true},
-    {CSV, .gpu = "0-2", .name = "m", .min_duration = "100ns"},
-    {CSV, .align = "start", .time = "1us:1s"},
-    {JSON, .align = "collectives", .check = true},
-    {JSON, .align = "marker:forward", .drop_category = "cpu_op"},
-    {JSON, .step = "1-2"},
-    {JSON, .within = "a", .min_duration = "1us"},
-    {PERFETTO, .time = "1us:", .gpu = "0-1"},
-    {CSV, .summary = "kernels", .by = "source"},
-    {CSV, .summary = "ops"},
-    {CSV, .summary = "ranks"},
-    {CSV, .summary = "counters"},
-    {.output = "out.txt", .summary = "ops", .step = "1", .memory = "1K"},
-    {.output = "out.md", .summary = "kernels", .baseline = "in", .max_regression = "5"},
-    {.output = "out.html", .summary = "counters"},
-    {.output = "out", .format = "compute"},
-    {.output = "out/"},
+static const RmOptions *const jobs[] = {
+    JOB(CSV),
+    JOB(JSON),
+    JOB(PERFETTO),
+    JOB(CSV, .table = "events"),
+    JOB(CSV, .native = true),
+    JOB(CSV, .table = "counters"),
+    JOB(CSV, .table = "api", .raw_text = true),
+    JOB(CSV, .table = "stats"),
+    JOB(CSV, .table = "agents"),
+    JOB(CSV, .table = "markers"),
+    JOB(CSV, .table = "copies"),
+    JOB(CSV, .sort = "time", .memory = "1K"),
+    JOB(CSV, .passes = "stack"),
+    JOB(CSV, .passes = "join", .check = true, .require_gpu = true),
+    JOB(CSV, .gpu = "0-2", .name = "m", .min_duration = "100ns"),
+    JOB(CSV, .align = "start", .time = "1us:1s"),
+    JOB(JSON, .align = "collectives", .check = true),
+    JOB(JSON, .align = "marker:forward", .drop_category = "cpu_op"),
+    JOB(JSON, .step = "1-2"),
+    JOB(JSON, .within = "a", .min_duration = "1us"),
+    JOB(PERFETTO, .time = "1us:", .gpu = "0-1"),
+    JOB(CSV, .summary = "kernels", .by = "source"),
+    JOB(CSV, .summary = "ops"),
+    JOB(CSV, .summary = "ranks"),
+    JOB(CSV, .summary = "counters"),
+    JOB(.output = "out.txt", .summary = "ops", .step = "1", .memory = "1K"),
+    JOB(.output = "out.md", .summary = "kernels", .baseline = "in", .max_regression = "5"),
+    JOB(.output = "out.html", .summary = "counters"),
+    JOB(.output = "out", .format = "compute"),
+    JOB(.output = "out/"),
 };
 
 typedef struct {
@@ -133,7 +134,7 @@ void drive_options(RmOptions options, unsigned route) {
 }
 
 void drive(Str input) {
-    RmOptions options = jobs[take_byte(&input) % COUNT_OF(jobs)];
+    RmOptions options = *jobs[take_byte(&input) % COUNT_OF(jobs)];
     unsigned flags = take_byte(&input), route = take_byte(&input);
     options.salvage = flags & 1;
     options.report = flags & 2 ? "report" : NULL;

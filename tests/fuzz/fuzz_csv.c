@@ -30,7 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Str rest = buf_str(&input);
     for (int lines = 0; lines < MOST_LINES && rest.len; lines++) {
         size_t length = line_length(rest);
-        compare_scanners(rest, memchr(rest.at, ';', length) ? ';' : memchr(rest.at, '\t', length) ? '\t' : ',');
+        int separator = memchr(rest.at, ';', length) ? ';' : memchr(rest.at, '\t', length) ? '\t' : ',';
+        compare_scanners(rest, (char)separator);
         rest = str_from(rest, MIN(length + 1, rest.len));
     }
     drive(buf_str(&input));

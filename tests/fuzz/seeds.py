@@ -26,12 +26,12 @@ def packed(files):
 
 
 def with_choices(profiles):
-    """Each profile with the first four jobs, and with every third of the others."""
+    """Each profile with the first four jobs, and with every third of the others; a workload with all."""
     return [
         bytes([job, (job + n) % 4, 37 * (job + n) % 256]) + packed(files)
         for n, files in enumerate(profiles)
         for job in range(JOBS)
-        if job < 4 or (job + n) % 3 == 0
+        if job < 4 or (job + n) % 3 == 0 or "w/0/sysinfo.csv" in files
     ]
 
 
@@ -61,6 +61,7 @@ def csv_seeds():
             {"h.100.3/100_kernel_trace.csv": p.v3_kernels(odd), "h.100.3/100_hip_api_trace.csv": p.v3_api(odd)},
             {
                 "w/0/sysinfo.csv": "workload_name,gpu_model\nw,MI300\n",
+                "w/0/SQ_LEVEL_WAVES.csv": p.v2(p.dispatches(2, ["SQ_LEVEL_WAVES", "SQ_ACCUM_PREV_HIRES"], pid=103)),
                 "w/0/pmc_perf_0.csv": p.v2(a),
                 "w/0/pmc_perf_1.csv": p.compute_long(c),
             },
@@ -97,6 +98,8 @@ def json_seeds():
     unclosed = '[{"ph":"B","name":"\\u00e9\\ud83d\\ude00","pid":"p","ts":1e3},{"ph":"E","pid":"p","ts":2e3},'
     others = '[{"ph":"C","name":"c","pid":1,"ts":1,"args":{"v":1.5}},{"ph":"b","id":"0x1","cat":"c","pid":1,"ts":2}]'
     merged = '{"rocmerge":{"format":1,"sources":[{"id":0,"host":"h","rank":0,"files":["a"]}]},"traceEvents":[%s]}'
+    process = v3_runs.Run(count=1).as_json()
+    process["metadata"]["environment"] = {"RANK": "1", "WORLD_SIZE": "2", "ROCR_VISIBLE_DEVICES": "1,0"}
     return with_choices(
         [
             recorded("traces/legacy-export"),
@@ -107,7 +110,7 @@ def json_seeds():
             {"a.json": others},
             {"a.json": rocprof},
             {"m.json": merged % json.dumps(t.span("op", 1, 2, pid=1, correlation=3))},
-            {"7_results.json": v3_runs.json_text(v3_runs.Run(count=1).as_json())},
+            {"7_results.json": v3_runs.json_text(process)},
         ]
     )
 
