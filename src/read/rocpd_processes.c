@@ -28,14 +28,15 @@ static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) 
 }
 
 static void list_processes(RocpdProbe *probe) {
+    size_t count = (size_t)probe_ask(probe, "SELECT count(*) FROM \"rocpd_info_process$\"");
+    if (probe->input->container->processes.len + count > MAX_SOURCES && !probe->database.failed) {
+        database_fail(&probe->database, "it holds over 900,000 sources, which is the limit");
+        probe->database.damaged = false;
+    }
     sqlite3_stmt *rows = probe_prepare(probe, "SELECT p.id, p.pid, p.nid, n.hostname, p.guid, p.environment, p.extdata "
                                               "FROM \"rocpd_info_process$\" p LEFT JOIN \"rocpd_info_node$\" n "
                                               "ON n.id = p.nid ORDER BY p.id");
     while (database_step(&probe->database, rows)) {
-        if (probe->input->container->processes.len == MAX_SOURCES) {
-            database_fail(&probe->database, "it holds over 900,000 sources, which is the limit");
-            break;
-        }
         RocpdProcess *process = v3_process_new(probe->input->container, sizeof *process);
         Part *facts = &process->base.facts;
         process->suffix = arena_copy(&facts->arena, str_of(probe->suffix)).at;

@@ -84,6 +84,12 @@ class Limits(Case):
     def test_sources_of_rocprofv3_json(self):
         self.assert_refused("1_results.json", V3 + b",".join([b"{}"] * 900_001) + b"]}", "over 900,000 sources")
 
+    def test_sources_of_a_database(self):
+        path = v3_runs.Run(count=1).write_rocpd(self.dir / "1_results.db")
+        pids = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 900000) SELECT i, '' FROM n"
+        v3_runs.change(path, f"INSERT INTO rocpd_info_process$ (pid, guid) {pids}")
+        self.refuse(path, "--salvage", "-j", 16, limits=CAP, says="over 900,000 sources, which is the limit")
+
     def test_many_sources_within_the_limit(self):
         """Enough that they are counted first."""
         pids = range(1, 21_000)
