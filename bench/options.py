@@ -36,12 +36,11 @@ JOBS: list[tuple[str, list[str], list[str]]] = [
     ("trace", [], ["--name", "aten::|Launch|gemm"]),
     ("trace", [], ["--step", "2"]),
     ("trace", [], ["--time", "0:1s"]),
-    *((name, [], ["--summary"]) for name in ("wide", "passes", "trace")),
-    *((name, [], ["--summary=counters"]) for name in ("wide", "passes")),
-    *((name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kind in ("ops", "ranks")),
     ("trace", [], ["--summary=ops", "--memory", "8M"]),
     ("trace", [], ["--format", "html"]),
 ]
+JOBS += [(name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kind in ("kernels", "ops", "ranks")]
+JOBS += [(name, [], ["--summary=counters"]) for name in ("wide", "passes")]
 
 
 def one_trace(root: Path, name: str, scale: int, respell: Callable[[str], str]) -> Path:

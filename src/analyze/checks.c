@@ -117,8 +117,9 @@ void checks_run(Plan *plan, CheckOptions options) {
     static void (*const checks[])(Plan *) = {
         missing_rank,        check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
         check_damaged_files, check_empty_source,   check_duplicate_source, check_overlapping_merges, multiple_runs,
-        check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters,       check_straggler};
+        check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan);
+    check_straggler(plan, options.waiting);
     findings_settle(&plan->findings);
 }

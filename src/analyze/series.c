@@ -5,6 +5,8 @@
 #define FEWEST_MATCHES 3
 #define MOST_STAGGER 4
 #define FEWEST_STAGGERED 6
+/* Collectives that truly match end within microseconds of each other. */
+#define CLOSE_NS 20000
 
 static int compare_times(const void *a, const void *b) {
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
@@ -35,18 +37,27 @@ bool series_find_lag(Series fixed, Series moved, int64_t *best) {
     int64_t extra = fixed.count - moved.count, low = MIN(extra, 0), high = MAX(extra, 0);
     int64_t most = MIN(fixed.known, moved.known), least_spread = INT64_MAX, trial[TRIAL_MATCHES];
     *best = 0;
-    if (extra && (most < FEWEST_MATCHES || high + FEWEST_MATCHES > fixed.known || FEWEST_MATCHES - low > moved.known))
+    uint64_t least_distance = UINT64_MAX;
+    if (extra && most < FEWEST_MATCHES)
         return false;
+    /* Where the lag may lie beyond the collectives at hand, the best of the others must be close. */
+    bool may_be_beyond = extra && (high + most / 2 > fixed.known || most / 2 - low > moved.known);
+    low = MAX(low, most / 2 - moved.known);
+    high = MIN(high, fixed.known - most / 2);
     for (int64_t lag = low - MOST_STAGGER; lag <= high + MOST_STAGGER; lag++) {
         bool staggered = lag < low || lag > high;
         size_t count = series_differences(fixed, moved, lag, most / TRIAL_MATCHES + 1, trial);
         int64_t spread = 0;
-        if (staggered && count < FEWEST_STAGGERED)
+        if (!count || (staggered && count < FEWEST_STAGGERED))
             continue;
-        times_median(trial, count, &spread);
+        int64_t middle = times_median(trial, count, &spread);
+        uint64_t distance = middle < 0 ? 0 - (uint64_t)middle : (uint64_t)middle;
         spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 + 1 : spread;
-        *best = spread < least_spread ? lag : *best;
-        least_spread = MIN(least_spread, spread);
+        if (spread < least_spread || (spread == least_spread && distance < least_distance)) {
+            *best = lag;
+            least_spread = spread;
+            least_distance = distance;
+        }
     }
-    return true;
+    return !may_be_beyond || least_spread <= CLOSE_NS;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/plan.h"
+#include "model/waiting.h"
 
-/* Judges by the first collectives of each source, which its parts keep. */
-void check_straggler(Plan *plan);
+/* `waiting` is by Source_ID. If it is NULL, the first collectives of each source decide, which its parts keep. */
+void check_straggler(Plan *plan, const Waiting *waiting);

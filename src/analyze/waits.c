@@ -1,143 +1,97 @@
 #include "analyze/waits.h"
 
-#include "analyze/series.h"
+#include "analyze/meetings.h"
 
-/* A lag is found from this many of a series' first collectives. */
-#define MOST_KNOWN 2048
-
-typedef VEC(Collective) Collectives;
-
-/* One source's part in a series. */
-typedef struct {
-    int64_t lag;
-    bool matches;
-} Member;
-
-typedef VEC(Member) Members;
-
-/* One source's part in a collective. */
-typedef struct {
-    int64_t start;
-    uint64_t duration;
-    uint32_t source;
-    uint32_t members; /* of its series */
-} Arrival;
+/* A source arrives about last if it waits no more than one part in this many of the longest wait. */
+#define NEARLY_LAST 10
+/* Timestamps of one host's processes may be this far out of step. */
+#define CLOCK_SLACK_NS 100000
 
 typedef VEC(Arrival) Arrivals;
 
-typedef struct {
-    uint64_t duration;
-    uint32_t culprit, waiters;
-} Wait;
-
-bool waits_add(Waits *waits, const Source *source, Collective collective, Error *error) {
+bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error) {
     waits->sorter = waits->sorter ? waits->sorter : sorter_new(waits->budget);
     /* Stacked passes are other runs of the job. */
-    uint64_t series = str_hash(source->parts.at[0]->pass_label, collective.series);
-    return sorter_add(waits->sorter, (SortKey){{series, source->id, sort_signed(collective.start)}},
-                      BYTES_OF(collective), error);
+    collective.series = str_hash(source->parts.at[0]->pass_label, collective.series);
+    return arrivals_add(waits->sorter, (Arrival){collective, source->id, 0, counted}, error);
 }
 
-static bool is_in_run(const Sorted *record, SortKey first) {
-    return record && record->key.part[0] == first.part[0] && record->key.part[1] == first.part[1];
-}
-
-static bool read_series(Sorter *sorter, Collectives *known, Series *series, Error *error) {
-    SortKey first = sorter_peek(sorter)->key;
-    int64_t count = 0;
-    known->len = 0;
-    for (const Sorted *record = NULL; is_in_run(record = sorter_peek(sorter), first); count++) {
-        if (known->len < MOST_KNOWN)
-            vec_push(known, *(const Collective *)record->bytes.at);
-        if (!sorter_next(sorter, error))
-            return false;
-    }
-    *series = (Series){known->at, (int64_t)known->len, count};
-    return true;
-}
-
-typedef VEC(uint32_t) Counts;
-
-/* Matches each series' sources with its first. `sizes` gets how many match in each. */
-static bool find_members(Sorter *sorter, Members *members, Counts *sizes, Error *error) {
-    Collectives first = {0}, other = {0};
-    bool ok = sorter_start(sorter, error);
-    while (ok && sorter_peek(sorter)) {
-        uint64_t key = sorter_peek(sorter)->key.part[0];
-        Series fixed, moved;
-        uint32_t size = 1;
-        ok = read_series(sorter, &first, &fixed, error);
-        vec_push(members, (Member){0, true});
-        while (ok && sorter_peek(sorter) && sorter_peek(sorter)->key.part[0] == key) {
-            Member member = {0};
-            ok = read_series(sorter, &other, &moved, error);
-            member.matches = ok && series_find_lag(fixed, moved, &member.lag);
-            size += member.matches;
-            vec_push(members, member);
-        }
-        vec_push(sizes, size);
-    }
-    vec_free(&first);
-    vec_free(&other);
-    return ok;
-}
-
-/* Sorts the arrivals by the collective that they belong to. */
-static bool sort_arrivals(Sorter *sorter, Sorter *arrivals, Waiting *sources, Error *error) {
-    Members members = {0};
-    Counts sizes = {0};
-    bool ok = find_members(sorter, &members, &sizes, error) && sorter_start(sorter, error);
-    for (size_t member = 0, series = 0; ok && member < members.len; member++) {
-        SortKey first = sorter_peek(sorter)->key;
-        const Sorted *record = NULL;
-        for (int64_t place = members.at[member].lag; ok && is_in_run(record = sorter_peek(sorter), first); place++) {
-            const Collective *collective = (const Collective *)record->bytes.at;
-            Arrival arrival = {collective->start, (uint64_t)collective->end - (uint64_t)collective->start,
-                               (uint32_t)first.part[1], sizes.at[series]};
-            sources[arrival.source].collectives++;
-            ok = (!members.at[member].matches ||
-                  sorter_add(arrivals, (SortKey){{series, sort_signed(place), arrival.duration}}, BYTES_OF(arrival),
-                             error)) &&
-                 sorter_next(sorter, error);
-        }
-        series += !record || record->key.part[0] != first.part[0];
-    }
-    vec_free(&members);
-    vec_free(&sizes);
-    return ok;
-}
-
-/* At the edge of a window, the source that came last may not have recorded the collective. */
-static bool settle_collective(const Arrivals *arrivals, Sorter *waits, Waiting *sources, Error *error) {
-    if (arrivals->len < 2 || arrivals->len < arrivals->at[0].members)
-        return true;
+/* No source can leave before the last has come. If one on the same clock did, they were in different groups. */
+static bool can_be_one(const Plan *plan, const Arrivals *arrivals) {
     const Arrival *last = &arrivals->at[0];
-    uint32_t waiters = (uint32_t)arrivals->len - 1;
-    uint64_t mean = 0;
+    const Source *its = plan->sources.at[last->source];
     VEC_EACH (arrival, *arrivals) {
-        Wait wait = {arrival->duration - last->duration, last->source, waiters};
-        mean += wait.duration / waiters;
-        sources[arrival->source].matched++;
-        if (wait.duration &&
-            !sorter_add(waits, (SortKey){{arrival->source, sort_signed(arrival->start)}}, BYTES_OF(wait), error))
+        const Source *other = plan->sources.at[arrival->source];
+        TimeSpan common = {MAX(arrival->collective.start, last->collective.start),
+                           MIN(arrival->collective.end, last->collective.end)};
+        if (its->who.host.len && str_eq(its->who.host, other->who.host) && its->offset_ns == other->offset_ns &&
+            common.start > common.end && (uint64_t)common.start - (uint64_t)common.end > CLOCK_SLACK_NS)
             return false;
     }
-    sources[last->source].last_arrivals++;
-    sources[last->source].worst_ns = MAX(sources[last->source].worst_ns, mean);
     return true;
 }
 
-static bool sort_waits(Sorter *sorter, Sorter *waits, Waiting *sources, Error *error) {
+static void blame_the_late(const Arrivals *arrivals, Waiting *sources) {
+    uint64_t shortest = arrival_duration(&arrivals->at[0]);
+    uint64_t longest_wait = arrival_duration(&arrivals->at[arrivals->len - 1]) - shortest;
+    size_t late = 0;
+    double mean = 0;
+    VEC_EACH (arrival, *arrivals) {
+        late += arrival_duration(arrival) - shortest <= longest_wait / NEARLY_LAST;
+        mean += (double)(arrival_duration(arrival) - shortest) / (double)(arrivals->len - 1);
+    }
+    for (size_t i = 0; 2 * late <= arrivals->len && i < late; i++) {
+        Waiting *own = &sources[arrivals->at[i].source];
+        own->late++;
+        own->caused_ns += mean;
+        own->worst_ns = MAX(own->worst_ns, mean);
+    }
+}
+
+static void count_arrival(const Arrival *arrival, Waiting *own) {
+    own->first = own->collectives ? MIN(own->first, arrival->collective.start) : arrival->collective.start;
+    own->last = own->collectives ? MAX(own->last, arrival->collective.end) : arrival->collective.end;
+    own->collectives++;
+}
+
+/* At the edge of a recording, the source that came last may be missing, so most sources must be there. */
+static bool settle_collective(const Waits *waits, const Arrivals *arrivals, Waiting *sources, Error *error) {
+    const Arrival *last = &arrivals->at[0];
+    bool matches = arrivals->len > 1 && 2 * arrivals->len > last->members && can_be_one(waits->plan, arrivals);
+    bool is_counted = false, has_waits = false;
+    VEC_EACH (arrival, *arrivals) {
+        uint64_t wait = arrival_duration(arrival) - arrival_duration(last),
+                 start = sort_signed(arrival->collective.start);
+        SortKey key = {{arrival->source, MAX(start, sort_signed(waits->window.start)),
+                        MIN(start + wait, sort_signed(waits->window.end))}};
+        has_waits |= wait > 0;
+        if (!arrival->is_counted)
+            continue;
+        is_counted = true;
+        count_arrival(arrival, &sources[arrival->source]);
+        sources[arrival->source].matched += matches;
+        if (matches && key.part[1] < key.part[2] && !sorter_add(waits->sorter, key, BYTES_OF(last->source), error))
+            return false;
+    }
+    if (matches && is_counted && (has_waits || arrivals->len == last->members)) {
+        sources[last->source].last_arrivals++;
+        blame_the_late(arrivals, sources);
+    }
+    return true;
+}
+
+/* Leaves the waits in the sorter, by source and time. */
+static bool sort_waits(const Waits *waits, Sorter *by_collective, Waiting *sources, Error *error) {
     Arrivals arrivals = {0};
-    bool ok = sorter_start(sorter, error);
-    while (ok && sorter_peek(sorter)) {
-        SortKey first = sorter_peek(sorter)->key;
+    bool ok = sorter_start(by_collective, error);
+    while (ok && sorter_peek(by_collective)) {
+        SortKey first = sorter_peek(by_collective)->key;
         arrivals.len = 0;
-        for (const Sorted *record = NULL; ok && is_in_run(record = sorter_peek(sorter), first);) {
-            vec_push(&arrivals, *(const Arrival *)record->bytes.at);
-            ok = sorter_next(sorter, error);
-        }
-        ok = ok && settle_collective(&arrivals, waits, sources, error);
+        do {
+            vec_push(&arrivals, *(const Arrival *)sorter_peek(by_collective)->bytes.at);
+            ok = sorter_next(by_collective, error);
+        } while (ok && sorted_is_in_run(sorter_peek(by_collective), first));
+        ok = ok && settle_collective(waits, &arrivals, sources, error);
     }
     vec_free(&arrivals);
     return ok;
@@ -150,15 +104,14 @@ static bool unite_waits(Sorter *sorter, Waiting *sources, Error *error) {
     IntMap by_culprit = {0};
     bool ok = true;
     for (const Sorted *record = NULL; ok && (record = sorter_peek(sorter)) && record->key.part[0] == source;) {
-        const Wait *wait = (const Wait *)record->bytes.at;
-        uint64_t start = MAX(record->key.part[1], covered), end = record->key.part[1] + wait->duration;
+        uint32_t culprit = *(const uint32_t *)record->bytes.at;
+        uint64_t start = MAX(record->key.part[1], covered), end = record->key.part[2];
         if (end > start) {
-            uint64_t blamed = intmap_get(&by_culprit, wait->culprit) + end - start;
-            intmap_put(&by_culprit, wait->culprit, blamed);
-            own->waited_for = blamed > own->waited_for_ns ? wait->culprit : own->waited_for;
+            uint64_t blamed = intmap_get(&by_culprit, culprit) + end - start;
+            intmap_put(&by_culprit, culprit, blamed);
+            own->waited_for = blamed > own->waited_for_ns ? culprit : own->waited_for;
             own->waited_for_ns = MAX(own->waited_for_ns, blamed);
             own->waited_ns += end - start;
-            sources[wait->culprit].caused_ns += (end - start) / wait->waiters;
             covered = end;
         }
         ok = sorter_next(sorter, error);
@@ -167,19 +120,16 @@ static bool unite_waits(Sorter *sorter, Waiting *sources, Error *error) {
     return ok;
 }
 
-static bool resort(Waits *waits, bool (*step)(Sorter *, Sorter *, Waiting *, Error *), Waiting *sources, Error *error) {
-    Sorter *from = waits->sorter;
-    waits->sorter = sorter_new(waits->budget);
-    bool ok = step(from, waits->sorter, sources, error);
-    sorter_free(from);
-    return ok;
-}
-
 bool waits_settle(Waits *waits, Waiting *sources, Error *error) {
     if (!waits->sorter)
         return true;
-    bool ok = resort(waits, sort_arrivals, sources, error) && resort(waits, sort_waits, sources, error) &&
-              sorter_start(waits->sorter, error);
+    Sorter *by_collective = sorter_new(waits->budget);
+    bool ok = arrivals_match(waits->sorter, by_collective, error);
+    sorter_free(waits->sorter);
+    waits->sorter = sorter_new(waits->budget);
+    ok = ok && sort_waits(waits, by_collective, sources, error);
+    sorter_free(by_collective);
+    ok = ok && sorter_start(waits->sorter, error);
     while (ok && sorter_peek(waits->sorter))
         ok = unite_waits(waits->sorter, sources, error);
     return ok;

@@ -4,24 +4,17 @@
 
 #include "io/sorter.h"
 #include "model/plan.h"
+#include "model/waiting.h"
 
 typedef struct {
-    uint64_t collectives, matched, last_arrivals;
-    uint64_t waited_ns;  /* a union: it may wait in several collectives at once */
-    uint32_t waited_for; /* the Source_ID that it waited for longest, if it waited */
-    uint64_t waited_for_ns;
-    uint64_t caused_ns; /* how long the others waited for it, on average */
-    uint64_t worst_ns;  /* the same, in one collective */
-} Waiting;
-
-/* All zeros is empty, but for the budget. */
-typedef struct {
-    size_t budget; /* of each of the two sorters that it has at a time */
-    Sorter *sorter;
+    const Plan *plan;
+    size_t budget;   /* of each of the two sorters that it has at a time */
+    TimeSpan window; /* waiting outside it does not count */
+    Sorter *sorter;  /* NULL at first */
 } Waits;
 
-/* In any order. */
-bool waits_add(Waits *waits, const Source *source, Collective collective, Error *error);
+/* In any order. One that is not `counted` only tells the others who came last. */
+bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error);
 /* Fills in `sources`, which has a zeroed entry for each Source_ID. */
 bool waits_settle(Waits *waits, Waiting *sources, Error *error);
 void waits_free(Waits *waits);

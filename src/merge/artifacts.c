@@ -1,113 +1,17 @@
 #include "merge/artifacts.h"
 
+#include "merge/artifact_files.h"
 #include "merge/deliver.h"
-#include "merge/filter.h"
 #include "merge/summarise.h"
 #include "merge/writers.h"
 
-#include <dirent.h>
 #include <jansson.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#define TIMELINE "trace.json.gz"
-#define REPORT "report.json"
-#define TABLE_NAME_CHARS 32
 
 static const struct {
     const char *name;
     Format format;
-} summaries_files[] = {{"summary.csv", FORMAT_CSV}, {"report.html", FORMAT_HTML}, {"report.md", FORMAT_MARKDOWN}};
-
-static Str table_file(Table table, char name[TABLE_NAME_CHARS]) {
-    snprintf(name, TABLE_NAME_CHARS, "%s.csv", table_info[table].name);
-    return str_of(name);
-}
-
-static bool is_artifact(Str name) {
-    char room[TABLE_NAME_CHARS];
-    bool found = str_is(name, TIMELINE) || str_is(name, REPORT);
-    for (size_t i = 0; i < COUNT_OF(summaries_files); i++)
-        found |= str_is(name, summaries_files[i].name);
-    for (Table table = 0; table < TABLE_COUNT; table++)
-        found |= table != TABLE_EVENTS && str_eq(name, table_file(table, room));
-    return found;
-}
-
-static bool same_file(const char *one, const char *other) {
-    struct stat a, b;
-    return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-/* By what each name leads to, since a link in the folder would have the file behind it replaced. */
-void artifacts_mark_targets(Run *run) {
-    if (run->settings.format != FORMAT_FOLDER)
-        return;
-    Folder folder = {.path = str_of(run->settings.output)};
-    DIR *entries = opendir(folder.path.at);
-    for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
-        const char *path = folder_join(&folder, folder.path, str_of(entry->d_name));
-        struct stat status;
-        if (!is_artifact(str_of(entry->d_name)) || stat(path, &status))
-            continue;
-        VEC_EACH (input, run->inputs)
-            (*input)->is_target |=
-                (*input)->location.size == (uint64_t)status.st_size && same_file((*input)->location.path, path);
-    }
-    if (entries)
-        closedir(entries);
-    folder_close(&folder);
-}
-
-bool artifacts_are_in(const Run *run, const char *path) {
-    return same_file(run->settings.output, path);
-}
-
-/* The files that the report at this path lists, if it is an output folder's. */
-static void read_list(const char *path, Names *names) {
-    json_t *report = output_is_stream(path) ? NULL : json_load_file(path, 0, NULL);
-    const json_t *files = json_object_get(json_object_get(report, "output"), "files");
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        const char *name = json_string_value(json_array_get(files, i));
-        if (name && is_artifact(str_of(name)))
-            names_add(names, str_of(name));
-    }
-    json_decref(report);
-}
-
-/* The table that the run writes or sums up, if the folder has it; else the timeline, if it has that. */
-static Str best_file(const Run *run, const Names *listed, char name[TABLE_NAME_CHARS]) {
-    const Settings *settings = &run->settings;
-    bool wants_table = settings->summaries ? settings->summaries == SUMMARY_BIT(SUMMARY_COUNTERS)
-                                           : settings->format == FORMAT_CSV || settings->format == FORMAT_COMPUTE;
-    bool needs_ranges = criteria_use_windows(&settings->criteria) || settings->align != ALIGN_NONE;
-    Str table = table_file(settings->table == TABLE_COUNT ? TABLE_DISPATCHES : settings->table, name);
-    bool takes_table = wants_table && !needs_ranges && names_find(listed, table) != NOT_FOUND;
-    return takes_table || names_find(listed, STR(TIMELINE)) == NOT_FOUND ? table : STR(TIMELINE);
-}
-
-static void skip_repeats_beside(Run *run, size_t report) {
-    char name[TABLE_NAME_CHARS];
-    Names listed = {0};
-    Str folder = path_folder(run->inputs.at[report]->name);
-    read_list(run->inputs.at[report]->location.path, &listed);
-    Str best = best_file(run, &listed, name);
-    for (size_t i = 0; names_count(&listed) && i < run->inputs.len; i++) {
-        Input *input = run->inputs.at[i];
-        Str base = path_base(input->name);
-        bool is_timed = !str_is(base, "agents.csv") && !str_is(base, "stats.csv");
-        if (!input->named && !input->skipped && str_eq(path_folder(input->name), folder) && is_timed &&
-            names_find(&listed, base) != NOT_FOUND && !str_eq(base, best))
-            input_skip(input, "another file of this output folder serves this run better", false);
-    }
-    names_free(&listed);
-}
-
-void artifacts_skip_repeats(Run *run) {
-    VEC_EACH (input, run->inputs)
-        if (str_is(path_base((*input)->name), REPORT) && !(*input)->location.spill)
-            skip_repeats_beside(run, input_index);
-}
+} summaries_files[] = {
+    {ARTIFACT_SUMMARY, FORMAT_CSV}, {ARTIFACT_HTML, FORMAT_HTML}, {ARTIFACT_MARKDOWN, FORMAT_MARKDOWN}};
 
 static FolderFile *add_file(Artifacts *artifacts, Run *run, Str name) {
     artifacts->folder.path = str_of(run->settings.output);
@@ -140,11 +44,12 @@ static TableSet tables_with_records(const Run *run) {
 
 bool artifacts_write_records(Artifacts *artifacts, Run *run) {
     char name[TABLE_NAME_CHARS];
-    if (!add_records(artifacts, run, STR(TIMELINE), GOAL_TIMELINE, TABLE_COUNT))
+    if (!add_records(artifacts, run, STR(ARTIFACT_TIMELINE), GOAL_TIMELINE, TABLE_COUNT))
         return false;
     TableSet tables = tables_with_records(run);
     for (Table table = 0; table < TABLE_COUNT; table++)
-        if ((tables & TABLE_BIT(table)) && !add_records(artifacts, run, table_file(table, name), GOAL_TABLE, table))
+        if ((tables & TABLE_BIT(table)) &&
+            !add_records(artifacts, run, artifact_of_table(table, name), GOAL_TABLE, table))
             return false;
     return true;
 }
@@ -165,7 +70,7 @@ bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *su
     }
     VEC_EACH (file, artifacts->folder.files)
         names_add(&artifacts->written, (*file)->name);
-    names_add(&artifacts->written, STR(REPORT));
+    names_add(&artifacts->written, STR(ARTIFACT_REPORT));
     facts->files = &artifacts->written;
     VEC_EACH (source, run->plan.sources) {
         Tally tally = source_tally(*source);
@@ -175,14 +80,14 @@ bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *su
                                       : tally_records(&tally);
     }
     report_write(&run->plan, facts, &text);
-    return add_text(artifacts, run, REPORT, &text);
+    return add_text(artifacts, run, ARTIFACT_REPORT, &text);
 }
 
 /* Only what the earlier report lists is known to be rocmerge's. */
 static bool remove_stale(Folder *folder, Error *error) {
     Names listed = {0};
     bool ok = true;
-    read_list(folder_join(folder, folder->path, STR(REPORT)), &listed);
+    artifacts_read_list(folder_join(folder, folder->path, STR(ARTIFACT_REPORT)), &listed);
     VEC_EACH (name, listed.list)
         ok = ok && (folder_has(folder, *name) || folder_remove(folder, *name, error));
     names_free(&listed);

@@ -12,14 +12,6 @@ typedef struct {
     Names written;
 } Artifacts;
 
-/* Marks the inputs that the folder's files would replace. Call it before probing. */
-void artifacts_mark_targets(Run *run);
-/* An earlier output folder holds each record in its timeline and in a table. Skips the files that this run needs less.
- * Call it before probing. */
-void artifacts_skip_repeats(Run *run);
-/* Whether `path` is the output folder. */
-bool artifacts_are_in(const Run *run, const char *path);
-
 /* The timeline, and each table that has records. */
 bool artifacts_write_records(Artifacts *artifacts, Run *run);
 /* The rest, once the findings are said. */

@@ -110,20 +110,6 @@ void carry_adopt(Source *source) {
         (*part)->pass_label = carried->recorded_pass;
 }
 
-void carry_count_once(const Plan *plan, Source *source) {
-    Part *timeline = NULL;
-    VEC_EACH (part, source->parts)
-        timeline = !(*part)->layout && (*part)->tables && source_carried(source) ? *part : timeline;
-    VEC_EACH (each, source->parts) {
-        Part *part = *each;
-        part->also_in_timeline = timeline && part->layout;
-        if (part->also_in_timeline && plan->table == TABLE_EVENTS)
-            part->gives &= ~TIMED_TABLES;
-        else if (part->also_in_timeline)
-            timeline->gives &= ~part->tables;
-    }
-}
-
 /* `sources` maps the report's own Source_IDs to 1 + this run's. */
 static void add_finding(Plan *plan, const json_t *finding, const IntMap *sources) {
     FindingCode code = 0;

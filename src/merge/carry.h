@@ -8,7 +8,5 @@
 bool carry_read(Run *run);
 /* Gives the source what its carried part knows, if it has one. */
 void carry_adopt(Source *source);
-/* A task may write a timeline and tables of the same records. Leaves each output to the one that is of its kind. */
-void carry_count_once(const Plan *plan, Source *source);
 /* Puts the tasks' findings among those of the checks. */
 void carry_findings(Run *run);

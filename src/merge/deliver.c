@@ -36,8 +36,10 @@ static bool stream_once(Run *run, const Delivery *delivery, Output *output, Outp
     Sink *sink = delivery->new_sink(run, delivery->context);
     Filter filter = {0};
     bool filters = run->settings.criteria.first_option && run->goal != GOAL_CHECK;
-    bool ok = (!filters || lookahead(run, &filter, sink->takes_events)) &&
-              flow_run(run, sink, filters ? &filter : NULL, output);
+    bool ok = !filters || lookahead(run, &filter, sink->takes_events);
+    sink->window = filters ? filter_window(&filter) : ALL_TIME;
+    sink->is_filtered = filters;
+    ok = ok && flow_run(run, sink, filters ? &filter : NULL, output);
     if (ok && !sources_hold(&run->plan))
         ok = fail_as(&run->error, ERROR_REPLAN, "files of one rank repeat a profiler step");
     ok = ok && (sink->records || run->goal == GOAL_CHECK || outcome_explain_no_records(run));

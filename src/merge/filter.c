@@ -58,6 +58,15 @@ static bool overlaps_window(const Filter *filter, const View *view) {
     return view->start >= filter->earliest && start < (uint64_t)filter->criteria->to && (end > from || start >= from);
 }
 
+TimeSpan filter_window(const Filter *filter) {
+    TimeSpan window = ALL_TIME;
+    if (filter->criteria->has_window && __builtin_add_overflow(filter->earliest, filter->criteria->from, &window.start))
+        window.start = INT64_MAX;
+    if (filter->criteria->has_window && __builtin_add_overflow(filter->earliest, filter->criteria->to, &window.end))
+        window.end = INT64_MAX;
+    return window;
+}
+
 /* Everything but the name, which costs the most. */
 static bool passes(const Filter *filter, const View *view) {
     const Criteria *criteria = filter->criteria;

@@ -32,6 +32,9 @@ bool filter_in_windows(const Filter *filter, const SourceFilter *source, int64_t
 /* Whether the regular expression matches the JSON-escaped name. Remembers its answers in the batch. */
 bool filter_name_matches(const regex_t *regex, Str escaped, Batch *batch);
 
+/* That of --time, on the records' clock. */
+TimeSpan filter_window(const Filter *filter);
+
 /* Marks records `dropped`. Arrows are left to arrows.h, unless their own category is dropped. */
 void filter_mark(const Filter *filter, Batch *batch);
 void filter_free(Filter *filter);

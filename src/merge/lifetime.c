@@ -1,7 +1,7 @@
 #include "merge/lifetime.h"
 
 #include "analyze/checks.h"
-#include "merge/artifacts.h"
+#include "merge/artifact_files.h"
 #include "merge/carry.h"
 #include "merge/discover.h"
 #include "merge/planner.h"
@@ -31,8 +31,7 @@ bool run_find_inputs(Run *run) {
     bool ok = run->options->carry.len ? carry_read(run) : !run->options->sources || sources_file_read(run);
     if (!ok || !discover(run))
         return false;
-    artifacts_mark_targets(run);
-    artifacts_skip_repeats(run);
+    artifacts_mark_inputs(run);
     size_t share = MOST_COLLECTIVES / MAX(run->inputs.len, 1);
     bool looks = (run->settings.finds_all || run->settings.summaries) && !run->is_baseline;
     for (size_t i = 0; looks && i < count_batches(run); i++)
@@ -40,9 +39,11 @@ bool run_find_inputs(Run *run) {
     return true;
 }
 
-void run_check(Run *run) {
+void run_check(Run *run, const Summaries *summaries) {
     const RmOptions *options = run->options;
+    bool is_filtered = options->rank || options->host || run->settings.criteria.first_option;
     checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
+                                          .waiting = is_filtered ? NULL : summaries->waiting,
                                           .requires_gpu = options->require_gpu,
                                           .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
     carry_findings(run);

@@ -137,6 +137,30 @@ static void count_kernels_once(const Plan *plan, Source *source) {
     }
 }
 
+/* A share or an output folder has records both in a timeline and in tables. Each output takes them from its own kind,
+ * unless the timeline lacks dispatches, which had no times. */
+static void count_timeline_once(const Plan *plan, Source *source) {
+    Part *timeline = NULL;
+    uint64_t dispatches = 0;
+    VEC_EACH (part, source->parts) {
+        if (!(*part)->layout && (*part)->tables && (source_carried(source) || (*part)->input->is_artifact))
+            timeline = *part;
+        dispatches += (*part)->layout ? (*part)->tally.records[TABLE_DISPATCHES] : 0;
+    }
+    bool is_partial = timeline && timeline->input->surveyed && dispatches > timeline->tally.kernels;
+    VEC_EACH (each, source->parts) {
+        Part *part = *each;
+        bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
+        part->also_in_timeline = is_partial ? part == timeline : timeline && is_table;
+        if (part->also_in_timeline && (is_partial || plan->table == TABLE_EVENTS))
+            part->gives &= ~TIMED_TABLES;
+        else if (part->also_in_timeline)
+            timeline->gives &= ~part->tables;
+        else if (is_partial && is_table)
+            part->gives |= part->tables & ~part->outranked;
+    }
+}
+
 static void settle_source(Run *run, Source *source, uint32_t id) {
     const RmOptions *options = run->options;
     source->id = id;
@@ -148,7 +172,7 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
     VEC_EACH (part, source->parts)
         if ((*part)->gives && !(*part)->layout && run->plan.table >= TABLE_API)
             (*part)->gives |= (*part)->tally.event_tables & run->plan.reads;
-    carry_count_once(&run->plan, source);
+    count_timeline_once(&run->plan, source);
     VEC_EACH (part, source->parts)
         VEC_EACH (odd, (*part)->odd_ids.list)
             names_add(&source->odd_ids, *odd);

@@ -83,7 +83,7 @@ static bool stream(Run *run, Products *products) {
 }
 
 static void judge(Run *run, Products *products, bool streamed) {
-    run_check(run);
+    run_check(run, &products->summaries);
     if (streamed && run->options->baseline)
         baseline_compare(&products->baseline, run, &products->summaries);
     summaries_mark_stragglers(&products->summaries, &run->plan.findings);

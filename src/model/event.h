@@ -104,6 +104,8 @@ typedef struct {
     int64_t start, end;
 } TimeSpan;
 
+#define ALL_TIME ((TimeSpan){INT64_MIN, INT64_MAX})
+
 /* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */
 TimeSpan event_exact_span(const Event *event);
 

@@ -62,6 +62,7 @@ struct Input {
     bool named;          /* it is that PATH */
     bool is_target;      /* the run is to replace it */
     bool rocmerge_wrote; /* it is a merged table or timeline */
+    bool is_artifact;    /* it is one of the files of an output folder */
     bool is_summary;     /* rocmerge wrote it, and it is no such thing */
     uint32_t task;       /* under --share, 1 + the number of the one that reads it; or 0 */
 
@@ -168,7 +169,7 @@ struct Part {
     bool other_run;        /* than the file of its name in a better format */
     TableSet outranked;    /* its tables that another format gives */
     const char *left_out;  /* why it gives less than it has */
-    bool also_in_timeline; /* a share wrote its records both ways */
+    bool also_in_timeline; /* rocmerge wrote its records both ways, and the other file counts */
     bool in_workload;
     bool derived; /* joined from other files by rocprofiler-compute */
 };

@@ -101,17 +101,15 @@ static SheetRow sum_of(const Sheet *sheet, const SheetRows *rest, Arena *arena) 
         sum.cells[column_index] = arena_copy(arena, buf_str(&text));
     }
     buf_free(&text);
-    sum.hidden = true;
+    sum.is_rest = true;
     return sum;
 }
 
 SheetRows sheet_excerpt(const Sheet *sheet, size_t most, Arena *arena) {
     SheetRows shown = {0}, rest = {0};
     VEC_EACH (row, sheet->rows) {
-        SheetRow copy = *row;
-        copy.hidden = false;
         SheetRows *to = (!row->hidden && shown.len < most) || (row->alarm && most) ? &shown : &rest;
-        vec_push(to, copy);
+        vec_push(to, *row);
     }
     if (rest.len)
         vec_push(&shown, sum_of(sheet, &rest, arena));

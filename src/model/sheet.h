@@ -26,6 +26,8 @@ typedef struct {
     Str *cells;      /* each with a NUL after it; empty if not measured */
     uint32_t source; /* its Source_ID, where rows are by source */
     bool hidden;     /* by --top */
+    bool is_rest;    /* it sums the rows that an excerpt leaves out */
+    bool is_waiting; /* its time is that of collectives */
     bool alarm;      /* a straggler or a regression, which --top does not hide */
 } SheetRow;
 
@@ -58,7 +60,7 @@ void sheet_put_source(Sheet *sheet, const Source *source);
 static inline bool sheet_row_shows(const SheetRow *row) {
     return !row->hidden || row->alarm;
 }
-/* The first `most` rows that show, and any alarms after them, then one `hidden` row that sums the rest. Free it as a
+/* The first `most` rows that show, and any alarms after them, then one row that sums the rest. Free it as a
  * VEC. */
 SheetRows sheet_excerpt(const Sheet *sheet, size_t most, Arena *arena);
 

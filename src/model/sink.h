@@ -17,6 +17,10 @@ struct Sink {
     void (*end)(Sink *sink, Buf *out);
     void (*free)(Sink *sink);
 
+    /* Set for it before the first record. */
+    TimeSpan window; /* of --time; records that overlap it come whole */
+    bool is_filtered;
+
     uint64_t records; /* taken so far */
     uint32_t columns;
 };

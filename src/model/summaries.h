@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/sheet.h"
+#include "model/waiting.h"
 
 /* In the order of RM_SUMMARIES. */
 typedef enum { SUMMARY_KERNELS, SUMMARY_OPS, SUMMARY_RANKS, SUMMARY_COUNTERS, SUMMARY_COUNT } SummaryKind;
@@ -29,8 +30,10 @@ typedef struct {
 
 typedef struct {
     Sheet sheets[SUMMARY_COUNT];
-    VEC(Usage) usages; /* come with the ranks sheet, in whose arena they lie */
-    bool one_clock;    /* the usages' starts can be compared */
+    VEC(Usage) usages;      /* come with the ranks sheet, in whose arena they lie */
+    bool one_clock;         /* the usages' starts can be compared */
+    const Waiting *waiting; /* by Source_ID; likewise */
+    uint64_t untimed;       /* dispatches that have no duration, and so are in no sum */
 } Summaries;
 
 static inline void summaries_free(Summaries *summaries) {

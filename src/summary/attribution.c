@@ -38,6 +38,7 @@ static bool add_by_time(Attribution *self, const Tuple *tuple) {
 static void add_orphan(Attribution *self, Orphan orphan, Charge charge, bool is_kept) {
     self->orphans[orphan].records += is_kept;
     self->orphans[orphan].ns += charge.ns;
+    self->orphans[orphan].collective_ns += MIN(charge.collective_ns, charge.ns);
 }
 
 bool attribution_take(Attribution *self, const Work *work) {
@@ -51,6 +52,8 @@ bool attribution_take(Attribution *self, const Work *work) {
         tuple.kind = IS_GPU_WORK;
         tuple.external_id = work_external_id(work, context->scratch);
         *(work->dropped ? &tuple.charge.unnamed_ns : &tuple.charge.ns) = work_duration(work);
+        if (work->kind == EVENT_KERNEL && context_label(context, context_name_of(context, work))->is_collective)
+            tuple.charge.collective_ns = work_duration(work);
         self->has_gpu_records = true;
         self->has_external_ids |= tuple.external_id && tuple.external_id != correlation;
         return work->dropped == DROPPED || add_by_id(self, &self->by_correlation, correlation, &tuple);
@@ -60,7 +63,7 @@ bool attribution_take(Attribution *self, const Work *work) {
         tuple.kind = IS_LAUNCH;
         tuple.thread = work_thread(work);
         tuple.name = context_name_of(context, work);
-        self->has_launches = true;
+        self->has_launches |= correlation != 0;
         return add_by_time(self, &tuple) &&
                (!correlation || add_by_id(self, &self->by_correlation, correlation, &tuple));
     }
@@ -122,6 +125,7 @@ static bool match_operator(Attribution *self, Tuple *work, Tuple *holder, uint64
     (void)id;
     if (holder) {
         holder->charge.ns += work->charge.ns;
+        holder->charge.collective_ns += work->charge.collective_ns;
         holder->charge.unnamed_ns += work->charge.unnamed_ns;
         return true;
     }
@@ -151,6 +155,7 @@ typedef struct {
     TimeSpan span;
     Call call;
     size_t owner; /* how deep the innermost operator is, itself included, or 0 */
+    size_t children;
     bool is_operator, is_wanted;
 } Frame;
 
@@ -177,7 +182,9 @@ static void pop(Stack *stack) {
 }
 
 static void charge(Frame *frame, Charge charge) {
-    frame->call.self_gpu += charge.ns + (frame->is_wanted ? charge.unnamed_ns : 0);
+    uint64_t counted = charge.ns + (frame->is_wanted ? charge.unnamed_ns : 0);
+    frame->call.self_gpu += counted;
+    frame->call.collective_gpu += MIN(charge.collective_ns, counted);
 }
 
 /* An operator that outlasts another is not inside it. A launch that does, as with whole microseconds, is. */
@@ -196,8 +203,10 @@ static void push(Stack *stack, const Tuple *tuple) {
                         .self_cpu = (uint64_t)frame.span.end - (uint64_t)frame.span.start};
     frame.owner = frame.is_operator ? stack->frames.len + 1 : parent ? parent->owner : 0;
     frame.is_wanted = (parent && parent->is_wanted) || (frame.is_operator && tuple->is_kept);
-    if (parent)
+    if (parent) {
         parent->call.self_cpu -= MIN(frame.call.self_cpu, parent->call.self_cpu);
+        parent->call.only_recurses = !parent->children++ && frame.is_operator && tuple->name == parent->call.name;
+    }
     if (frame.is_operator) {
         uint64_t open = intmap_get(&stack->open, tuple->name);
         frame.call.is_outermost = open <= 1;

@@ -9,21 +9,24 @@
 /* GPU time. What only --name dropped counts after all, if it ran under an operator that --name keeps. */
 typedef struct {
     uint64_t ns, unnamed_ns;
+    uint64_t collective_ns; /* of both */
 } Charge;
 
 /* One call of an operator. */
 typedef struct {
     uint32_t name;
-    bool is_kept;      /* by the filters */
-    bool is_outermost; /* of those of its name */
+    bool is_kept;       /* by the filters */
+    bool is_outermost;  /* of those of its name */
+    bool only_recurses; /* all that it did was to call itself, so it is no call of its own */
     uint64_t self_cpu, self_gpu, total_gpu;
+    uint64_t collective_gpu; /* of self_gpu */
 } Call;
 
 typedef enum { ORPHAN_OF_GRAPH, ORPHAN_BEFORE_WINDOW, ORPHAN_UNATTRIBUTED, ORPHAN_COUNT } Orphan;
 
 typedef struct {
     uint64_t records;
-    uint64_t ns;
+    unsigned __int128 ns, collective_ns;
 } Orphans;
 
 /* All zeros is empty, but for the context. */

@@ -38,13 +38,14 @@ void costs_add(Costs *costs, Cost cost) {
     buf_free(&key);
     if (number == costs->list.len)
         vec_push(&costs->list, (Cost){.name = arena_copy(&costs->stems.text, cost.name)});
+    costs->list.at[number].is_waiting |= cost.is_waiting;
     costs->list.at[number].calls += cost.calls;
     costs->list.at[number].total += cost.total;
 }
 
 /* A time that was not measured counts as none. */
 static Cost cost_of(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {
-    Cost cost = {.name = row->cells[0]};
+    Cost cost = {.name = row->cells[0], .is_waiting = row->is_waiting};
     parse_wide(row->cells[sheet_find(sheet, "Calls")], &cost.calls);
     parse_wide(row->cells[sheet_find(sheet, cost_column(kind))], &cost.total);
     return cost;
@@ -60,15 +61,16 @@ void costs_free(Costs *costs) {
     vec_free(&costs->list);
 }
 
-static bool is_waiting(Str name, SummaryKind kind) {
-    return kind == SUMMARY_OPS ? name_is_communication(name) : kernel_is_collective(name);
-}
-
-static Wide gated_total(const Costs *costs, SummaryKind kind) {
-    Wide total = 0;
-    VEC_EACH (cost, costs->list)
-        total += is_waiting(cost->name, kind) ? 0 : cost->total;
-    return total;
+/* A saved summary does not tell which operators ran collectives, so this run does, or else the name. */
+static Cost gated_sum(const Costs *costs, const Costs *now) {
+    Cost sum = {0};
+    VEC_EACH (cost, costs->list) {
+        const Cost *own = costs_find(now, cost->name);
+        bool is_waiting = own ? own->is_waiting : cost->is_waiting || name_is_communication(cost->name);
+        sum.calls += cost->calls;
+        sum.total += is_waiting ? 0 : cost->total;
+    }
+    return sum;
 }
 
 static double per_call(Cost cost) {
@@ -123,11 +125,13 @@ static const char *compare_row(Comparison *self, SheetRow *row, Cost now, Cost b
         buf_printf(&self->text, "%.2f", 100 * (per_call(now) - per_call(before)) / per_call(before));
         set_cell(self, row, CHANGE);
     }
-    if (is_waiting(now.name, self->kind))
+    if (now.is_waiting)
         return "collective";
     bool matters = (now.total && now.total * GATED_SHARE >= self->total) ||
                    (before.total && before.total * GATED_SHARE >= self->baseline_total);
-    row->alarm = matters && grew_past(now, before, self->limit);
+    /* No kernel takes no time: its timestamps were lost. */
+    bool lost_its_time = self->kind == SUMMARY_KERNELS && !now.total && self->limit != NO_LIMIT;
+    row->alarm = matters && (lost_its_time || grew_past(now, before, self->limit));
     if (!row->alarm)
         return "";
     human_add_name(&self->text, now.name, NAME_IN_MESSAGE);
@@ -150,7 +154,7 @@ static void add_vanished(Comparison *self, Cost before, bool hidden) {
 
 static void compare_totals(Comparison *self, bool any_matches) {
     Buf *text = &self->text;
-    buf_add_text(text, "the GPU time without collectives is ");
+    buf_printf(text, "the %s time without collectives is ", self->kind == SUMMARY_OPS ? "GPU" : "kernel");
     add_growth(text, (double)self->total, (double)self->baseline_total);
     if (grew_past((Cost){.calls = 1, .total = self->total}, (Cost){.calls = 1, .total = self->baseline_total},
                   self->limit))
@@ -163,7 +167,8 @@ static void compare_totals(Comparison *self, bool any_matches) {
     names_add(&self->sheet->notes, buf_str(text));
 }
 
-void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline, int64_t limit, Findings *findings) {
+void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
+                           Findings *findings) {
     static const SheetColumn columns[ADDED_COLUMNS] = {
         [BASE_CALLS] = {"BaselineCalls", "Calls before", SHOW_COUNT, .adds = true},
         [BASE_TOTAL] = {"BaselineTotalNs", "Total before", SHOW_TIME, .adds = true, .optional = true},
@@ -171,10 +176,14 @@ void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline
         [CHANGE] = {"ChangePercent", "Change", .show = SHOW_CHANGE},
         [STATUS] = {"Status", "Status", .show = SHOW_TEXT},
     };
+    Sheet *sheet = &summaries->sheets[kind];
     Costs now = {0};
     costs_add_sheet(&now, sheet, kind);
-    Comparison self = {
-        sheet, kind, limit, findings, gated_total(&now, kind), gated_total(baseline, kind), sheet->columns.len, {0}};
+    Cost sum = gated_sum(&now, &now), baseline_sum = gated_sum(baseline, &now);
+    if (limit != NO_LIMIT && summaries->untimed && sum.calls < baseline_sum.calls)
+        findings_add(findings, FINDING_REGRESSION, NULL,
+                     "calls are missing, and dispatches without timestamps cannot be compared");
+    Comparison self = {sheet, kind, limit, findings, sum.total, baseline_sum.total, sheet->columns.len, {0}};
     /* People get the differences in the room of the spread. */
     VEC_EACH (column, sheet->columns) {
         column->heading = column->optional ? NULL : column->heading;
@@ -187,8 +196,8 @@ void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline
         Cost cost = cost_of(sheet, row, kind), before = found ? *found : (Cost){0};
         row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
         /* A name counts only if it has time to compare, unless none has. */
-        any_matches |= before.calls && ((before.total && cost.total && !is_waiting(cost.name, kind)) ||
-                                        (!self.total && !self.baseline_total));
+        any_matches |=
+            before.calls && ((before.total && cost.total && !cost.is_waiting) || (!self.total && !self.baseline_total));
         hides |= row->hidden;
     }
     VEC_EACH (before, baseline->list)

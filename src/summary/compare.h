@@ -8,6 +8,7 @@
 typedef struct {
     Str name;
     Wide calls, total;
+    bool is_waiting; /* known only of a run's own rows */
 } Cost;
 
 /* All zeros is empty. */
@@ -29,4 +30,5 @@ void costs_free(Costs *costs);
 
 /* Adds the baseline's columns and its vanished names to the sheet, and raises `regression` where growth is over the
  * limit, which is in thousandths of a percent. */
-void compare_with_baseline(Sheet *sheet, SummaryKind kind, const Costs *baseline, int64_t limit, Findings *findings);
+void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
+                           Findings *findings);

@@ -50,7 +50,8 @@ void gatherer_open(Gatherer *gatherer, const Plan *plan, GatherOptions options) 
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
         sorters += options.kinds & SUMMARY_BIT(kind) ? kinds[kind].sorters : 0;
     gatherer->sink = (Sink){.takes_all = options.kinds != SUMMARY_BIT(SUMMARY_COUNTERS), .order = order};
-    gatherer->context = (Context){.plan = plan,
+    gatherer->context = (Context){.sink = &gatherer->sink,
+                                  .plan = plan,
                                   .by_source = options.by_source,
                                   .top = options.top,
                                   .sort_budget = options.memory / MAX(sorters, 1)};
@@ -61,6 +62,7 @@ void gatherer_open(Gatherer *gatherer, const Plan *plan, GatherOptions options) 
 
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     gatherer->context.error = error;
+    summaries->untimed = gatherer->untimed;
     bool ok = end_source(gatherer);
     VEC_EACH (each, gatherer->summarisers)
         ok = ok && (*each)->finish(*each, summaries);

@@ -2,10 +2,13 @@
 #include "summary/attribution.h"
 #include "write/stats_pool.h"
 
+/* An operator stands for collectives if more of its GPU time than this is theirs. */
+#define WAITING_PERCENT 90
+
 typedef struct {
     Group group;
     uint64_t calls;
-    Wide self_cpu, self_gpu, total_gpu;
+    Wide self_cpu, self_gpu, total_gpu, collective_gpu;
     bool gpu_is_measured;
 } Operator;
 
@@ -26,7 +29,8 @@ static void add_call(void *context, const Call *call) {
     if (!call->is_kept && !call->total_gpu)
         return;
     Operator *row = groups_find(&self->operators, self->base.context, self->source, call->name);
-    row->calls++;
+    row->calls += !call->only_recurses;
+    row->collective_gpu += call->collective_gpu;
     row->self_cpu += call->self_cpu;
     row->self_gpu += call->self_gpu;
     row->total_gpu += call->is_outermost ? call->total_gpu : 0;
@@ -45,8 +49,9 @@ static bool end_source(Summariser *base, const Source *source) {
         Operator *row =
             groups_find(&self->operators, base->context, source, context_name(base->context, str_of(names[kind])));
         row->calls += orphans->records;
-        row->self_gpu += orphans->ns;
-        row->total_gpu += orphans->ns;
+        row->self_gpu += (Wide)orphans->ns;
+        row->total_gpu += (Wide)orphans->ns;
+        row->collective_gpu += (Wide)orphans->collective_ns;
         row->gpu_is_measured = true;
     }
     attribution_free(&self->attribution);
@@ -91,7 +96,9 @@ static bool finish(Summariser *base, Summaries *summaries) {
             whole += rows[i].self_gpu;
         for (const Operator *row = &rows[first]; row < &rows[end]; row++) {
             context_begin_row(base->context, sheet, &row->group, (size_t)(row - rows) - first);
-            put_wide(sheet, row->calls, true);
+            sheet->rows.at[sheet->rows.len - 1].is_waiting =
+                row->collective_gpu * 100 > row->self_gpu * WAITING_PERCENT;
+            put_wide(sheet, MAX(row->calls, 1), true);
             put_wide(sheet, row->self_cpu, true);
             put_wide(sheet, row->self_gpu, row->gpu_is_measured);
             put_wide(sheet, row->total_gpu, row->gpu_is_measured);

@@ -42,24 +42,26 @@ static bool take(Summariser *base, const Work *work) {
     Context *context = base->context;
     Rank *rank = &self->ranks[work->part->source->id];
     rank->has_gpu_records |= work_is_gpu_time(work);
-    if (work->dropped || !work->is_placed)
-        return true;
-    rank->span = rank->is_timed
-                     ? (TimeSpan){MIN(rank->span.start, work->span.start), MAX(rank->span.end, work->span.end)}
-                     : work->span;
-    rank->is_timed = true;
     Collective collective;
     bool may_be_collective = work->kind != EVENT_KERNEL ||
                              (work->is_slice && context_label(context, context_name_of(context, work))->is_collective);
     bool is_collective = may_be_collective && work_collective(work, &collective);
+    /* The filters may drop just the collectives of the source that came last, which are the short ones. */
+    if (is_collective && !waits_add(&self->waits, work->part->source, collective, !work->dropped, context->error))
+        return false;
+    TimeSpan window = context->sink->window,
+             span = {MAX(work->span.start, window.start), MIN(work->span.end, window.end)};
+    if (work->dropped || !work->is_placed || span.end < span.start)
+        return true;
+    rank->span = rank->is_timed ? (TimeSpan){MIN(rank->span.start, span.start), MAX(rank->span.end, span.end)} : span;
+    rank->is_timed = true;
     if (!is_collective && !work_is_gpu_time(work))
         return true;
     Kind kind = work->kind == EVENT_KERNEL ? (is_collective ? IS_GPU_COLLECTIVE : IS_COMPUTE)
                                            : (is_collective ? IS_CPU_COLLECTIVE : IS_COPY);
     self->intervals = self->intervals ? self->intervals : sorter_new(context->sort_budget);
-    return sorter_add(self->intervals, (SortKey){{sort_signed(work->span.start), sort_signed(work->span.end), kind}},
-                      STR(""), context->error) &&
-           (!is_collective || waits_add(&self->waits, work->part->source, collective, context->error));
+    return sorter_add(self->intervals, (SortKey){{sort_signed(span.start), sort_signed(span.end), kind}}, STR(""),
+                      context->error);
 }
 
 static uint64_t length_of(TimeSpan span) {
@@ -186,8 +188,10 @@ static bool finish(Summariser *base, Summaries *summaries) {
     Ranks *self = (Ranks *)base;
     const Plan *plan = base->context->plan;
     Sheet *sheet = &summaries->sheets[SUMMARY_RANKS];
-    Waiting *waiting = mem_new(plan->sources.len, sizeof *waiting);
-    bool ok = waits_settle(&self->waits, waiting, base->context->error), has_collectives = false;
+    Waiting *waiting = arena_new(&sheet->arena, plan->sources.len, sizeof *waiting);
+    self->waits.window = base->context->sink->window;
+    bool ok = waits_settle(&self->waits, waiting, base->context->error);
+    uint64_t collectives = 0, matched = 0;
     sheet->title = "Ranks";
     sheet_add_source_columns(sheet);
     sheet_add_columns(sheet, columns, COUNT_OF(columns));
@@ -198,14 +202,19 @@ static bool finish(Summariser *base, Summaries *summaries) {
             add_row(sheet, plan, source, rank, &waiting[source->id]);
         if (rank->is_timed)
             add_usage(summaries, source, rank);
-        has_collectives |= waiting[source->id].collectives > 0;
+        collectives += waiting[source->id].collectives;
+        matched += waiting[source->id].matched;
     }
-    if (has_collectives)
+    if (collectives)
         names_add(
             &sheet->notes,
             STR("Exposed: collective time that compute does not hide. Last: collectives that it arrived at last."));
+    if (matched < collectives - collectives / 10)
+        names_add(&sheet->notes, STR("Many collectives match no other source's, and their waiting is not counted."));
+    if (base->context->sink->is_filtered)
+        names_add(&sheet->notes, STR("Work that the filters dropped counts as idle time."));
     summaries->one_clock = share_a_clock(plan, self->ranks);
-    free(waiting);
+    summaries->waiting = waiting;
     return ok;
 }
 
@@ -222,6 +231,6 @@ Summariser *ranks_summariser(Context *context) {
     Ranks *self = mem_new(1, sizeof *self);
     *self = (Ranks){.base = {context, take, end_source, finish, free_ranks},
                     .ranks = mem_new(context->plan->sources.len, sizeof(Rank)),
-                    .waits.budget = context->sort_budget};
+                    .waits = {.plan = context->plan, .budget = context->sort_budget}};
     return &self->base;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/plan.h"
+#include "model/sink.h"
 #include "model/summaries.h"
 #include "summary/work.h"
 
@@ -10,8 +11,9 @@ typedef struct {
     bool is_collective, launches_graph;
 } Label;
 
-/* What the summarisers of one run share. All zeros is empty, but for the first four. */
+/* What the summarisers of one run share. */
 typedef struct {
+    const Sink *sink;
     const Plan *plan;
     bool by_source;
     size_t top;         /* or SIZE_MAX */

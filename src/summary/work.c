@@ -39,6 +39,10 @@ bool work_is_operator(const Work *work) {
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (str_is(category, others[i]))
             return false;
+    /* rocprof's calls of the runtime have no category. */
+    Str name = work->row ? cell_inside(row_name(work->row)) : work->event->name;
+    if (!category.len && (str_starts(name, "hip") || str_starts(name, "__hip") || str_starts(name, "hsa_")))
+        return false;
     /* The oldest PyTorch repeats each operator there, timed by GPU events. */
     return work->row || !str_is(work->event->pid, "CUDA functions");
 }

@@ -6,7 +6,7 @@
 #define MOST_TABLE_BYTES 260000
 #define MOST_ROWS 1024
 #define NAME_WIDTH 100
-#define MOST_NAME_BYTES 1500
+#define MOST_NAME_BYTES 8000
 
 static void add_message(Buf *out, const RmMessage *message, Str text) {
     const char *level = message->level == RM_WARNING ? "warning" : "note";
@@ -67,13 +67,13 @@ static void add_table(Buf *out, const Sheet *sheet, const bool *shown, size_t mo
             buf_printf(out, "<th scope=col%s>%s</th>", column->show <= SHOW_TEXT ? " class=text" : "", column->heading);
     buf_add_text(out, "</tr></thead>\n<tbody>");
     VEC_EACH (row, rows) {
-        buf_add_text(out, row->hidden ? "</tbody><tfoot><tr>" : row->alarm ? "<tr class=alarm>" : "<tr>");
+        buf_add_text(out, row->is_rest ? "</tbody><tfoot><tr>" : row->alarm ? "<tr class=alarm>" : "<tr>");
         VEC_EACH (column, sheet->columns)
             if (shown[column_index])
                 add_cell(out, row->cells[column_index], column->show, &text);
         buf_add_text(out, "</tr>\n");
     }
-    buf_printf(out, "</%s></table></div>\n", rows.at[rows.len - 1].hidden ? "tfoot" : "tbody");
+    buf_printf(out, "</%s></table></div>\n", rows.at[rows.len - 1].is_rest ? "tfoot" : "tbody");
     vec_free(&rows);
     buf_free(&text);
     arena_free(&arena);

@@ -48,7 +48,7 @@ static void add_cell(Buf *out, const SheetRow *row, Str cell, Show show, Buf *te
         human_add_cell(text, cell, show);
     bool is_bold = row->alarm && text->len && (show == SHOW_CHANGE || show == SHOW_ID);
     buf_add_text(out, is_bold ? " **" : " ");
-    if (show == SHOW_NAME && !row->hidden)
+    if (show == SHOW_NAME && !row->is_rest)
         add_name(out, text);
     else
         add_escaped(out, buf_str(text));

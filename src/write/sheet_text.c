@@ -35,7 +35,7 @@ static void spell(const Place *place, const SheetRow *row, Buf *out) {
         human_add_name(out, cell, place->width);
     else
         human_add_cell(out, cell, place->column->show);
-    if (row && !out->len && !row->hidden && place->column->show > SHOW_TEXT)
+    if (row && !out->len && !row->is_rest && place->column->show > SHOW_TEXT)
         buf_add_char(out, '-');
     if (place->column->show == SHOW_SHARE && row)
         add_bar(out, strtod(cell.at, NULL));

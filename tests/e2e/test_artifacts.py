@@ -6,7 +6,7 @@ import shutil
 
 import profiles as p
 from summaries import SummaryCase
-from support import TESTDATA, read_bytes
+from support import TESTDATA, Table, read_bytes
 from traces import RECORDED
 
 REPORTS = ["summary.csv", "report.html", "report.md", "report.json"]
@@ -50,6 +50,21 @@ class Artifacts(SummaryCase):
             self.assertEqual(len(self.timeline("out").slices), len(self.timeline(source).slices))
             for name in ("dispatches", "api"):
                 self.assert_same_bytes(self.merge("out", "-t", name).data, self.files()[f"{name}.csv"], name)
+
+    def test_a_folder_made_of_a_folder_has_the_same_tables(self):
+        self.write("mixed/a.csv", p.v1(p.dispatches(3, ["A"]), timed=False))
+        self.write("mixed/b.csv", p.v2(p.dispatches(4, ["B"], pid=200)))
+        for number in (1, 2):
+            self.write(
+                f"partly/pmc_{number}/results_{number}.csv", p.v2(p.dispatches(2 + number, [f"C{number}"], pid=number))
+            )
+        for paths in (["mixed"], ["partly"], [MPI, TESTDATA / "other-tables"], [RECORDED / "ddp4"]):
+            self.rocmerge(*paths, "-o", "out/")
+            self.rocmerge("out", "-o", "again/")
+            first, again = self.files("out"), self.files("again")
+            self.assertCountEqual(again, first)
+            for name in filter(lambda name: name.endswith(".csv"), first):
+                self.assertCountEqual(Table(again[name]).rows, Table(first[name]).rows, (paths, name))
 
     def test_what_has_no_records_is_left_out(self):
         self.write("a.csv", p.v1(p.dispatches(3, ["A"]), timed=False))

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 
+import profiles as p
 from summaries import KERNEL_COLUMNS, SummaryCase, kernel
 from support import CORPUS, needs_corpus, read_bytes
-from traces import RECORDED, training
+from traces import RECORDED, span, training
 
 ADDED = ["BaselineCalls", "BaselineTotalNs", "BaselineAverageNs", "ChangePercent", "Status"]
 
@@ -83,14 +84,42 @@ class Baseline(SummaryCase):
                 ({"hot": [1000], "small": [10]}, ""),
                 ({"hot": [1000], "small": [11]}, "^small takes"),
                 ({"hot": [1000], "ncclKernel": [9000]}, ""),
-                ({"hot": [1000, 1000]}, "^the GPU time without collectives is 2.00 ms, up 99.0%"),
-                ({"hot": [1000], "fresh": [200]}, "^the GPU time"),
+                ({"hot": [1000, 1000]}, "^the kernel time without collectives is 2.00 ms, up 99.0%"),
+                ({"hot": [1000], "fresh": [200]}, "^the kernel time"),
+                ({"hot": [0], "small": [5]}, "^hot takes per call 0 ns"),
                 ({"renamed": [10]}, "^no name matches"),
                 ({"renamed": [10], "ncclKernel": [5000]}, "^no name matches"),
             ]
         ):
             table = self.gate(self.profile(f"now{number}", **kernels), before, fails=bool(why))
             self.assertRegex(table.why, why or "^$")
+
+    def test_an_operators_collectives_are_not_gated(self):
+        for folder, length in [("old", 100), ("now", 900)]:
+            events = [span("mm", 1, 5, external_id=1), span("vllm::all_gather", 10, 5, external_id=2)]
+            events += [kernel("gemm", 20, 50, external_id=1), kernel("ncclDevKernel", 90, length, external_id=2)]
+            self.write_ranks([events], folder)
+        self.assertEqual(self.gate("now", "old", fails=False, kind="ops").statuses, {"vllm::all_gather": "collective"})
+
+    def test_dispatches_that_lost_their_timestamps(self):
+        for folder in ("old", "now"):
+            self.write(f"{folder}/a.csv", p.v1(p.dispatches(6)))
+            self.write(f"{folder}/b.csv", p.v1(p.dispatches(6, pid=200), timed=folder == "old"))
+        self.assertIn("without timestamps", self.gate("now", "old", fails=True).why)
+        self.gate("now", "now", fails=False)
+
+    def test_options_that_a_saved_baseline_has_had(self):
+        self.write("who.csv", "file,rank\nnode0_631*,1\n")
+        for args in [
+            "--sources who.csv --rank 1",
+            "--align collectives --time 1ms:30ms",
+            "--step 3 --category kernel",
+            "--include *630* --allow missing-rank",
+        ]:
+            self.rocmerge(RECORDED / "ddp4", *args.split(), "-o", "old/")
+            for baseline in ("old", "old/summary.csv"):
+                table = self.gate(RECORDED / "ddp4", baseline, *args.split(), fails=False, limit="0")
+                self.assertEqual(table["BaselineCalls"], table["Calls"])
 
     def test_top_hides_no_regression(self):
         table = self.gate(

@@ -32,6 +32,8 @@ class Operators(SummaryCase):
             found = {row["Name"]: int(row["SelfGpuNs"]) for row in rows}
             self.assertEqual(found, {name: nanoseconds(op["self_gpu_us"]) for name, op in own["operators"].items()})
             self.assertEqual(sum(found.values()), total)
+            calls = {row["Name"]: int(row["Calls"]) for row in rows}
+            self.assertEqual(calls, {name: op["calls"] for name, op in own["operators"].items()})
 
     def test_graph_kernels(self):
         found = by_name(self.summary("ops", RECORDED / "graph-launch"), "SelfGpuNs")
@@ -51,6 +53,11 @@ class Operators(SummaryCase):
             for row in table.rows:
                 self.assertTrue(0 <= int(row["SelfGpuNs"]) <= int(row["TotalGpuNs"]) <= total, row)
                 self.assertGreaterEqual(int(row["SelfCpuNs"]), 0)
+
+    @needs_corpus
+    def test_profiles_without_operators(self):
+        self.assertEqual(self.summary("ops", CORPUS / "v1-hip-trace")["Name"], ["(unattributed)"])
+        self.assertNotIn("(before window)", self.summary("ops", CORPUS / "perfetto-rocprofsys")["Name"])
 
     def test_event_timed_traces_have_no_gpu_time(self):
         table = self.summary("ops", RECORDED / "event-timed", findings=["event-timed"])
@@ -73,7 +80,7 @@ class Operators(SummaryCase):
         ]
         self.assertEqual(
             self.ops(events, columns=("Calls", "SelfCpuNs", "SelfGpuNs", "TotalGpuNs")),
-            {"outer": (1, 68000, 7000, 12000), "inner": (2, 28000, 5000, 5000), "other thread": (1, 50000, 0, 0)},
+            {"outer": (1, 68000, 7000, 12000), "inner": (1, 28000, 5000, 5000), "other thread": (1, 50000, 0, 0)},
         )
 
     def test_each_way_to_an_operator_or_to_none(self):

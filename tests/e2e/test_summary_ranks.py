@@ -66,8 +66,49 @@ class Ranks(SummaryCase):
 
     def test_windows_that_begin_on_different_collectives(self):
         table = self.summary("ranks", self.write_ranks(uneven(3, [range(40), range(3, 40), range(38)])))
-        self.assertEqual(table.pick("WaitedNs", "LastArrivals"), [("10500000", "0"), ("0", "35"), ("10500000", "0")])
+        self.assertEqual(table.pick("WaitedNs", "LastArrivals"), [("11100000", "0"), ("0", "37"), ("10500000", "0")])
         self.assertEqual(table.findings["straggler"]["sources"], [1])
+
+    def test_recordings_of_very_different_lengths(self):
+        for counts, waited in [([5, 100, 100, 100], [5, 100, 0, 100]), ([5000, 2900, 2900], [2900, 2900, 0])]:
+            folder = self.write_ranks(
+                [meetings([500 * (r == 2)] * n) for r, n in enumerate(counts)], f"in{len(counts)}"
+            )
+            table = self.summary("ranks", folder)
+            self.assertEqual(table.ints("WaitedNs"), [500_000 * n for n in waited])
+            self.assertEqual(table.findings["straggler"]["sources"], [2])
+
+    def test_collectives_of_one_host_that_never_met(self):
+        self.write_ranks([meetings([700] * 4, clock=400 * rank) for rank in range(2)])
+        self.write("hosts.csv", "file,host\n*,node0\n")
+        self.assertEqual(self.summary("ranks", "in", "--sources", "hosts.csv")["WaitedNs"], ["", ""])
+
+    def test_which_kernels_are_collectives(self):
+        for number, (name, expected) in enumerate(
+            [
+                ("_Z23ncclDevKernel_Generic_424ncclDevKernelArgsStorageILm4096EE.kd", 5000),
+                ("void tensorrt_llm::oneShotAllReduceKernel<half>(Params)", 5000),
+                ("_ZN4vllm26cross_device_reduce_1stageI6__halfLi8EEEv", 5000),
+                ("quickreduce::allreduce_twoshot", 5000),
+                ("small_reduce_kernel", 0),
+                ("triton_poi_fused_add_all_reduce_mul_3", 0),
+            ]
+        ):
+            folder = self.write_ranks([[kernel(name, 1, 5)]], f"in{number}")
+            self.assertEqual(self.summary("ranks", folder).ints("CollectiveNs"), [expected], name)
+
+    def test_a_window_cuts_the_records_at_its_edges(self):
+        self.write_ranks([[span("all", 100, 5000), *meetings([late] * 4)] for late in (0, 600)])
+        table = self.summary("ranks", "in", "--time", "1500us:2500us")
+        self.assertEqual(
+            table.pick("SpanNs", "GpuBusyNs", "IdleNs", "WaitedNs"),
+            [("1000000", "810000", "190000", "600000"), ("1000000", "210000", "790000", "0")],
+        )
+
+    def test_a_filter_does_not_change_who_came_last(self):
+        table = self.summary("ranks", RECORDED / "ddp4-straggler", "--min-duration", "5ms")
+        whole = self.summary("ranks", RECORDED / "ddp4-straggler")
+        self.assertEqual(table.pick("WaitedNs", "LastArrivals"), whole.pick("WaitedNs", "LastArrivals"))
 
     def test_process_groups_are_matched_apart(self):
         groups = [({"Process Group Name": str(rank // 2)}, late) for rank, late in enumerate([0, 100, 500, 700])]
@@ -131,14 +172,18 @@ class Straggler(SummaryCase):
         self.assertEqual(self.stragglers(RECORDED / "ddp4"), [])
 
     def test_only_a_rank_that_keeps_the_others_waiting(self):
-        for lates, expected in [
-            ([[0] * 6, [0] * 6, [600] * 6], [2]),
-            ([[0] * 6, [700, 0] * 3], [1]),
-            ([[0] * 6, [20] * 6], []),
-            ([[0] * 3, [5, 790, 5]], []),
-            ([[600, 0] * 3, [0, 600] * 3], []),
-        ]:
-            folder = self.write_ranks(map(meetings, lates), f"in{id(lates)}")
+        for number, (lates, expected) in enumerate(
+            [
+                ([[0] * 6, [0] * 6, [600] * 6], [2]),
+                ([[0] * 6, [700, 0] * 3], [1]),
+                ([[0] * 6] * 8 + [[600 + (rank + n) % 8 for n in range(6)] for rank in range(8)], list(range(8, 16))),
+                ([[0] * 3000, [0] * 2100 + [700] * 900], [1]),
+                ([[0] * 6, [20] * 6], []),
+                ([[0] * 3, [5, 790, 5]], []),
+                ([[600, 0] * 3, [0, 600] * 3], []),
+            ]
+        ):
+            folder = self.write_ranks(map(meetings, lates), f"in{number}")
             self.assertEqual(self.stragglers(folder), expected, lates)
 
     def test_rccl_in_rocprofs_tables(self):
