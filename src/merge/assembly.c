@@ -1,5 +1,6 @@
 #include "merge/assembly.h"
 
+#include "merge/kernel_rows.h"
 #include "merge/to_rows.h"
 
 bool part_is_streamed(const Run *run, const Part *part) {

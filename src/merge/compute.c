@@ -5,20 +5,6 @@
 #include "merge/sysinfo.h"
 #include "read/file_names.h"
 
-bool workload_check_options(const Settings *settings, const RmOptions *options, Error *error) {
-    if (!settings->output || !*settings->output)
-        return fail_as(error, ERROR_USAGE, "--format compute writes a folder; name it with -o DIR/");
-    if (settings->passes == PASSES_STACK)
-        return fail_as(
-            error, ERROR_USAGE,
-            "--format compute needs each dispatch's counters on one row, so it cannot go with --passes stack");
-    Str report = path_base(str_of(options->report ? options->report : ""));
-    if (file_name_parse(report).is_csv || str_is(report, COMPUTE_CONFIG))
-        return fail_as(error, ERROR_USAGE, "--report '%s' is named like a file of a workload; end it in .json",
-                       options->report);
-    return true;
-}
-
 bool workload_prepare(Workload *workload, Run *run) {
     bool writes = run->settings.format == FORMAT_COMPUTE;
     if (writes && !compute_folder_claim(&workload->folder, run))

@@ -10,9 +10,6 @@ typedef struct {
     Inputs sysinfos;
 } Workload;
 
-/* Fails with a usage error if the options do not suit a workload. */
-bool workload_check_options(const Settings *settings, const RmOptions *options, Error *error);
-
 /* Call it between discovery and probing, whatever the format: earlier workloads may be among the inputs. */
 bool workload_prepare(Workload *workload, Run *run);
 /* Leaves every file finished but not published. */

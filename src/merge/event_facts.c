@@ -1,7 +1,7 @@
 #include "merge/event_facts.h"
 
 #include "merge/facts.h"
-#include "merge/to_rows.h"
+#include "merge/kernel_rows.h"
 #include "model/ids.h"
 #include "read/chrome_metadata.h"
 #include "read/perfetto_reader.h"

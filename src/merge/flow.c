@@ -4,6 +4,7 @@
 #include "merge/feed.h"
 #include "merge/fragment.h"
 #include "merge/join.h"
+#include "merge/kernel_rows.h"
 #include "merge/shift.h"
 #include "merge/to_events.h"
 #include "merge/to_rows.h"

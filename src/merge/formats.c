@@ -204,8 +204,9 @@ void formats_choose(Process *process) {
             part->input->needs_survey = true;
             part->outranked = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->tables;
         }
-        if (part->outranked && has_more)
-            part->left_out = PARTLY_OUTRANKED "; name it alone to read all";
+        part->loses_records = part->outranked && has_more;
+        if (part->loses_records)
+            part->left_out = "other formats give only some of its records; name it alone to read all";
         else if (part->outranked)
             part->left_out = "the same records are read from another format";
         if (!part->outranked || part->outranked != part->tables)

@@ -15,6 +15,3 @@ FileName part_file_name(const Part *part);
 void formats_link(Run *run);
 /* Gives each table to the first format that has it in full. Parts that are left with nothing leave the process. */
 void formats_choose(Process *process);
-
-/* How the reason starts for leaving out a Perfetto trace that holds records which no other format has. */
-#define PARTLY_OUTRANKED "other formats give only some of its records"

@@ -6,6 +6,7 @@
 #include "merge/discover.h"
 #include "merge/planner.h"
 #include "merge/sources_file.h"
+#include "merge/usage.h"
 
 #include <jansson.h>
 
@@ -20,8 +21,9 @@ static size_t count_batches(const Run *run) {
 
 bool run_open(Run *run, const RmOptions *options, RmReport *report) {
     *run = (Run){.options = options, .report = report, .layouts.lock = LOCK_INIT, .out_of_step = options->always_sort};
-    if (!settings_parse(&run->settings, options, &run->error))
+    if (!settings_parse(&run->settings, options, &run->error) || !usage_check(&run->settings, options, &run->error))
         return false;
+    run->settings.format = options->previews ? FORMAT_LIST : run->settings.format;
     run->batches = mem_new(2 * (size_t)run->settings.threads, sizeof *run->batches);
     return true;
 }

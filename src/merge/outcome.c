@@ -1,7 +1,5 @@
 #include "merge/outcome.h"
 
-#include "merge/formats.h"
-
 #include "model/container.h"
 
 #define MOST_SKIPPED_SAID 10
@@ -99,7 +97,7 @@ void outcome_say_skipped(Run *run) {
         }
     }
     VEC_EACH (part, run->plan.parts)
-        if ((*part)->outranked && (*part)->left_out && str_starts(str_of((*part)->left_out), PARTLY_OUTRANKED))
+        if ((*part)->loses_records)
             run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->left_out);
     VEC_EACH (part, run->plan.parts) {
         if ((*part)->derived && (run->plan.reads & TABLE_BIT(TABLE_DISPATCHES))) {

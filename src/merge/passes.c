@@ -1,6 +1,6 @@
 /* Tells which pass each process ran in, and pairs the processes of one job across its passes. */
-#include "merge/planner.h"
 #include "merge/process.h"
+#include "merge/sources.h"
 #include "model/ids.h"
 #include "syntax/csv_line.h"
 

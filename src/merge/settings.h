@@ -26,6 +26,7 @@ const char *format_name(Format format);
 static inline bool format_is_timeline(Format format) {
     return format == FORMAT_JSON || format == FORMAT_PERFETTO;
 }
+
 typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
 
 typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignment;
@@ -63,6 +64,11 @@ static inline bool settings_compare_times(const Settings *settings) {
 
 bool path_is_folder(const char *path);
 
-/* Fails with a usage error. Call settings_free() either way. */
+/* What a page shows. */
+#define PAGE_SUMMARIES (SUMMARY_BIT(SUMMARY_KERNELS) | SUMMARY_BIT(SUMMARY_OPS) | SUMMARY_BIT(SUMMARY_RANKS))
+
+#define usage(error, ...) fail_as(error, ERROR_USAGE, __VA_ARGS__)
+
+/* Fails on a value that is not its option's. Call settings_free() either way. */
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error);
 void settings_free(Settings *settings);

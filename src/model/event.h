@@ -81,6 +81,14 @@ static inline Table event_table(const Event *event) {
     }
 }
 
+/* A row with the event's place and times, and no cells yet. */
+static inline Row event_bare_row(const Event *event) {
+    return (Row){.part = event->part,
+                 .offset = event->offset,
+                 .start = event->time,
+                 .end = event->duration == NO_TIME ? NO_TIME : event->time + event->duration};
+}
+
 /* Equal for 2 and "2". */
 static inline uint64_t lane_key(Str pid_or_tid) {
     int64_t number = 0;

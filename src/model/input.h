@@ -170,6 +170,7 @@ struct Part {
     TableSet outranked;    /* its tables that another format gives */
     const char *left_out;  /* why it gives less than it has */
     bool also_in_timeline; /* rocmerge wrote its records both ways, and the other file counts */
+    bool loses_records;    /* it is outranked, though it has some that no other format has */
     bool in_workload;
     bool derived; /* joined from other files by rocprofiler-compute */
 };
