@@ -2,10 +2,10 @@
 #pragma once
 
 #include "merge/run.h"
+#include "write/compute_writer.h"
 
 #define SYSINFO "sysinfo.csv"
 #define ROOFLINE "roofline.csv"
-#define COMPUTE_CONFIG "profiling_config.yaml"
 
 /* Each text is empty if the input has none. All zeros is empty. */
 typedef struct {

@@ -5,6 +5,7 @@
 
 #define COMPUTE_TABLE "pmc_perf.csv"
 #define COMPUTE_LONG_TABLE "results_rocmerge.csv.gz"
+#define COMPUTE_CONFIG "profiling_config.yaml"
 
 /* A column of the dispatches table, under the name that a file gives it. */
 typedef struct {
