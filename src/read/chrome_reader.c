@@ -27,6 +27,7 @@ typedef struct {
     const char *end;
     char *copies; /* where the next event's text goes */
     bool final;
+    bool dropped_rest; /* damage reached to the end of the text */
 } Decoder;
 
 /* Scans the object at `*at`, strictly or else mended, and moves past it. */
@@ -133,6 +134,7 @@ static const char *take_event(Decoder *decoder, const char *p) {
     const char *resumed = batch->salvage ? next_event(decoder, p) : decoder->end;
     if (!resumed)
         return NULL;
+    decoder->dropped_rest = resumed == decoder->end;
     if (status == JSON_UNFINISHED)
         return batch_damage(batch, p, CUT_OFF, batch_offset(batch, decoder->end)) ? resumed : NULL;
     return batch_damage(batch, next, "%s at byte %" PRIu64, problem, batch_offset(batch, next)) ? resumed : NULL;
@@ -140,8 +142,12 @@ static const char *take_event(Decoder *decoder, const char *p) {
 
 static void chrome_decode(Batch *batch) {
     const char *p = buf_text(&batch->in);
-    Decoder decoder = {batch, json_scanner(batch->portable), p + batch->in.len,
-                       arena_alloc(&batch->arena, batch->in.len + PADDING), batch->follows == FOLLOWS_NOTHING};
+    Decoder decoder = {batch,
+                       json_scanner(batch->portable),
+                       p + batch->in.len,
+                       arena_alloc(&batch->arena, batch->in.len + PADDING),
+                       batch->follows == FOLLOWS_NOTHING,
+                       false};
 
     for (p = json_skip_space(p); p < decoder.end && *p != ']';) {
         const char *taken = take_event(&decoder, p);
@@ -158,7 +164,7 @@ static void chrome_decode(Batch *batch) {
     if (has_trailer && decoder.final)
         take_trailer(batch, p, decoder.end);
     /* The format lets a bare array go unclosed, as TAU's is. */
-    else if (decoder.final && !batch->input->trace.bare && !batch->excerpt && !batch->dropped.count)
+    else if (decoder.final && !batch->input->trace.bare && !batch->excerpt && !decoder.dropped_rest)
         batch_damage(batch, p, CUT_OFF, batch_offset(batch, p));
 }
 

@@ -194,6 +194,13 @@ class Torn(Case):
         self.write("a.csv", p.compute_long(self.rows).replace("Counter_Value", "Other"))
         self.assertEqual(self.merge("a.csv")["Kernel_Name"], [d.name for d in self.rows])
 
+    def test_a_torn_event_and_a_later_cut_are_two_places_on_any_route(self):
+        event = '{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":1},\n'
+        self.write("t.json", '{"traceEvents":[' + event + event.replace(":1,", ":?,") + event * 20)
+        table = self.merge_by_every_route("t.json", "--salvage", status=3)
+        self.assertEqual(len(table), 21)
+        self.assertIn("2 places dropped", table.stderr)
+
     def test_salvage_of_a_whole_file_is_no_loss(self):
         self.write("a.csv", "".join(self.lines))
         self.assertEqual(len(self.merge("a.csv", "--salvage", findings=[])), 40)
