@@ -1,9 +1,9 @@
 #include "merge/artifacts.h"
 
-#include "merge/artifact_files.h"
-#include "merge/deliver.h"
+#include "flow/deliver.h"
 #include "merge/summarise.h"
 #include "merge/writers.h"
+#include "scan/artifact_files.h"
 
 #include <jansson.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/folder.h"
-#include "merge/run.h"
 #include "model/summaries.h"
+#include "run/run.h"
 #include "write/report.h"
 
 /* All zeros is closed. */

@@ -1,11 +1,11 @@
 #include "merge/baseline.h"
 
-#include "merge/artifact_files.h"
-#include "merge/compute_folder.h"
+#include "compute/compute_folder.h"
 #include "merge/lifetime.h"
-#include "merge/probe.h"
 #include "merge/saved_summary.h"
 #include "merge/summarise.h"
+#include "scan/artifact_files.h"
+#include "scan/probe.h"
 
 #include <stdio.h>
 

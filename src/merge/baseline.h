@@ -1,7 +1,7 @@
 /* What --baseline names: another profile, which a run of its own sums up, or a saved summary. */
 #pragma once
 
-#include "merge/run.h"
+#include "run/run.h"
 #include "summary/compare.h"
 
 /* All zeros is none. */

@@ -1,12 +1,12 @@
 #include "merge/lifetime.h"
 
 #include "analyze/checks.h"
-#include "merge/artifact_files.h"
-#include "merge/carry.h"
-#include "merge/discover.h"
-#include "merge/planner.h"
-#include "merge/sources_file.h"
-#include "merge/usage.h"
+#include "plan/carry.h"
+#include "plan/planner.h"
+#include "run/usage.h"
+#include "scan/artifact_files.h"
+#include "scan/discover.h"
+#include "scan/sources_file.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* The steps that every run takes, a baseline's too. */
 #pragma once
 
-#include "merge/run.h"
 #include "model/summaries.h"
+#include "run/run.h"
 
 /* Fails with a usage error. Call run_close() either way. */
 bool run_open(Run *run, const RmOptions *options, RmReport *report);

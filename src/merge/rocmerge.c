@@ -1,15 +1,15 @@
 /* A run from end to end: discover, probe, plan, stream, publish. */
 #include "base/cpu.h"
+#include "compute/compute.h"
+#include "flow/deliver.h"
+#include "flow/outcome.h"
 #include "merge/artifacts.h"
 #include "merge/baseline.h"
-#include "merge/compute.h"
-#include "merge/deliver.h"
 #include "merge/lifetime.h"
-#include "merge/outcome.h"
-#include "merge/probe.h"
-#include "merge/share.h"
 #include "merge/summarise.h"
 #include "merge/writers.h"
+#include "plan/share.h"
+#include "scan/probe.h"
 #include "write/list.h"
 
 /* All that a run makes. All zeros is nothing. */

@@ -1,6 +1,6 @@
 #include "merge/saved_summary.h"
 
-#include "merge/deliver.h"
+#include "flow/deliver.h"
 #include "merge/stats.h"
 
 /* Less than rounding can explain. */

@@ -1,7 +1,7 @@
 /* A baseline that is a saved summary, or a profiler's stats. It is read as any table is, however it was re-saved. */
 #pragma once
 
-#include "merge/run.h"
+#include "run/run.h"
 #include "summary/compare.h"
 
 /* Whether that is all that the run's probe found. */

@@ -1,8 +1,8 @@
 /* The stats table: the profilers' own statistics, pooled across sources into one row for each domain and name. */
 #pragma once
 
-#include "merge/run.h"
 #include "model/sink.h"
+#include "run/run.h"
 
 /* The source columns describe the whole table. If one source gave all of it, they are that source's. Otherwise the id,
  * rank and pid are -1, the host is the one that all share, if any, and the file is "(pooled)". */

@@ -1,6 +1,6 @@
 #include "merge/summarise.h"
 
-#include "merge/deliver.h"
+#include "flow/deliver.h"
 #include "summary/gatherer.h"
 #include "write/page.h"
 #include "write/sheet_csv.h"

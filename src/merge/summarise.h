@@ -1,8 +1,8 @@
 /* Streams the records to the summaries, and shows what they made. */
 #pragma once
 
-#include "merge/run.h"
 #include "model/summaries.h"
+#include "run/run.h"
 #include "write/report.h"
 
 /* Makes the sheets that the settings name. */

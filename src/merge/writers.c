@@ -1,6 +1,6 @@
 #include "merge/writers.h"
 
-#include "merge/deliver.h"
+#include "flow/deliver.h"
 #include "merge/stats.h"
 #include "write/chrome_writer.h"
 #include "write/csv_writer.h"

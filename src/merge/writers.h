@@ -1,7 +1,7 @@
 /* Writes the plan's table or timeline. */
 #pragma once
 
-#include "merge/run.h"
+#include "run/run.h"
 #include "write/report.h"
 
 /* In CSV, JSON or Perfetto's format, which must suit the plan's goal. Leaves `output` finished but not published. */

@@ -35,7 +35,7 @@ typedef struct {
     void *connection; /* to a database; kept from block to block */
     void (*free_connection)(void *connection);
 
-    /* For the stages in merge/. */
+    /* For the stages of the pipeline. */
     Feed *feed;
     Tally tally;
     VEC(int64_t) steps;
@@ -44,7 +44,7 @@ typedef struct {
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     uint64_t untimed;        /* rows that have no place on a timeline */
     bool surprised;          /* a record is not as the plan guessed */
-    Buf fragments, repeats;  /* see merge/fragment.h */
+    Buf fragments, repeats;  /* see join/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;

@@ -27,6 +27,19 @@ Part *input_part(Input *input, Str key) {
     return input->parts.at[number];
 }
 
+Part *input_enter_part(Input *input, Str key, uint64_t offset) {
+    if (!input->current || !str_eq(input->current->key, key)) {
+        if (input->current)
+            input->current->end = offset;
+        size_t known = input->parts.len;
+        input->current = input_part(input, key);
+        if (input->parts.len > known)
+            input->current->begin = offset;
+        input->current->end = UINT64_MAX;
+    }
+    return input->current;
+}
+
 void input_skip(Input *input, const char *reason, bool loud) {
     input->reader = NULL;
     input->skipped = reason;

@@ -165,7 +165,7 @@ struct Part {
     const Agents *gpus;       /* its process's agents, or NULL */
     const Layout *row_layout; /* of the rows that a trace gives */
     const Part *duplicates;
-    const Part *twin;      /* of its process, under another name; see merge/formats.h */
+    const Part *twin;      /* of its process, under another name; see plan/formats.h */
     bool other_run;        /* than the file of its name in a better format */
     TableSet outranked;    /* its tables that another format gives */
     const char *left_out;  /* why it gives less than it has */
@@ -196,6 +196,8 @@ struct Source {
 
 /* The part with this key, added if it is new. */
 Part *input_part(Input *input, Str key);
+/* While learning: the part of a record with this key, at this offset. */
+Part *input_enter_part(Input *input, Str key, uint64_t offset);
 /* Forgets all that its records told. */
 void input_forget_parts(Input *input);
 void input_skip(Input *input, const char *reason, bool loud);

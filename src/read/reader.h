@@ -49,9 +49,6 @@ struct Reader {
 
 extern const Reader chrome_reader, csv_reader, rocpd_reader, v3_json_reader;
 
-/* Finds the file's reader by its content, or the reason to skip it. */
-bool reader_probe(Input *input, Head *head, Error *error);
-
 /* For a file that should hold records and gives none: an error, or with --salvage, a loss. */
 bool input_unreadable(Input *input, const Head *head, const char *what, Error *error);
 

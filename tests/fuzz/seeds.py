@@ -155,9 +155,9 @@ def lists_seeds():
 
 # Each target's seeds, and the sources whose string literals are its words.
 TARGETS = {
-    "csv": (csv_seeds, ["read/csv_*.c", "read/dialects.c", "read/file_names.c", "model/layout.c", "merge/sysinfo.c"]),
-    "json": (json_seeds, ["read/chrome_*.c", "read/v3_*.c", "model/event.c", "merge/event_facts.c", "merge/to_rows.c"]),
-    "lists": (lists_seeds, ["merge/criteria.c", "merge/sources_file.c", "model/masks.c", "model/environment.c"]),
+    "csv": (csv_seeds, ["read/csv_*.c", "read/dialects.c", "read/file_names.c", "model/layout.c", "compute/sysinfo.c"]),
+    "json": (json_seeds, ["read/chrome_*.c", "read/v3_*.c", "model/event.c", "scan/event_facts.c", "convert/*_rows.c"]),
+    "lists": (lists_seeds, ["run/criteria.c", "scan/sources_file.c", "model/masks.c", "model/environment.c"]),
     "perfetto": (perfetto_seeds, ["read/perfetto_*.c", "model/environment.c"]),
     "stream": (stream_seeds, []),
 }

@@ -1,0 +1,45 @@
+#include "convert/shift.h"
+
+static bool is_time(const Column *column) {
+    return column->role == ROLE_START || column->role == ROLE_END || str_is(column->name, "DispatchNs") ||
+           str_is(column->name, "CompleteNs") || str_is(column->name, "Timestamp");
+}
+
+static bool shift_time(int64_t *time, int64_t offset) {
+    return *time == NO_TIME || !__builtin_add_overflow(*time, offset, time);
+}
+
+static bool shift_row(Row *row, int64_t offset, Arena *arena) {
+    const Row old = *row;
+    RowBuilder builder = row_build(row, old.layout, arena, row_text(&old).len + (size_t)old.layout->count * INT_CHARS);
+    bool ok = shift_time(&row->start, offset) && shift_time(&row->end, offset);
+    for (uint32_t i = 0; i < old.layout->count; i++) {
+        Str cell = row_column(&old, i);
+        int64_t time = 0;
+        /* A timestamp of 0 is a fault, and must go on looking like one. */
+        if (is_time(&old.layout->columns[i]) && parse_int(cell, &time) && time) {
+            ok &= shift_time(&time, offset);
+            row_add_int(&builder, time);
+        } else {
+            row_add_cell(&builder, cell);
+        }
+    }
+    row_finish(&builder);
+    return ok;
+}
+
+bool shift_batch(Batch *batch) {
+    VEC_EACH (row, batch->rows) {
+        int64_t offset = row->part->source->offset_ns;
+        if (offset && !shift_row(row, offset, &batch->arena))
+            return fail(&batch->error, "%s: offset_ns moves its times out of range", row->part->file.at);
+    }
+    int64_t offset = batch->events.len ? batch->events.at[0].part->source->offset_ns : 0;
+    for (size_t i = 0; offset && i < batch->events.len; i++) {
+        Event *event = &batch->events.at[i];
+        int64_t end = event_end(event);
+        if (!shift_time(&end, offset) || !shift_time(&event->time, offset))
+            return fail(&batch->error, "%s: offset_ns moves its times out of range", event->part->file.at);
+    }
+    return true;
+}

@@ -1,0 +1,187 @@
+#include "convert/to_rows.h"
+
+#include "convert/to_events.h"
+#include "model/ids.h"
+#include "read/chrome_event.h"
+#include "read/dialects.h"
+#include "syntax/json_text.h"
+
+const Layout *events_layout(Layouts *layouts) {
+    static const struct {
+        const char *name;
+        Role role;
+    } names[] = {{"Category", ROLE_CATEGORY}, {"Name", ROLE_NAME}, {NULL, ROLE_START},  {NULL, ROLE_END},
+                 {NULL, ROLE_DURATION},       {NULL, ROLE_GPU},    {NULL, ROLE_STREAM}, {NULL, ROLE_TID},
+                 {NULL, ROLE_CORRELATION},    {NULL, ROLE_ARGS}};
+    Column columns[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Str name = str_of(names[i].name ? names[i].name : role_column(names[i].role));
+        columns[i] = (Column){name, name, names[i].role, false};
+    }
+    return layouts_add(
+        layouts, &(Layout){.dialect = "events", .table = TABLE_EVENTS, .count = COUNT_OF(columns), .columns = columns});
+}
+
+/* The event's args, with its linking ids scoped. */
+static Str scoped_args(const Event *event, Arena *arena) {
+    if (!event->args.len)
+        return STR("{}");
+    const char *from = event->args.at, *end = from + event->args.len;
+    char *text = arena_alloc(arena, event->args.len + (size_t)event->edit_count * INT_CHARS + PADDING), *to = text;
+    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++) {
+        Str id = edit_value(event, edit);
+        if (edit->kind >= EDIT_ID && id.at > from && id.at < end) {
+            to = put_int(copy_padded(to, from, (size_t)(id.at - from)), edit_scoped(event, edit));
+            from = id.at + id.len;
+        }
+    }
+    return str_between(text, copy_padded(to, from, (size_t)(end - from)));
+}
+
+typedef struct {
+    Str category, name, stream, tid, correlation, args; /* plain text */
+    int64_t gpu;
+} EventCells;
+
+/* NO_TIME gives an empty cell. */
+static void add_number(RowBuilder *builder, int64_t time) {
+    if (time == NO_TIME)
+        row_add_empty(builder);
+    else
+        row_add_int(builder, time);
+}
+
+/* The writer works out DurationNs. */
+static void build_event_row(Row *row, const EventCells *cells, const Layout *layout, Arena *arena) {
+    size_t length = cells->category.len + cells->name.len + cells->stream.len + cells->tid.len +
+                    cells->correlation.len + cells->args.len;
+    RowBuilder builder = row_build(row, layout, arena, CELL_ROOM(length) + (size_t)4 * INT_CHARS);
+    row_add_value(&builder, cells->category);
+    row_add_value(&builder, cells->name);
+    add_number(&builder, row->start);
+    add_number(&builder, row->end);
+    row_add_empty(&builder);
+    add_number(&builder, cells->gpu < 0 ? NO_TIME : cells->gpu);
+    row_add_value(&builder, cells->stream);
+    row_add_value(&builder, cells->tid);
+    row_add_value(&builder, cells->correlation);
+    row_add_value(&builder, cells->args);
+    row_finish(&builder);
+    row->table = TABLE_EVENTS;
+}
+
+static bool recast_row(Batch *batch, Row *row, const Layout *layout) {
+    Arena *arena = &batch->arena;
+    Event holder;
+    batch->input = row->part->input;
+    batch->scratch.len = 0;
+    buf_add_text(&batch->scratch, "{\"ph\":\"M\",\"args\":");
+    row_add_args(row, arena, &batch->scratch);
+    buf_add_char(&batch->scratch, '}');
+    if (!event_from_text(batch, &batch->scratch, &holder))
+        return fail(&batch->error, "%s: a row's Args is not JSON", row->part->input->location.path);
+    holder.part = row->part;
+    EventCells cells = {row_category(row),
+                        cell_value(row_name(row), arena),
+                        cell_value(row_cell(row, ROLE_STREAM), arena),
+                        cell_value(row_cell(row, ROLE_TID), arena),
+                        cell_inside(row_cell(row, ROLE_CORRELATION)),
+                        scoped_args(&holder, arena),
+                        row_gpu(row)};
+    if (row->table != TABLE_EVENTS) {
+        build_event_row(row, &cells, layout, arena);
+        return true;
+    }
+    /* A merged table's row keeps its other cells, the source columns among them. */
+    const Row old = *row;
+    RowBuilder builder = row_build(row, old.layout, arena, row_text(&old).len + CELL_ROOM(cells.args.len));
+    for (uint32_t i = 0; i < old.layout->count; i++) {
+        if (i == old.layout->at[ROLE_ARGS])
+            row_add_value(&builder, cells.args);
+        else
+            row_add_cell(&builder, row_column(&old, i));
+    }
+    row_finish(&builder);
+    return true;
+}
+
+/* A merged timeline's tid is a lane, which need not be a thread that ran. */
+static Str recorded_tid(const Event *event) {
+    if (!event->part->merged_entry)
+        return event->tid;
+    const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"TID\":", 6) : NULL;
+    if (key)
+        return (Str){key + 6, strspn(key + 6, "0123456789")};
+    return int_or(event->tid, 0) < FIRST_SPARE_TID ? event->tid : event->stream;
+}
+
+bool records_to_event_rows(Batch *batch, const Layout *layout) {
+    Arena *arena = &batch->arena;
+    VEC_EACH (row, batch->rows)
+        if (!recast_row(batch, row, layout))
+            return false;
+    VEC_EACH (event, batch->events) {
+        if (!event_is_record(event) || event->dropped)
+            continue;
+        EventCells cells = {json_unescape(event_category(event), arena),
+                            json_unescape(event->name, arena),
+                            event->stream,
+                            json_unescape(recorded_tid(event), arena),
+                            event->correlation,
+                            scoped_args(event, arena),
+                            event->gpu};
+        Row row = event_bare_row(event);
+        build_event_row(&row, &cells, layout, arena);
+        vec_push(&batch->rows, row);
+    }
+    batch->events.len = 0;
+    return true;
+}
+
+const Layout *calls_layout(Layouts *layouts, Table table) {
+    bool copies = table == TABLE_COPIES;
+    Str header[] = {copies ? STR("Kind") : STR("Domain"),
+                    copies ? STR("Direction") : STR("Function"),
+                    copies ? STR("GPU_ID") : STR("TID"),
+                    STR("Correlation_ID"),
+                    STR("Start_Timestamp"),
+                    STR("End_Timestamp")};
+    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header), 0});
+}
+
+/* In capitals, as rocprofv3 has it. */
+static Str domain_of(const Event *event, Table table, Arena *arena) {
+    if (table != TABLE_API)
+        return table == TABLE_COPIES ? STR("MEMORY_COPY") : STR("MARKER");
+    Str category = event_category(event);
+    char *capitals = arena_alloc(arena, category.len);
+    for (size_t i = 0; i < category.len; i++)
+        capitals[i] = (char)(is_letter(category.at[i]) ? category.at[i] & ~0x20 : category.at[i]);
+    return (Str){capitals, category.len};
+}
+
+void events_to_calls(Batch *batch, Table table) {
+    Arena *arena = &batch->arena;
+    VEC_EACH (event, batch->events) {
+        if (event->dropped || event_table(event) != table)
+            continue;
+        Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
+            tid = json_unescape(recorded_tid(event), arena);
+        Row row = event_bare_row(event);
+        RowBuilder builder =
+            row_build(&row, event->part->row_layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
+        row_add_value(&builder, domain);
+        row_add_value(&builder, name);
+        if (table == TABLE_COPIES)
+            add_number(&builder, event->gpu < 0 ? NO_TIME : event->gpu);
+        else
+            row_add_value(&builder, tid);
+        row_add_value(&builder, event->correlation);
+        add_number(&builder, row.start);
+        add_number(&builder, row.end);
+        row_finish(&builder);
+        row.table = (uint8_t)table;
+        vec_push(&batch->rows, row);
+    }
+    batch->events.len = 0;
+}

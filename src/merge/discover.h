@@ -1,6 +1,0 @@
-#pragma once
-
-#include "merge/run.h"
-
-/* Lists the files under the PATHs in `run->inputs`, in natural order of their names, and notes the workload folders. */
-bool discover(Run *run);

@@ -1,0 +1,187 @@
+#include "plan/identity.h"
+
+#include "plan/formats.h"
+
+/* Kinds of evidence, best first. */
+enum { BY_RULE, BY_PATTERN, BY_RECORDS, BY_LAYOUT, BY_NAME, BY_NOTHING };
+
+typedef struct {
+    Identity who;
+    int host_by, rank_by, pid_by;
+    bool has_offset;
+    int64_t offset_ns;
+    Str masks[MASK_COUNT];
+} Evidence;
+
+static void offer(Evidence *evidence, Identity who, int by) {
+    if (who.host.len && by < evidence->host_by) {
+        evidence->who.host = who.host;
+        evidence->host_by = by;
+    }
+    if (who.rank >= 0 && by < evidence->rank_by) {
+        evidence->who.rank = who.rank;
+        evidence->rank_by = by;
+    }
+    if (who.pid >= 0 && by < evidence->pid_by) {
+        evidence->who.pid = who.pid;
+        evidence->pid_by = by;
+    }
+}
+
+/* The last rank3, rank_3, rank-3 or TP-3. */
+static int64_t rank_in(Str path) {
+    for (size_t i = path.len; i-- > 0;) {
+        if ((to_lower(path.at[i]) != 'r' && path.at[i] != 'T') || (i && is_letter(path.at[i - 1])))
+            continue;
+        Str rest = str_from(path, i);
+        if (str_strip_prefix(&rest, "rank_") || str_strip_prefix(&rest, "rank-") || str_strip_prefix(&rest, "rank") ||
+            str_strip_prefix(&rest, "TP-")) {
+            size_t digits = 0;
+            while (digits < rest.len && is_digit(rest.at[digits]))
+                digits++;
+            if (digits && digits < 10)
+                return int_or(str_head(rest, digits), -1);
+        }
+    }
+    return -1;
+}
+
+static bool is_pass_folder(Str name) {
+    return name_is_numbered(name, "pmc_") || name_is_numbered(name, "pass_");
+}
+
+static bool take_last_number(Str *text, int64_t *number) {
+    const char *dot = text->len ? memrchr(text->at, '.', text->len) : NULL;
+    if (!dot || !parse_digits(str_between(dot + 1, text->at + text->len), number))
+        return false;
+    *text = str_between(text->at, dot);
+    return true;
+}
+
+/* HOST.PID.RANK, from AMD's guide to rocprofv3 under MPI. */
+static bool parse_rank_folder(Str name, Identity *who) {
+    who->host = name;
+    return take_last_number(&who->host, &who->rank) && take_last_number(&who->host, &who->pid) && who->host.len;
+}
+
+static void offer_rank_folder(Evidence *evidence, const Part *part, int64_t own_pid) {
+    Str folder = path_folder(part->input->absolute);
+    for (int depth = 0; depth < 3 && folder.len; depth++, folder = path_folder(folder)) {
+        Identity who;
+        /* Without a pid to compare, a small one is more likely part of a version, as in rocm-6.2.1. */
+        if (parse_rank_folder(path_base(folder), &who) &&
+            (own_pid >= 0 ? who.pid == own_pid : who.pid > 99 || who.pid == part->first_tid)) {
+            offer(evidence, who, BY_LAYOUT);
+            return;
+        }
+    }
+}
+
+/* rocprofv3's HOST/PID_KIND. The PATH itself could be called anything, so it is a host only inside a pass's folder. */
+static Str host_folder(const Part *part) {
+    Str folder = path_folder(part->input->absolute), name = path_base(folder);
+    Identity ignored;
+    bool within = path_folder(part->file).len || is_pass_folder(path_base(path_folder(folder)));
+    bool other =
+        is_pass_folder(name) || str_all_digits(name) || rank_in(name) >= 0 || parse_rank_folder(name, &ignored);
+    return within && !other ? name : STR("");
+}
+
+static bool in_workload(const Run *run, const Part *part) {
+    return names_find(&run->workloads, path_folder(part->input->absolute)) != NOT_FOUND;
+}
+
+static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
+    FileName name = part_file_name(part);
+    Identity named = {.rank = rank_in(part->file),
+                      .pid = name.pid_is_certain || name.pid == part->first_tid ? name.pid : -1};
+    int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
+    if (name.in_host_folder)
+        named.host = host_folder(part);
+    else if (name.pid == own_pid && !name.is_csv && rank_in(name.host) < 0)
+        named.host = name.host;
+    offer(evidence, named, BY_NAME);
+    if (name.kind.len)
+        offer_rank_folder(evidence, part, own_pid);
+    Identity numbered = UNKNOWN_IDENTITY;
+    Str folder = path_base(path_folder(part->input->absolute));
+    if (in_workload(run, part) && folder.len < 7 && parse_digits(folder, &numbered.rank))
+        offer(evidence, numbered, BY_LAYOUT);
+}
+
+static void offer_masks(Evidence *evidence, const Str *masks) {
+    for (MaskKind kind = 0; kind < MASK_COUNT; kind++)
+        evidence->masks[kind] = evidence->masks[kind].at ? evidence->masks[kind] : masks[kind];
+}
+
+static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
+    const RuleList *rules = rules_find(&run->rules, part->file.at, part->input);
+    VEC_EACH (each, *rules) {
+        const SourceRule *rule = *each;
+        offer(evidence, rule->who, BY_RULE);
+        offer_masks(evidence, rule->masks);
+        if (rule->has_offset && !evidence->has_offset) {
+            evidence->has_offset = true;
+            evidence->offset_ns = rule->offset_ns;
+        }
+    }
+}
+
+/* False if --rank-from captures something else than a number. */
+static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidence) {
+    *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
+    for (size_t i = 0; i < count; i++) {
+        const TraceFacts *trace = &parts[i]->input->trace;
+        offer(evidence, parts[i]->recorded, BY_RECORDS);
+        offer(evidence, (Identity){.rank = trace->has_rank ? trace->rank : -1, .pid = -1}, BY_RECORDS);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Part *part = parts[i];
+        Identity matched = UNKNOWN_IDENTITY;
+        Str group;
+        offer_rules(run, evidence, part);
+        if (run->settings.has_rank_from && regex_search(&run->settings.rank_from, part->file, &group)) {
+            if (!parse_digits(group, &matched.rank))
+                return fail(&run->error, "%s: --rank-from captures '%.*s', which is not a rank; capture only digits",
+                            part->file.at, STR_BRIEF(group));
+            run->rank_from_matched = true;
+        }
+        offer(evidence, matched, BY_PATTERN);
+        if (!part->input->rocmerge_wrote)
+            offer_path(run, evidence, part);
+    }
+    for (size_t i = 0; i < count; i++)
+        offer_masks(evidence, parts[i]->environment.masks);
+    return true;
+}
+
+Identity part_identity(Run *run, const Part *part) {
+    Evidence evidence;
+    gather(run, (Part *[]){(Part *)part}, 1, &evidence);
+    return evidence.who;
+}
+
+bool process_identify(Run *run, Process *process) {
+    Evidence evidence;
+    bool ok = gather(run, process->parts.at, process->parts.len, &evidence);
+    process->who = evidence.who;
+    process->offset_ns = evidence.offset_ns;
+    process->has_offset = evidence.has_offset;
+    memcpy(process->masks, evidence.masks, sizeof process->masks);
+    return ok;
+}
+
+PassPlace part_place(Run *run, const Part *part) {
+    if (part->input->rocmerge_wrote)
+        return (PassPlace){0};
+    Str folder = path_folder(part->input->absolute);
+    if (run->workloads.list.len && in_workload(run, part) && !part_file_name(part).pid_is_certain)
+        return (PassPlace){folder, file_name_parse(part->file).stem, true};
+    while (folder.len && !is_pass_folder(path_base(folder)))
+        folder = path_folder(folder);
+    /* Each pass of a rank has a HOST.PID.RANK folder of its own. */
+    Identity ignored;
+    Str family = path_folder(folder);
+    return (PassPlace){parse_rank_folder(path_base(family), &ignored) ? path_folder(family) : family, path_base(folder),
+                       false};
+}

@@ -1,0 +1,7 @@
+/* Tells which pass each process ran in, and pairs the processes of one job across its passes. */
+#pragma once
+
+#include "plan/process.h"
+
+/* Makes the plan's sources, in no order, pairing processes across passes. */
+void passes_pair(Run *run, const Processes *processes);

@@ -1,0 +1,173 @@
+#include "plan/processes.h"
+
+#include "model/container.h"
+#include "plan/formats.h"
+#include "plan/identity.h"
+
+/* The files whose names say that they belong together. */
+typedef struct {
+    Processes by_pid;
+    Agents *agents;
+} Bundle;
+
+typedef struct {
+    Run *run;
+    Processes *processes;
+    Names bundle_keys, pid_keys;
+    VEC(Bundle) bundles;
+    Processes by_pid_key;
+    Buf key;
+} Grouping;
+
+static void add_to_key(Buf *key, Str text) {
+    buf_add_str(key, text);
+    buf_add_char(key, 0);
+}
+
+static bool is_pytorch(const Part *part) {
+    return !part->layout && part->tables && !part->input->trace.from_rocprof && !part->input->rocmerge_wrote &&
+           part_recording(part) != AS_PERFETTO;
+}
+
+static Bundle *bundle_of(Grouping *grouping, const Part *part) {
+    Buf *key = &grouping->key;
+    key->len = 0;
+    part = part->twin ? part->twin : part;
+    if (part->input->rocmerge_wrote) {
+        buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
+        add_to_key(key, part->recorded.host);
+    } else if (is_pytorch(part) && part->who.pid >= 0 && (part->who.rank >= 0 || part->who.host.len)) {
+        /* One process's traces may lie in several folders, under any names. */
+        buf_add(key, &part->who.rank, sizeof part->who.rank);
+        add_to_key(key, part->who.rank < 0 ? part->who.host : STR(""));
+    } else {
+        add_to_key(key, path_folder(part->input->absolute));
+        add_to_key(key, part_file_name(part).stem);
+        add_to_key(key, part->guid);
+        buf_add(key, (uint64_t[]){input_process_number(part->input), part->other_run ? part_recording(part) : 0},
+                2 * sizeof(uint64_t));
+    }
+    uint32_t number = names_add(&grouping->bundle_keys, buf_str(key));
+    if (number == grouping->bundles.len)
+        vec_push(&grouping->bundles, (Bundle){0});
+    return &grouping->bundles.at[number];
+}
+
+static Process *new_process(Grouping *grouping) {
+    Process *process = arena_new(&grouping->run->plan.arena, 1, sizeof *process);
+    vec_push(grouping->processes, process);
+    return process;
+}
+
+/* Containers repeat pids. Where no steps tell, traces that lie hours apart and use the same ids are two runs. */
+static bool restarts(const Part *a, const Part *b) {
+    const Tally *x = &a->tally, *y = &b->tally;
+    uint64_t apart =
+        x->first > y->first ? (uint64_t)x->first - (uint64_t)y->first : (uint64_t)y->first - (uint64_t)x->first;
+    return a->input->surveyed && b->input->surveyed && !a->steps.count && !b->steps.count && apart > HOUR_NS &&
+           x->highest_call && y->highest_call && x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
+}
+
+/* Whether one process could not have written both. */
+static bool clash(const Part *a, const Part *b) {
+    if (a->input->rocmerge_wrote)
+        return (a->carried && b->carried) || ((a->tables & b->tables) && !parts_have_other_steps(a, b));
+    if (is_pytorch(a) && is_pytorch(b))
+        return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
+               intsets_meet(&a->steps, &b->steps) || restarts(a, b);
+    return a->layout && b->layout && part_recording(a) == part_recording(b) &&
+           layout_is_long(a->layout) == layout_is_long(b->layout) &&
+           (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
+}
+
+static void add_to_run(Grouping *grouping, Process *process, Part *part) {
+    for (size_t i = 0; i < process->parts.len;) {
+        if (!clash(process->parts.at[i++], part))
+            continue;
+        if (!process->next_run)
+            process->next_run = new_process(grouping);
+        process = process->next_run;
+        i = 0;
+    }
+    vec_push(&process->parts, part);
+}
+
+static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid, bool create) {
+    int64_t key[] = {bundle - grouping->bundles.at, pid};
+    uint32_t number =
+        create ? names_add(&grouping->pid_keys, BYTES_OF(key)) : names_find(&grouping->pid_keys, BYTES_OF(key));
+    if (create && number == grouping->by_pid_key.len) {
+        vec_push(&grouping->by_pid_key, new_process(grouping));
+        vec_push(&bundle->by_pid, grouping->by_pid_key.at[number]);
+    }
+    return number == NOT_FOUND ? NULL : grouping->by_pid_key.at[number];
+}
+
+/* A part that records no pid belongs with the only pid of its bundle, or with the one that its name or thread gives. */
+static Process *process_for(Grouping *grouping, Bundle *bundle, const Part *part) {
+    if (part->recorded.pid >= 0 || part->input->rocmerge_wrote)
+        return process_with_pid(grouping, bundle, part->recorded.pid, true);
+    if (bundle->by_pid.len == 1 || (bundle->by_pid.len && !(part->tables & TIMED_TABLES)))
+        return bundle->by_pid.at[0];
+    Process *process = process_with_pid(grouping, bundle, file_name_parse(part->file).pid, false);
+    process = process ? process : process_with_pid(grouping, bundle, part->first_tid, false);
+    return process ? process : process_with_pid(grouping, bundle, -1, true);
+}
+
+static int compare_parts(const void *a, const void *b) {
+    return ORDER((*(Part *const *)a)->number, (*(Part *const *)b)->number);
+}
+
+bool processes_build(Run *run, Processes *processes) {
+    Grouping grouping = {.run = run, .processes = processes};
+    formats_link(run);
+    for (int without_pid = 0; without_pid < 2; without_pid++) {
+        VEC_EACH (each, run->plan.parts) {
+            Part *part = *each;
+            if (part->duplicates || (part->recorded.pid < 0) != without_pid)
+                continue;
+            if (is_pytorch(part))
+                part->who = part_identity(run, part);
+            Bundle *bundle = bundle_of(&grouping, part);
+            add_to_run(&grouping, process_for(&grouping, bundle, part), part);
+            if (part->agents.len && !bundle->agents && !part->input->rocmerge_wrote)
+                bundle->agents = &part->agents;
+        }
+    }
+    VEC_EACH (bundle, grouping.bundles) {
+        VEC_EACH (first, bundle->by_pid)
+            for (Process *process = *first; process; process = process->next_run)
+                process->agents = bundle->agents;
+        vec_free(&bundle->by_pid);
+    }
+    bool ok = true;
+    VEC_EACH (process, *processes) {
+        vec_sort(&(*process)->parts, compare_parts);
+        (*process)->place = part_place(run, (*process)->parts.at[0]);
+        ok = ok && process_identify(run, *process);
+        formats_choose(*process);
+    }
+    names_free(&grouping.bundle_keys);
+    names_free(&grouping.pid_keys);
+    vec_free(&grouping.bundles);
+    vec_free(&grouping.by_pid_key);
+    buf_free(&grouping.key);
+    return ok;
+}
+
+bool sources_hold(const Plan *plan) {
+    VEC_EACH (source, plan->sources) {
+        const Parts *parts = &(*source)->parts;
+        for (size_t i = 1; i < parts->len; i++)
+            for (size_t j = 0; j < i && !parts->at[i]->layout; j++)
+                if (is_pytorch(parts->at[i]) && is_pytorch(parts->at[j]) && clash(parts->at[i], parts->at[j]))
+                    return false;
+    }
+    return true;
+}
+
+void processes_free(Processes *processes) {
+    VEC_EACH (process, *processes)
+        vec_free(&(*process)->parts);
+    vec_free(processes);
+}
