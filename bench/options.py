@@ -14,12 +14,10 @@ from pathlib import Path
 from run import measure
 from workloads import ensure, kineto
 
-PORTABLE = ["env", "ROCMERGE_PORTABLE=1"]
 FEW_FILES = ["prlimit", "--nofile=64"]
 # Workload, what runs rocmerge, and options. The first of each workload is the plain merge.
 JOBS: list[tuple[str, list[str], list[str]]] = [
     ("wide", [], []),
-    ("wide", PORTABLE, []),
     ("wide", [], ["--check"]),
     ("wide", [], ["--name", "Cijk", "--time", "0:2s"]),
     ("wide", [], ["--sort", "time"]),
@@ -30,7 +28,6 @@ JOBS: list[tuple[str, list[str], list[str]]] = [
     ("passes", [], ["--check"]),
     ("passes", ["env", "ROCMERGE_ROUTE=sort"], ["--memory", "32M"]),
     ("trace", [], []),
-    ("trace", PORTABLE, []),
     ("trace", [], ["--check"]),
     ("trace", [], ["--rank", "0-3"]),
     ("trace", [], ["--name", "aten::|Launch|gemm"]),
