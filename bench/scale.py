@@ -138,6 +138,9 @@ def time_case(rocmerge: str, name: str, case: Case, runs: int) -> Iterator[tuple
         if "-o" in options:
             case.check()
         yield label, megabytes, cost
+    if name not in SHAPES:
+        copy = ["sh", "-c", 'cat "$@" >"$0"', str(case.out), *map(str, files)]
+        yield "cat instead", megabytes, min(measure(copy, case.out) for _ in range(runs))
     for path in (case.out, case.out.with_name("sources.csv"), case.out.with_name("report.json")):
         path.unlink(missing_ok=True)
 
