@@ -38,8 +38,8 @@ typedef struct {
     Orphans orphans[ORPHAN_COUNT];
 } Attribution;
 
-bool attribution_take(Attribution *attribution, const Work *work);
+bool attribution_take(Attribution *self, const Work *work);
 /* Calls `visit` with each call of an operator, and fills in `orphans`. */
-bool attribution_settle(Attribution *attribution, void (*visit)(void *context, const Call *call), void *context);
+bool attribution_settle(Attribution *self, void (*visit)(void *context, const Call *call), void *context);
 /* Leaves it empty. */
-void attribution_free(Attribution *attribution);
+void attribution_free(Attribution *self);
