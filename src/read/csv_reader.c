@@ -370,8 +370,6 @@ static void csv_decode(Batch *batch) {
         p += MIN(length + 1, rest.len);
     }
     batch->consumed = (size_t)(p - batch->in.at);
-    if (batch->abandons)
-        batch->in.len = batch->consumed;
 }
 
 const Reader csv_reader = {.probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode};

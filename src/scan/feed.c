@@ -180,7 +180,10 @@ bool feed_confirm(Batch *batch, Decode *decode) {
     } else if (feed->tail.len) {
         continue_tail(batch, decode);
     }
+    /* Only now: a block that had to be decoded again needed all of its text. */
     feed->abandoned |= batch->abandons;
+    if (batch->abandons)
+        batch->in.len = batch->consumed;
     if (!check_faults(batch))
         return false;
     if (batch->consumed < batch->in.len && batch->follows == FOLLOWS_MORE) {

@@ -201,6 +201,14 @@ class Torn(Case):
         self.assertEqual(len(table), 21)
         self.assertIn("2 places dropped", table.stderr)
 
+    def test_salvage_stops_at_another_header_wherever_a_block_ends(self):
+        torn = '9,"an unclosed quote\n'
+        other = p.v2(p.dispatches(30, ["B", "A"], pid=200))
+        self.write("a.csv", p.v2(p.dispatches(3, ["A", "B"])) + torn + other)
+        for size in range(300, 1100, 37):
+            table = self.merge("a.csv", "--salvage", status=3, env={"ROCMERGE_BLOCK_SIZE": str(size)})
+            self.assertEqual(table["PID"], ["100"] * 3, size)
+
     def test_salvage_of_a_whole_file_is_no_loss(self):
         self.write("a.csv", "".join(self.lines))
         self.assertEqual(len(self.merge("a.csv", "--salvage", findings=[])), 40)
