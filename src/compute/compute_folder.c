@@ -144,14 +144,9 @@ FolderFile *compute_folder_add(ComputeFolder *folder, Str name, Error *error) {
     return NULL;
 }
 
-static bool fill(FolderFile *file, Str text, Error *error) {
-    return output_open(&file->output, file->path, false, error) && output_put(&file->output, text, error) &&
-           output_finish(&file->output, error);
-}
-
 bool compute_folder_put(ComputeFolder *folder, const char *name, Str text, Error *error) {
     FolderFile *file = compute_folder_add(folder, str_of(name), error);
-    return file && fill(file, text, error);
+    return file && output_fill(&file->output, file->path, false, text, error);
 }
 
 bool compute_folder_seal(ComputeFolder *folder, Str settings, Error *error) {
@@ -161,7 +156,7 @@ bool compute_folder_seal(ComputeFolder *folder, Str settings, Error *error) {
     VEC_EACH (file, folder->out.files)
         buf_printf(&text, "- %s\n", (*file)->name.at);
     buf_add_str(&text, settings);
-    bool ok = config && fill(config, buf_str(&text), error);
+    bool ok = config && output_fill(&config->output, config->path, false, buf_str(&text), error);
     buf_free(&text);
     return ok;
 }

@@ -4,13 +4,6 @@
 
 #define MOST_SKIPPED_SAID 10
 
-static size_t count_selected(const Plan *plan) {
-    size_t count = 0;
-    VEC_EACH (source, plan->sources)
-        count += (*source)->selected;
-    return count;
-}
-
 static TableSet tables_present(const Run *run) {
     const Plan *plan = &run->plan;
     TableSet present = 0;
@@ -35,9 +28,9 @@ static void add_table_names(Buf *out, TableSet tables) {
 static bool has_data(Run *run) {
     const Plan *plan = &run->plan;
     TableSet present = tables_present(run);
-    if (!present && run->options->native && count_selected(plan))
+    if (!present && run->options->native && plan_count_selected(plan))
         return fail(&run->error, "--native stacks CSV files, and the input has none with records");
-    if (plan->sources.len && !count_selected(plan))
+    if (plan->sources.len && !plan_count_selected(plan))
         return fail(&run->error, "%s matches none of the %zu sources; --list shows their ranks and hosts",
                     run->options->rank ? "--rank" : "--host", plan->sources.len);
     if (!present)
@@ -154,7 +147,7 @@ void outcome_say_written(Run *run, const OutputFacts *output) {
     const Plan *plan = &run->plan;
     Buf line = {0}, also = {0};
     const TableInfo *info = &table_info[plan->table];
-    buf_add_counted(&line, count_selected(plan), "source", "sources");
+    buf_add_counted(&line, plan_count_selected(plan), "source", "sources");
     if (run->settings.format == FORMAT_NONE) {
         buf_add_text(&line, " checked, ");
         buf_add_counted(&line, findings_count_warnings(&plan->findings), "warning", "warnings");

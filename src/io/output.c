@@ -155,6 +155,10 @@ bool output_finish(Output *output, Error *error) {
     return !status || fail_errno(error, output->label, "write");
 }
 
+bool output_fill(Output *output, const char *path, bool gzip, Str text, Error *error) {
+    return output_open(output, path, gzip, error) && output_put(output, text, error) && output_finish(output, error);
+}
+
 bool output_publish(Output *output, Error *error) {
     if (output->target && rename(buf_text(&output->temporary), output->target))
         return fail_errno(error, output->label, "replace it");

@@ -34,6 +34,8 @@ bool output_write(Output *output, const Piece *piece, Error *error);
 bool output_put(Output *output, Str text, Error *error);
 /* Does all that can fail for lack of room. */
 bool output_finish(Output *output, Error *error);
+/* Opens, puts and finishes. */
+bool output_fill(Output *output, const char *path, bool gzip, Str text, Error *error);
 /* Gives a finished file its name. */
 bool output_publish(Output *output, Error *error);
 /* Discards whatever was not published. All zeros is closed. */

@@ -72,10 +72,9 @@ static void write_page(const Run *run, const Summaries *summaries, Format format
     const RmOptions *options = run->options;
     Page page = {.said = run->report,
                  .summaries = summaries,
+                 .sources = plan_count_selected(&run->plan),
                  .first = options->summary || options->baseline ? run->settings.summary : SUMMARY_RANKS,
                  .is_whole = run->settings.summaries != SUMMARY_BIT(run->settings.summary)};
-    VEC_EACH (source, run->plan.sources)
-        page.sources += (*source)->selected;
     (format == FORMAT_HTML ? page_write_html : page_write_markdown)(&page, out);
 }
 

@@ -24,8 +24,7 @@ bool write_records(Run *run, Format format, const char *path, bool gzip, Output 
 }
 
 bool write_text(Run *run, Buf *text, const char *path, bool gzip, Output *output) {
-    bool ok = output_open(output, path, gzip, &run->error) && output_put(output, buf_str(text), &run->error) &&
-              output_finish(output, &run->error);
+    bool ok = output_fill(output, path, gzip, buf_str(text), &run->error);
     buf_free(text);
     return ok;
 }

@@ -114,6 +114,11 @@ typedef struct {
 
 #define ALL_TIME ((TimeSpan){INT64_MIN, INT64_MAX})
 
+/* Of one that is not reversed. */
+static inline uint64_t span_length(TimeSpan span) {
+    return (uint64_t)span.end - (uint64_t)span.start;
+}
+
 /* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */
 TimeSpan event_exact_span(const Event *event);
 

@@ -19,3 +19,10 @@ typedef struct {
     struct json_t *carried; /* the reports of --carry, or NULL */
     Arena arena;
 } Plan;
+
+static inline size_t plan_count_selected(const Plan *plan) {
+    size_t count = 0;
+    VEC_EACH (source, plan->sources)
+        count += (*source)->selected;
+    return count;
+}

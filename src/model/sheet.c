@@ -63,6 +63,13 @@ void sheet_put_numbers(Sheet *sheet, Buf *numbers) {
     numbers->len = 0;
 }
 
+void sheet_put_share(Sheet *sheet, double part, double whole) {
+    if (whole > 0)
+        sheet_put_printf(sheet, "%.4f", part / whole * 100);
+    else
+        sheet_put(sheet, STR(""));
+}
+
 static Str first_timed_file(const Source *source) {
     VEC_EACH (part, source->parts)
         if ((*part)->gives & TIMED_TABLES)

@@ -55,6 +55,8 @@ void sheet_put(Sheet *sheet, Str text);
 PRINTF_LIKE(2, 3) void sheet_put_printf(Sheet *sheet, const char *format, ...);
 /* Fills a cell with each of these numbers, which commas separate, and empties the buffer. */
 void sheet_put_numbers(Sheet *sheet, Buf *numbers);
+/* In percent; empty where the whole is 0. */
+void sheet_put_share(Sheet *sheet, double part, double whole);
 void sheet_put_source(Sheet *sheet, const Source *source);
 
 static inline bool sheet_row_shows(const SheetRow *row) {

@@ -28,7 +28,7 @@ static bool add_by_id(Attribution *self, Sorter **sorter, int64_t id, const Tupl
 
 /* Of those that start together, the longer is the outer. */
 static bool add_by_time(Attribution *self, const Tuple *tuple) {
-    uint64_t length = (uint64_t)tuple->span.end - (uint64_t)tuple->span.start;
+    uint64_t length = span_length(tuple->span);
     uint64_t order = tuple->kind == IS_GPU_WORK ? UINT64_MAX : ~length >> 2 | (uint64_t)tuple->kind << 62;
     self->by_time = self->by_time ? self->by_time : sorter_new(self->context->sort_budget);
     return sorter_add(self->by_time, (SortKey){{tuple->thread, sort_signed(tuple->span.start), order}},
@@ -198,9 +198,7 @@ static void push(Stack *stack, const Tuple *tuple) {
     Frame *parent = top_of(stack);
     Frame frame = {.span = tuple->span, .is_operator = tuple->kind == IS_OPERATOR};
     frame.span.end = parent ? MAX(MIN(frame.span.end, parent->span.end), frame.span.start) : frame.span.end;
-    frame.call = (Call){.name = tuple->name,
-                        .is_kept = tuple->is_kept,
-                        .self_cpu = (uint64_t)frame.span.end - (uint64_t)frame.span.start};
+    frame.call = (Call){.name = tuple->name, .is_kept = tuple->is_kept, .self_cpu = span_length(frame.span)};
     frame.owner = frame.is_operator ? stack->frames.len + 1 : parent ? parent->owner : 0;
     frame.is_wanted = (parent && parent->is_wanted) || (frame.is_operator && tuple->is_kept);
     if (parent) {

@@ -67,9 +67,8 @@ static bool finish(Summariser *base, Summaries *summaries) {
             whole += kernels[i].total;
         for (size_t i = first; i < end; i++) {
             Stats stats = stats_of(&kernels[i]);
-            context_begin_row(base->context, sheet, &kernels[i].group, i - first);
-            sheet->rows.at[sheet->rows.len - 1].is_waiting =
-                context_label(base->context, kernels[i].group.name)->is_collective;
+            SheetRow *added = context_begin_row(base->context, sheet, &kernels[i].group, i - first);
+            added->is_waiting = context_label(base->context, kernels[i].group.name)->is_collective;
             stats_add_totals(&numbers, &stats, whole, STATS_AS_V3);
             sheet_put_numbers(sheet, &numbers);
             stats_add_range(&numbers, &stats);

@@ -95,17 +95,13 @@ static bool finish(Summariser *base, Summaries *summaries) {
         for (size_t i = first; i < end; i++)
             whole += rows[i].self_gpu;
         for (const Operator *row = &rows[first]; row < &rows[end]; row++) {
-            context_begin_row(base->context, sheet, &row->group, (size_t)(row - rows) - first);
-            sheet->rows.at[sheet->rows.len - 1].is_waiting =
-                row->collective_gpu * 100 > row->self_gpu * WAITING_PERCENT;
+            SheetRow *added = context_begin_row(base->context, sheet, &row->group, (size_t)(row - rows) - first);
+            added->is_waiting = row->collective_gpu * 100 > row->self_gpu * WAITING_PERCENT;
             put_wide(sheet, MAX(row->calls, 1), true);
             put_wide(sheet, row->self_cpu, true);
             put_wide(sheet, row->self_gpu, row->gpu_is_measured);
             put_wide(sheet, row->total_gpu, row->gpu_is_measured);
-            if (whole)
-                sheet_put_printf(sheet, "%.4f", (double)row->self_gpu / (double)whole * 100);
-            else
-                sheet_put(sheet, STR(""));
+            sheet_put_share(sheet, (double)row->self_gpu, (double)whole);
             group_end_row(&row->group, sheet);
             measured |= row->gpu_is_measured;
         }

@@ -64,10 +64,6 @@ static bool take(Summariser *base, const Work *work) {
                       context->error);
 }
 
-static uint64_t length_of(TimeSpan span) {
-    return (uint64_t)span.end - (uint64_t)span.start;
-}
-
 /* Adds to each bin how much of it lies between these two places, which count bins. */
 static void fill_bins(double *bins, double from, double to) {
     for (size_t bin = (size_t)from; bin < OVERVIEW_BINS && (double)bin < to; bin++)
@@ -88,7 +84,7 @@ static bool end_source(Summariser *base, const Source *source) {
     Rank *rank = &self->ranks[source->id];
     Sorter *sorter = self->intervals;
     uint64_t covered[UNION_COUNT] = {0}, origin = sort_signed(rank->span.start);
-    double bins[ACTIVITY_COUNT][OVERVIEW_BINS] = {0}, scale = OVERVIEW_BINS / (double)MAX(length_of(rank->span), 1);
+    double bins[ACTIVITY_COUNT][OVERVIEW_BINS] = {0}, scale = OVERVIEW_BINS / (double)MAX(span_length(rank->span), 1);
     bool ok = !sorter || sorter_start(sorter, base->context->error);
     for (const Sorted *record = NULL; ok && sorter && (record = sorter_peek(sorter));) {
         for (Union which = 0; which < UNION_COUNT; which++) {
@@ -115,16 +111,13 @@ static void put_number(Sheet *sheet, uint64_t value, bool is_measured) {
 }
 
 static void add_row(Sheet *sheet, const Plan *plan, const Source *source, const Rank *rank, const Waiting *waiting) {
-    const uint64_t *unions = rank->unions, span = length_of(rank->span);
+    const uint64_t *unions = rank->unions, span = span_length(rank->span);
     bool on_gpu = rank->has_gpu_records, knows_waits = rank->is_timed && (waiting->matched || !waiting->collectives);
     sheet_add_row(sheet);
     sheet_put_source(sheet, source);
     put_number(sheet, span, rank->is_timed);
     put_number(sheet, unions[BUSY], on_gpu);
-    if (on_gpu && span)
-        sheet_put_printf(sheet, "%.4f", (double)unions[BUSY] / (double)span * 100);
-    else
-        sheet_put(sheet, STR(""));
+    sheet_put_share(sheet, (double)unions[BUSY], on_gpu ? (double)span : 0);
     put_number(sheet, unions[UP_TO_COMPUTE], on_gpu);
     put_number(sheet, unions[COLLECTIVE], on_gpu || waiting->collectives);
     put_number(sheet, unions[UP_TO_COLLECTIVE] - unions[UP_TO_COMPUTE], on_gpu);
@@ -145,7 +138,7 @@ static void add_usage(Summaries *summaries, const Source *source, const Rank *ra
     Usage usage = {.source = source->id,
                    .who = source->who,
                    .start = rank->span.start,
-                   .span = length_of(rank->span),
+                   .span = span_length(rank->span),
                    .has_gpu_records = rank->has_gpu_records,
                    .levels = rank->levels ? arena_copy(arena, str_of(rank->levels)).at : NULL};
     usage.who.host = arena_copy(arena, host_or_unknown(source->who.host));
@@ -157,7 +150,7 @@ static void add_usage(Summaries *summaries, const Source *source, const Rank *ra
 /* Time since boot on two hosts may overlap by chance, and records that never overlap share no useful axis. */
 static bool share_a_clock(const Plan *plan, const Rank *ranks) {
     const Source *first = NULL;
-    TimeSpan common = {INT64_MIN, INT64_MAX};
+    TimeSpan common = ALL_TIME;
     bool same = true;
     VEC_EACH (each, plan->sources) {
         const Source *source = *each;

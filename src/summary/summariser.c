@@ -77,7 +77,9 @@ void context_begin_sheet(const Context *context, Sheet *sheet, const char *title
     sheet_add_source_columns(sheet);
 }
 
-void context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place) {
-    sheet_add_row(sheet)->hidden = place >= context->top;
+SheetRow *context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place) {
+    SheetRow *row = sheet_add_row(sheet);
+    row->hidden = place >= context->top;
     sheet_put(sheet, group->text);
+    return row;
 }

@@ -83,7 +83,7 @@ void groups_free(Groups *groups);
 void context_begin_sheet(const Context *context, Sheet *sheet, const char *title, const SheetColumn *columns,
                          size_t count);
 /* Starts the row of the group that is at this place among those of its source, with its name. */
-void context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place);
+SheetRow *context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place);
 /* Adds the group's source columns, if there are any. */
 static inline void group_end_row(const Group *group, Sheet *sheet) {
     if (group->source)

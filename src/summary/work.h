@@ -21,7 +21,7 @@ static inline bool work_is_gpu_time(const Work *work) {
     return work->kind >= EVENT_KERNEL && work->is_slice;
 }
 static inline uint64_t work_duration(const Work *work) {
-    return (uint64_t)work->span.end - (uint64_t)work->span.start;
+    return span_length(work->span);
 }
 static inline bool work_collective(const Work *work, Collective *collective) {
     return work->row ? row_collective(work->row, collective) : event_collective(work->event, collective);
