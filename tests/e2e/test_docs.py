@@ -1,8 +1,12 @@
-"""Runs each rocmerge command of the README, the docs and the manual pages, on profiles with the names that they use."""
+"""Runs each rocmerge command of the README, the docs and the manual pages, on profiles with the names that they use.
+
+Commands that are shown with their output are left to test_tutorial.py. The links between the pages are checked here.
+"""
 
 import re
 import shlex
 import shutil
+import unittest
 
 import pftrace
 import profiles as p
@@ -10,6 +14,7 @@ from summaries import call, kernel
 from support import ROOT, TESTDATA
 from test_compute import sysinfo
 from test_nodes import NodesCase
+from test_tutorial import CONSOLE
 from traces import RECORDED, kineto, span
 from v3_runs import Run
 
@@ -19,12 +24,34 @@ BLOCK = re.compile(r"(?ms)^(?:```\w*|\.Bd -literal.*?)\n(.*?)^(?:```|\.Ed)$")
 COMMAND = re.compile(r"(?m)^ *(?:- (?:run: )?|(?:srun|mpirun) .*?|scripts/)?rocmerge(-nodes)? (.*)")
 
 
+def blocks(page):
+    return BLOCK.findall(CONSOLE.sub("", page.read_text()))
+
+
 def commands(page):
-    return [
-        (bool(m[1]), shlex.split(m[2], comments=True))
-        for block in BLOCK.findall(page.read_text())
-        for m in COMMAND.finditer(block)
-    ]
+    return [(bool(m[1]), shlex.split(m[2], comments=True)) for block in blocks(page) for m in COMMAND.finditer(block)]
+
+
+def anchors(page):
+    """Those that GitHub gives the page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", page.read_text()))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+class Links(unittest.TestCase):
+    def test_each_link_leads_to_a_file_and_a_heading(self):
+        for page in PAGES:
+            for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page.name} links to {name}")
+                if anchor:
+                    self.assertIn(anchor, anchors(target), f"{page.name} links to {target.name}")
+
+    def test_the_readme_links_to_every_page(self):
+        readme = (ROOT / "README.md").read_text()
+        self.assertEqual(
+            [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme], []
+        )
 
 
 class Commands(NodesCase):
@@ -44,9 +71,9 @@ class Commands(NodesCase):
         (self.dir / "testdata").symlink_to(TESTDATA)
         step = [span("execute_context", 1, 20, "user_annotation"), call(5, 1), kernel("attention", 9, 5, correlation=1)]
         self.write("vllm_traces/dp0_pp0_tp0_rank0.1.pt.trace.json", kineto(step))
-        for pid in (811, 812):
+        for rank, pid in enumerate((811, 812)):
             self.write(f"logs/rocprof_sys/worker_process_{pid}perfetto-trace-{pid}.proto", bytes(pftrace.job(pid)))
-            self.write(f"rocprofsys-app-output/perfetto-trace-{pid}.proto", bytes(pftrace.job(pid)))
+            self.write(f"rocprofsys-app-output/perfetto-trace-{rank}.proto", bytes(pftrace.job(pid)))
         for rank in range(2):
             self.write(f"workloads/app/{rank}/pmc_perf_0.csv", p.v2(p.dispatches(3, ["SQ_WAVES"], pid=100 + rank)))
             self.write(f"workloads/app/{rank}/sysinfo.csv", sysinfo())
@@ -70,7 +97,7 @@ class Commands(NodesCase):
 
     def test_no_command_is_overlooked(self):
         for page in PAGES:
-            lines = [line for block in BLOCK.findall(page.read_text()) for line in block.splitlines()]
+            lines = [line for block in blocks(page) for line in block.splitlines()]
             likely = [line for line in lines if re.search(r"(^| |scripts/)rocmerge(-nodes)? +[-\w/]", line)]
             self.assertEqual(len(commands(page)), len(likely), page)
 
