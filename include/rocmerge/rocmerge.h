@@ -31,7 +31,7 @@ typedef struct {
 
     /* These choose how the work is done, never what is written. They are for tests and benchmarks. */
     size_t block_size; /* 0 for the default */
-    bool portable, always_survey, always_sort;
+    bool portable, always_scan, always_sort;
 
     /* The run ends soon after this turns nonzero. May be NULL. */
     const atomic_int *cancel;

@@ -32,7 +32,7 @@ static void read_tuning(RmOptions *options) {
                *portable = getenv("ROCMERGE_PORTABLE");
     options->block_size = block_size ? strtoul(block_size, NULL, 10) % ((size_t)64 << 20) : 0;
     options->portable = portable && *portable && strcmp(portable, "0") != 0;
-    options->always_survey = route && strstr(route, "survey");
+    options->always_scan = route && strstr(route, "survey");
     options->always_sort = route && strstr(route, "sort");
 }
 

@@ -1,7 +1,7 @@
 #include "convert/kernel_rows.h"
 
+#include "model/dialects.h"
 #include "model/ids.h"
-#include "read/dialects.h"
 #include "syntax/json_text.h"
 
 typedef void TakeCell(void *context, Str column, Str value);
@@ -130,7 +130,7 @@ static void gather_cell(void *context, Str column, Str value) {
 
 void events_to_dispatches(Batch *batch) {
     VEC_EACH (event, batch->events) {
-        if (event->kind != EVENT_KERNEL || event->dropped)
+        if (event->kind != RECORD_KERNEL || event->dropped)
             continue;
         const Layout *layout = event->part->row_layout;
         Gathered gathered = {&event->part->kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)), 0};

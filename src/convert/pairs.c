@@ -1,6 +1,6 @@
 #include "convert/pairs.h"
 
-#include "read/chrome_event.h"
+#include "model/event_parse.h"
 #include "syntax/json_text.h"
 
 static size_t top_of(const Pairs *pairs, uint64_t thread) {

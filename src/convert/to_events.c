@@ -1,8 +1,8 @@
 #include "convert/to_events.h"
 
+#include "model/event_parse.h"
 #include "model/ids.h"
 #include "model/masks.h"
-#include "read/chrome_event.h"
 #include "syntax/json_text.h"
 
 static void add_cell(Buf *out, Str cell, Arena *arena) {
@@ -76,7 +76,7 @@ void row_add_args(const Row *row, Arena *arena, Buf *out) {
 /* Writes the members that place a row's events: pid, tid and ts. */
 static void add_place(Buf *out, const Row *row, Arena *arena) {
     Str tid = row_cell(row, ROLE_TID), stream = row_cell(row, ROLE_STREAM), category = row_category(row);
-    bool on_gpu = is_gpu_work(row) || (row->table == TABLE_EVENTS && category_kind(category) >= EVENT_GPU_SPAN);
+    bool on_gpu = is_gpu_work(row) || (row->table == TABLE_EVENTS && category_kind(category) >= RECORD_GPU_SPAN);
     buf_add_text(out, "\"pid\":");
     buf_add_int(out, on_gpu ? row_gpu(row) : row->part->source->who.pid);
     buf_add_text(out, ",\"tid\":");
@@ -144,10 +144,10 @@ static bool convert(Batch *batch, const Row *row) {
     buf_add_char(out, '}');
     if (!push(batch, row))
         return false;
-    EventKind kind = batch->events.at[batch->events.len - 1].kind;
-    if ((kind != EVENT_API_CALL && kind < EVENT_KERNEL) || !has_arrow(row, kind == EVENT_API_CALL))
+    RecordKind kind = batch->events.at[batch->events.len - 1].kind;
+    if ((kind != RECORD_API_CALL && kind < RECORD_KERNEL) || !has_arrow(row, kind == RECORD_API_CALL))
         return true;
-    buf_add_text(out, kind == EVENT_API_CALL ? "{\"ph\":\"s\"" : "{\"ph\":\"f\",\"bp\":\"e\"");
+    buf_add_text(out, kind == RECORD_API_CALL ? "{\"ph\":\"s\"" : "{\"ph\":\"f\",\"bp\":\"e\"");
     buf_add_text(out, ",\"cat\":\"ac2g\",\"name\":\"ac2g\",\"id\":");
     add_cell(out, row_cell(row, ROLE_CORRELATION), &batch->arena);
     buf_add_char(out, ',');

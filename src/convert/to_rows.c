@@ -1,9 +1,9 @@
 #include "convert/to_rows.h"
 
 #include "convert/to_events.h"
+#include "model/dialects.h"
+#include "model/event_parse.h"
 #include "model/ids.h"
-#include "read/chrome_event.h"
-#include "read/dialects.h"
 #include "syntax/json_text.h"
 
 const Layout *events_layout(Layouts *layouts) {

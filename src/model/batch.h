@@ -6,7 +6,7 @@
 #include "model/input.h"
 #include "syntax/json_scan.h"
 
-typedef struct Feed Feed;
+typedef struct BlockReader BlockReader;
 
 /* What follows a block in its file. */
 typedef enum { FOLLOWS_MORE, FOLLOWS_NOTHING, FOLLOWS_DAMAGE } Follows;
@@ -36,7 +36,7 @@ typedef struct {
     void (*free_connection)(void *connection);
 
     /* For the stages of the pipeline. */
-    Feed *feed;
+    BlockReader *reader;
     Tally tally;
     VEC(int64_t) steps;
     VEC(Collective) collectives;
@@ -44,7 +44,7 @@ typedef struct {
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     uint64_t untimed;        /* rows that have no place on a timeline */
     bool surprised;          /* a record is not as the plan guessed */
-    Buf fragments, repeats;  /* see join/fragment.h */
+    Buf fragments, repeats;  /* see pipeline/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;

@@ -5,7 +5,7 @@
 
 typedef struct {
     Str name;
-    EventKind kind;
+    RecordKind kind;
     const char *today;
 } Category;
 
@@ -14,37 +14,37 @@ typedef struct {
 
 /* The most frequent come first. */
 static const Category categories[] = {
-    {NAMED("cpu_op"), EVENT_OPERATOR, NULL},
-    {NAMED("cuda_runtime"), EVENT_API_CALL, NULL},
-    {NAMED("kernel"), EVENT_KERNEL, NULL},
-    {NAMED("python_function"), EVENT_OTHER, NULL},
-    {NAMED("gpu_memcpy"), EVENT_COPY, NULL},
-    {NAMED("gpu_memset"), EVENT_MEMSET, NULL},
-    {NAMED("user_annotation"), EVENT_ANNOTATION, NULL},
-    {NAMED("gpu_user_annotation"), EVENT_GPU_SPAN, NULL},
-    {NAMED("cuda_sync"), EVENT_GPU_SPAN, NULL},
-    {NAMED("cuda_driver"), EVENT_API_CALL, NULL},
-    {NAMED("hip_runtime"), EVENT_API_CALL, NULL},
-    {NAMED("hip_api"), EVENT_API_CALL, NULL},
-    {NAMED("hsa_api"), EVENT_API_CALL, NULL},
-    {NAMED("rccl_api"), EVENT_API_CALL, NULL},
-    {NAMED("api"), EVENT_API_CALL, NULL},
-    {NAMED("marker"), EVENT_ANNOTATION, NULL},
-    {NAMED("Operator"), EVENT_OPERATOR, "cpu_op"},
-    {NAMED("Runtime"), EVENT_API_CALL, "cuda_runtime"},
-    {NAMED("Kernel"), EVENT_KERNEL, "kernel"},
-    {NAMED("Memcpy"), EVENT_COPY, "gpu_memcpy"},
-    {NAMED("Memset"), EVENT_MEMSET, "gpu_memset"},
+    {NAMED("cpu_op"), RECORD_OPERATOR, NULL},
+    {NAMED("cuda_runtime"), RECORD_API_CALL, NULL},
+    {NAMED("kernel"), RECORD_KERNEL, NULL},
+    {NAMED("python_function"), RECORD_OTHER, NULL},
+    {NAMED("gpu_memcpy"), RECORD_COPY, NULL},
+    {NAMED("gpu_memset"), RECORD_MEMSET, NULL},
+    {NAMED("user_annotation"), RECORD_ANNOTATION, NULL},
+    {NAMED("gpu_user_annotation"), RECORD_GPU_SPAN, NULL},
+    {NAMED("cuda_sync"), RECORD_GPU_SPAN, NULL},
+    {NAMED("cuda_driver"), RECORD_API_CALL, NULL},
+    {NAMED("hip_runtime"), RECORD_API_CALL, NULL},
+    {NAMED("hip_api"), RECORD_API_CALL, NULL},
+    {NAMED("hsa_api"), RECORD_API_CALL, NULL},
+    {NAMED("rccl_api"), RECORD_API_CALL, NULL},
+    {NAMED("api"), RECORD_API_CALL, NULL},
+    {NAMED("marker"), RECORD_ANNOTATION, NULL},
+    {NAMED("Operator"), RECORD_OPERATOR, "cpu_op"},
+    {NAMED("Runtime"), RECORD_API_CALL, "cuda_runtime"},
+    {NAMED("Kernel"), RECORD_KERNEL, "kernel"},
+    {NAMED("Memcpy"), RECORD_COPY, "gpu_memcpy"},
+    {NAMED("Memset"), RECORD_MEMSET, "gpu_memset"},
     /* The Perfetto traces of rocprofv3 and rocprof-sys. */
-    {NAMED("kernel_dispatch"), EVENT_KERNEL, "kernel"},
-    {NAMED("memory_copy"), EVENT_COPY, "gpu_memcpy"},
-    {NAMED("marker_api"), EVENT_ANNOTATION, "marker"},
-    {NAMED("rocm_kernel_dispatch"), EVENT_KERNEL, "kernel"},
-    {NAMED("rocm_memory_copy"), EVENT_COPY, "gpu_memcpy"},
-    {NAMED("rocm_marker_api"), EVENT_ANNOTATION, "marker"},
-    {NAMED("rocm_hip_api"), EVENT_API_CALL, "hip_api"},
-    {NAMED("rocm_hsa_api"), EVENT_API_CALL, "hsa_api"},
-    {NAMED("rocm_rccl_api"), EVENT_API_CALL, "rccl_api"},
+    {NAMED("kernel_dispatch"), RECORD_KERNEL, "kernel"},
+    {NAMED("memory_copy"), RECORD_COPY, "gpu_memcpy"},
+    {NAMED("marker_api"), RECORD_ANNOTATION, "marker"},
+    {NAMED("rocm_kernel_dispatch"), RECORD_KERNEL, "kernel"},
+    {NAMED("rocm_memory_copy"), RECORD_COPY, "gpu_memcpy"},
+    {NAMED("rocm_marker_api"), RECORD_ANNOTATION, "marker"},
+    {NAMED("rocm_hip_api"), RECORD_API_CALL, "hip_api"},
+    {NAMED("rocm_hsa_api"), RECORD_API_CALL, "hsa_api"},
+    {NAMED("rocm_rccl_api"), RECORD_API_CALL, "rccl_api"},
 };
 
 static const Category *find(Str name) {
@@ -54,14 +54,14 @@ static const Category *find(Str name) {
     return NULL;
 }
 
-EventKind category_kind(Str category) {
+RecordKind category_kind(Str category) {
     const Category *known = find(category);
-    return known ? known->kind : EVENT_OTHER;
+    return known ? known->kind : RECORD_OTHER;
 }
 
 Str event_category(const Event *event) {
     if (!event->category.len)
-        return event->kind == EVENT_KERNEL ? STR("kernel") : event->kind == EVENT_COPY ? STR("gpu_memcpy") : STR("");
+        return event->kind == RECORD_KERNEL ? STR("kernel") : event->kind == RECORD_COPY ? STR("gpu_memcpy") : STR("");
     const Category *known = find(event->category);
     return known && known->today ? str_of(known->today) : event->category;
 }

@@ -5,18 +5,18 @@
 #include "syntax/json_scan.h"
 
 typedef enum {
-    EVENT_OTHER,
-    EVENT_OPERATOR,
-    EVENT_ANNOTATION, /* a range that the program named */
-    EVENT_API_CALL,
-    EVENT_FLOW, /* one end of an arrow */
-    EVENT_METADATA,
+    RECORD_OTHER,
+    RECORD_OPERATOR,
+    RECORD_ANNOTATION, /* a range that the program named */
+    RECORD_API_CALL,
+    RECORD_FLOW, /* one end of an arrow */
+    RECORD_METADATA,
     /* From here on, it lies on a GPU's lane. */
-    EVENT_GPU_SPAN, /* covers other records, so it is no GPU time */
-    EVENT_KERNEL,
-    EVENT_COPY,
-    EVENT_MEMSET,
-} EventKind;
+    RECORD_GPU_SPAN, /* covers other records, so it is no GPU time */
+    RECORD_KERNEL,
+    RECORD_COPY,
+    RECORD_MEMSET,
+} RecordKind;
 
 typedef enum {
     EDIT_PID,
@@ -54,14 +54,14 @@ typedef struct {
 } Event;
 
 static inline bool event_is_on_gpu(const Event *event) {
-    return event->kind >= EVENT_GPU_SPAN;
+    return event->kind >= RECORD_GPU_SPAN;
 }
 static inline bool event_is_gpu_time(const Event *event) {
-    return event->kind >= EVENT_KERNEL;
+    return event->kind >= RECORD_KERNEL;
 }
 /* Neither an arrow nor metadata. */
 static inline bool event_is_record(const Event *event) {
-    return event->kind != EVENT_FLOW && event->kind != EVENT_METADATA;
+    return event->kind != RECORD_FLOW && event->kind != RECORD_METADATA;
 }
 static inline int64_t event_end(const Event *event) {
     return event->duration > 0 ? event->time + event->duration : event->time;
@@ -73,10 +73,10 @@ static inline Str edit_value(const Event *event, const Edit *edit) {
 /* The table other than `events` that it is a row of, or else that. */
 static inline Table event_table(const Event *event) {
     switch (event->kind) {
-    case EVENT_KERNEL: return TABLE_DISPATCHES;
-    case EVENT_API_CALL: return TABLE_API;
-    case EVENT_ANNOTATION: return TABLE_MARKERS;
-    case EVENT_COPY: return TABLE_COPIES;
+    case RECORD_KERNEL: return TABLE_DISPATCHES;
+    case RECORD_API_CALL: return TABLE_API;
+    case RECORD_ANNOTATION: return TABLE_MARKERS;
+    case RECORD_COPY: return TABLE_COPIES;
     default: return TABLE_EVENTS;
     }
 }
@@ -129,11 +129,11 @@ static inline bool span_is_sound(TimeSpan span) {
 
 /* Today's name for a category that PyTorch once spelled otherwise, and for rocprof's events, which have none. */
 Str event_category(const Event *event);
-EventKind category_kind(Str category);
+RecordKind category_kind(Str category);
 
 /* What a row is as an event: "kernel", "hip_api", "gpu_memcpy" and so on. */
 Str row_category(const Row *row);
 
-static inline EventKind row_kind(const Row *row) {
-    return row->table == TABLE_DISPATCHES ? EVENT_KERNEL : category_kind(row_category(row));
+static inline RecordKind row_kind(const Row *row) {
+    return row->table == TABLE_DISPATCHES ? RECORD_KERNEL : category_kind(row_category(row));
 }

@@ -77,7 +77,7 @@ void input_forget_parts(Input *input) {
     vec_free(&input->parts);
     names_free(&input->part_keys);
     input->current = NULL;
-    input->surveyed = input->digested = false;
+    input->fully_read = input->digested = false;
 }
 
 void input_free(Input *input) {

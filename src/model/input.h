@@ -1,9 +1,9 @@
 /* What is known of the input: files, the parts of them that one process wrote, and the sources that parts make up. */
 #pragma once
 
+#include "activity/collectives.h"
 #include "base/intmap.h"
 #include "io/stream.h"
-#include "model/collective.h"
 #include "model/environment.h"
 #include "model/tally.h"
 
@@ -78,9 +78,9 @@ struct Input {
     Container *container; /* see model/container.h */
     const ContainerMember *member;
 
-    /* Guesses from its head, until it is `surveyed`: read to its end. */
-    bool surveyed, needs_survey;
-    bool digested, needs_digest; /* a survey that also gathers what only some runs need: see Part */
+    /* Guesses from its head, until it is `fully_read`: read to its end. */
+    bool fully_read, needs_full_scan;
+    bool digested, needs_digest; /* a scan that also gathers what only some runs need: see Part */
     bool misread;                /* its trailer changed what its records mean */
     Part *current;               /* of the last record that was learnt from */
     Parts parts;
@@ -138,7 +138,7 @@ struct Part {
     bool merged_on_cuda;
     const struct json_t *carried; /* its source in a share's report; such a part has no records */
 
-    /* Set by a survey with `needs_digest`. */
+    /* Set by a scan with `needs_digest`. */
     Digest digest;
     IntSet api_calls, gpu_work; /* correlation ids */
     IntSet item_launches;       /* those of launches whose grid counts work-items */
@@ -165,17 +165,17 @@ struct Part {
     const Agents *gpus;       /* its process's agents, or NULL */
     const Layout *row_layout; /* of the rows that a trace gives */
     const Part *duplicates;
-    const Part *twin;      /* of its process, under another name; see plan/formats.h */
-    bool other_run;        /* than the file of its name in a better format */
-    TableSet outranked;    /* its tables that another format gives */
-    const char *left_out;  /* why it gives less than it has */
-    bool also_in_timeline; /* rocmerge wrote its records both ways, and the other file counts */
-    bool loses_records;    /* it is outranked, though it has some that no other format has */
+    const Part *same_process; /* of its process, under another name; see plan/recordings.h */
+    bool other_run;           /* than the file of its name in a better format */
+    TableSet superseded;      /* its tables that another format gives */
+    const char *left_out;     /* why it gives less than it has */
+    bool also_in_timeline;    /* rocmerge wrote its records both ways, and the other file counts */
+    bool loses_records;       /* it is superseded, though it has some that no other format has */
     bool in_workload;
     bool derived; /* joined from other files by rocprofiler-compute */
 };
 
-typedef struct Assembly Assembly;
+typedef struct JoinPlan JoinPlan;
 
 struct Source {
     uint32_t id;
@@ -191,7 +191,7 @@ struct Source {
     Names odd_ids;
     uint32_t passes;    /* how many were joined into it, or 1 */
     Incident unmatched; /* dispatches that some pass lacks, once it is streamed */
-    Assembly *assembly; /* how its dispatches are put together, unless they are one file's rows */
+    JoinPlan *join;     /* how its dispatches are put together, unless they are one file's rows */
 };
 
 /* The part with this key, added if it is new. */

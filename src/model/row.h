@@ -22,7 +22,7 @@ typedef struct {
     int64_t start, end; /* nanoseconds, or NO_TIME */
     int64_t id;         /* in the output */
     uint8_t table;
-    uint8_t dropped; /* a Dropped; only a sink that `takes_all` sees such rows */
+    uint8_t dropped; /* a Dropped; only a consumer that `takes_all` sees such rows */
     bool continues;  /* it differs from the row before it, in its batch, only in its counter and value */
     bool rounded;    /* a timestamp has lost digits, as 8.1097E+14 has */
     bool risky;      /* some text may need a guard against spreadsheets */

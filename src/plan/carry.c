@@ -46,7 +46,7 @@ static void add_source(Run *run, const char *path, const json_t *entry) {
                      .name = text_at(facts, "path"),
                      .absolute = str_of(path),
                      .rocmerge_wrote = true,
-                     .surveyed = true,
+                     .fully_read = true,
                      .trace.wall_minus_boot_ns = number_at(facts, "wall_minus_boot_ns")};
     Part *part = input_part(input, STR(""));
     Str host = text_at(entry, "host");

@@ -1,8 +1,8 @@
 #include "plan/duplicates.h"
 
 #include "model/container.h"
-#include "plan/formats.h"
 #include "plan/identity.h"
+#include "plan/recordings.h"
 
 static uint64_t hash_identity(Identity who) {
     return str_hash(who.host, hash_mix((uint64_t)who.rank, (uint64_t)who.pid));

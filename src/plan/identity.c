@@ -1,6 +1,6 @@
 #include "plan/identity.h"
 
-#include "plan/formats.h"
+#include "plan/recordings.h"
 
 /* Kinds of evidence, best first. */
 enum { BY_RULE, BY_PATTERN, BY_RECORDS, BY_LAYOUT, BY_NAME, BY_NOTHING };

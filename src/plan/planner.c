@@ -1,14 +1,14 @@
 #include "plan/planner.h"
 
-#include "join/assembly.h"
-#include "join/zipper.h"
+#include "formats/perfetto/reader.h"
+#include "pipeline/streaming_join.h"
 #include "plan/carry.h"
 #include "plan/duplicates.h"
 #include "plan/gpus.h"
+#include "plan/joins.h"
 #include "plan/passes.h"
 #include "plan/processes.h"
 #include "plan/share.h"
-#include "read/perfetto_reader.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -18,8 +18,8 @@ void plan_free(Plan *plan) {
         vec_free(&(*source)->parts);
         names_free(&(*source)->odd_ids);
         incident_clear(&(*source)->unmatched);
-        if ((*source)->assembly)
-            zipper_free((*source)->assembly);
+        if ((*source)->join)
+            streaming_join_free((*source)->join);
     }
     vec_free(&plan->sources);
     vec_free(&plan->parts);
@@ -118,7 +118,7 @@ static void count_timeline_once(const Plan *plan, Source *source) {
             timeline = *part;
         dispatches += (*part)->layout ? (*part)->tally.records[TABLE_DISPATCHES] : 0;
     }
-    bool is_partial = timeline && timeline->input->surveyed && dispatches > timeline->tally.kernels;
+    bool is_partial = timeline && timeline->input->fully_read && dispatches > timeline->tally.kernels;
     VEC_EACH (each, source->parts) {
         Part *part = *each;
         bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
@@ -128,7 +128,7 @@ static void count_timeline_once(const Plan *plan, Source *source) {
         else if (part->also_in_timeline)
             timeline->gives &= ~part->tables;
         else if (is_partial && is_table)
-            part->gives |= part->tables & ~part->outranked;
+            part->gives |= part->tables & ~part->superseded;
     }
 }
 
@@ -156,7 +156,7 @@ static void choose_table(Run *run) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)
             present |= (*part)->gives & (*part)->tables;
-        /* A ROCm profiler's Perfetto trace gives dispatches unasked, as its CSVs do, if a survey finds kernels. */
+        /* A ROCm profiler's Perfetto trace gives dispatches unasked, as its CSVs do, if a scan finds kernels. */
         VEC_EACH (part, plan->parts) {
             Input *input = (*part)->input;
             if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->goal == GOAL_TABLE &&
@@ -173,7 +173,7 @@ static void choose_table(Run *run) {
     plan->reads = plan->table == TABLE_EVENTS
                       ? TIMED_TABLES
                       : TABLE_BIT(plan->table == TABLE_COUNTERS ? TABLE_DISPATCHES : plan->table);
-    /* Only a join needs more than a survey to be checked. */
+    /* Only a join needs more than a scan to be checked. */
     if (run->goal == GOAL_CHECK || run->goal == GOAL_LIST)
         plan->reads = run->goal == GOAL_CHECK ? TABLE_BIT(TABLE_DISPATCHES) : 0;
 }
@@ -186,13 +186,13 @@ static TableSet linked_tables(const Part *part) {
 
 /* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
  */
-static void ask_for_surveys(Run *run) {
+static void ask_for_full_scans(Run *run) {
     const Plan *plan = &run->plan;
     uint32_t last_selected = 0;
     VEC_EACH (source, plan->sources)
         last_selected = (*source)->selected ? (*source)->id : last_selected;
     bool wants_all =
-        run->options->always_survey || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
+        run->options->always_scan || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
         if (part->source && part->source->elsewhere)
@@ -200,10 +200,10 @@ static void ask_for_surveys(Run *run) {
         if (part->source && !part->source->selected) {
             /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
             bool may_split = !part->layout && part->source->parts.len > 1 && part->source->id < last_selected;
-            part->input->needs_survey |= run->settings.finds_all || may_split;
+            part->input->needs_full_scan |= run->settings.finds_all || may_split;
             continue;
         }
-        part->input->needs_survey |= wants_all || !part_is_streamed(run, part);
+        part->input->needs_full_scan |= wants_all || !part_is_streamed(run, part);
         /* A trace's kernels decide its columns. */
         part->input->needs_digest |=
             !part->layout && run->goal != GOAL_CHECK && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
@@ -260,8 +260,8 @@ bool plan_build(Run *run) {
         choose_table(run);
         for (uint32_t id = 0; id < plan->sources.len; id++)
             settle_source(run, plan->sources.at[id], id);
-        ask_for_surveys(run);
-        assemblies_plan(run);
+        ask_for_full_scans(run);
+        joins_plan(run);
     }
     processes_free(&processes);
     processes_free(&launchers);

@@ -1,7 +1,7 @@
 /* A process: the parts that one pid wrote in one pass. Each becomes a source, or a pass of one. */
 #pragma once
 
-#include "read/file_names.h"
+#include "model/file_names.h"
 #include "run/run.h"
 
 /* A pass as the folder layout shows it. Passes of one job have one family. */

@@ -1,8 +1,8 @@
 #include "plan/processes.h"
 
 #include "model/container.h"
-#include "plan/formats.h"
 #include "plan/identity.h"
+#include "plan/recordings.h"
 
 /* The files whose names say that they belong together. */
 typedef struct {
@@ -32,7 +32,7 @@ static bool is_pytorch(const Part *part) {
 static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     Buf *key = &grouping->key;
     key->len = 0;
-    part = part->twin ? part->twin : part;
+    part = part->same_process ? part->same_process : part;
     if (part->input->rocmerge_wrote) {
         buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
         add_to_key(key, part->recorded.host);
@@ -64,7 +64,7 @@ static bool restarts(const Part *a, const Part *b) {
     const Tally *x = &a->tally, *y = &b->tally;
     uint64_t apart =
         x->first > y->first ? (uint64_t)x->first - (uint64_t)y->first : (uint64_t)y->first - (uint64_t)x->first;
-    return a->input->surveyed && b->input->surveyed && !a->steps.count && !b->steps.count && apart > HOUR_NS &&
+    return a->input->fully_read && b->input->fully_read && !a->steps.count && !b->steps.count && apart > HOUR_NS &&
            x->highest_call && y->highest_call && x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
 }
 
@@ -120,7 +120,7 @@ static int compare_parts(const void *a, const void *b) {
 
 bool processes_build(Run *run, Processes *processes) {
     Grouping grouping = {.run = run, .processes = processes};
-    formats_link(run);
+    recordings_link(run);
     for (int without_pid = 0; without_pid < 2; without_pid++) {
         VEC_EACH (each, run->plan.parts) {
             Part *part = *each;
@@ -145,7 +145,7 @@ bool processes_build(Run *run, Processes *processes) {
         vec_sort(&(*process)->parts, compare_parts);
         (*process)->place = part_place(run, (*process)->parts.at[0]);
         ok = ok && process_identify(run, *process);
-        formats_choose(*process);
+        recordings_choose(*process);
     }
     names_free(&grouping.bundle_keys);
     names_free(&grouping.pid_keys);

@@ -1,6 +1,6 @@
 #include "plan/share.h"
 
-#include "analyze/gpu_work.h"
+#include "checks/gpu_work.h"
 #include "syntax/json_tree.h"
 
 /* Reading them may yet show that they are one process. */

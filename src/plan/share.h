@@ -3,8 +3,8 @@
 #pragma once
 
 #include "io/output.h"
+#include "report/json_report.h"
 #include "run/run.h"
-#include "write/report.h"
 
 /* Gives each file to one task. Every task must get here knowing the same, so until then no source is its own. */
 void share_deal(Run *run);

@@ -22,8 +22,8 @@ void source_add_pass(Source *source, Process *process, Str label) {
         part->pass_label = label;
         part->who = process->who;
         /* Only dispatches are joined. Each run of the job repeats the other records, under other ids. */
-        part->gives = part->tables & ~part->outranked & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
-        if ((part->gives | part->outranked) != part->tables)
+        part->gives = part->tables & ~part->superseded & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
+        if ((part->gives | part->superseded) != part->tables)
             part->left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
         else if (part->tally.kernels && !part->layout)
             part->gives |= TABLE_BIT(TABLE_DISPATCHES);

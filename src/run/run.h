@@ -29,7 +29,7 @@ typedef struct {
     Table table; /* of GOAL_TABLE; TABLE_COUNT for whichever suits the input */
     Plan plan;
     bool is_baseline;
-    bool out_of_step; /* dispatches must be put together by sorting */
+    bool joins_by_sorting; /* dispatches must be put together by sorting */
     bool plan_is_stale;
     uint64_t untimed;   /* rows that the timeline has no place for */
     bool found_nothing; /* the error is that there is nothing to write */

@@ -4,7 +4,7 @@
 #include "model/table.h"
 #include "rocmerge/rocmerge.h"
 #include "run/criteria.h"
-#include "summary/compare.h"
+#include "summaries/compare.h"
 
 /* Up to FORMAT_COMPUTE, in the order in which --format lists them. */
 typedef enum {
@@ -40,7 +40,7 @@ typedef struct {
     unsigned summaries;  /* a SUMMARY_BIT for each that the output needs */
     SummaryKind summary; /* the one that was asked for */
     size_t top;
-    int64_t limit; /* of --max-regression; see summary/compare.h */
+    int64_t limit; /* of --max-regression; see summaries/compare.h */
     Table table;   /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
     bool sort_by_time;

@@ -1,7 +1,7 @@
 #include "run/usage.h"
 
-#include "read/file_names.h"
-#include "write/compute_writer.h"
+#include "formats/rocprof_compute/writer.h"
+#include "model/file_names.h"
 
 static bool check_workload(const Settings *settings, const RmOptions *options, Error *error) {
     if (!settings->output || !*settings->output)

@@ -1,9 +1,9 @@
 #include "drive.h"
 
 #include "folder.h"
+#include "formats/perfetto/protobuf.h"
 #include "fuzz.h"
 #include "syntax/json_scan.h"
-#include "syntax/protobuf.h"
 
 #include <csv.h>
 #include <unistd.h>
@@ -119,7 +119,7 @@ void drive_options(RmOptions options, unsigned route) {
         bool same_bytes = !strstr(options.output, ".pftrace");
         unlink(options.output);
         options.portable = route & 2;
-        options.always_survey = route & 4;
+        options.always_scan = route & 4;
         options.always_sort = route & 8;
         options.block_size = 61 + 97 * (route >> 4);
         require(run(options, "in", &second) == status);

@@ -1,8 +1,8 @@
 /* Perfetto traces, from their probe to an output. Most mutations keep the lengths of nested messages right, since a
  * wrong one hides all that follows. */
 #include "drive.h"
+#include "formats/perfetto/protobuf.h"
 #include "fuzz.h"
-#include "syntax/protobuf.h"
 
 #define GROWTH 64
 

@@ -1,0 +1,26 @@
+/* Finds which collectives of different sources are one. */
+#pragma once
+
+#include "activity/collectives.h"
+#include "io/sorter.h"
+
+/* One source's part in a collective. */
+typedef struct {
+    Collective collective;
+    uint32_t source;
+    uint32_t members; /* how many sources match in its series; 0 if it matches none */
+    uint64_t is_counted;
+} Arrival;
+
+static inline uint64_t arrival_duration(const Arrival *arrival) {
+    return (uint64_t)arrival->collective.end - (uint64_t)arrival->collective.start;
+}
+
+bool arrivals_add(Sorter *by_source, Arrival arrival, Error *error);
+/* Sorts them again, by collective and then by duration. The first two parts of the key tell the collective. */
+bool arrivals_match(Sorter *by_source, Sorter *by_collective, Error *error);
+
+/* Whether a record has the first two parts of this key. */
+static inline bool sorted_is_in_run(const Sorted *record, SortKey first) {
+    return record && record->key.part[0] == first.part[0] && record->key.part[1] == first.part[1];
+}

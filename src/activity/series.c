@@ -1,0 +1,63 @@
+#include "activity/series.h"
+
+/* Each lag is judged on at most this many of its matches, spread over all of them. */
+#define TRIAL_MATCHES 64
+#define FEWEST_MATCHES 3
+#define MOST_STAGGER 4
+#define FEWEST_STAGGERED 6
+/* Collectives that truly match end within microseconds of each other. */
+#define CLOSE_NS 20000
+
+static int compare_times(const void *a, const void *b) {
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+int64_t times_median(int64_t *times, size_t count, int64_t *spread) {
+    qsort(times, count, sizeof *times, compare_times);
+    int64_t middle = times[(count - 1) / 2] + time_difference(times[count / 2], times[(count - 1) / 2]) / 2;
+    int64_t *distances = mem_new(count, sizeof *distances);
+    for (size_t i = 0; i < count; i++)
+        distances[i] = times[i] > middle ? time_difference(times[i], middle) : time_difference(middle, times[i]);
+    qsort(distances, count, sizeof *distances, compare_times);
+    *spread = distances[count / 2];
+    free(distances);
+    return middle;
+}
+
+size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t stride, int64_t *out) {
+    size_t count = 0;
+    for (int64_t i = MAX(lag, 0); i < fixed.known && i - lag < moved.known; i += stride)
+        out[count++] = time_difference(fixed.at[i].end, moved.at[i - lag].end);
+    return count;
+}
+
+/* The sources' windows may begin and end on different collectives, so the lag under which they agree best is taken. One
+ * that leaves both with unmatched collectives must be far better than any that does not. */
+bool series_find_lag(Series fixed, Series moved, int64_t *best) {
+    int64_t extra = fixed.count - moved.count, low = MIN(extra, 0), high = MAX(extra, 0);
+    int64_t most = MIN(fixed.known, moved.known), least_spread = INT64_MAX, trial[TRIAL_MATCHES];
+    *best = 0;
+    uint64_t least_distance = UINT64_MAX;
+    if (extra && most < FEWEST_MATCHES)
+        return false;
+    /* Where the lag may lie beyond the collectives at hand, the best of the others must be close. */
+    bool may_be_beyond = extra && (high + most / 2 > fixed.known || most / 2 - low > moved.known);
+    low = MAX(low, most / 2 - moved.known);
+    high = MIN(high, fixed.known - most / 2);
+    for (int64_t lag = low - MOST_STAGGER; lag <= high + MOST_STAGGER; lag++) {
+        bool staggered = lag < low || lag > high;
+        size_t count = series_differences(fixed, moved, lag, most / TRIAL_MATCHES + 1, trial);
+        int64_t spread = 0;
+        if (!count || (staggered && count < FEWEST_STAGGERED))
+            continue;
+        int64_t middle = times_median(trial, count, &spread);
+        uint64_t distance = middle < 0 ? 0 - (uint64_t)middle : (uint64_t)middle;
+        spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 + 1 : spread;
+        if (spread < least_spread || (spread == least_spread && distance < least_distance)) {
+            *best = lag;
+            least_spread = spread;
+            least_distance = distance;
+        }
+    }
+    return !may_be_beyond || least_spread <= CLOSE_NS;
+}

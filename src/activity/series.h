@@ -1,0 +1,24 @@
+/* Matches one source's collectives with another's. Those that match end together, whatever the clocks say. */
+#pragma once
+
+#include "activity/collectives.h"
+
+/* One source's collectives of one series, in order of time. */
+typedef struct {
+    const Collective *at;
+    int64_t known; /* how many of the first are `at` hand */
+    int64_t count;
+} Series;
+
+/* Finds how much further on in `fixed` the match of each of `moved` is. False if that cannot be told. */
+bool series_find_lag(Series fixed, Series moved, int64_t *lag);
+/* Writes how much later every `stride`th of `fixed` ends than its match. Returns how many it wrote. */
+size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t stride, int64_t *out);
+
+/* The median of some times, and the median of their distances from it. Reorders them. */
+int64_t times_median(int64_t *times, size_t count, int64_t *spread);
+
+/* Wraps, since times on two clocks may be any distance apart. */
+static inline int64_t time_difference(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}

@@ -1,0 +1,125 @@
+/* Runs every check, and holds those about ranks and passes. */
+#include "checks/checks.h"
+
+#include "checks/devices.h"
+#include "checks/files.h"
+#include "checks/gpu_work.h"
+#include "checks/straggler.h"
+#include "checks/times.h"
+
+#include <inttypes.h>
+
+static void add_missing(Buf *list, int64_t first, int64_t end) {
+    if (first < end)
+        buf_printf(list, end - first > 1 ? "%s%" PRId64 "-%" PRId64 : "%s%" PRId64, list->len ? ", " : "", first,
+                   end - 1);
+}
+
+/* One rank alone may be all that was profiled, unless it knows of more. Pooled stats may hold any rank. */
+static void missing_rank(Plan *plan) {
+    int64_t world = 0, highest = -1, next = 0, present = 0;
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        if (str_is(part->file, POOLED_FILE))
+            return;
+        world = MAX(world, MAX(part->environment.world_size, part->input->trace.world_size));
+        highest = MAX(highest, part->who.rank);
+    }
+    Buf list = {0};
+    VEC_EACH (source, plan->sources) {
+        int64_t rank = (*source)->who.rank;
+        if (rank >= next) {
+            add_missing(&list, next, rank);
+            next = rank + (rank < INT64_MAX);
+            present++;
+        }
+    }
+    int64_t size = MAX(world, highest + (highest < INT64_MAX));
+    add_missing(&list, next, size);
+    if (list.len && present && (present > 1 || world || highest >= next))
+        findings_add(&plan->findings, FINDING_MISSING_RANK, NULL, "no records of rank%s %.200s, though %s %" PRId64,
+                     size - present > 1 ? "s" : "", buf_text(&list),
+                     world == size ? "the world size is" : "there is a file of rank", world == size ? world : highest);
+    buf_free(&list);
+}
+
+static bool did_work(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if ((((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
+             ((*part)->carried && ((*part)->tally.records[TABLE_DISPATCHES] || (*part)->tally.operators))) &&
+            !str_contains((*part)->file, ".async_llm."))
+            return true;
+    return false;
+}
+
+/* SGLang's TP-n repeats in each data-parallel or pipeline group, which the rest of the name tells. */
+static Str parallel_group(Str path) {
+    const char *tp = strstr(path_base(path).at, "-TP-");
+    return tp ? str_of(tp + 4 + strspn(tp + 4, "0123456789")) : STR("");
+}
+
+static void multiple_runs(Plan *plan) {
+    Names claims = {0};
+    SourceRefs claimants = {0};
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        if (source->who.rank < 0 || !did_work(source))
+            continue;
+        uint64_t key[] = {(uint64_t)source->who.rank,
+                          str_hash(source->parts.at[0]->pass_label, str_hash(parallel_group(source->path), 0))};
+        uint32_t number = names_add(&claims, BYTES_OF(key));
+        if (number >= claimants.len)
+            vec_push(&claimants, source);
+        const Source *both[] = {claimants.at[number], source};
+        for (int i = 0; i < 2 && both[0] != source; i++)
+            findings_add(&plan->findings, FINDING_MULTIPLE_RUNS, both[i], "%s and %s both claim rank %" PRId64,
+                         both[0]->path.at, source->path.at, source->who.rank);
+    }
+    names_free(&claims);
+    vec_free(&claimants);
+}
+
+static void unmatched_dispatches(Plan *plan) {
+    VEC_EACH (source, plan->sources)
+        if ((*source)->unmatched.count)
+            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, *source, "%" PRIu64 " dispatch%s no match (%s)",
+                         (*source)->unmatched.count, (*source)->unmatched.count == 1 ? " has" : "es have",
+                         (*source)->unmatched.what);
+}
+
+static void different_counters(Plan *plan) {
+    const Source *first = NULL;
+    uint64_t first_hash = 0;
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        uint64_t hash = 0;
+        bool dispatches = false;
+        VEC_EACH (part, source->parts) {
+            hash += part_counter_hash(*part);
+            dispatches |= ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->job.at;
+        }
+        if (dispatches && !first) {
+            first = source;
+            first_hash = hash;
+        } else if (dispatches && hash != first_hash) {
+            findings_add(&plan->findings, FINDING_DIFFERENT_COUNTERS, source, "the counters differ from those of %s",
+                         first->path.at);
+        }
+    }
+}
+
+void checks_run(Plan *plan, CheckOptions options) {
+    check_left_unaligned(plan);
+    if (options.compares_times)
+        check_clock_domains(plan);
+    check_no_gpu_records(plan, options.requires_gpu);
+    check_zero_counters(plan, !options.stacks_passes);
+    static void (*const checks[])(Plan *) = {
+        missing_rank,        check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
+        check_damaged_files, check_empty_source,   check_duplicate_source, check_overlapping_merges, multiple_runs,
+        check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters};
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        checks[i](plan);
+    check_straggler(plan, options.waiting);
+    findings_settle(&plan->findings);
+}

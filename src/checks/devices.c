@@ -1,0 +1,145 @@
+#include "checks/devices.h"
+
+#include "model/ids.h"
+#include "model/masks.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+/* The GPU's index among all of the host's, or -1 where the part cannot tell. */
+static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_id) {
+    if (!part->gpus)
+        return part->tally.gpus & gpu_bit(gpu_id) ? gpu_id : -1;
+    /* An agent file may list only what ROCr's mask leaves. */
+    int64_t listed = 0, position = -1;
+    VEC_EACH (agent, *part->gpus) {
+        position = agent->is_gpu && agent->gpu_id == gpu_id ? listed : position;
+        listed += agent->is_gpu;
+    }
+    return visible->after_rocr != UINT32_MAX && listed <= visible->after_rocr ? -1 : position;
+}
+
+static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id) {
+    if (part_is_on_cuda(part) || !visible->count)
+        return gpu_id >= visible->count;
+    int64_t index = host_index(part, visible, gpu_id);
+    for (uint32_t i = 0; i < visible->count; i++)
+        if (visible->gpus[i].index < 0 || visible->gpus[i].index == (*visible->gpus[i].uuid ? gpu_id : index))
+            return false;
+    return index >= 0;
+}
+
+void check_bad_device_mask(Plan *plan) {
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        Visible visible;
+        source_visible(source, &visible);
+        if (*visible.problem)
+            findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source, "%s", visible.problem);
+        VEC_EACH (part, source->parts)
+            for (int64_t gpu = 0; visible.masked && !*visible.problem && !(*part)->pass && gpu < MOST_TALLIED_GPUS;
+                 gpu++)
+                if (part_used_gpu(*part, gpu) && is_outside(*part, &visible, gpu))
+                    findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source,
+                                 "it ran on GPU %" PRId64 ", which its mask does not leave it", gpu);
+    }
+}
+
+/* A rank's time on one physical GPU. */
+typedef struct {
+    uint64_t key;
+    int64_t first, last;
+    const Source *source;
+    PhysicalGpu gpu;
+} Use;
+
+static int compare_uses(const void *a, const void *b) {
+    const Use *x = a, *y = b;
+    return x->key != y->key       ? ORDER(x->key, y->key)
+           : x->first != y->first ? ORDER(x->first, y->first)
+                                  : ORDER(x->source->id, y->source->id);
+}
+
+static int compare_sources_of_uses(const void *a, const void *b) {
+    return ORDER(((const Use *)a)->source->id, ((const Use *)b)->source->id);
+}
+
+/* As the task that had the agent files and the masks reported it. */
+static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
+    PhysicalGpu gpu = {.index = index};
+    const json_t *indexes = json_object_get(entry, "gpus"), *devices = json_object_get(entry, "devices");
+    for (size_t i = 0; i < json_array_size(indexes); i++) {
+        const char *address = json_string_value(json_object_get(json_array_get(devices, i), "address"));
+        if (address && json_integer_value(json_array_get(indexes, i)) == index)
+            snprintf(gpu.address, sizeof gpu.address, "%s", address);
+    }
+    return gpu;
+}
+
+/* Without an address, a mask of one GPU says more than an agent number, which may count within it. */
+static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
+    PhysicalGpu gpu = part->carried ? carried_gpu(part->carried, gpu_id) : physical_gpu(part, visible, gpu_id);
+    return !*gpu.address && visible->count == 1 && (!(part->tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
+               ? visible->gpus[0]
+               : gpu;
+}
+
+static void name_gpu(const PhysicalGpu *gpu, Buf *name) {
+    if (*gpu->address || gpu->index < 0)
+        buf_printf(name, *gpu->address ? "GPU %s" : "GPU-%s", *gpu->address ? gpu->address : gpu->uuid);
+    else
+        buf_printf(name, "GPU %" PRId64, gpu->index);
+}
+
+typedef VEC(Use) Uses;
+
+static void add_uses(const Source *source, Uses *uses) {
+    Visible visible;
+    Buf name = {0};
+    source_visible(source, &visible);
+    VEC_EACH (each, source->parts) {
+        const Part *part = *each;
+        bool tells = source_carried(source) ? part->carried != NULL : part->gives != 0;
+        for (int64_t id = 0; tells && part->tally.timed && !part->pass && id < MOST_TALLIED_GPUS; id++) {
+            if (!part_used_gpu(part, id))
+                continue;
+            Use use = {0, part->tally.first, part->tally.last, source, identify(part, &visible, id)};
+            /* A masked process's agent numbers mean nothing outside it. */
+            bool is_relative = !part->gpus && !part->tally.gpus && visible.count > 1;
+            name.len = 0;
+            name_gpu(&use.gpu, &name);
+            use.key = str_hash(buf_str(&name), str_hash(source->who.host, 0));
+            if (!is_relative && (use.gpu.index >= 0 || *use.gpu.uuid))
+                vec_push(uses, use);
+        }
+    }
+    buf_free(&name);
+}
+
+void check_shared_gpu(Plan *plan) {
+    Uses uses = {0}, shared = {0};
+    VEC_EACH (source, plan->sources)
+        if ((*source)->who.host.len && (*source)->who.rank >= 0)
+            add_uses(*source, &uses);
+    vec_sort(&uses, compare_uses);
+    /* Each use meets the one on its GPU that has lasted longest so far. */
+    for (size_t i = 1, longest = 0; i < uses.len; i++) {
+        const Use *use = &uses.at[i], *other = &uses.at[longest];
+        if (use->key == other->key && use->first < other->last && use->source->who.rank != other->source->who.rank) {
+            vec_push(&shared, *use);
+            vec_push(&shared, *other);
+        }
+        longest = use->key != other->key || use->last > other->last ? i : longest;
+    }
+    vec_sort(&shared, compare_sources_of_uses);
+    VEC_EACH (use, shared) {
+        Buf name = {0};
+        name_gpu(&use->gpu, &name);
+        findings_add(&plan->findings, FINDING_SHARED_GPU, use->source, "%s of %.*s ran several ranks at once",
+                     buf_text(&name), STR_ARG(use->source->who.host));
+        buf_free(&name);
+    }
+    vec_free(&uses);
+    vec_free(&shared);
+}

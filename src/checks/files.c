@@ -1,0 +1,121 @@
+#include "checks/files.h"
+
+#include "model/container.h"
+
+#include <inttypes.h>
+
+/* Finding a line's number means reading up to it, which a mere note is not worth far into a file. */
+#define FARTHEST_NOTED_LINE ((uint64_t)16 << 20)
+
+static const Source *source_of(const Input *input) {
+    return input->parts.len ? input->parts.at[0]->source : NULL;
+}
+
+static void add_incident(Plan *plan, FindingCode code, const Input *input, const Incident *incident) {
+    if (!incident->count)
+        return;
+    Buf text = {0};
+    if (!input_has_lines(input))
+        buf_printf(&text, "%s: %s", input->name.at, incident->what);
+    else if (code == FINDING_DROPPED_DATA || incident->offset < FARTHEST_NOTED_LINE)
+        buf_printf(&text, "%s:%" PRIu64 ": %s", input->name.at, line_at(input->location, incident->offset),
+                   incident->what);
+    else
+        buf_printf(&text, "%s, byte %" PRIu64 ": %s", input->name.at, incident->offset, incident->what);
+    buf_add_text(&text, " (");
+    buf_add_counted(&text, incident->count, "place", "places");
+    findings_add(&plan->findings, code, source_of(input), "%s %s)", buf_text(&text),
+                 code == FINDING_DROPPED_DATA ? "dropped" : "repaired");
+    buf_free(&text);
+}
+
+/* Many builds of PyTorch write that after the events. */
+static bool lost_its_base(const Input *input) {
+    return input->dropped.count && !input->trace.has_base &&
+           names_find(&input->trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
+           !time_is_wall_clock(input->parts.at[0]->tally.last);
+}
+
+void check_damaged_files(Plan *plan) {
+    VEC_EACH (part, plan->parts)
+        if ((*part)->spread_repaired_in.len)
+            findings_add(&plan->findings, FINDING_REPAIRED_INPUT, (*part)->source,
+                         "%s has a StdDev that overflowed, since its total is over 4.29 s",
+                         (*part)->spread_repaired_in.at);
+    VEC_EACH (input, *plan->inputs) {
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);
+        if (lost_its_base(*input))
+            findings_add(&plan->findings, FINDING_DROPPED_DATA, source_of(*input),
+                         "%s lost its base time and any rank with its end, so its times are not absolute; give its "
+                         "rank and offset_ns in --sources",
+                         (*input)->name.at);
+        add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
+        const TraceFacts *trace = &(*input)->trace;
+        if (trace->unread_packets)
+            findings_add(&plan->findings, FINDING_UNREAD_PACKETS, source_of(*input),
+                         "%s: %" PRIu64 " %s at byte %" PRIu64, (*input)->name.at, trace->unread_packets,
+                         trace->unread_packets > 1 ? "packets, the first" : "packet", trace->first_unread);
+    }
+}
+
+void check_empty_source(Plan *plan) {
+    VEC_EACH (each, *plan->inputs) {
+        const Input *input = *each;
+        bool no_records = input->reader && input->fully_read && !input->parts.at[0]->tables && !input->dropped.count &&
+                          !input->trace.from_rocprof;
+        if (input->empty || no_records)
+            findings_add(&plan->findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
+                         input->empty ? "is empty" : "holds no records");
+    }
+}
+
+void check_duplicate_source(Plan *plan) {
+    VEC_EACH (part, plan->parts) {
+        const Part *original = (*part)->duplicates;
+        if (original)
+            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->source,
+                         "%s repeats %s, and is counted once", (*part)->input->name.at, original->input->name.at);
+    }
+}
+
+static int compare_processes(const void *a, const void *b) {
+    const Part *x = *(Part *const *)a, *y = *(Part *const *)b;
+    int order = x->who.pid != y->who.pid ? ORDER(x->who.pid, y->who.pid) : ORDER(x->who.rank, y->who.rank);
+    order = order ? order : str_compare_natural(x->who.host, y->who.host);
+    return order ? order : ORDER(x->number, y->number);
+}
+
+static bool overlap(const Part *a, const Part *b) {
+    bool same_kind = (a->gives & b->gives) || ((a->gives | b->gives) & TABLE_BIT(TABLE_EVENTS));
+    return same_kind && !parts_have_other_steps(a, b) && a->input != b->input &&
+           (a->input->rocmerge_wrote || b->input->rocmerge_wrote) && a->tally.first <= b->tally.last &&
+           b->tally.first <= a->tally.last;
+}
+
+/* A merged file beside another form or a filtered copy of its records. Neither can be dropped without loss. */
+void check_overlapping_merges(Plan *plan) {
+    Parts parts = {0};
+    bool any_merged = false;
+    VEC_EACH (part, plan->parts) {
+        any_merged |= (*part)->input->rocmerge_wrote;
+        if ((*part)->gives && (*part)->tally.timed && !(*part)->also_in_timeline && (*part)->who.pid >= 0)
+            vec_push(&parts, *part);
+    }
+    parts.len *= any_merged;
+    vec_sort(&parts, compare_processes);
+    for (size_t i = 1; i < parts.len; i++) {
+        for (size_t j = i; j-- > 0;) {
+            const Part *part = parts.at[i], *other = parts.at[j];
+            if (part->who.pid != other->who.pid || part->who.rank != other->who.rank ||
+                !str_eq(part->who.host, other->who.host))
+                break;
+            if (overlap(part, other))
+                findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, part->source,
+                             "%s and %s cover one process at one time but are no exact copies, so any records that "
+                             "they share are there twice",
+                             other->input->name.at, part->input->name.at);
+        }
+    }
+    vec_free(&parts);
+}

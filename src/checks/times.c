@@ -1,0 +1,109 @@
+#include "checks/times.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+/* One process's time on one clock. */
+typedef struct {
+    uint64_t clock;
+    int64_t first, last;
+    const Part *part;
+} Stay;
+
+static int compare_stays(const void *a, const void *b) {
+    const Stay *x = a, *y = b;
+    return x->clock != y->clock   ? ORDER(x->clock, y->clock)
+           : x->first != y->first ? ORDER(x->first, y->first)
+                                  : ORDER(x->part->number, y->part->number);
+}
+
+/* 0 where times cannot be compared with any other process's. */
+static uint64_t clock_of(const Part *part) {
+    if (time_is_wall_clock(part->tally.first))
+        return 1;
+    return part->who.host.len                  ? str_hash(part->who.host, 0)
+           : part->in_workload && part->job.at ? str_hash(part->job, 1)
+                                               : 0;
+}
+
+void check_stale_file(Plan *plan) {
+    VEC(Stay) stays = {0};
+    VEC_EACH (source, plan->sources) {
+        size_t own = stays.len;
+        VEC_EACH (each, (*source)->parts) {
+            const Part *part = *each;
+            if (!part->tally.timed || part->tally.rounded_times || part->tally.first <= 0 || !clock_of(part))
+                continue;
+            Stay *last = stays.len > own ? &stays.at[stays.len - 1] : NULL;
+            if (last && last->part->pass == part->pass && last->clock == clock_of(part))
+                *last = (Stay){last->clock, MIN(last->first, part->tally.first), MAX(last->last, part->tally.last),
+                               last->part};
+            else
+                vec_push(&stays, (Stay){clock_of(part), part->tally.first, part->tally.last, part});
+        }
+    }
+    vec_sort(&stays, compare_stays);
+    int64_t latest = 0;
+    for (size_t i = 0, unreported = 0; i < stays.len; i++) {
+        if (i && stays.at[i].clock != stays.at[i - 1].clock) {
+            unreported = i;
+            latest = 0;
+        }
+        for (; unreported < i && stays.at[i].first - latest > HOUR_NS; unreported++)
+            findings_add(&plan->findings, FINDING_STALE_FILE, stays.at[unreported].part->source,
+                         "%s ends %" PRId64 " h before %s begins", stays.at[unreported].part->file.at,
+                         (stays.at[i].first - stays.at[unreported].last) / HOUR_NS, stays.at[i].part->file.at);
+        latest = MAX(latest, stays.at[i].last);
+    }
+    vec_free(&stays);
+}
+
+void check_bad_timestamps(Plan *plan) {
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        const uint64_t counts[] = {part->tally.rounded_times, part->tally.zero_times, part->tally.reversed_times};
+        static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
+                                             "with the end before the start"};
+        for (size_t i = 0; i < COUNT_OF(counts); i++)
+            if (counts[i] && part->gives)
+                findings_add(&plan->findings, FINDING_BAD_TIMESTAMPS, part->source, "%s has %" PRIu64 " record%s %s",
+                             part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
+    }
+}
+
+/* An aligned source is on the clock of the one that stayed in place. */
+static bool keeps_own_clock(const Plan *plan, const Source *source) {
+    bool aligned =
+        source->aligned || json_integer_value(json_object_get(source->parts.at[0]->merged_entry, "offset_ns"));
+    return source->selected && (!aligned || source == plan->clock_reference);
+}
+
+/* Time since boot is another clock on each host. */
+void check_clock_domains(Plan *plan) {
+    const Part *first = NULL, *first_with_host = NULL;
+
+    VEC_EACH (source, plan->sources) {
+        VEC_EACH (each, (*source)->parts) {
+            const Part *part = *each;
+            if (!keeps_own_clock(plan, *source) || !(part->gives & plan->reads) || !part->tally.timed || part->pass)
+                continue;
+            bool wall = time_is_wall_clock(part->tally.last);
+            first = first ? first : part;
+            first_with_host = first_with_host || wall || !part->who.host.len ? first_with_host : part;
+            if (wall != time_is_wall_clock(first->tally.last))
+                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
+                             part->file.at, wall ? "1970" : "boot", first->file.at);
+            else if (!wall && part->who.host.len && !str_eq(part->who.host, first_with_host->who.host))
+                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+                             "%.*s and %.*s each count time from their own boot", STR_ARG(first_with_host->who.host),
+                             STR_ARG(part->who.host));
+        }
+    }
+}
+
+void check_left_unaligned(Plan *plan) {
+    VEC_EACH (source, plan->sources)
+        if (plan->clock_reference && (*source)->selected && !(*source)->aligned && source_tally(*source).timed)
+            findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+                         "--align found nothing to go by in %s, which stays where it was", (*source)->path.at);
+}

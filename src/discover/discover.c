@@ -1,0 +1,304 @@
+#include "discover/discover.h"
+
+#include "model/file_names.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* `path` starts with the PATH that led here. */
+typedef struct {
+    Str path;
+    uint32_t argument;
+} Place;
+
+typedef struct {
+    uint64_t device, inode;
+} FileId;
+
+/* What a scan needs of `struct stat`. */
+typedef struct {
+    Place place;
+    FileId id;
+    uint64_t size;
+    mode_t mode;
+    int failure;
+    bool has_hard_links;
+} Entry;
+
+/* An Input takes ten times the memory, so none is made until the files are known to be within the limit. */
+typedef struct {
+    Place place;
+    uint64_t size;
+    const char *skipped;
+    bool named, is_target;
+} Found;
+
+typedef struct {
+    Place place;
+    Str absolute;
+} Link;
+
+typedef VEC(Link) Links;
+
+typedef struct {
+    Run *run;
+    Str *absolutes; /* of each PATH */
+    VEC(Found) found;
+    Str root;    /* the deepest folder that holds every PATH, with its last '/' */
+    Names seen;  /* FileIds */
+    Links links; /* followed last, so that a file keeps its own name */
+    FileId targets[2], sources_file;
+    Buf scratch;
+} Walk;
+
+static FileId id_of(const struct stat *status) {
+    return (FileId){status->st_dev, status->st_ino};
+}
+static bool same_file(FileId a, FileId b) {
+    return a.inode == b.inode && a.device == b.device;
+}
+
+static FileId id_at(const char *path) {
+    struct stat status;
+    return path && !stat(path, &status) ? id_of(&status) : (FileId){0};
+}
+
+static Str join(Walk *walk, Str folder, Str name) {
+    walk->scratch.len = 0;
+    buf_add_str(&walk->scratch, folder);
+    if (!folder.len || folder.at[folder.len - 1] != '/')
+        buf_add_char(&walk->scratch, '/');
+    buf_add_str(&walk->scratch, name);
+    return arena_copy(&walk->run->arena, buf_str(&walk->scratch));
+}
+
+static Str absolute_of(Walk *walk, Place place) {
+    Str given = str_of(walk->run->options->paths.at[place.argument]), start = walk->absolutes[place.argument];
+    Str rest = str_from(place.path, given.len);
+    str_strip_prefix(&rest, "/");
+    return !rest.len ? start : str_eq(given, start) ? place.path : join(walk, start, rest);
+}
+
+/* The absolute path without "." and "..". Links keep their names, except where ".." leaves one. */
+static Str make_absolute(Walk *walk, const char *path) {
+    char *start = *path == '/' ? NULL : mem_checked(getcwd(NULL, 0));
+    Str absolute = arena_copy(&walk->run->arena, str_of(start ? start : "/"));
+    free(start);
+    for (Str rest = str_of(path), name; str_split(&rest, '/', &name);) {
+        if (name.len && !str_is(name, "."))
+            absolute = join(walk, absolute, name);
+        char *real = str_is(name, "..") ? mem_checked(realpath(absolute.at, NULL)) : NULL;
+        if (real)
+            absolute = arena_copy(&walk->run->arena, str_of(real));
+        free(real);
+    }
+    return absolute;
+}
+
+static bool any_matches(const RmStrings *globs, const Input *input) {
+    VEC_EACH (glob, *globs)
+        if (glob_matches_path(*glob, input->name.at) ||
+            (strchr(*glob, '/') && glob_matches_path(*glob, input->location.path)))
+            return true;
+    return false;
+}
+
+static Input *add_input(Walk *walk, Place place, bool named, Str name) {
+    Run *run = walk->run;
+    Input *input = arena_new(&run->arena, 1, sizeof *input);
+    Str absolute = absolute_of(walk, place);
+    *input = (Input){.location.path = place.path.at,
+                     .absolute = absolute,
+                     .name = name.len ? name : str_from(absolute, walk->root.len),
+                     .argument = place.argument,
+                     .named = named};
+    /* The shares have chosen among their own files. */
+    bool chooses = !run->options->carry.len;
+    if (chooses && any_matches(&run->options->exclude, input))
+        input_skip(input, "left out by --exclude", false);
+    else if (chooses && run->options->include.len && !any_matches(&run->options->include, input))
+        input_skip(input, "not matched by --include", false);
+    vec_push(&run->inputs, input);
+    return input;
+}
+
+static void add_found(Walk *walk, const Found *found) {
+    Input *input = add_input(walk, found->place, found->named, STR(""));
+    input->location.size = found->size;
+    input->is_target = found->is_target;
+    if (found->skipped)
+        input_skip(input, found->skipped, file_name_parse(input->name).is_data);
+}
+
+static bool add_pipe(Walk *walk, Place place) {
+    Input *input = add_input(walk, place, true, str_is(place.path, "-") ? STR("stdin") : path_base(place.path));
+    return location_of(place.path.at, &walk->run->spill, &input->location, &walk->run->error);
+}
+
+/* For a place that cannot be looked into, and so could hold profiles. */
+static bool must_be_excluded(Walk *walk, Place place, int failure, const char *action) {
+    return add_input(walk, place, false, STR(""))->skipped ||
+           (errno = failure, fail_errno(&walk->run->error, place.path.at, action));
+}
+
+static bool find(Walk *walk, Found found) {
+    vec_push(&walk->found, found);
+    return walk->found.len <= MAX_FILES ||
+           fail(&walk->run->error,
+                "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts");
+}
+
+static bool look_at(Entry *entry, bool follows) {
+    struct stat status;
+    entry->failure = fstatat(AT_FDCWD, entry->place.path.at, &status, follows ? 0 : AT_SYMLINK_NOFOLLOW) ? errno : 0;
+    if (!entry->failure)
+        *entry =
+            (Entry){entry->place, id_of(&status), (uint64_t)status.st_size, status.st_mode, 0, status.st_nlink > 1};
+    return !entry->failure;
+}
+
+static void look_at_entry(void *entries, size_t index, unsigned worker) {
+    (void)worker;
+    look_at((Entry *)entries + index, false);
+}
+
+static bool visit(Walk *walk, const Entry *entry, bool named, bool linked);
+
+static bool visit_folder(Walk *walk, Place place) {
+    Run *run = walk->run;
+    DIR *folder = mem_checked(opendir(place.path.at));
+    if (!folder)
+        return must_be_excluded(walk, place, errno, "open the folder");
+    VEC(Entry) entries = {0};
+    /* Twice the limit is over it, whichever of them turn out to be known already. */
+    size_t files = 0;
+    for (const struct dirent *entry = NULL; errno = 0, files < 2 * (size_t)MAX_FILES && (entry = readdir(folder));) {
+        Str name = str_of(entry->d_name);
+        if (str_is(name, ".") || str_is(name, "..") || str_starts(name, TEMPORARY_PREFIX))
+            continue;
+        vec_push(&entries, (Entry){.place = {join(walk, place.path, name), place.argument}});
+        files += entry->d_type == DT_REG;
+    }
+    bool ok = (!errno || fail_errno(&run->error, place.path.at, "read the folder")) && run_may_go_on(run, &run->error);
+    closedir(folder);
+    parallel_for(entries.len > 256 ? run->settings.threads : 1, entries.len, look_at_entry, entries.at);
+    for (size_t i = 0; ok && i < entries.len; i++) {
+        const Entry *entry = &entries.at[i];
+        if (entry->failure)
+            ok = (errno = entry->failure, fail_errno(&run->error, entry->place.path.at, "read it"));
+        else if (S_ISLNK(entry->mode))
+            vec_push(&walk->links, (Link){entry->place, absolute_of(walk, entry->place)});
+        else
+            ok = visit(walk, entry, false, false);
+    }
+    vec_free(&entries);
+    return ok;
+}
+
+static bool visit(Walk *walk, const Entry *entry, bool named, bool linked) {
+    FileId id = entry->id;
+    /* Hard links are files of their own: if they hold the same process, they are found as duplicates. */
+    bool hard_link = S_ISREG(entry->mode) && entry->has_hard_links && !linked;
+    if (!names_add_new(&walk->seen, BYTES_OF(id)) && !hard_link)
+        return true;
+    if ((hard_link && !names_add_new(&walk->seen, absolute_of(walk, entry->place))) ||
+        same_file(id, walk->sources_file))
+        return true;
+    if (S_ISDIR(entry->mode))
+        return visit_folder(walk, entry->place);
+    return find(walk, (Found){entry->place, entry->size, S_ISREG(entry->mode) ? NULL : "not a regular file", named,
+                              same_file(id, walk->targets[0]) || same_file(id, walk->targets[1])});
+}
+
+static int compare_links(const void *a, const void *b) {
+    return str_compare_natural(((const Link *)a)->absolute, ((const Link *)b)->absolute);
+}
+
+static bool follow_links(Walk *walk) {
+    bool ok = true;
+    while (ok && walk->links.len) {
+        Links links = walk->links;
+        walk->links = (Links){0};
+        vec_sort(&links, compare_links);
+        for (size_t i = 0; ok && i < links.len; i++) {
+            Entry entry = {.place = links.at[i].place};
+            if (look_at(&entry, true))
+                ok = visit(walk, &entry, false, true);
+            else if (entry.failure == EACCES)
+                ok = must_be_excluded(walk, entry.place, entry.failure, "follow the link");
+            else
+                ok = find(walk, (Found){entry.place, .skipped = "a link that leads nowhere"});
+        }
+        vec_free(&links);
+    }
+    return ok;
+}
+
+static void narrow_root(Walk *walk, Str absolute, bool is_folder) {
+    Str folder = is_folder ? join(walk, absolute, STR("")) : str_head(absolute, absolute.len - path_base(absolute).len);
+    size_t common = 0;
+    while (walk->root.at && common < MIN(folder.len, walk->root.len) && folder.at[common] == walk->root.at[common])
+        common++;
+    walk->root = walk->root.at ? str_head(folder, common - path_base(str_head(folder, common)).len) : folder;
+}
+
+static bool walk_paths(Walk *walk, Entry *entries) {
+    Run *run = walk->run;
+    const RmStrings *paths = &run->options->paths;
+    for (uint32_t i = 0; i < paths->len; i++) {
+        Entry *entry = &entries[i];
+        entry->place = (Place){str_of(paths->at[i]), i};
+        walk->absolutes[i] = make_absolute(walk, paths->at[i]);
+        if (!str_is(entry->place.path, "-") && !look_at(entry, true))
+            return fail_errno(&run->error, paths->at[i], "open it");
+        if (S_ISDIR(entry->mode) || S_ISREG(entry->mode))
+            narrow_root(walk, walk->absolutes[i], S_ISDIR(entry->mode));
+    }
+    /* Files before folders, so that one that is named counts as named wherever else it is found. */
+    for (int folders = 0; folders < 2; folders++) {
+        for (const Entry *entry = entries; entry < entries + paths->len; entry++) {
+            mode_t mode = entry->mode;
+            if (S_ISDIR(mode) == folders &&
+                !(folders || S_ISREG(mode) ? visit(walk, entry, !folders, false) : add_pipe(walk, entry->place)))
+                return false;
+        }
+    }
+    return follow_links(walk);
+}
+
+static int compare_inputs(const void *a, const void *b) {
+    const Input *x = *(Input *const *)a, *y = *(Input *const *)b;
+    int order = str_compare_natural(x->name, y->name);
+    return order ? order : ORDER(x->argument, y->argument);
+}
+
+bool discover(Run *run) {
+    Walk walk = {.run = run,
+                 .absolutes = mem_new(run->options->paths.len, sizeof(Str)),
+                 .targets = {id_at(run->settings.output), id_at(run->options->report)},
+                 .sources_file = id_at(run->options->sources)};
+    /* A shell creates the file for `> combined.csv` before the scan. */
+    struct stat status;
+    if (!run->settings.output && !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode))
+        walk.targets[0] = id_of(&status);
+    Entry *entries = mem_new(run->options->paths.len, sizeof *entries);
+    bool ok = walk_paths(&walk, entries);
+    names_free(&walk.seen);
+    for (size_t i = 0; ok && i < walk.found.len; i++)
+        add_found(&walk, &walk.found.at[i]);
+    vec_sort(&run->inputs, compare_inputs);
+    VEC_EACH (input, run->inputs) {
+        Str base = path_base((*input)->name);
+        if (str_is(base, "sysinfo.csv") || (str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
+            names_add(&run->workloads, path_folder((*input)->absolute));
+    }
+    free(entries);
+    free(walk.absolutes);
+    vec_free(&walk.found);
+    vec_free(&walk.links);
+    buf_free(&walk.scratch);
+    return ok;
+}

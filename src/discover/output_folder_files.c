@@ -1,0 +1,88 @@
+#include "discover/output_folder_files.h"
+
+#include "io/folder.h"
+
+#include <dirent.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]) {
+    snprintf(name, TABLE_NAME_CHARS, "%s.csv", table_info[table].name);
+    return str_of(name);
+}
+
+static bool is_artifact(Str name) {
+    char room[TABLE_NAME_CHARS];
+    static const char *const others[] = {ARTIFACT_TIMELINE, ARTIFACT_SUMMARY, ARTIFACT_HTML, ARTIFACT_MARKDOWN,
+                                         ARTIFACT_REPORT};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        found |= str_is(name, others[i]);
+    for (Table table = 0; table < TABLE_COUNT; table++)
+        found |= table != TABLE_EVENTS && str_eq(name, artifact_of_table(table, room));
+    return found;
+}
+
+static bool same_file(const char *one, const char *other) {
+    struct stat a, b;
+    return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* By what each name leads to, since a link in the folder would have the file behind it replaced. */
+static void mark_targets(Run *run) {
+    Folder folder = {.path = str_of(run->settings.output)};
+    DIR *entries = opendir(folder.path.at);
+    for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
+        const char *path = folder_join(&folder, folder.path, str_of(entry->d_name));
+        struct stat status;
+        if (!is_artifact(str_of(entry->d_name)) || stat(path, &status))
+            continue;
+        VEC_EACH (input, run->inputs)
+            (*input)->is_target |=
+                (*input)->location.size == (uint64_t)status.st_size && same_file((*input)->location.path, path);
+    }
+    if (entries)
+        closedir(entries);
+    folder_close(&folder);
+}
+
+void artifacts_read_list(const char *path, Names *names) {
+    json_t *report = output_is_stream(path) ? NULL : json_load_file(path, 0, NULL);
+    const json_t *files = json_object_get(json_object_get(report, "output"), "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *name = json_string_value(json_array_get(files, i));
+        if (name && is_artifact(str_of(name)))
+            names_add(names, str_of(name));
+    }
+    json_decref(report);
+}
+
+static void mark_beside(Run *run, const Input *report) {
+    char dispatches[TABLE_NAME_CHARS], counters[TABLE_NAME_CHARS];
+    Names listed = {0};
+    Input *long_table = NULL;
+    bool has_wide_table = false;
+    artifacts_read_list(report->location.path, &listed);
+    for (size_t i = 0; names_count(&listed) && i < run->inputs.len; i++) {
+        Input *input = run->inputs.at[i];
+        Str base = path_base(input->name);
+        if (input->skipped || !str_eq(path_folder(input->name), path_folder(report->name)) ||
+            names_find(&listed, base) == NOT_FOUND)
+            continue;
+        input->is_artifact = true;
+        has_wide_table |= str_eq(base, artifact_of_table(TABLE_DISPATCHES, dispatches));
+        long_table = str_eq(base, artifact_of_table(TABLE_COUNTERS, counters)) ? input : long_table;
+    }
+    if (has_wide_table && long_table)
+        input_skip(long_table, "it repeats the dispatches that rocmerge wrote beside it", false);
+    names_free(&listed);
+}
+
+void artifacts_mark_inputs(Run *run) {
+    if (run->settings.format == FORMAT_FOLDER)
+        mark_targets(run);
+    VEC_EACH (input, run->inputs)
+        if (str_is(path_base((*input)->name), ARTIFACT_REPORT) && !(*input)->location.spill)
+            mark_beside(run, *input);
+}

@@ -1,0 +1,123 @@
+#include "formats/chrome/writer.h"
+
+#include "formats/common/timeline.h"
+#include "model/ids.h"
+#include "syntax/json_text.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Consumer consumer;
+    Timeline timeline;
+    bool begun;
+    Buf held; /* arrows that may have come before their slices */
+} ChromeWriter;
+
+static void begin(Consumer *consumer, Buf *out) {
+    buf_add_char(out, '{');
+    timeline_add_head(&((ChromeWriter *)consumer)->timeline, out);
+    buf_add_text(out, ",\n\"traceEvents\":[");
+}
+
+static void write_lane(const Source *source, Str title, const LaneInfo *lane, Buf *out) {
+    const char *kind = lane->tid ? "thread" : "process";
+    buf_printf(out, ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":\"", kind,
+               lane->pid, lane->tid);
+    if (lane->tid)
+        buf_printf(out, "%.*s\"}}", STR_ARG(lane->name));
+    else
+        buf_printf(out, "%.*s %.*s\",\"source\":%u,\"lane\":\"%.*s\"}}", STR_ARG(title), STR_ARG(lane->name),
+                   source->id, STR_ARG(lane->name));
+    buf_printf(
+        out, ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%u,\"tid\":%u,\"args\":{\"sort_index\":%" PRId64 "}}",
+        kind, lane->pid, lane->tid, lane->sort_index);
+}
+
+static char *put_edit(char *to, const Event *event, const Edit *edit, int64_t base_ns) {
+    switch (edit->kind) {
+    case EDIT_PID: return put_uint(to, event->out_pid);
+    case EDIT_TID: return put_uint(to, event->out_tid);
+    case EDIT_TIME:
+        return json_put_micros(to, event->time < base_ns ? 0 : (int64_t)((uint64_t)event->time - (uint64_t)base_ns));
+    case EDIT_DURATION: return json_put_micros(to, event->duration);
+    default: return put_int(to, edit_scoped(event, edit));
+    }
+}
+
+static char *put_event(char *to, const Event *event, int64_t base_ns) {
+    uint32_t done = 0;
+    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; done = edit++->end)
+        to = put_edit(copy_padded(to, event->text.at + done, edit->begin - done), event, edit, base_ns);
+    to = copy_padded(to, event->text.at + done, event->text.len - done - 1);
+    if (UNLIKELY(!event->pid.at))
+        to = put_uint(mempcpy(to, ",\"pid\":", 7), event->out_pid);
+    if (UNLIKELY(!event->tid.at))
+        to = put_uint(mempcpy(to, ",\"tid\":", 7), event->out_tid);
+    /* Only its pid told which GPU it is of. */
+    if (UNLIKELY(event->gpu_is_pid))
+        to = put_int(mempcpy(to, ",\"gpu\":", 7), event->gpu);
+    *to = '}';
+    return to + 1;
+}
+
+static void add_event(const ChromeWriter *writer, const Event *event, bool first, Buf *out) {
+    char *to = buf_reserve(out, event->text.len + ((size_t)event->edit_count + 3) * INT_CHARS);
+    *to = ',';
+    to += !first;
+    *to++ = '\n';
+    buf_commit(out, put_event(to, event, writer->timeline.base_ns));
+}
+
+static void release_arrows(ChromeWriter *writer, Buf *out) {
+    buf_add_str(out, buf_str(&writer->held));
+    writer->held.len = 0;
+}
+
+static bool order(Consumer *consumer, Batch *batch) {
+    ChromeWriter *writer = (ChromeWriter *)consumer;
+    if (batch->events.len &&
+        (batch->events.at[0].part->source != writer->timeline.source || writer->held.len > MOST_HELD))
+        release_arrows(writer, &batch->out.text);
+    batch->opens_list = !writer->begun;
+    if (!timeline_place(&writer->timeline, batch, &consumer->records))
+        return false;
+    VEC_EACH (event, batch->events) {
+        /* The first event has no comma before it, so it cannot wait. */
+        if (timeline_arrow_must_wait(&writer->timeline, event) && writer->begun) {
+            add_event(writer, event, false, &writer->held);
+            event->dropped = true;
+        }
+        writer->begun |= !event->dropped;
+    }
+    return true;
+}
+
+static void encode(const Consumer *consumer, Batch *batch) {
+    bool first = batch->opens_list;
+    VEC_EACH (event, batch->events) {
+        if (!event->dropped)
+            add_event((const ChromeWriter *)consumer, event, first, &batch->out.text);
+        first = first && event->dropped;
+    }
+}
+
+static void end(Consumer *consumer, Buf *out) {
+    ChromeWriter *writer = (ChromeWriter *)consumer;
+    release_arrows(writer, out);
+    timeline_end_source(&writer->timeline, out);
+    buf_add_text(out, "\n]}\n");
+}
+
+static void free_writer(Consumer *consumer) {
+    timeline_free(&((ChromeWriter *)consumer)->timeline);
+    buf_free(&((ChromeWriter *)consumer)->held);
+    free(consumer);
+}
+
+Consumer *chrome_writer_new(const Plan *plan) {
+    ChromeWriter *writer = mem_new(1, sizeof *writer);
+    writer->consumer = (Consumer){
+        .takes_events = true, .begin = begin, .order = order, .encode = encode, .end = end, .free = free_writer};
+    timeline_init(&writer->timeline, plan, write_lane);
+    return &writer->consumer;
+}

@@ -1,0 +1,166 @@
+#include "formats/common/timeline.h"
+
+#include "model/ids.h"
+#include "syntax/json_text.h"
+#include "syntax/json_tree.h"
+
+#include <inttypes.h>
+
+#define SECOND_NS INT64_C(1000000000)
+
+static int64_t saturating_add(int64_t a, int64_t b) {
+    int64_t sum = 0;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : INT64_MIN + SECOND_NS;
+}
+
+static int64_t whole_second(int64_t time) {
+    return saturating_add(time, -((time % SECOND_NS + SECOND_NS) % SECOND_NS));
+}
+
+/* Viewers read `ts` as a double and drop negative ones, so the base lies shortly before the events. It is an hour
+ * before the earliest of the files' first records, which a probe knows, unless some record is earlier still. */
+static int64_t choose_base(const Plan *plan) {
+    int64_t first = INT64_MAX, earliest = INT64_MAX;
+    VEC_EACH (each, plan->parts) {
+        const Part *part = *each;
+        if (!part->source || !part->source->selected || !(part->gives & plan->reads))
+            continue;
+        if (part->first_time != NO_TIME)
+            first = MIN(first, saturating_add(part->first_time, part->source->offset_ns));
+        if (part->tally.timed)
+            earliest = MIN(earliest, saturating_add(part->tally.first, part->source->offset_ns));
+    }
+    int64_t guess = first > HOUR_NS && first < INT64_MAX ? whole_second(first - HOUR_NS) : 0;
+    return earliest < guess ? whole_second(earliest) : guess;
+}
+
+static void add_title(const Source *source, Buf *out) {
+    const Identity *who = &source->who;
+    if (who->rank >= 0) {
+        buf_printf(out, "rank %" PRId64 "%s", who->rank, who->host.len ? " (" : "");
+        json_add_escaped(out, who->host);
+        buf_add(out, ")", who->host.len > 0);
+        return;
+    }
+    json_add_escaped(out, who->host);
+    buf_add(out, " ", who->host.len > 0);
+    buf_printf(out, who->pid >= 0 ? "pid %" PRId64 : "source %" PRId64, who->pid >= 0 ? who->pid : (int64_t)source->id);
+}
+
+static void add_files(const Source *source, Buf *out) {
+    Names files = {0};
+    VEC_EACH (part, source->parts) {
+        const json_t *earlier = json_object_get((*part)->merged_entry, "files");
+        for (size_t i = 0; i < json_array_size(earlier); i++)
+            names_add(&files,
+                      str_of(json_is_string(json_array_get(earlier, i)) ? json_string_value(json_array_get(earlier, i))
+                                                                        : ""));
+        if ((*part)->gives & TIMED_TABLES)
+            names_add(&files, (*part)->file);
+    }
+    VEC_EACH (file, files.list) {
+        buf_add(out, ",", file != files.list.at);
+        json_add_string(out, *file);
+    }
+    names_free(&files);
+}
+
+/* That of the source's first trace that has any. */
+static void add_metadata(const Source *source, Buf *out) {
+    json_t *metadata = NULL;
+    VEC_EACH (part, source->parts) {
+        if (json_object_size(metadata))
+            break;
+        Buf text = {0};
+        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&(*part)->input->trace.metadata)));
+        json_decref(metadata);
+        metadata = (*part)->merged_entry ? json_incref(json_object_get((*part)->merged_entry, "metadata"))
+                                         : json_loadb(text.at, text.len, 0, NULL);
+        buf_free(&text);
+    }
+    tree_dump(metadata ? metadata : json_object(), false, out);
+}
+
+void timeline_init(Timeline *timeline, const Plan *plan, LaneWriter *write_lane) {
+    *timeline = (Timeline){.plan = plan, .write_lane = write_lane, .base_ns = choose_base(plan)};
+    Buf title = {0};
+    VEC_EACH (source, plan->sources) {
+        title.len = 0;
+        add_title(*source, &title);
+        uint32_t number = names_add(&timeline->titles, buf_str(&title));
+        if (number == timeline->title_uses.len)
+            vec_push(&timeline->title_uses, 0);
+        timeline->title_uses.at[number]++;
+    }
+    buf_free(&title);
+}
+
+void timeline_add_head(const Timeline *timeline, Buf *out) {
+    const char *joint = "";
+    buf_printf(out, "\"rocmerge\":{\"format\":%d,\"sources\":[", TRACE_FORMAT);
+    VEC_EACH (each, timeline->plan->sources) {
+        const Source *source = *each;
+        if (!source->selected)
+            continue;
+        int64_t earlier = json_integer_value(json_object_get(source->parts.at[0]->merged_entry, "offset_ns"));
+        buf_printf(out, "%s\n{\"id\":%u,\"host\":", joint, source->id);
+        json_add_string(out, host_or_unknown(source->who.host));
+        buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64 ",\"files\":[",
+                   source->who.rank, source->who.pid, saturating_add(source->offset_ns, earlier));
+        add_files(source, out);
+        buf_add_text(out, "],\"metadata\":");
+        add_metadata(source, out);
+        buf_add_char(out, '}');
+        joint = ",";
+    }
+    buf_printf(out, "\n]},\n\"baseTimeNanoseconds\":%" PRId64, timeline->base_ns);
+}
+
+typedef struct {
+    const Timeline *timeline;
+    Buf title;
+    Buf *out;
+} Naming;
+
+static void name_lane(void *context, const LaneInfo *lane) {
+    const Naming *naming = context;
+    naming->timeline->write_lane(naming->timeline->source, buf_str(&naming->title), lane, naming->out);
+}
+
+void timeline_end_source(Timeline *timeline, Buf *out) {
+    if (!timeline->lanes)
+        return;
+    Naming naming = {.timeline = timeline, .out = out};
+    add_title(timeline->source, &naming.title);
+    if (timeline->title_uses.at[names_find(&timeline->titles, buf_str(&naming.title))] > 1)
+        buf_printf(&naming.title, " source %u", timeline->source->id);
+    lanes_each(timeline->lanes, name_lane, &naming);
+    buf_free(&naming.title);
+    lanes_free(timeline->lanes);
+    timeline->lanes = NULL;
+}
+
+bool timeline_place(Timeline *timeline, Batch *batch, uint64_t *records) {
+    const Source *source = batch->events.len ? batch->events.at[0].part->source : timeline->source;
+    if (source != timeline->source) {
+        timeline_end_source(timeline, &batch->out.text);
+        timeline->source = source;
+        timeline->lanes = lanes_new(source);
+    }
+    VEC_EACH (event, batch->events) {
+        if (!lanes_place(timeline->lanes, event, batch))
+            return fail(&batch->error, "%s: it has over 999 pids, which is the limit for one source",
+                        event->part->input->location.path);
+        if (UNLIKELY(event->time < timeline->base_ns && event->kind != RECORD_METADATA))
+            return fail_as(&batch->error, ERROR_REPLAN, "%s has a record long before its first",
+                           event->part->input->location.path);
+        *records += event_is_record(event) && !event->dropped;
+    }
+    return true;
+}
+
+void timeline_free(Timeline *timeline) {
+    lanes_free(timeline->lanes);
+    names_free(&timeline->titles);
+    vec_free(&timeline->title_uses);
+}

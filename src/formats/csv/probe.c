@@ -1,0 +1,187 @@
+#include "formats/csv/probe.h"
+
+#include "model/dialects.h"
+#include "model/file_names.h"
+#include "syntax/csv_number.h"
+
+/* How many lines of titles and notes may stand above a header. */
+#define MAX_TITLE_LINES 20
+#define STYLE_SAMPLE_BYTES ((size_t)256 << 10)
+
+typedef struct {
+    Input *input;
+    Head *head;
+    Arena arena;
+    Strs values;
+    size_t offset; /* of the line at hand */
+    char declared;
+    bool skips_holes, has_hole;
+    size_t most_numbers, most_numbers_at; /* of the lines above the header, the one most like a row */
+} Search;
+
+static Str rest_of(const Search *search) {
+    return str_from(buf_str(&search->head->text), search->offset);
+}
+
+/* The next line that is not empty, read whole unless it is binary or too long. */
+static Str next_line(Search *search) {
+    for (;;) {
+        for (; rest_of(search).len &&
+               (is_line_end(rest_of(search).at[0]) || (search->skips_holes && !rest_of(search).at[0]));
+             search->offset++)
+            search->has_hole |= !rest_of(search).at[0];
+        Str rest = rest_of(search), line = str_head(rest, csv_record_length(rest));
+        if (line.len < rest.len || search->head->text.len > MAX_RECORD_BYTES || memchr(rest.at, 0, rest.len) ||
+            !head_grow(search->head))
+            return str_head(rest_of(search), line.len);
+    }
+}
+
+static size_t count_numbers(const Strs *values) {
+    size_t count = 0;
+    VEC_EACH (value, *values)
+        count += is_number(*value);
+    return count;
+}
+
+/* Sets the input's layout if the line is a header. False if it is too wide to be read. */
+static bool try_header(Search *search, Str line) {
+    Input *input = search->input;
+    input->csv.separator = (char)(search->declared ? search->declared : csv_guess_separator(line));
+    input->layout = layouts_recall(search->head->layouts, line);
+    if (input->layout || !csv_line_values(line, input->csv.separator, &search->arena, &search->values))
+        return true;
+    bool too_wide = search->values.len > MAX_COLUMNS;
+    search->values.len = MIN(search->values.len, MAX_COLUMNS);
+    input->layout = dialect_layout(search->head->layouts, &search->values);
+    if (input->layout && !too_wide)
+        layouts_remember(search->head->layouts, line, input->layout);
+    if (!input->layout && count_numbers(&search->values) > search->most_numbers) {
+        search->most_numbers = count_numbers(&search->values);
+        search->most_numbers_at = search->offset;
+    }
+    return !input->layout || !too_wide;
+}
+
+/* Calls `visit` on the fields of each whole row in the head, while it returns true. */
+static void each_row(Input *input, const Head *head, bool (*visit)(Input *, const CsvFields *)) {
+    CsvFields fields = {0};
+    Str rest = str_from(buf_str(&head->text), (size_t)input->data_offset);
+    size_t length = 0;
+    while (rest.len && csv_split(rest, input->csv.separator, false, MAX_COLUMNS + 1, &fields, &length) == SPLIT_OK &&
+           (!length || visit(input, &fields)))
+        rest = str_from(rest, length + 1);
+    vec_free(&fields);
+}
+
+static bool find_decimal_mark(Input *input, const CsvFields *fields) {
+    for (size_t i = 0; i < MIN(fields->len, input->layout->count) && !input->csv.decimal_mark; i++)
+        if (input->layout->columns[i].numeric)
+            input->csv.decimal_mark = local_decimal_mark(str_trim(fields->at[i].text));
+    return !input->csv.decimal_mark;
+}
+
+/* rocprofv2 with --plugin-version 1 names `sig` and `obj`, which are in hex, but does not write them. */
+static bool find_omitted(Input *input, const CsvFields *fields) {
+    uint32_t sig = layout_find(input->layout, "sig");
+    sig = sig == NO_COLUMN ? layout_find(input->layout, "SIG") : sig;
+    if (sig != NO_COLUMN && sig + 1 < input->layout->count && fields->len + 2 == input->layout->count &&
+        (sig == fields->len || !str_starts(fields->at[sig].text, "0x")))
+        input->csv.omitted = sig;
+    return false;
+}
+
+static bool find_ending(Input *input, const CsvFields *fields) {
+    Str last = fields->at[fields->len - 1].text;
+    const char *point = memchr(last.at, '.', last.len);
+    size_t decimals = point ? (size_t)(last.at + last.len - point) : 0;
+    input->csv.ends_filled = last.len > 0;
+    /* rocprof prints ten decimals, and rocprofv2 six; a spreadsheet or pandas drops the zeros. */
+    input->csv.end_decimals =
+        (decimals == 7 || decimals == 11) && last.at[last.len - 1] == '0' ? (uint32_t)decimals : 0;
+    return false;
+}
+
+static void find_style(Input *input, Head *head, Str header) {
+    CsvStyle *style = &input->csv;
+    style->spaced = str_contains(header, (char[]){style->separator, ' ', 0});
+    /* A sample that decides how rows are read must not end inside the first one. */
+    while (head->text.len < input->data_offset + 2 * header.len + 1024 && head_grow(head)) {
+    }
+    each_row(input, head, find_ending);
+    if (style->separator != ',') {
+        while (head->text.len < STYLE_SAMPLE_BYTES && head_grow(head)) {
+        }
+        each_row(input, head, find_decimal_mark);
+    }
+    if (layout_find(input->layout, "obj") != NO_COLUMN || layout_find(input->layout, "OBJ") != NO_COLUMN) {
+        while (head->text.len < input->data_offset + 32768 && head_grow(head)) {
+        }
+        each_row(input, head, find_omitted);
+    }
+}
+
+/* A summary of kernels has the columns of rocprofv3's stats, which quotes their names and has its own file names. */
+static bool is_summary(const Input *input, Str header) {
+    const Layout *layout = input->layout;
+    if (layout->table != TABLE_STATS || layout_has(layout, ROLE_CATEGORY))
+        return false;
+    return layout_find(layout, "SelfGpuNs") != NO_COLUMN ||
+           (str_starts(header, "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev") &&
+            !file_name_parse(input->name).is_profile);
+}
+
+static Verdict accept(Search *search, Str header, Error *error) {
+    Input *input = search->input;
+    if (search->has_hole || search->most_numbers * 2 >= input->layout->count) {
+        const char *what = search->has_hole
+                               ? "NUL bytes stand above the header, as when several processes share one output file"
+                               : "a row stands above the header, as when several processes share one output file";
+        if (!search->head->salvage) {
+            input_error(input, search->most_numbers_at, what, true, error);
+            return PROBE_FAILED;
+        }
+        incident_note(&input->dropped_above, search->most_numbers_at, what);
+    }
+    input->dialect = input->layout->dialect;
+    input->rocmerge_wrote = layout_is_merged(input->layout);
+    input->is_summary = is_summary(input, header);
+    input->data_offset = search->offset + header.len;
+    find_style(input, search->head, header);
+    if (str_is(file_name_parse(input->name).stem, "pmc_dispatch_info"))
+        input_skip(input, "rocprofiler-compute's index of other files", false);
+    return PROBE_MINE;
+}
+
+static Verdict search_header(Search *search, Error *error) {
+    Input *input = search->input;
+    /* A log that quotes a table is not that table. */
+    int titles = input->named || file_name_parse(input->name).is_csv ? MAX_TITLE_LINES : 0;
+    search->skips_holes = file_name_parse(input->name).is_csv;
+    for (Str line = next_line(search); line.len && !memchr(line.at, 0, line.len); line = next_line(search)) {
+        if (csv_declared_separator(line)) {
+            search->declared = csv_declared_separator(line);
+        } else if (!try_header(search, line.len > MAX_RECORD_BYTES ? str_head(line, 4096) : line)) {
+            input_error(input, search->offset, "the header has over 65,536 columns, which is the limit", false, error);
+            return PROBE_FAILED;
+        } else if (input->layout && line.len > MAX_RECORD_BYTES) {
+            input_error(input, search->offset, "the header is over 64 MiB, which is the limit", false, error);
+            return PROBE_FAILED;
+        } else if (input->layout) {
+            return accept(search, line, error);
+        } else if (titles-- <= 0 || line.len > MAX_RECORD_BYTES) {
+            break;
+        }
+        input->csv.fenced |= str_starts(line, "```");
+        search->offset += line.len;
+    }
+    return PROBE_OTHER;
+}
+
+Verdict csv_probe(Input *input, Head *head, Error *error) {
+    Search search = {.input = input, .head = head, .offset = head->text.len - head_text(head).len};
+    Verdict verdict = search_header(&search, error);
+    arena_free(&search.arena);
+    vec_free(&search.values);
+    return verdict;
+}

@@ -1,0 +1,230 @@
+#include "formats/csv/stats_writer.h"
+
+#include "model/file_names.h"
+#include "summaries/stats_format.h"
+
+#define KERNELS "KERNEL_DISPATCH"
+
+/* In the order of the output, under rocprofv3's names. DOMAINS is its table of one row for each of the others. */
+static const struct {
+    const char *name, *kinds[2];
+} known_domains[] = {
+    {KERNELS, {"kernel_stats"}},
+    {"MEMORY_COPY", {"copy_stats"}},
+    {"MEMORY_ALLOCATION", {"memory_allocation_stats"}},
+    {"SCRATCH_MEMORY", {"scratch_memory_stats"}},
+    {"HIP_API", {"hip_api_stats", "hip_stats"}},
+    {"HSA_API", {"hsa_api_stats", "hsa_stats"}},
+    {"MARKER_API", {"marker_api_stats", "roctx_stats"}},
+    {"RCCL_API", {"rccl_api_stats"}},
+    {"ROCDECODE_API", {"rocdecode_api_stats"}},
+    {"ROCJPEG_API", {"rocjpeg_api_stats"}},
+    {"DOMAINS", {"domain_stats"}},
+};
+
+typedef struct {
+    Wide total;
+    StatsStyle style;
+} Domain;
+
+typedef struct {
+    uint32_t domain, number;
+    Str name, file; /* as first seen */
+    Stats stats;
+} Entry;
+
+typedef struct {
+    Consumer consumer;
+    const Run *run;
+    Names domain_names, keys, files;
+    VEC(Domain) domains;
+    VEC(Entry) entries;
+    bool has_range, has_spread; /* some input has these columns */
+    const Source *first;
+    bool pooled, hosts_differ;
+    Arena arena;
+    Buf key;
+} Pool;
+
+static Str domain_of_file(Str path) {
+    FileName name = file_name_parse(path);
+    if (str_is(name.kind, "stats"))
+        return STR(KERNELS);
+    for (size_t i = 0; i < COUNT_OF(known_domains); i++) {
+        for (size_t k = 0; k < 2 && known_domains[i].kinds[k]; k++) {
+            Str kind = name.kind.len ? name.kind : name.stem;
+            if (str_strip_suffix(&kind, known_domains[i].kinds[k]))
+                return str_of(known_domains[i].name);
+        }
+    }
+    return STR("unknown");
+}
+
+static Str file_of(const Row *row, Arena *arena) {
+    Str file = cell_value(row_cell(row, ROLE_SOURCE_FILE), arena);
+    return file.len ? file : row->part->file;
+}
+
+static Str domain_of(const Row *row, Arena *arena) {
+    Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
+    if (domain.len)
+        return domain;
+    /* --native stats have the columns of a summary by source, but name the profiler's stats files. */
+    Str file = file_of(row, arena);
+    bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
+    return row->part->input->is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
+}
+
+bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
+    Str domain = domain_of(row, arena);
+    return str_is(domain, KERNELS) || str_is(domain, "unknown");
+}
+
+static uint32_t domain_number(Pool *pool, Str name) {
+    uint32_t number = names_add(&pool->domain_names, name);
+    if (number == pool->domains.len)
+        vec_push(&pool->domains, (Domain){0});
+    return number;
+}
+
+/* False unless the row has a count and a total. */
+static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
+    *stats = (Stats){0};
+    if (!parse_wide(row_named(row, "Calls"), &stats->calls) || stats->calls < 0 ||
+        !parse_wide(row_named(row, "TotalDurationNs"), &stats->total))
+        return false;
+    stats->has_range =
+        parse_wide(row_named(row, "MinNs"), &stats->min) && parse_wide(row_named(row, "MaxNs"), &stats->max);
+    Str cell = row_named(row, "StdDev");
+    double deviation = is_number(cell) ? strtod(arena_copy(arena, cell).at, NULL) : -1;
+    if (deviation >= 0 && deviation < 1e30)
+        stats_set_deviation(stats, deviation);
+    return true;
+}
+
+static void repair_spread(const Row *row, Str file, Stats *stats) {
+    SpreadRepair repair = stats_repair_spread(stats);
+    Str *noted = repair == SPREAD_LOST ? &row->part->spread_lost_in : &row->part->spread_repaired_in;
+    if (repair != SPREAD_KEPT && !noted->len)
+        *noted = arena_copy(&row->part->arena, file);
+}
+
+static void note_source(Pool *pool, const Source *source, Str file) {
+    pool->first = pool->first ? pool->first : source;
+    pool->pooled |= source != pool->first || str_is(file, POOLED_FILE);
+    pool->hosts_differ |= !str_eq(source->who.host, pool->first->who.host);
+}
+
+static Entry *entry_for(Pool *pool, uint32_t domain, Str name, Str file) {
+    pool->key.len = 0;
+    buf_add_str(&pool->key, BYTES_OF(domain));
+    buf_add_str(&pool->key, str_is(names_get(&pool->domain_names, domain), KERNELS) ? kernel_stem(name) : name);
+    uint32_t number = names_add(&pool->keys, buf_str(&pool->key));
+    if (number == pool->entries.len)
+        vec_push(&pool->entries, (Entry){domain, number, arena_copy(&pool->arena, name), file, {0}});
+    return &pool->entries.at[number];
+}
+
+static bool take_row(Pool *pool, const Row *row, Batch *batch) {
+    Str name = cell_value(row_cell(row, ROLE_NAME), &batch->arena);
+    Str file = file_of(row, &batch->arena);
+    Stats stats;
+    if (!read_stats(row, &batch->arena, &stats))
+        return fail(&batch->error,
+                    "%s:%llu: Calls or TotalDurationNs is not a whole number; mend the row, or stack the rows as they "
+                    "are with --native",
+                    row->part->input->location.path,
+                    (unsigned long long)line_at(row->part->input->location, row->offset));
+    uint32_t file_number = names_add(&pool->files, file);
+    file = names_get(&pool->files, file_number);
+    /* A summary, and a merged table with domains, were worked out here, without overflow. */
+    if (!row->part->input->is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
+        repair_spread(row, file, &stats);
+    note_source(pool, row->part->source, file);
+
+    uint32_t number = domain_number(pool, domain_of(row, &batch->arena));
+    Domain *domain = &pool->domains.at[number];
+    domain->total += stats.total;
+    if (stats.has_range || str_contains(row_named(row, "AverageNs"), "."))
+        domain->style = STATS_AS_V3;
+    stats_pool(&entry_for(pool, number, name, file)->stats, &stats);
+    return true;
+}
+
+static bool order(Consumer *consumer, Batch *batch) {
+    Pool *pool = (Pool *)consumer;
+    VEC_EACH (row, batch->rows)
+        if (!take_row(pool, row, batch))
+            return false;
+    consumer->records = pool->entries.len;
+    return true;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    const Entry *x = a, *y = b;
+    int by = x->domain != y->domain ? ORDER(x->domain, y->domain) : ORDER(y->stats.total, x->stats.total);
+    return by ? by : ORDER(x->number, y->number);
+}
+
+static void add_text(const Pool *pool, Buf *out, Str text, char after) {
+    buf_add_cell(out, text, !pool->run->options->raw_text);
+    buf_add_char(out, after);
+}
+
+static void add_entry(const Pool *pool, const Entry *entry, Buf *out) {
+    const Domain *domain = &pool->domains.at[entry->domain];
+    add_text(pool, out, names_get(&pool->domain_names, entry->domain), ',');
+    add_text(pool, out, entry->name, ',');
+    stats_add_totals(out, &entry->stats, domain->total, domain->style);
+    if (pool->has_range) {
+        buf_add_char(out, ',');
+        stats_add_range(out, &entry->stats);
+    }
+    if (pool->has_spread) {
+        buf_add_char(out, ',');
+        stats_add_deviation(out, &entry->stats);
+    }
+    Identity who = pool->pooled ? UNKNOWN_IDENTITY : pool->first->who;
+    buf_printf(out, ",%lld,", pool->pooled ? -1 : (long long)pool->first->id);
+    add_text(pool, out, host_or_unknown(pool->hosts_differ ? STR("") : pool->first->who.host), ',');
+    buf_printf(out, "%lld,%lld,", (long long)who.rank, (long long)who.pid);
+    add_text(pool, out, pool->pooled ? STR(POOLED_FILE) : entry->file, '\n');
+}
+
+static void end(Consumer *consumer, Buf *out) {
+    Pool *pool = (Pool *)consumer;
+    buf_printf(out, "Domain,Name,Calls,TotalDurationNs,AverageNs,Percentage%s%s", pool->has_range ? ",MinNs,MaxNs" : "",
+               pool->has_spread ? ",StdDev" : "");
+    for (Role role = ROLE_SOURCE_ID; role <= ROLE_SOURCE_FILE; role++)
+        buf_printf(out, ",%s", role_column(role));
+    buf_add_char(out, '\n');
+    vec_sort(&pool->entries, compare_entries);
+    VEC_EACH (entry, pool->entries)
+        add_entry(pool, entry, out);
+}
+
+static void free_pool(Consumer *consumer) {
+    Pool *pool = (Pool *)consumer;
+    names_free(&pool->domain_names);
+    names_free(&pool->keys);
+    names_free(&pool->files);
+    vec_free(&pool->domains);
+    vec_free(&pool->entries);
+    arena_free(&pool->arena);
+    buf_free(&pool->key);
+    free(pool);
+}
+
+Consumer *stats_writer_new(const Run *run) {
+    Pool *pool = mem_new(1, sizeof *pool);
+    pool->consumer = (Consumer){.order = order, .end = end, .free = free_pool};
+    pool->run = run;
+    for (size_t i = 0; i < COUNT_OF(known_domains); i++)
+        domain_number(pool, str_of(known_domains[i].name));
+    VEC_EACH (layout, run->plan.layouts) {
+        pool->has_range |= layout_find(*layout, "MinNs") != NO_COLUMN;
+        pool->has_spread |= layout_find(*layout, "StdDev") != NO_COLUMN;
+    }
+    pool->consumer.columns = (uint32_t)(11 + 2 * pool->has_range + pool->has_spread);
+    return &pool->consumer;
+}

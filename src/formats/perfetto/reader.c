@@ -1,0 +1,116 @@
+#include "formats/perfetto/reader.h"
+
+#include "formats/chrome/probe.h"
+#include "formats/perfetto/fields.h"
+#include "formats/perfetto/protobuf.h"
+#include "formats/perfetto/read_packets.h"
+#include "model/file_names.h"
+
+static bool is_binary(Str bytes) {
+    for (size_t i = 0; i < bytes.len; i++)
+        if ((unsigned char)bytes.at[i] < ' ' && !is_space(bytes.at[i]))
+            return true;
+    return false;
+}
+
+/* A trace has no magic number, and its first byte is a line feed. Text has no control characters, though. So it is a
+ * trace if it has some, and is named like one or starts with a packet that belongs to a sequence or is deflated. */
+static bool is_trace(Head *head, bool by_name) {
+    Str rest = buf_str(&head->text);
+    uint64_t length = 0;
+    if (!str_strip_prefix(&rest, "\n") || !is_binary(rest) || head->stream.encoding != ENCODING_BYTES)
+        return false;
+    if (by_name || !proto_take_varint(&rest, &length) || length > MAX_RECORD_BYTES)
+        return by_name;
+    size_t header = head->text.len - rest.len;
+    while (head->text.len < header + length)
+        if (!head_grow(head))
+            return false;
+    Str packet = {buf_str(&head->text).at + header, (size_t)length};
+    return proto_is_message(packet) &&
+           (proto_find(packet, PACKET_SEQUENCE).value || proto_find(packet, PACKET_DEFLATED).bytes.len ||
+            proto_find(packet, PACKET_TRACK).bytes.len);
+}
+
+/* A file of Protocol Buffers' definitions ends in .proto too. */
+static bool is_named_as_only_traces_are(Str path) {
+    return str_contains(path_base(path), ".pftrace") || str_starts(path_base(path), "perfetto-trace") ||
+           str_starts(path_base(path), "worker_process_");
+}
+
+static Verdict probe(Input *input, Head *head, Error *error) {
+    bool by_name = file_name_parse(input->name).is_perfetto;
+    if (!is_trace(head, by_name)) {
+        Str text = str_trim(head_text(head));
+        if (!by_name || !is_named_as_only_traces_are(input->name) || !text.len || str_starts(text, "{") ||
+            str_starts(text, "["))
+            return PROBE_OTHER;
+        return input_unreadable(input, head, "it is named like a Perfetto trace, but does not start like one", error)
+                   ? PROBE_MINE
+                   : PROBE_FAILED;
+    }
+    input->location.translator = &perfetto_translator;
+    input->seekable = false;
+    stream_close(&head->stream);
+    stream_init(&head->stream, input->location);
+    head->text.len = 0;
+    head->error.kind = ERROR_NONE;
+    head_grow(head);
+    /* Nothing that the plan needs follows the events. */
+    input->trace.has_base = input->trace.has_rank = true;
+    input->trace.rank = -1;
+    Verdict verdict = chrome_probe(input, head, error);
+    input->trace.from_rocprof = input->needs_full_scan = false;
+    input->dialect = input->rocmerge_wrote ? "merged Perfetto trace" : "Perfetto trace";
+    if (verdict != PROBE_OTHER)
+        return verdict;
+    return input_unreadable(input, head, "the trace is corrupt before its first event", error) ? PROBE_MINE
+                                                                                               : PROBE_FAILED;
+}
+
+static size_t boundary(Str text) {
+    return chrome_reader.boundary(text);
+}
+
+static void decode(Batch *batch) {
+    chrome_reader.decode(batch);
+    VEC_EACH (event, batch->events)
+        event->may_overlap = !batch->input->rocmerge_wrote;
+}
+
+static bool learn_trailer(Input *input, Str trailer, Error *error) {
+    (void)error;
+    Str count;
+    if (str_strip_prefix(&trailer, UNREAD_TRAILER) && str_strip_suffix(&trailer, "]}") &&
+        str_split(&trailer, ',', &count)) {
+        input->trace.unread_packets = (uint64_t)int_or(count, 0);
+        input->trace.first_unread = (uint64_t)int_or(trailer, 0);
+    }
+    return false;
+}
+
+const Reader perfetto_reader = {.probe = probe, .boundary = boundary, .decode = decode, .learn_trailer = learn_trailer};
+
+void perfetto_describe_part(Part *part) {
+    Str rest = part->key, pid = {0};
+    str_split(&rest, '#', &pid);
+    part->recorded.pid = MAX(int_or(pid, -1), -1);
+    /* Two of a file's traces with one pid are still two processes. */
+    if (pid.len < part->key.len)
+        part->guid = part->key;
+}
+
+void perfetto_skip_joined(const Inputs *inputs) {
+    VEC_EACH (each, *inputs) {
+        Input *joined = *each;
+        if (joined->reader != &perfetto_reader || !str_is(path_base(joined->name), "merged.proto"))
+            continue;
+        uint64_t size = 0;
+        VEC_EACH (other, *inputs)
+            if (*other != joined && (*other)->reader == &perfetto_reader && !(*other)->rocmerge_wrote &&
+                str_eq(path_folder((*other)->name), path_folder(joined->name)))
+                size += (*other)->location.size;
+        if (size == joined->location.size)
+            input_skip(joined, "the traces beside it, joined", false);
+    }
+}

@@ -1,0 +1,190 @@
+#include "formats/perfetto/tracks.h"
+
+#include "formats/perfetto/fields.h"
+#include "syntax/json_text.h"
+
+#include <inttypes.h>
+
+/* Ends the search where tracks are each other's parents. */
+#define MOST_ANCESTORS 64
+
+PerfettoTrack *tracks_get(PerfettoTracks *tracks, uint64_t uuid) {
+    uint64_t number = intmap_get(&tracks->numbers, uuid);
+    if (number)
+        return tracks->list.at[number - 1];
+    PerfettoTrack *track = mem_new(1, sizeof *track);
+    track->uuid = uuid;
+    track->gpu = -1;
+    vec_push(&tracks->list, track);
+    intmap_put(&tracks->numbers, uuid, tracks->list.len);
+    return track;
+}
+
+/* ROCm's tracks are named like "COMPUTE AGENT [1] QUEUE [0] (GPU)" and "GPU Kernel Dispatch [0] Queue 1". A copy's
+ * names its destination, which may be a CPU. */
+static int64_t gpu_in(Str name) {
+    const char *open = memchr(name.at, '[', name.len), *end = name.at + name.len;
+    const char *close = open ? memchr(open, ']', (size_t)(end - open)) : NULL;
+    bool may_be_cpu = (str_contains(name, "Copy") || str_contains(name, "COPY")) && !str_contains(name, "(GPU)");
+    int64_t gpu = -1;
+    return close && !may_be_cpu && parse_digits(str_between(open + 1, close), &gpu) ? gpu : -1;
+}
+
+static void set_name(PerfettoTrack *track, ProtoField name) {
+    if (!name.bytes.len)
+        return;
+    track->name.len = 0;
+    json_add_escaped(&track->name, name.bytes);
+    track->gpu = gpu_in(name.bytes);
+}
+
+static void describe_merged_lane(const PerfettoTrack *track, Str descriptor, Str owner, Buf *out) {
+    bool is_thread = track->kind == TRACK_IS_THREAD;
+    ProtoField name = is_thread ? proto_find(owner, THREAD_NAME) : proto_find(descriptor, TRACK_DESCRIPTION);
+    if (!name.number)
+        return;
+    buf_printf(out, "{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"args\":{\"%s\":",
+               is_thread ? "thread" : "process", track->pid, track->tid, is_thread ? "name" : "lane");
+    json_add_string(out, name.bytes);
+    buf_add_text(out, "}},\n");
+    if (is_thread)
+        buf_printf(out,
+                   "{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
+                   ",\"args\":{\"sort_index\":%" PRId64 "}},\n",
+                   track->pid, track->tid, (int64_t)proto_find(owner, THREAD_SORT_INDEX).value);
+}
+
+bool tracks_describe(PerfettoTracks *tracks, Str descriptor, Buf *out) {
+    PerfettoTrack *track = tracks_get(tracks, proto_find(descriptor, TRACK_UUID).value);
+    uint64_t hash = str_hash(descriptor, 0);
+    if (hash == track->descriptor_hash)
+        return true;
+    ProtoField process = proto_find(descriptor, TRACK_PROCESS), thread = proto_find(descriptor, TRACK_THREAD),
+               counter = proto_find(descriptor, TRACK_COUNTER), parent = proto_find(descriptor, TRACK_PARENT);
+    Str owner = thread.number ? thread.bytes : process.bytes;
+    if (!proto_is_message(descriptor) || !proto_is_message(owner) || !proto_is_message(counter.bytes))
+        return false;
+    track->descriptor_hash = hash;
+    tracks->generation++;
+    /* A track may be described again, with less. */
+    if (parent.number)
+        track->parent = parent.value;
+    if (thread.number || process.number) {
+        track->kind = thread.number ? TRACK_IS_THREAD : TRACK_IS_PROCESS;
+        tracks->last_pid = track->pid = (int32_t)proto_find(owner, thread.number ? THREAD_PID : PROCESS_PID).value;
+        tracks->has_pid = true;
+        track->tid = (int64_t)proto_find(thread.bytes, THREAD_TID).value;
+        set_name(track, proto_find(thread.bytes, THREAD_NAME));
+        if (tracks->merged)
+            describe_merged_lane(track, descriptor, owner, out);
+    }
+    if (track->kind != TRACK_IS_PROCESS) {
+        set_name(track, proto_find(descriptor, TRACK_NAME));
+        set_name(track, proto_find(descriptor, TRACK_STATIC_NAME));
+    }
+    if (counter.number) {
+        track->unit = (double)(int64_t)proto_find(counter.bytes, COUNTER_MULTIPLIER).value;
+        track->incremental = proto_find(counter.bytes, COUNTER_INCREMENTAL).value;
+    }
+    return true;
+}
+
+static const PerfettoTrack *ancestor(const PerfettoTracks *tracks, const PerfettoTrack *track, bool may_be_thread) {
+    for (int steps = 0; steps < MOST_ANCESTORS; steps++) {
+        if (track->kind == TRACK_IS_PROCESS || (may_be_thread && track->kind == TRACK_IS_THREAD))
+            return track;
+        uint64_t number = track->parent ? intmap_get(&tracks->numbers, track->parent) : 0;
+        if (!number)
+            break;
+        track = tracks->list.at[number - 1];
+    }
+    return NULL;
+}
+
+const PerfettoTrack *track_process(const PerfettoTracks *tracks, const PerfettoTrack *track) {
+    return ancestor(tracks, track, false);
+}
+
+/* The value of "pid". Returns whether an earlier trace had that pid. */
+static bool add_pid(PerfettoTracks *tracks, int64_t pid, const PerfettoTrack *gpu_track, Buf *out) {
+    if (!intmap_get(&tracks->first_trace, (uint64_t)pid))
+        intmap_put(&tracks->first_trace, (uint64_t)pid, tracks->trace + 1);
+    bool repeated = intmap_get(&tracks->first_trace, (uint64_t)pid) != tracks->trace + 1;
+    buf_printf(out, "\"%" PRId64, pid);
+    if (repeated)
+        buf_printf(out, "#%" PRIu64, tracks->trace);
+    if (gpu_track)
+        buf_printf(out, " GPU %" PRId64, gpu_track->gpu);
+    buf_add_char(out, '"');
+    return repeated;
+}
+
+/* A track that is no thread goes by its name, which is numbered if another of its process has it too. */
+static void choose_label(PerfettoTracks *tracks, PerfettoTrack *track, int64_t pid) {
+    Buf key = {0};
+    buf_add_str(&track->label, track->name.len                   ? buf_str(&track->name)
+                               : track->kind == TRACK_IS_PROCESS ? STR("process")
+                                                                 : STR(UNNAMED_TRACK));
+    buf_printf(&key, "%" PRId64 " %.*s", pid, STR_ARG(buf_str(&track->label)));
+    if (!names_add_new(&tracks->labels, buf_str(&key)) || is_number(buf_str(&track->label)))
+        buf_printf(&track->label, " #%" PRIu64, intmap_get(&tracks->numbers, track->uuid));
+    buf_free(&key);
+}
+
+Str track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out) {
+    Buf *place = &track->place;
+    on_gpu &= !tracks->merged;
+    if (place->len && track->generation == tracks->generation && track->on_gpu == on_gpu)
+        return buf_str(place);
+    track->generation = tracks->generation;
+    track->on_gpu = on_gpu;
+    const PerfettoTrack *owner = ancestor(tracks, track, true);
+    int64_t pid = owner ? owner->pid : tracks->has_pid ? tracks->last_pid : -1;
+    place->len = 0;
+    buf_add_text(place, "\"pid\":");
+    bool repeated = add_pid(tracks, pid, on_gpu ? track : NULL, place);
+    /* A merged trace's Python frames go back to their thread. */
+    if (owner && owner->kind == TRACK_IS_THREAD && (owner == track || tracks->merged)) {
+        buf_printf(place, ",\"tid\":%" PRId64, owner->tid);
+    } else {
+        if (!track->label.len)
+            choose_label(tracks, track, pid);
+        buf_printf(place, ",\"tid\":\"%.*s\"", STR_ARG(buf_str(&track->label)));
+    }
+    uint64_t hash = str_hash(buf_str(&track->name), str_hash(buf_str(place), 0));
+    if (hash == track->named_hash || tracks->merged)
+        return buf_str(place);
+    track->named_hash = hash;
+    if (track->name.len && !str_eq(buf_str(&track->name), buf_str(&track->label)))
+        buf_printf(out, "{\"ph\":\"M\",\"name\":\"thread_name\",%.*s,\"args\":{\"name\":\"%.*s\"}},\n",
+                   STR_ARG(buf_str(place)), STR_ARG(buf_str(&track->name)));
+    if (repeated || on_gpu)
+        buf_printf(out, "{\"ph\":\"M\",\"name\":\"process_name\",%.*s,\"args\":{\"name\":\"%s\"}},\n",
+                   STR_ARG(buf_str(place)), on_gpu ? "GPU" : "CPU");
+    return buf_str(place);
+}
+
+void tracks_forget(PerfettoTracks *tracks) {
+    VEC_EACH (each, tracks->list) {
+        PerfettoTrack *track = *each;
+        VEC_EACH (slice, track->begun) {
+            buf_free(&slice->text);
+            buf_free(&slice->followers);
+        }
+        vec_free(&track->begun);
+        buf_free(&track->name);
+        buf_free(&track->label);
+        buf_free(&track->place);
+        free(track);
+    }
+    vec_free(&tracks->list);
+    intmap_free(&tracks->numbers);
+    names_free(&tracks->labels);
+    tracks->has_pid = false;
+    tracks->trace++;
+}
+
+void tracks_free(PerfettoTracks *tracks) {
+    tracks_forget(tracks);
+    intmap_free(&tracks->first_trace);
+}

@@ -1,0 +1,235 @@
+#include "formats/perfetto/write_event.h"
+
+#include "model/ids.h"
+#include "syntax/json_text.h"
+
+/* Perfetto asks that a deflated packet stay under 512 KB. */
+#define FULL_CHUNK ((size_t)384 << 10)
+/* For all of an event's packets, its args aside. */
+#define EVENT_ROOM (32 * PROTO_FIELD_ROOM)
+#define ARG_ROOM (3 * PROTO_FIELD_ROOM)
+
+typedef struct {
+    char *packet, *event;
+} Open;
+
+static inline char *open_event(const Chunk *chunk, Open *open, char *to, int64_t time, uint64_t track) {
+    open->packet = proto_open(to, TRACE_PACKET);
+    to = proto_put_int(open->packet, PACKET_TIME, (uint64_t)time - (uint64_t)chunk->base_ns);
+    open->event = proto_open(proto_put_int(to, PACKET_SEQUENCE, source_sequence(chunk->source)), PACKET_EVENT);
+    return proto_put_int(open->event, TE_TRACK, track);
+}
+
+static inline char *close_event(const Open *open, char *to) {
+    return proto_close(open->packet, proto_close(open->event, to));
+}
+
+typedef struct {
+    const JsonMember *at;
+    size_t len;
+} Members;
+
+/* Those of the event's `args`, if that is an object. */
+static Members args_of(const Event *event) {
+    Members args = {event->members + event->member_count, 0};
+    if (!event->args.len || event->args.at[0] != '{')
+        return args;
+    uint32_t begin = (uint32_t)(event->args.at - event->text.at);
+    for (; args.at[-1].key > begin; args.at--)
+        args.len += args.at[-1].key < begin + event->args.len;
+    return args;
+}
+
+static bool parse_integer(Str text, int64_t *value) {
+    bool negative = text.len && text.at[0] == '-';
+    if (!parse_digits(str_from(text, negative), value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+/* What is neither an integer, a string nor a boolean goes as JSON text, so that no digit changes. */
+static char *put_value(char *to, Str value, Arena *arena) {
+    int64_t number = 0;
+    if (value.at[0] == '"')
+        return proto_put_bytes(to, ARG_STRING, json_unescape(json_unquoted(value), arena));
+    if (value.at[0] == 't' || value.at[0] == 'f')
+        return proto_put_int(to, ARG_BOOL, value.at[0] == 't');
+    return value.at[0] <= '9' && parse_integer(value, &number) ? proto_put_int(to, ARG_INT, (uint64_t)number)
+                                                               : proto_put_bytes(to, ARG_JSON, value);
+}
+
+static char *put_args(Chunk *chunk, char *to, const Event *event, Members args) {
+    const Edit *edit = event->edits, *last = edit + event->edit_count;
+    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
+        Str value = member_value(event->text.at, member);
+        while (edit < last && event->text.at + edit->begin < value.at)
+            edit++;
+        char *arg = proto_open(to, TE_ARG);
+        to = proto_put_int(arg, ARG_NAME_ID,
+                           chunk_intern(chunk, INTERNED_ARG_NAMES, member_key(event->text.at, member)));
+        if (edit < last && event->text.at + edit->begin == value.at)
+            to = proto_put_int(to, ARG_INT, (uint64_t)edit_scoped(event, edit));
+        else
+            to = put_value(to, value, &chunk->batch->arena);
+        to = proto_close(arg, to);
+    }
+    return to;
+}
+
+/* What Perfetto keeps in a LegacyEvent, beside the phase and the duration. */
+typedef struct {
+    uint32_t id_field; /* or 0 */
+    uint64_t id, bind_id;
+    bool has_bind_id, binds_enclosing;
+    uint8_t direction, scope;
+} Extras;
+
+static bool has_id_outside_args(const Event *event) {
+    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++) {
+        const char *at = event->text.at + edit->begin;
+        if (edit->kind == EDIT_ID &&
+            (!event->args.len || at < event->args.at || at >= event->args.at + event->args.len))
+            return true;
+    }
+    return false;
+}
+
+/* The scoped id that the member holds. One that no edit scopes means something only within its process. */
+static uint64_t id_of(const Event *event, const JsonMember *member) {
+    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
+        if (edit->begin == member->value && edit->kind >= EDIT_ID)
+            return (uint64_t)edit_scoped(event, edit);
+    return lane_key(json_unquoted(member_value(event->text.at, member)));
+}
+
+static Extras find_extras(const Event *event) {
+    Extras extras = {0};
+    if (event->phase == 'X' && !has_id_outside_args(event))
+        return extras;
+    Str parent = {0};
+    for (const JsonMember *member = event->members; member < event->members + event->member_count; member++) {
+        Str key = member_key(event->text.at, member), value = member_value(event->text.at, member);
+        parent = member->depth == 1 ? key : parent;
+        if (member->depth == 1 ? str_is(key, "id") : str_is(parent, "id2")) {
+            extras.id_field = member->depth == 1     ? LEGACY_ID
+                              : str_is(key, "local") ? LEGACY_LOCAL_ID
+                                                     : LEGACY_GLOBAL_ID;
+            extras.id = id_of(event, member);
+        } else if (member->depth != 1) {
+            continue;
+        } else if (str_is(key, "bp")) {
+            extras.binds_enclosing = str_is(value, "\"e\"");
+        } else if (str_is(key, "s")) {
+            extras.scope = str_is(value, "\"g\"") ? SCOPE_GLOBAL : str_is(value, "\"p\"") ? SCOPE_PROCESS : 0;
+        } else if (str_is(key, "bind_id")) {
+            extras.has_bind_id = true;
+            extras.bind_id = id_of(event, member);
+        } else if (str_starts(key, "flow_") && str_is(value, "true")) {
+            extras.direction |= str_is(key, "flow_in") ? DIRECTION_IN : str_is(key, "flow_out") ? DIRECTION_OUT : 0;
+        }
+    }
+    return extras;
+}
+
+/* The event's type, or 0 if only a LegacyEvent can say what it is. */
+static uint32_t type_of(const Event *event, const Extras *extras) {
+    switch (event->phase) {
+    case 'X': return slice_is_paired(event) ? TYPE_BEGIN : 0;
+    case 'B': return TYPE_BEGIN;
+    case 'E': return TYPE_END;
+    case 'i':
+    case 'I': return extras->scope ? 0 : TYPE_INSTANT;
+    case 'C': return TYPE_INSTANT; /* it has no number to plot */
+    default: return 0;
+    }
+}
+
+static char *put_legacy(char *to, const Event *event, const Extras *extras, bool with_phase) {
+    char *legacy = to = proto_open(to, TE_LEGACY);
+    if (with_phase)
+        to = proto_put_int(to, LEGACY_PHASE, (unsigned char)event->phase);
+    if (with_phase && event->phase == 'X')
+        to = proto_put_int(to, LEGACY_MICROS, (uint64_t)MAX(event->duration, 0) / 1000);
+    if (with_phase && extras->id_field)
+        to = proto_put_int(to, extras->id_field, extras->id);
+    if (extras->binds_enclosing)
+        to = proto_put_int(to, LEGACY_BINDS_ENCLOSING, true);
+    if (extras->scope)
+        to = proto_put_int(to, LEGACY_SCOPE, extras->scope);
+    if (extras->has_bind_id && extras->direction)
+        to =
+            proto_put_int(proto_put_int(to, LEGACY_BIND_ID, extras->bind_id), LEGACY_FLOW_DIRECTION, extras->direction);
+    return proto_close(legacy, to);
+}
+
+static void add_track_event(Chunk *chunk, const Event *event) {
+    Buf *out = &chunk->batch->scratch;
+    Extras extras = find_extras(event);
+    Members args = args_of(event);
+    /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
+    uint64_t track = event->phase == 'X' && str_is(event->category, "python_function")
+                         ? chunk_python_track(chunk, event->out_pid, event->out_tid)
+                         : chunk_lane_track(chunk, event->out_pid, event->out_tid);
+    uint32_t type = type_of(event, &extras);
+    Open open;
+    char *to = buf_reserve(out, EVENT_ROOM + event->args.len + args.len * ARG_ROOM);
+    to = open_event(chunk, &open, to, event->time, track);
+    if (type)
+        to = proto_put_int(to, TE_TYPE, type);
+    if (!type || extras.has_bind_id)
+        to = put_legacy(to, event, &extras, !type);
+    if (event->category.len)
+        to = proto_put_int(to, TE_CATEGORY_ID, chunk_intern(chunk, INTERNED_CATEGORIES, event->category));
+    if (event->name.at)
+        to = proto_put_int(to, TE_NAME_ID, chunk_intern(chunk, INTERNED_NAMES, event->name));
+    to = close_event(&open, put_args(chunk, to, event, args));
+    if (slice_is_paired(event)) {
+        to = open_event(chunk, &open, to, event_end(event), track);
+        to = close_event(&open, proto_put_int(to, TE_TYPE, TYPE_END));
+    }
+    buf_commit(out, to);
+}
+
+/* Named as Perfetto names a JSON trace's counters, except that the key "value" adds nothing. */
+static uint64_t counter_track(Chunk *chunk, const Event *event, Str key) {
+    Buf name = {0};
+    buf_add_str(&name, event->name);
+    if (event->id.at)
+        buf_printf(&name, " id: %.*s", STR_ARG(event->id));
+    if (!str_is(key, "value"))
+        buf_printf(&name, " %.*s", STR_ARG(key));
+    uint64_t track = chunk_counter_track(chunk, event->out_pid, json_unescape(buf_str(&name), &chunk->batch->arena));
+    buf_free(&name);
+    return track;
+}
+
+/* One value for each of the args that is a number. False if none is. */
+static bool add_counters(Chunk *chunk, const Event *event) {
+    Buf *out = &chunk->batch->scratch;
+    Members args = args_of(event);
+    size_t before = out->len;
+    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
+        Str value = json_unquoted(member_value(event->text.at, member));
+        int64_t integer = 0;
+        if (!is_number(value))
+            continue;
+        uint64_t track = counter_track(chunk, event, member_key(event->text.at, member));
+        Open open;
+        char *to = open_event(chunk, &open, buf_reserve(out, EVENT_ROOM), event->time, track);
+        to = proto_put_int(to, TE_TYPE, TYPE_COUNTER);
+        to = parse_int(value, &integer) ? proto_put_int(to, TE_INT_VALUE, (uint64_t)integer)
+                                        : proto_put_double(to, TE_DOUBLE_VALUE, strtod(value.at, NULL));
+        buf_commit(out, close_event(&open, to));
+    }
+    return out->len > before;
+}
+
+void chunk_add_event(Chunk *chunk, const Event *event) {
+    if (event->dropped || event->kind == RECORD_METADATA)
+        return;
+    if (event->phase != 'C' || !add_counters(chunk, event))
+        add_track_event(chunk, event);
+    if (chunk->batch->scratch.len + chunk->tracks.len >= FULL_CHUNK)
+        chunk_flush(chunk);
+}

@@ -1,0 +1,72 @@
+/* Where rocpd keeps each field of each kind of record. */
+#include "formats/rocpd/rocpd.h"
+
+#include <inttypes.h>
+
+const RocpdPlace rocpd_places[ROCPD_QUERY_COUNT] = {
+    [ROCPD_KERNELS] = {V3_KERNELS, "rocpd_kernel_dispatch", "", NULL, "r.pid"},
+    [ROCPD_COUNTERS] = {V3_COUNTERS, "rocpd_pmc_event", "", NULL, NULL},
+    [ROCPD_REGIONS] = {V3_CALLS, "rocpd_region", "", NULL, "r.pid"},
+    /* A call or marker that took no time is a sample. */
+    [ROCPD_INSTANTS] = {V3_CALLS, "rocpd_sample",
+                        "LEFT JOIN \"rocpd_track$\" t ON t.id = r.track_id "
+                        "LEFT JOIN \"rocpd_string$\" c ON c.id = e.category_id",
+                        "substr(c.string, 1, 100) LIKE '%API%'", "t.pid"},
+    [ROCPD_COPIES] = {V3_COPIES, "rocpd_memory_copy", "", NULL, "r.pid"},
+    [ROCPD_ALLOCATIONS] = {V3_ALLOCATIONS, "rocpd_memory_allocate", "", "r.level IS NOT 'SCRATCH'", "r.pid"},
+    [ROCPD_SCRATCH] = {V3_SCRATCH, "rocpd_memory_allocate", "", "r.level IS 'SCRATCH'", "r.pid"},
+};
+
+const char *const rocpd_lookups[LOOKUP_COUNT] = {
+    [IN_STRINGS] = "SELECT string FROM \"rocpd_string$\" WHERE id = ?",
+    [IN_THREADS] = "SELECT tid FROM \"rocpd_info_thread$\" WHERE id = ?",
+    [IN_AGENTS] = "SELECT 'Agent ' || coalesce(logical_index, absolute_index) FROM \"rocpd_info_agent$\" WHERE id = ?",
+    [IN_SYMBOLS] = ("SELECT coalesce(nullif(display_name, ''), kernel_name), group_segment_size, arch_vgpr_count, "
+                    "accum_vgpr_count, sgpr_count FROM \"rocpd_info_kernel_symbol$\" WHERE id = ?"),
+    [IN_COUNTERS] = "SELECT name FROM \"rocpd_info_pmc$\" WHERE id = ?",
+};
+
+/* FIELD_COMMENT carries what the reader turns into a name. */
+/* clang-format off */
+#define SPAN {"r.start", FIELD_START, AS_IS}, {"r.\"end\"", FIELD_END, AS_IS}, {"r.tid", FIELD_TID, IN_THREADS}
+#define LINK {"e.stack_id", FIELD_CORRELATION, AS_IS}
+#define CALL {"e.category_id", FIELD_KIND, IN_STRINGS}, {"e.extdata", FIELD_COMMENT, AS_IS}, LINK
+#define MEMORY {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.size", FIELD_SIZE, AS_IS}, SPAN, LINK
+
+const RocpdColumn rocpd_columns[ROCPD_QUERY_COUNT][ROCPD_MOST_COLUMNS] = {
+    [ROCPD_KERNELS] = {
+        {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.kernel_id", FIELD_KERNEL, IN_SYMBOLS},
+        {"r.dispatch_id", FIELD_DISPATCH, AS_IS}, {"r.queue_id", FIELD_QUEUE, AS_IS},
+        {"r.stream_id", FIELD_STREAM, AS_IS}, SPAN, {"r.private_segment_size", FIELD_SCRATCH, AS_IS},
+        {"r.workgroup_size_x", FIELD_WORKGROUP_X, AS_IS}, {"r.workgroup_size_y", FIELD_WORKGROUP_Y, AS_IS},
+        {"r.workgroup_size_z", FIELD_WORKGROUP_Z, AS_IS}, {"r.grid_size_x", FIELD_GRID_X, AS_IS},
+        {"r.grid_size_y", FIELD_GRID_Y, AS_IS}, {"r.grid_size_z", FIELD_GRID_Z, AS_IS},
+        {"r.region_name_id", FIELD_COMMENT, AS_IS}, LINK},
+    [ROCPD_REGIONS] = {{"r.name_id", FIELD_NAME, IN_STRINGS}, SPAN, CALL},
+    [ROCPD_INSTANTS] = {
+        {"t.name_id", FIELD_NAME, IN_STRINGS}, {"r.timestamp", FIELD_START, AS_IS}, {"r.timestamp", FIELD_END, AS_IS},
+        {"t.tid", FIELD_TID, IN_THREADS}, CALL},
+    [ROCPD_COPIES] = {
+        {"r.name_id", FIELD_NAME, IN_STRINGS}, {"r.stream_id", FIELD_STREAM, AS_IS},
+        {"r.src_agent_id", FIELD_AGENT, IN_AGENTS}, {"r.dst_agent_id", FIELD_TO_AGENT, IN_AGENTS}, SPAN, LINK},
+    [ROCPD_ALLOCATIONS] = {
+        {"'MEMORY_ALLOCATION_' || CASE r.level WHEN 'VIRTUAL' THEN 'VMEM_' ELSE '' END || "
+         "CASE r.type WHEN 'ALLOC' THEN 'ALLOCATE' ELSE r.type END", FIELD_NAME, AS_IS},
+        {"printf('0x%016x', r.address)", FIELD_ADDRESS, AS_IS}, MEMORY},
+    [ROCPD_SCRATCH] = {
+        {"'SCRATCH_MEMORY_' || CASE r.type WHEN 'RECLAIM' THEN 'ASYNC_RECLAIM' ELSE r.type END", FIELD_NAME, AS_IS},
+        {"r.queue_id", FIELD_QUEUE, AS_IS}, {"r.extdata", FIELD_COMMENT, AS_IS}, MEMORY},
+};
+/* clang-format on */
+
+void rocpd_add_source(Buf *sql, const RocpdProcess *process, RocpdQuery query) {
+    const RocpdPlace *place = &rocpd_places[query];
+    buf_printf(sql, " FROM \"%s$\" r NOT INDEXED", place->table);
+    if (query != ROCPD_COUNTERS)
+        buf_printf(sql, " LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s", place->joins);
+    buf_printf(sql, " WHERE %s", place->condition ? place->condition : "1");
+    if (process->shares_tables && place->process)
+        buf_printf(sql, " AND +%s = %" PRId64, place->process, process->id);
+    if (query == ROCPD_COUNTERS && process->has_streamed_counts)
+        buf_add_text(sql, " AND r.sample_id IS NULL");
+}

@@ -1,0 +1,210 @@
+#include "formats/rocprof_compute/sysinfo.h"
+
+#include "model/secrets.h"
+#include "syntax/csv_line.h"
+
+#include <sys/stat.h>
+
+#define MOST_SIDE_BYTES ((size_t)4 << 20)
+
+/* Metrics are scaled by these, so one workload cannot hold two values. The last few are Omniperf 1's. */
+static const char hardware[] = "gpu_arch gpu_model compute_partition memory_partition cu_per_gpu simd_per_cu "
+                               "se_per_gpu wave_size max_waves_per_cu total_l2_chan lds_banks_per_cu sqc_per_gpu "
+                               "pipes_per_gpu num_xcd num_hbm_channels gpu_soc numSE numCU";
+/* These move only the peaks. */
+static const char clocks[] = "max_sclk max_mclk hbm_bw";
+
+typedef struct {
+    const Input *input;
+    Strs names, values;
+} Sysinfo;
+
+Str folder_or_dot(const char *path) {
+    return !strchr(path, '/') ? STR(".") : path_folder(str_of(path)).len ? path_folder(str_of(path)) : STR("/");
+}
+
+static bool read_whole(Location location, Buf *text, Error *error) {
+    Stream stream;
+    stream_init(&stream, location);
+    bool ok = true;
+    while (ok && !stream.ended && text->len <= MOST_SIDE_BYTES)
+        ok = stream_read(&stream, text, 65536, error);
+    stream_close(&stream);
+    if (str_starts(buf_str(text), "\xef\xbb\xbf"))
+        buf_drop(text, 3);
+    if (ok ? text->len > MOST_SIDE_BYTES : error->kind == ERROR_DAMAGED)
+        return fail(error, "%s: it is damaged, or too large to be what its name says; remove it", location.path);
+    return ok;
+}
+
+bool side_file_read(Str folder, const char *name, Buf *text, Error *error) {
+    Buf path = {0};
+    struct stat status;
+    buf_printf(&path, "%.*s/%s", STR_ARG(folder), name);
+    bool ok = stat(buf_text(&path), &status) || !S_ISREG(status.st_mode) ||
+              read_whole((Location){.path = path.at, .size = (uint64_t)status.st_size}, text, error);
+    buf_free(&path);
+    return ok;
+}
+
+/* The message quotes nothing: in a row that does not fit its header, any cell could be the command line. */
+static bool read_sysinfo(Run *run, const Input *input, Sysinfo *info) {
+    Buf text = {0};
+    info->input = input;
+    info->names.len = info->values.len = 0;
+    bool ok = read_whole(input->location, &text, &run->error);
+    Str rest = buf_str(&text), header = str_head(rest, csv_record_length(rest));
+    rest = str_trim(str_from(rest, header.len));
+    char separator = csv_guess_separator(header);
+    if (ok && (!rest.len || !csv_line_values(header, separator, &run->arena, &info->names) ||
+               !csv_line_values(str_head(rest, csv_record_length(rest)), separator, &run->arena, &info->values) ||
+               info->names.len != info->values.len))
+        ok = fail(&run->error,
+                  "%s: it is not a header and a row of as many cells; mend it, or leave it out with "
+                  "--exclude",
+                  input->location.path);
+    buf_free(&text);
+    return ok;
+}
+
+static Str value_of(const Sysinfo *info, Str name) {
+    for (size_t i = 0; i < info->names.len; i++)
+        if (str_eq(info->names.at[i], name))
+            return info->values.at[i];
+    return STR("");
+}
+
+/* The first of `names` for which both have a value, and not the same; or an empty name. */
+static Str first_difference(const Sysinfo *a, const Sysinfo *b, const char *names) {
+    for (Str rest = str_of(names), name; str_split(&rest, ' ', &name);) {
+        Str x = value_of(a, name), y = value_of(b, name);
+        if (x.len && y.len && !str_eq(x, y) && int_or(x, -1) != int_or(y, -2))
+            return name;
+    }
+    return STR("");
+}
+
+static bool compare(Run *run, const Sysinfo *first, const Sysinfo *other, bool *clocks_said) {
+    Str name = first_difference(first, other, hardware);
+    if (name.len)
+        return fail(&run->error,
+                    "%s: %.*s is %.*s, but %.*s in %s, and a workload describes one kind of GPU; write one for each "
+                    "kind, with --rank or --include",
+                    other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
+                    STR_BRIEF(value_of(first, name)), first->input->location.path);
+    name = first_difference(first, other, clocks);
+    if (name.len && !*clocks_said)
+        run_say(run, RM_WARNING, "%s: %.*s is %.*s, but peaks will be worked out from the %.*s in %s",
+                other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
+                STR_BRIEF(value_of(first, name)), first->input->location.path);
+    *clocks_said |= name.len > 0;
+    return true;
+}
+
+static void write_sysinfo(const Sysinfo *info, Buf *out) {
+    for (size_t i = 0; i < info->names.len; i++) {
+        buf_add_column_name(out, info->names.at[i], true);
+        buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
+    }
+    for (size_t i = 0; i < info->names.len; i++) {
+        Str value = info->values.at[i];
+        if (value.len && !mentions_secret(info->names.at[i]))
+            buf_add_cell(out, str_from(value, str_starts(value, "'") && text_needs_guard(value)), true);
+        buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
+    }
+}
+
+/* Keeps two top-level keys, where they are set, with the lines that continue them. */
+static void keep_settings(Str config, Machine *machine) {
+    bool keeping = false;
+    for (Str line; str_split(&config, '\n', &line);) {
+        str_strip_suffix(&line, "\r");
+        if (line.len && line.at[0] != ' ' && line.at[0] != '-') {
+            Str value = line;
+            bool multiplexing = str_strip_prefix(&value, "iteration_multiplexing:");
+            keeping = multiplexing || str_strip_prefix(&value, "filter_blocks:");
+            value = str_trim(value);
+            keeping &=
+                !str_is(value, "null") && !str_is(value, "[]") && !str_is(value, "{}") && !str_starts(value, "*");
+            machine->multiplexed |= multiplexing && keeping;
+        }
+        if (keeping && line.len)
+            buf_printf(&machine->settings, "%.*s\n", STR_ARG(line));
+    }
+}
+
+static bool describe(Run *run, const Sysinfo *info, bool own, Machine *machine) {
+    write_sysinfo(info, &machine->sysinfo);
+    if (!value_of(info, STR("version")).len)
+        run_say(run, RM_WARNING,
+                "%s has no version, so rocprof-compute will refuse it as too old; replace the output's with a current "
+                "one from the same kind of GPU",
+                info->input->location.path);
+    /* The settings of a workload that only lends its sysinfo.csv say nothing of these counters. */
+    Str folder = folder_or_dot(info->input->location.path);
+    Buf config = {0};
+    bool ok = side_file_read(folder, ROOFLINE, &machine->roofline, &run->error) &&
+              (!own || side_file_read(folder, COMPUTE_CONFIG, &config, &run->error));
+    keep_settings(buf_str(&config), machine);
+    buf_free(&config);
+    return ok;
+}
+
+/* The number of the nearest of `folders` that holds the part's file, or NOT_FOUND. */
+static uint32_t nearest(const Names *folders, const Part *part) {
+    uint32_t number = NOT_FOUND;
+    for (Str folder = part->input->absolute; folder.len && number == NOT_FOUND;)
+        number = names_find(folders, folder = path_folder(folder));
+    return number;
+}
+
+static const Part *dispatch_part(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if (source->selected && ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)))
+            return *part;
+    return NULL;
+}
+
+bool machine_read(Run *run, const Inputs *candidates, Machine *machine) {
+    Names folders = {0};
+    Inputs by_folder = {0};
+    uint32_t named = NOT_FOUND;
+    VEC_EACH (input, *candidates) {
+        if (!names_add_new(&folders, path_folder((*input)->absolute)))
+            continue;
+        named = named == NOT_FOUND && (*input)->named ? (uint32_t)by_folder.len : named;
+        vec_push(&by_folder, *input);
+    }
+    Sysinfo first = {0}, other = {0};
+    IntSet read = {0};
+    const Part *without = NULL;
+    bool ok = true, clocks_said = false;
+    VEC_EACH (source, run->plan.sources) {
+        const Part *part = dispatch_part(*source);
+        uint32_t own = part ? nearest(&folders, part) : NOT_FOUND, number = own == NOT_FOUND ? named : own;
+        without = !without && number == NOT_FOUND ? part : without;
+        if (!ok || !part || number >= by_folder.len || !intset_add(&read, number))
+            continue;
+        if (first.input)
+            ok = read_sysinfo(run, by_folder.at[number], &other) && compare(run, &first, &other, &clocks_said);
+        else
+            ok = read_sysinfo(run, by_folder.at[number], &first) && describe(run, &first, own != NOT_FOUND, machine);
+    }
+    if (ok && first.input && without)
+        run_say(run, RM_WARNING, "%s has no " SYSINFO ", so it is taken to be from the kind of GPU in %s",
+                without->input->location.path, first.input->location.path);
+    vec_free(&first.names);
+    vec_free(&first.values);
+    vec_free(&other.names);
+    vec_free(&other.values);
+    intmap_free(&read);
+    vec_free(&by_folder);
+    names_free(&folders);
+    return ok;
+}
+
+void machine_free(Machine *machine) {
+    buf_free(&machine->sysinfo);
+    buf_free(&machine->roofline);
+    buf_free(&machine->settings);
+}

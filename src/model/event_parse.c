@@ -1,0 +1,185 @@
+#include "model/event_parse.h"
+
+#define KEY_IS(key, literal) ((key).len == sizeof(literal) - 1 && !memcmp((key).at, literal, sizeof(literal) - 1))
+
+typedef struct {
+    Event *event;
+    Edit *edits;
+    Str time, duration;
+    Str device;
+    bool from_rocprof, names_kernel, is_operation; /* rocprof's events have no category, but their args tell */
+} Draft;
+
+static void mark(Draft *draft, const JsonMember *member, EditKind kind) {
+    draft->edits[draft->event->edit_count++] = (Edit){member->value, member->end, kind};
+}
+
+/* A string or a number: their first characters precede all others'. */
+static bool is_scalar(Str value) {
+    return value.at[0] <= '9';
+}
+
+static void take_member(Draft *draft, const JsonMember *member, Str key, Str value) {
+    Event *event = draft->event;
+    if (key.len == 2) {
+        if (KEY_IS(key, "ph")) {
+            event->phase = (char)(value.len == 3 ? value.at[1] : '?');
+        } else if (KEY_IS(key, "ts") && value.at[0] != 'n') {
+            draft->time = json_unquoted(value);
+            mark(draft, member, EDIT_TIME);
+        } else if (KEY_IS(key, "id") && is_scalar(value)) {
+            event->id = json_unquoted(value);
+            mark(draft, member, EDIT_ID);
+        }
+    } else if (key.len == 3) {
+        if (KEY_IS(key, "pid")) {
+            event->pid = json_unquoted(value);
+            mark(draft, member, EDIT_PID);
+        } else if (KEY_IS(key, "tid")) {
+            event->tid = json_unquoted(value);
+            mark(draft, member, EDIT_TID);
+        } else if (KEY_IS(key, "cat") && value.at[0] == '"') {
+            event->category = json_unquoted(value);
+        } else if (KEY_IS(key, "gpu")) {
+            draft->device = value;
+        } else if (KEY_IS(key, "dur") && value.at[0] != 'n') {
+            draft->duration = json_unquoted(value);
+            /* With three decimals, it is already as a writer would spell it. */
+            if (value.len < 5 || !is_digit(value.at[0]) || value.at[value.len - 4] != '.')
+                mark(draft, member, EDIT_DURATION);
+        }
+    } else if (KEY_IS(key, "name") && is_scalar(value)) {
+        event->name = json_unquoted(value);
+    } else if (KEY_IS(key, "args")) {
+        event->args = value;
+    } else if (KEY_IS(key, "bind_id") && is_scalar(value)) {
+        mark(draft, member, EDIT_ID);
+    }
+}
+
+/* A negative id means none, and stays as it is. */
+static Str take_link(Draft *draft, const JsonMember *member, Str value, EditKind kind) {
+    if (!is_scalar(value) || value.at[0] == '-')
+        return (Str){0};
+    mark(draft, member, kind);
+    return json_unquoted(value);
+}
+
+static void take_arg(Draft *draft, const JsonMember *member, Str key, Str value) {
+    Event *event = draft->event;
+    switch (key.len) {
+    case 6:
+        if (KEY_IS(key, "stream"))
+            event->stream = json_unquoted(value);
+        else if (KEY_IS(key, "device") || KEY_IS(key, "gpu-id") || KEY_IS(key, "dev-id"))
+            draft->device = json_unquoted(value);
+        draft->is_operation |= KEY_IS(key, "dev-id");
+        break;
+    case 7: draft->from_rocprof |= KEY_IS(key, "BeginNs"); break;
+    case 9:
+        if (KEY_IS(key, "Kernel_ID"))
+            take_link(draft, member, value, EDIT_ID);
+        break;
+    case 10: draft->names_kernel |= KEY_IS(key, "KernelName"); break;
+    case 11:
+        if (KEY_IS(key, "External id") || KEY_IS(key, "external id"))
+            event->external_id = take_link(draft, member, value, EDIT_LINK);
+        else if (KEY_IS(key, "correlation"))
+            event->correlation = take_link(draft, member, value, EDIT_LINK);
+        break;
+    default:
+        if (KEY_IS(key, "wait_on_cuda_event_record_corr_id"))
+            take_link(draft, member, value, EDIT_LINK);
+    }
+}
+
+/* Microseconds as fixed point, since a double would lose the last digits. */
+static bool parse_micros(Str text, int64_t *nanoseconds) {
+    int64_t whole = 0, fraction = 0;
+    bool exact = false;
+    if (LIKELY(text.len > 4 && text.len < 20 && text.at[text.len - 4] == '.' &&
+               parse_digits(str_head(text, text.len - 4), &whole) &&
+               parse_digits(str_from(text, text.len - 3), &fraction))) {
+        *nanoseconds = whole * 1000 + fraction;
+        return true;
+    }
+    if (parse_digits(text, &whole))
+        return !__builtin_mul_overflow(whole, 1000, nanoseconds);
+    return parse_scaled(text, 3, nanoseconds, &exact);
+}
+
+static RecordKind kind_of(const Draft *draft) {
+    const Event *event = draft->event;
+    if (event->phase == 's' || event->phase == 'f' || event->phase == 't')
+        return RECORD_FLOW;
+    if (event->phase == 'M')
+        return RECORD_METADATA;
+    if (event->category.len || !draft->from_rocprof) {
+        RecordKind kind = category_kind(event->category);
+        return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;
+    }
+    if (str_is(event->name, "async-copy") ||
+        (draft->is_operation && (str_starts(event->name, "Copy") || str_starts(event->name, "Fill"))))
+        return RECORD_COPY;
+    bool is_barrier = str_is(event->name, "Marker") || str_is(event->name, "<barrier packet>");
+    return draft->names_kernel || (draft->is_operation && !is_barrier) ? RECORD_KERNEL : RECORD_OTHER;
+}
+
+/* An `id` links only flows and async slices. Elsewhere it is part of a counter's name, or an object's address. */
+static void unmark_plain_id(Draft *draft) {
+    Event *event = draft->event;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < event->edit_count; i++)
+        if (json_unquoted(edit_value(event, &draft->edits[i])).at != event->id.at)
+            draft->edits[kept++] = draft->edits[i];
+    event->edit_count = kept;
+}
+
+const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
+    const JsonScan *scan = &batch->scan;
+    Draft draft = {.event = event, .edits = arena_reserve(&batch->arena, scan->members.len * sizeof(Edit))};
+    *event = (Event){
+        .text = {scan->copy, scan->length}, .edits = draft.edits, .time = NO_TIME, .duration = NO_TIME, .gpu = -1};
+    Str parent = {0};
+    const JsonMember *member = scan->members.at;
+    for (size_t left = scan->members.len; left; left--, member++) {
+        Str key = member_key(scan->copy, member), value = member_value(scan->copy, member);
+        if (member->depth == 1)
+            take_member(&draft, member, parent = key, value);
+        else if (KEY_IS(parent, "args"))
+            take_arg(&draft, member, key, value);
+        else if (KEY_IS(parent, "id2") && KEY_IS(key, "global"))
+            take_link(&draft, member, value, EDIT_ID);
+    }
+    event->kind = (uint8_t)kind_of(&draft);
+    if (event->id.at && event->kind != RECORD_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
+        unmark_plain_id(&draft);
+    arena_commit(&batch->arena, draft.edits + event->edit_count);
+    if (batch->keeps_members && scan->members.len) {
+        size_t size = scan->members.len * sizeof(JsonMember);
+        event->members = memcpy(arena_alloc(&batch->arena, size), scan->members.at, size);
+        event->member_count = (uint32_t)scan->members.len;
+    }
+    if (event_is_on_gpu(event))
+        event->gpu =
+            int_or(draft.device, draft.from_rocprof || batch->input->rocmerge_wrote ? -1 : int_or(event->pid, -1));
+    event->gpu_is_pid = event->gpu >= 0 && !draft.device.len;
+    if (!event->phase)
+        return "an event has no \"ph\"";
+    if (draft.time.at && (!parse_micros(draft.time, &event->time) ||
+                          __builtin_add_overflow(event->time, base_ns, &event->time) || event->time == NO_TIME))
+        return "an event's \"ts\" is not a number of microseconds that fits 64 bits of nanoseconds";
+    int64_t end = 0;
+    if (draft.duration.at && (!parse_micros(draft.duration, &event->duration) ||
+                              (event->time != NO_TIME && __builtin_add_overflow(event->time, event->duration, &end))))
+        return "an event's \"dur\" is not a number of microseconds that fits 64 bits of nanoseconds";
+    return draft.time.at || event->kind == RECORD_METADATA ? NULL : "an event has no \"ts\"";
+}
+
+bool event_from_text(Batch *batch, Buf *text, Event *event) {
+    JsonScan *scan = &batch->scan;
+    scan->at = buf_text(text);
+    scan->copy = arena_alloc(&batch->arena, text->len + PADDING);
+    return json_scanner(batch->portable)(scan) == JSON_OK && scan->at == text->at + text->len &&
+           !event_from_scan(batch, 0, event);
+}

@@ -1,0 +1,51 @@
+#include "pipeline/clocks.h"
+
+static const Part *first_timed(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if (source->selected && !source->aligned && (*part)->gives && (*part)->first_time != NO_TIME)
+            return *part;
+    return NULL;
+}
+
+/* 0 if none of the source's files tells. */
+static int64_t recorded_offset(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if ((*part)->input->trace.wall_minus_boot_ns && !(*part)->pass)
+            return (*part)->input->trace.wall_minus_boot_ns;
+    return 0;
+}
+
+/* Processes on one known host all take the first one's, so that they stay exactly in step. */
+static int64_t offset_for(const Source *source, const IntMap *by_host) {
+    return source->who.host.len ? (int64_t)intmap_get(by_host, str_hash(source->who.host, 0)) : recorded_offset(source);
+}
+
+void clocks_use_recorded(Plan *plan) {
+    IntMap by_host = {0};
+    VEC_EACH (source, plan->sources)
+        if ((*source)->who.host.len && recorded_offset(*source) && !offset_for(*source, &by_host))
+            intmap_put(&by_host, str_hash((*source)->who.host, 0), (uint64_t)recorded_offset(*source));
+    const Source *first = NULL;
+    bool mixed = false, all_tell = true;
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        const Part *part = first_timed(source);
+        mixed |= part && time_is_wall_clock(part->first_time);
+        if (!part || time_is_wall_clock(part->first_time))
+            continue;
+        first = first ? first : source;
+        int64_t own = offset_for(source, &by_host), other = offset_for(first, &by_host);
+        all_tell &= own != 0;
+        /* The wall clock drifts against one host's boot clock, but not by a second within one job. */
+        mixed |= !str_eq(source->who.host, first->who.host) ||
+                 (uint64_t)MAX(own, other) - (uint64_t)MIN(own, other) > 1000000000;
+    }
+    VEC_EACH (source, plan->sources) {
+        const Part *part = first_timed(*source);
+        if (mixed && all_tell && part && !time_is_wall_clock(part->first_time)) {
+            (*source)->offset_ns = offset_for(*source, &by_host);
+            (*source)->aligned = true;
+        }
+    }
+    intmap_free(&by_host);
+}

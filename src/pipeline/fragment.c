@@ -1,0 +1,160 @@
+#include "pipeline/fragment.h"
+
+#include "model/ids.h"
+
+typedef struct {
+    uint32_t counter, length;
+} ValueHeader;
+
+typedef struct {
+    uint32_t input, counter, repeats;
+} Repeat;
+
+static void open_fragment(const JoinPlan *join, uint32_t input, const Row *row, Buf *out) {
+    Str id = row_cell(row, ROLE_ID);
+    uint64_t name = str_hash(kernel_stem(cell_inside(row_cell(row, ROLE_NAME))), 0);
+    int64_t grid = 0;
+    if (join->groups > 1 && !parse_int(row_cell(row, ROLE_GRID), &grid) && !row_volume(row, ROLE_GRID_X, &grid))
+        grid = 0;
+    Fragment fragment = {
+        .input = input, .identity = hash_mix(name, (uint64_t)row_gpu(row)), .kernel = hash_mix(name, (uint64_t)grid)};
+    if (!parse_int(id, &fragment.id))
+        fragment.id = (int64_t)(id.len ? str_hash(id, 0) >> 1 : row->offset);
+    buf_add(out, &fragment, sizeof fragment);
+    row_pack(row, out);
+}
+
+static void close_fragment(Buf *out, size_t start, uint32_t values) {
+    buf_add(out, "\0\0\0\0\0\0\0", -out->len & 7);
+    fragment_at(out->at + start)->size = (uint32_t)(out->len - start);
+    fragment_at(out->at + start)->values = values;
+}
+
+static bool same_dispatch(const Row *a, const Row *b) {
+    static const Role roles[] = {ROLE_ID, ROLE_NAME, ROLE_AGENT, ROLE_GPU};
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (!str_eq(row_cell(a, roles[i]), row_cell(b, roles[i])))
+            return false;
+    return row_cell(a, ROLE_ID).len > 0;
+}
+
+/* Counters mostly come in the same order for each dispatch, so the one after the last is tried first. */
+static uint32_t find_counter(const Names *counters, Str name, uint32_t last) {
+    uint32_t next = last + 1 < names_count(counters) ? last + 1 : 0;
+    return str_eq(names_get(counters, next), name) ? next : names_find(counters, name);
+}
+
+void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
+    const Part *part = join->inputs[input].part;
+    Buf *out = &batch->fragments;
+    bool is_long = layout_is_long(part->layout);
+    uint32_t counter = 0;
+    for (size_t i = 0; i < batch->rows.len && !batch->surprised;) {
+        const Row *first = &batch->rows.at[i];
+        size_t start = out->len;
+        uint32_t values = 0;
+        if (first->table != TABLE_DISPATCHES) {
+            i++;
+            continue;
+        }
+        open_fragment(join, input, first, out);
+        for (; is_long && i < batch->rows.len &&
+               (!values || (batch->rows.at[i].continues && row_cell(first, ROLE_ID).len) ||
+                same_dispatch(first, &batch->rows.at[i]));
+             i++, values++) {
+            const Row *row = &batch->rows.at[i];
+            Str value = row_cell(row, ROLE_COUNTER_VALUE);
+            counter = find_counter(&part->counters, row_cell(row, ROLE_COUNTER_NAME), counter);
+            batch->surprised |= counter == NOT_FOUND;
+            ValueHeader header = {counter, (uint32_t)value.len};
+            char *to = mempcpy(buf_reserve(out, sizeof header + value.len), &header, sizeof header);
+            buf_commit(out, value.len ? copy_padded(to, value.at, value.len) : to);
+        }
+        i += !is_long;
+        close_fragment(out, start, values);
+    }
+    batch->rows.len = 0;
+}
+
+typedef struct {
+    Str cell;
+    uint32_t values; /* how many a long file has given for the span that starts here */
+} Slot;
+
+/* What is the same each time that the job runs. */
+static bool holds_across_passes(Role role) {
+    return role == ROLE_OTHER || role == ROLE_COUNTER || (role >= ROLE_GRID && role <= ROLE_WORKGROUP_Z);
+}
+
+/* Fills the slots that are still empty, and returns a bound on the bytes that they take. */
+static size_t place(const JoinPlan *join, const Fragment *fragment, bool continues, Row *joined, Slot *slots,
+                    Buf *repeats) {
+    const JoinInput *input = &join->inputs[fragment->input];
+    const char *cursor = (const char *)(fragment + 1);
+    Row row = row_unpack(&cursor);
+    bool leads = !joined->part || joined->part->pass == input->part->pass;
+    if (!joined->part) {
+        *joined = row;
+    } else if (leads && !continues && joined->start == NO_TIME) {
+        joined->start = row.start;
+        joined->end = row.end;
+        joined->rounded = row.rounded;
+    }
+    joined->risky |= row.risky;
+    joined->continues = false;
+    /* Of one input, only the first row counts, wherever a block ended. */
+    for (uint32_t i = 0; !continues && i < row.layout->count; i++)
+        if (input->columns[i] != NO_COLUMN && !slots[input->columns[i]].cell.len &&
+            (leads || holds_across_passes(row.layout->columns[i].role)))
+            slots[input->columns[i]].cell = row_column(&row, i);
+    for (uint32_t i = 0; i < fragment->values; i++) {
+        ValueHeader header;
+        memcpy(&header, cursor, sizeof header);
+        Str cell = {cursor + sizeof header, header.length};
+        cursor = cell.at + cell.len;
+        Span span = input->counters[header.counter];
+        uint32_t nth = span.count ? slots[span.first].values++ : 0;
+        joined->risky |= cell.len && cell.at[0] == '"';
+        if (LIKELY(nth < span.count))
+            slots[span.first + nth].cell = cell;
+        else if (span.count)
+            buf_add(repeats, &(Repeat){fragment->input, header.counter, nth}, sizeof(Repeat));
+    }
+    return fragment->size;
+}
+
+void fragments_combine(const JoinPlan *join, Batch *batch) {
+    const Layout *layout = join->layout;
+    Slot *slots = arena_alloc(&batch->arena, layout->count * sizeof *slots);
+    batch->repeats.len = 0;
+    for (size_t offset = 0; offset < batch->fragments.len;) {
+        Row row = {0};
+        size_t room = 0;
+        memset(slots, 0, layout->count * sizeof *slots);
+        uint32_t last_input = UINT32_MAX;
+        for (bool ended = false; !ended;) {
+            const Fragment *fragment = fragment_at(batch->fragments.at + offset);
+            room += place(join, fragment, fragment->input == last_input, &row, slots, &batch->repeats);
+            last_input = fragment->input;
+            offset += fragment->size;
+            ended = fragment->ends_dispatch;
+        }
+        RowBuilder builder = row_build(&row, layout, &batch->arena, room);
+        for (const Slot *slot = slots; slot < slots + layout->count; slot++)
+            row_add_cell(&builder, slot->cell);
+        row_finish(&builder);
+        vec_push(&batch->rows, row);
+    }
+}
+
+bool fragments_learn_repeats(const JoinPlan *join, const Batch *batch) {
+    for (size_t offset = 0; offset < batch->repeats.len; offset += sizeof(Repeat)) {
+        Repeat repeat;
+        memcpy(&repeat, batch->repeats.at + offset, sizeof repeat);
+        Part *part = join->inputs[repeat.input].part;
+        while (part->repeats.len <= repeat.counter)
+            vec_push(&part->repeats, 0);
+        part->repeats.at[repeat.counter] = MAX(part->repeats.at[repeat.counter], repeat.repeats);
+    }
+    return batch->repeats.len > 0;
+}

@@ -1,0 +1,213 @@
+#include "pipeline/sorting_join.h"
+
+#include "pipeline/fragment.h"
+
+/* A gathered fragment's key is its id, then its group above its identity, then its input. */
+#define GROUP_SHIFT 44
+
+typedef struct {
+    uint64_t kernels; /* a hash of them in order */
+    size_t length;
+} Sequence;
+
+typedef struct Join Join;
+typedef bool Visit(Join *join, Str fragments);
+
+struct Join {
+    Run *run;
+    JoinPlan *plan;
+    Sorter *out;
+    Buf dispatch, repeated;
+
+    /* What the groups' ids are worth, from a first reading in order of id. */
+    Sequence *sequences; /* of each group */
+    int64_t id;
+    uint64_t kernel, shared_kernel;
+    uint32_t sharers;
+    bool started, conflict, start_alike, corroborated, by_id;
+    size_t distinct_ids;
+
+    IntMap occurrences;
+};
+
+bool sorting_join_add(const JoinPlan *plan, Sorter *gathered, Batch *batch) {
+    for (size_t offset = 0; offset < batch->fragments.len;) {
+        const Fragment *fragment = fragment_at(batch->fragments.at + offset);
+        uint64_t group = plan->inputs[fragment->input].group;
+        SortKey key = {{sort_signed(fragment->id), group << GROUP_SHIFT | fragment->identity >> (64 - GROUP_SHIFT),
+                        fragment->input}};
+        if (!sorter_add(gathered, key, fragment_bytes(fragment), &batch->error))
+            return false;
+        offset += fragment->size;
+    }
+    batch->fragments.len = 0;
+    return true;
+}
+
+/* Rows of a long file, or of two files of one process, that share an id should be one dispatch. */
+static void note_split(const Join *join, SortKey before, const Sorted *record) {
+    const Fragment *fragment = fragment_at(record->bytes.at);
+    const Part *part = join->plan->inputs[fragment->input].part;
+    bool same_id =
+        before.part[0] == record->key.part[0] && before.part[1] >> GROUP_SHIFT == record->key.part[1] >> GROUP_SHIFT;
+    if (!same_id || (before.part[2] == fragment->input && !fragment->values))
+        return;
+    Buf example = {0};
+    buf_printf(&example, "id %lld of %s stands for two kernels or GPUs", (long long)fragment->id, part->file.at);
+    incident_note(&part->source->unmatched, 0, buf_text(&example));
+    buf_free(&example);
+}
+
+/* Visits each run of records whose keys agree in their first `parts`. In the gathered fragments, that is a dispatch of
+ * one group; but a wide file's rows are dispatches each, even under one id. */
+static bool each_run(Join *join, Sorter *sorter, size_t parts, Visit *visit) {
+    Error *error = &join->run->error;
+    if (!sorter_start(sorter, error))
+        return false;
+    for (const Sorted *record = sorter_peek(sorter); record;) {
+        SortKey key = record->key;
+        uint32_t last_input = UINT32_MAX;
+        join->dispatch.len = join->repeated.len = 0;
+        for (; record && !memcmp(&record->key, &key, parts * sizeof *key.part); record = sorter_peek(sorter)) {
+            const Fragment *fragment = fragment_at(record->bytes.at);
+            bool repeats = fragment->input == last_input && !fragment->values;
+            last_input = fragment->input;
+
+            buf_add_str(repeats ? &join->repeated : &join->dispatch, record->bytes);
+            if (!sorter_next(sorter, error))
+                return false;
+        }
+        if (record && parts == 2 && join->out)
+            note_split(join, key, record);
+        if (!run_may_go_on(join->run, error) || !visit(join, buf_str(&join->dispatch)))
+            return false;
+        for (size_t offset = 0; offset < join->repeated.len; offset += fragment_at(join->repeated.at + offset)->size)
+            if (!visit(join, fragment_bytes(fragment_at(join->repeated.at + offset))))
+                return false;
+    }
+    return true;
+}
+
+static uint32_t group_of(const Join *join, const Fragment *fragment) {
+    return join->plan->inputs[fragment->input].group;
+}
+
+static bool weigh_ids(Join *join, Str fragments) {
+    const Fragment *fragment = fragment_at(fragments.at);
+    Sequence *sequence = &join->sequences[group_of(join, fragment)];
+    *sequence = (Sequence){hash_mix(sequence->kernels, fragment->kernel), sequence->length + 1};
+    if (!join->started || fragment->id != join->id) {
+        join->id = fragment->id;
+        join->kernel = fragment->kernel;
+        join->sharers = 0;
+        join->distinct_ids++;
+    }
+    join->started = true;
+    join->conflict |= fragment->kernel != join->kernel;
+    if (++join->sharers > 1) {
+        join->start_alike |= join->distinct_ids == 1 && join->sharers == join->plan->groups;
+        join->corroborated |= join->shared_kernel && join->shared_kernel != join->kernel;
+        join->shared_kernel = join->kernel;
+    }
+    return true;
+}
+
+/* Counting occurrences would shift every later call of a kernel once a pass loses one. So where the passes differ but
+ * their ids agree (no id means two kernels, and they share ids of several kernels, or start alike and one has all the
+ * ids), ids decide. */
+static bool ids_decide(const Join *join) {
+    bool differ = false, has_ids = true, one_has_all = false;
+    for (uint32_t i = 0; i < join->plan->groups; i++) {
+        differ |= join->sequences[i].kernels != join->sequences[0].kernels;
+        one_has_all |= join->sequences[i].length == join->distinct_ids;
+    }
+    for (uint32_t i = 0; i < join->plan->input_count; i++)
+        has_ids &= layout_has(join->plan->inputs[i].part->layout, ROLE_ID);
+    return differ && has_ids && (join->corroborated || (join->start_alike && one_has_all)) && !join->conflict;
+}
+
+static bool key_by_kernel(Join *join, Str fragments) {
+    const Fragment *fragment = fragment_at(fragments.at);
+    /* By id, only repeats of the id at hand are counted. */
+    if (join->by_id && fragment->id != join->id)
+        intmap_free(&join->occurrences);
+    join->id = fragment->id;
+    uint64_t counted = hash_mix(fragment->kernel, group_of(join, fragment)),
+             occurrence = intmap_get(&join->occurrences, counted);
+    intmap_put(&join->occurrences, counted, occurrence + 1);
+    SortKey key = {{fragment->kernel, join->by_id ? (uint64_t)fragment->id : 0, occurrence}};
+    return sorter_add(join->out, key, fragments, &join->run->error);
+}
+
+static int compare_by_input(const void *a, const void *b) {
+    const Fragment *x = *(const Fragment *const *)a, *y = *(const Fragment *const *)b;
+    return x->input != y->input ? ORDER(x->input, y->input) : ORDER(x, y);
+}
+
+static void note_unmatched(JoinPlan *plan, const Fragment *const *fragments, size_t count) {
+    const JoinInput *missing = NULL;
+    for (const JoinInput *input = plan->inputs; input < plan->inputs + plan->input_count && !missing; input++) {
+        missing = input;
+        for (size_t i = 0; i < count && missing; i++)
+            missing = plan->inputs[fragments[i]->input].part->pass == input->part->pass ? NULL : input;
+    }
+    if (!missing)
+        return;
+    Row row = fragment_row(fragments[0]);
+    Buf example = {0};
+    if (!row.part->source->unmatched.count)
+        buf_printf(&example, "%s lacks a call of %.*s", missing->part->file.at,
+                   STR_BRIEF(cell_inside(row_cell(&row, ROLE_NAME))));
+    incident_note(&row.part->source->unmatched, 0, buf_text(&example));
+    buf_free(&example);
+}
+
+/* A dispatch's place is that of its first row in the first input that has it. */
+static bool key_by_position(Join *join, Str bytes) {
+    VEC(const Fragment *) fragments = {0};
+    Buf ordered = {0};
+    for (size_t offset = 0; offset < bytes.len; offset += fragment_at(bytes.at + offset)->size)
+        vec_push(&fragments, fragment_at(bytes.at + offset));
+    if (!fragments.len)
+        return true;
+    vec_sort(&fragments, compare_by_input);
+    VEC_EACH (fragment, fragments)
+        buf_add_str(&ordered, fragment_bytes(*fragment));
+    fragment_at(ordered.at + ordered.len - fragments.at[fragments.len - 1]->size)->ends_dispatch = true;
+    note_unmatched(join->plan, fragments.at, fragments.len);
+    SortKey key = {{fragments.at[0]->input, fragment_row(fragments.at[0]).offset}};
+    bool ok = sorter_add(join->out, key, buf_str(&ordered), &join->run->error);
+    vec_free(&fragments);
+    buf_free(&ordered);
+    return ok;
+}
+
+/* Moves `*sorter` on to a new one, filled by `visit`. */
+static bool resort(Join *join, Sorter **sorter, size_t parts, Visit *visit, size_t budget) {
+    join->out = sorter_new(budget);
+    bool ok = each_run(join, *sorter, parts, visit);
+    sorter_free(*sorter);
+    *sorter = join->out;
+    return ok;
+}
+
+Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Sorter *gathered, size_t budget) {
+    Join join = {.run = run, .plan = plan, .sequences = mem_new(plan->groups, sizeof(Sequence))};
+    Sorter *sorter = gathered;
+    bool ok = true, several = plan->groups > 1;
+    incident_clear(&plan->inputs[0].part->source->unmatched);
+    if (several) {
+        ok = each_run(&join, sorter, 2, weigh_ids);
+        join.by_id = ids_decide(&join);
+        ok = ok && resort(&join, &sorter, 2, key_by_kernel, budget);
+    }
+    ok = ok && resort(&join, &sorter, several ? 3 : 2, key_by_position, budget) && sorter_start(sorter, &run->error);
+    free(join.sequences);
+    buf_free(&join.dispatch);
+    buf_free(&join.repeated);
+    intmap_free(&join.occurrences);
+    if (ok)
+        return sorter;
+    sorter_free(sorter);
+    return NULL;
+}

@@ -1,0 +1,175 @@
+#include "plan/joins.h"
+
+#include "convert/kernel_rows.h"
+#include "convert/to_rows.h"
+
+bool part_is_streamed(const Run *run, const Part *part) {
+    bool useless =
+        run->options->native && (!part->layout || (run->plan.table == TABLE_COUNTERS && !part_counter_hash(part)));
+    useless |= run->goal == GOAL_CHECK && !part->layout;
+    return part->source && part->source->selected && (part->gives & run->plan.reads) && !useless;
+}
+
+static bool is_join_input(const Part *part) {
+    return part->layout && (part->gives & TABLE_BIT(TABLE_DISPATCHES));
+}
+
+/* The first pass that measured each counter, over all sources: a rank that lacks that pass must not take the name. */
+typedef struct {
+    const Part *first;
+    const Part *latest;
+    bool repeated; /* within one job */
+} Measured;
+
+typedef struct {
+    Names names;
+    VEC(Measured) by_name;
+    const Part *part;
+} CounterPasses;
+
+static void note_counter(void *context, Str name) {
+    CounterPasses *passes = context;
+    const Part *part = passes->part;
+    uint32_t number = names_add(&passes->names, name);
+    if (number == passes->by_name.len)
+        vec_push(&passes->by_name, (Measured){part, part, false});
+    Measured *measured = &passes->by_name.at[number];
+    int order = part->pass_order != measured->first->pass_order
+                    ? ORDER(part->pass_order, measured->first->pass_order)
+                    : str_compare_natural(part->pass_label, measured->first->pass_label);
+    measured->repeated |=
+        str_eq(part->job, measured->latest->job) && !str_eq(part->pass_label, measured->latest->pass_label);
+    measured->first = order < 0 ? part : measured->first;
+    measured->latest = part;
+}
+
+typedef struct {
+    Run *run;
+    CounterPasses passes;
+    ColumnSet columns;
+    Buf name;
+} Builder;
+
+/* Adds columns for a counter. rocprofiler-compute's own join adds only those that no pass has. */
+static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t count) {
+    if (part->derived && columns_find(&builder->columns, name) != NO_COLUMN)
+        return (Span){NO_COLUMN, 0};
+    uint32_t number = names_find(&builder->passes.names, name), first = (uint32_t)builder->columns.list.len;
+    const Measured *measured = number < builder->passes.by_name.len && part->job.at && !part->derived
+                                   ? &builder->passes.by_name.at[number]
+                                   : NULL;
+    builder->name.len = 0;
+    buf_add_str(&builder->name, name);
+    if (measured && measured->repeated && !str_eq(measured->first->pass_label, part->pass_label))
+        buf_printf(&builder->name, "@%.*s", STR_ARG(part->pass_label));
+    while (builder->columns.list.len < first + count)
+        columns_claim(&builder->columns,
+                      (Column){buf_str(&builder->name), buf_str(&builder->name), ROLE_COUNTER, true});
+    return (Span){first, count};
+}
+
+static void map_input(Builder *builder, JoinInput *input) {
+    const Part *part = input->part;
+    const Layout *layout = part->layout;
+    Arena *arena = &builder->run->plan.arena;
+    input->columns = arena_new(arena, layout->count, sizeof *input->columns);
+    input->counter_count = names_count(&part->counters);
+    input->counters = arena_new(arena, input->counter_count, sizeof *input->counters);
+    columns_next_header(&builder->columns);
+    for (uint32_t i = 0; i < layout->count; i++) {
+        Column column = layout->columns[i];
+        if (column.role == ROLE_DROPPED || column.role == ROLE_UNNAMED || column.role == ROLE_COUNTER_NAME ||
+            column.role == ROLE_COUNTER_VALUE)
+            input->columns[i] = NO_COLUMN;
+        else
+            input->columns[i] = column.role == ROLE_COUNTER ? add_counter(builder, part, column.name, 1).first
+                                                            : columns_claim(&builder->columns, column);
+    }
+    for (uint32_t i = 0; i < input->counter_count; i++)
+        if (names_get(&part->counters, i).len)
+            input->counters[i] = add_counter(builder, part, cell_value(names_get(&part->counters, i), arena),
+                                             1 + (i < part->repeats.len ? part->repeats.at[i] : 0));
+}
+
+/* Within a pass, the kernel trace leads. */
+static int compare_inputs(const void *a, const void *b) {
+    const Part *x = ((const JoinInput *)a)->part, *y = ((const JoinInput *)b)->part;
+    int order =
+        x->pass != y->pass ? ORDER(x->pass, y->pass) : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
+    return order ? order : ORDER(x->number, y->number);
+}
+
+static JoinPlan *assemble(Builder *builder, const Source *source) {
+    Arena *arena = &builder->run->plan.arena;
+    uint32_t count = 0;
+    bool is_long = false;
+    VEC_EACH (part, source->parts) {
+        count += is_join_input(*part);
+        is_long |= is_join_input(*part) && layout_is_long((*part)->layout);
+    }
+    if (count < 2 && !is_long && !(count && source->parts.at[0]->job.at))
+        return NULL;
+    JoinPlan *join = arena_new(arena, 1, sizeof *join);
+    join->inputs = arena_new(arena, count, sizeof *join->inputs);
+    VEC_EACH (part, source->parts)
+        if (is_join_input(*part))
+            join->inputs[join->input_count++].part = *part;
+    qsort(join->inputs, count, sizeof *join->inputs, compare_inputs);
+    for (JoinInput *input = join->inputs; input < join->inputs + count; input++) {
+        bool new_pass = input == join->inputs || input[-1].part->pass != input->part->pass;
+
+        join->groups +=
+            new_pass || !layout_has(input[-1].part->layout, ROLE_ID) || !layout_has(input->part->layout, ROLE_ID);
+        input->group = join->groups - 1;
+        map_input(builder, input);
+    }
+    Layout joined = {.dialect = "joined",
+                     .table = TABLE_DISPATCHES,
+                     .count = (uint32_t)builder->columns.list.len,
+                     .columns = builder->columns.list.at};
+    join->layout = layouts_add(&builder->run->layouts, &joined);
+    columns_free(&builder->columns);
+    return join;
+}
+
+static void list_layout(Plan *plan, IntSet *listed, const Layout *layout) {
+    /* Other tables' rows become rows of `events` on their way. */
+    if (layout && (plan->table != TABLE_EVENTS || layout->table == TABLE_EVENTS) && intset_add(listed, layout->number))
+        vec_push(&plan->layouts, layout);
+}
+
+void joins_plan(Run *run) {
+    Plan *plan = &run->plan;
+    Builder builder = {.run = run};
+    IntSet listed = {0};
+    if (plan->table == TABLE_EVENTS) {
+        plan->events_layout = events_layout(&run->layouts);
+        list_layout(plan, &listed, plan->events_layout);
+    }
+    VEC_EACH (part, plan->parts) {
+        builder.passes.part = *part;
+        if ((*part)->source && (*part)->job.at && !(*part)->derived)
+            part_each_counter(*part, &plan->arena, note_counter, &builder.passes);
+    }
+    VEC_EACH (each, plan->sources) {
+        Source *source = *each;
+        if (source->selected && (plan->reads & TABLE_BIT(TABLE_DISPATCHES)) && !run->options->native)
+            source->join = assemble(&builder, source);
+        if (source->join)
+            list_layout(plan, &listed, source->join->layout);
+        VEC_EACH (each_part, source->parts) {
+            Part *part = *each_part;
+            if (!part_is_streamed(run, part) || (source->join && is_join_input(part)))
+                continue;
+            if (!part->layout && plan->table >= TABLE_API)
+                part->row_layout = calls_layout(&run->layouts, plan->table);
+            else if (names_count(&part->kernel_columns))
+                part->row_layout = kernel_layout(&run->layouts, part);
+            list_layout(plan, &listed, part->layout ? part->layout : part->row_layout);
+        }
+    }
+    names_free(&builder.passes.names);
+    vec_free(&builder.passes.by_name);
+    buf_free(&builder.name);
+    intmap_free(&listed);
+}

@@ -1,0 +1,220 @@
+#include "plan/recordings.h"
+
+#include "model/container.h"
+#include "plan/identity.h"
+
+Recording part_recording(const Part *part) {
+    const Input *input = part->input;
+    if (input->member)
+        return input->container->is_database ? AS_ROCPD : AS_JSON;
+    if (input->rocmerge_wrote || !part->tables)
+        return AS_OTHER;
+    if (part->layout)
+        return AS_CSV;
+    FileName name = file_name_parse(part->file);
+    return name.is_perfetto && str_strip_suffix(&name.stem, "_results") ? AS_PERFETTO : AS_OTHER;
+}
+
+FileName part_file_name(const Part *part) {
+    FileName name = file_name_parse(part->file);
+    if (part->input->member || (name.is_perfetto && part_recording(part) == AS_PERFETTO)) {
+        str_strip_suffix(&name.stem, "_results");
+        name.kind = STR("results");
+        name.pid_is_certain = name.in_host_folder = parse_digits(name.stem, &name.pid);
+    }
+    return name;
+}
+
+/* The parts of one format whose names say that they belong together. */
+typedef struct {
+    const Part *first, *same_process;
+    Tally tally;
+    TableSet tables;
+    uint32_t home; /* shared by the formats */
+} Group;
+
+typedef struct {
+    Names homes, guids;
+    IntMap group_numbers, starts; /* to 1 + a group's or a part's number */
+    Parts by_guid;
+    VEC(Group) groups;
+    Buf key;
+} Linking;
+
+static uint64_t group_key(uint32_t home, Recording recording) {
+    return (uint64_t)home * (AS_OTHER + 1) + recording;
+}
+
+static Group *group_of(Linking *linking, const Part *part) {
+    uint64_t process = input_process_number(part->input);
+    Buf *key = &linking->key;
+    key->len = 0;
+    buf_add(key, &process, sizeof process);
+    buf_printf(key, "%.*s/%.*s/%.*s", STR_ARG(path_folder(part->input->absolute)), STR_ARG(part_file_name(part).stem),
+               STR_ARG(part->guid));
+    uint32_t home = names_add(&linking->homes, buf_str(key));
+    uint64_t id = group_key(home, part_recording(part));
+    if (!intmap_get(&linking->group_numbers, id)) {
+        vec_push(&linking->groups, (Group){.first = part, .home = home});
+        intmap_put(&linking->group_numbers, id, linking->groups.len);
+    }
+    return &linking->groups.at[intmap_get(&linking->group_numbers, id) - 1];
+}
+
+static bool may_be_one_process(Run *run, const Part *a, const Part *b) {
+    Identity x = part_identity(run, a), y = part_identity(run, b);
+    return (x.pid < 0 || y.pid < 0 || x.pid == y.pid) && (x.rank < 0 || y.rank < 0 || x.rank == y.rank) &&
+           (!a->recorded.host.len || !b->recorded.host.len || str_eq(a->recorded.host, b->recorded.host)) &&
+           str_eq(part_place(run, a).label, part_place(run, b).label);
+}
+
+/* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or starts with the same record. */
+static const Part *find_same_process(Run *run, Linking *linking, Part *part) {
+    Str guid = part->input->member ? part->input->member->process->guid : part->guid;
+    if (guid.len && part->input->member && names_add_new(&linking->guids, guid))
+        vec_push(&linking->by_guid, part);
+    uint32_t number = guid.len && !part->input->member ? names_find(&linking->guids, guid) : NOT_FOUND;
+    if (number < linking->by_guid.len)
+        return linking->by_guid.at[number];
+    if (part->first_time <= 0)
+        return NULL;
+    /* A Perfetto trace spells its records otherwise, so there the nanosecond must do. */
+    uint64_t start = (uint64_t)part->first_time,
+             found = intmap_get(&linking->starts, part->layout ? part->first_hash : start);
+    if (!intmap_get(&linking->starts, start))
+        intmap_put(&linking->starts, start, 1 + part->number);
+    if (!found) {
+        intmap_put(&linking->starts, part->first_hash, 1 + part->number);
+        return NULL;
+    }
+    const Part *other = run->plan.parts.at[found - 1];
+    return part_recording(other) < part_recording(part) && may_be_one_process(run, part, other) ? other : NULL;
+}
+
+/* The group of the same name in the best format, which may be itself. */
+static const Group *best_at_home(const Linking *linking, const Group *group) {
+    uint64_t found = 0;
+    for (Recording recording = 0; !found; recording++)
+        found = intmap_get(&linking->group_numbers, group_key(group->home, recording));
+    return &linking->groups.at[found - 1];
+}
+
+/* A rerun under the same name leaves the files of the formats that it did not write. */
+static bool is_other_run(const Group *group, const Group *best) {
+    return (group->tables & best->tables & TIMED_TABLES) && group->tally.timed && best->tally.timed &&
+           (group->tally.last < best->tally.first || best->tally.last < group->tally.first);
+}
+
+static bool takes_part(const Part *part) {
+    return !part->duplicates && part_recording(part) != AS_OTHER;
+}
+
+static void gather(Run *run, Linking *linking, Recording recording) {
+    VEC_EACH (each, run->plan.parts) {
+        Part *part = *each;
+        if (!takes_part(part) || part_recording(part) != recording)
+            continue;
+        const Part *same_process = find_same_process(run, linking, part);
+        const Group *theirs = same_process ? group_of(linking, same_process) : NULL;
+        same_process = !theirs ? NULL : theirs->same_process ? theirs->same_process : theirs->first;
+        Group *group = group_of(linking, part);
+        group->same_process = group->same_process ? group->same_process : same_process;
+        group->tables |= part->tables;
+        tally_add(&group->tally, &part->tally);
+    }
+}
+
+void recordings_link(Run *run) {
+    bool any = false;
+    VEC_EACH (each, run->plan.parts) {
+        Part *part = *each;
+        part->same_process = NULL;
+        part->other_run = false;
+        part->superseded = 0;
+        any |= part->input->member || (!part->layout && part_recording(part) == AS_PERFETTO);
+    }
+    if (!any)
+        return;
+    Linking linking = {0};
+    for (Recording recording = 0; recording < AS_OTHER; recording++)
+        gather(run, &linking, recording);
+    IntSet contested = {0};
+    VEC_EACH (group, linking.groups)
+        if (best_at_home(&linking, group) != group)
+            intset_add(&contested, group->home);
+    VEC_EACH (each, run->plan.parts) {
+        Part *part = *each;
+        if (!takes_part(part))
+            continue;
+        const Group *group = group_of(&linking, part), *best = best_at_home(&linking, group);
+        part->input->needs_full_scan |= intset_has(&contested, group->home);
+        part->other_run = !group->same_process && is_other_run(group, best);
+        part->same_process = group->same_process ? group->same_process : part->other_run ? NULL : best->same_process;
+    }
+    intmap_free(&contested);
+    names_free(&linking.homes);
+    names_free(&linking.guids);
+    intmap_free(&linking.group_numbers);
+    intmap_free(&linking.starts);
+    vec_free(&linking.by_guid);
+    vec_free(&linking.groups);
+    buf_free(&linking.key);
+}
+
+/* Counters are told from the kernel trace, though both are dispatches. */
+static bool holds(const Part *part, Table table) {
+    if (!part->layout || part_recording(part) > AS_CSV)
+        return false;
+    return layout_is_long(part->layout) ? table == TABLE_COUNTERS : (part->tables & TABLE_BIT(table)) != 0;
+}
+
+/* Returns whether any format has the table. */
+static bool choose_for(Process *process, Table table) {
+    Table counted = table == TABLE_COUNTERS ? TABLE_DISPATCHES : table;
+    uint64_t records[AS_CSV + 1] = {0};
+    VEC_EACH (part, process->parts)
+        if (holds(*part, table))
+            records[part_recording(*part)] += (*part)->tally.records[counted];
+    /* Only CSV has all the columns of these two. */
+    Recording best = table == TABLE_AGENTS || table == TABLE_SAMPLES ? AS_CSV : AS_ROCPD;
+    int formats = 0;
+    for (Recording recording = 0; recording <= AS_CSV; recording++) {
+        formats += records[recording] > 0;
+        best = records[recording] > records[best] ? recording : best;
+    }
+    VEC_EACH (each, process->parts) {
+        Part *part = *each;
+        if (formats < 2 || !holds(part, table))
+            continue;
+        part->input->needs_full_scan = true;
+        part->superseded |= part_recording(part) == best ? 0 : TABLE_BIT(counted);
+    }
+    return formats > 0;
+}
+
+void recordings_choose(Process *process) {
+    TableSet timed = 0;
+    for (Table table = 0; table < TABLE_COUNT && process->parts.len > 1; table++)
+        timed |= choose_for(process, table) && table < TABLE_AGENTS ? TABLE_BIT(table) : 0;
+    size_t kept = 0;
+    VEC_EACH (each, process->parts) {
+        Part *part = *each;
+        /* A timeline is not taken apart by table, except for its kernels, which the plan counts once. */
+        bool has_more = part->tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
+        if (timed && part_recording(part) == AS_PERFETTO) {
+            part->input->needs_full_scan = true;
+            part->superseded = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->tables;
+        }
+        part->loses_records = part->superseded && has_more;
+        if (part->loses_records)
+            part->left_out = "other formats give only some of its records; name it alone to read all";
+        else if (part->superseded)
+            part->left_out = "the same records are read from another format";
+        if (!part->superseded || part->superseded != part->tables)
+            process->parts.at[kept++] = part;
+        /* Only the JSON has the agents' uuids. */
+        if (part->agents.len && part_recording(part) == AS_JSON)
+            process->agents = &part->agents;
+    }
+    process->parts.len = kept;
+}

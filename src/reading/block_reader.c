@@ -1,0 +1,241 @@
+#include "reading/block_reader.h"
+
+#include "model/container.h"
+#include "reading/facts.h"
+
+/* A block that grew past this held a long record. */
+#define LARGE_BLOCK ((size_t)4 << 20)
+
+BlockReader *block_readers_add(BlockReaders *readers, Input *input, Part *part) {
+    vec_push(readers,
+             (BlockReader){.input = input, .part = part, .counts = !part || !input->fully_read, .stream.fd = -1});
+    return &readers->at[readers->len - 1];
+}
+
+static bool is_regrouped(const BlockReader *reader) {
+    return reader->part && reader->part->regrouped.spill;
+}
+static bool is_range(const BlockReader *reader) {
+    return reader->part && reader->input->parts.len > 1 && !is_regrouped(reader);
+}
+
+uint64_t block_reader_size(const BlockReader *reader) {
+    if (reader->input->member)
+        return reader->input->member->size;
+    uint64_t size = is_regrouped(reader) ? reader->part->regrouped.size : reader->input->location.size;
+    return is_range(reader) && reader->input->seekable ? MIN(reader->part->end, size) - reader->part->begin : size;
+}
+
+double block_reader_progress(const BlockReader *reader) {
+    if (!reader->opened || reader->input->member)
+        return reader->opened ? reader->cursor.progress : -1;
+    double done = (double)reader->stream.file_offset - (double)reader->stream.unread.len;
+    return (done - (double)reader->first_file_offset) / ((double)block_reader_size(reader) + 1);
+}
+
+/* Where the reader's records end in the file's content. */
+static uint64_t end_of(const BlockReader *reader) {
+    return reader->input->member ? (uint64_t)reader->input->member->end
+           : is_range(reader)    ? reader->part->end
+                                 : UINT64_MAX;
+}
+
+static uint64_t member_bytes_done(const BlockReader *reader) {
+    return (uint64_t)(MIN(MAX(reader->cursor.progress, 0), 1) * (double)reader->input->member->size);
+}
+
+static void cut_by_reader(const Run *run, BlockReader *reader, Batch *batch) {
+    uint64_t before = member_bytes_done(reader);
+    batch->offset = 0;
+    reader->input->reader->cut(batch, &reader->cursor, run->settings.block_size);
+    batch->file_bytes = member_bytes_done(reader) - before;
+    reader->opened = reader->cursor.begun = true;
+    reader->exhausted = batch->follows != FOLLOWS_MORE;
+}
+
+static void advance_member(BlockReader *reader, Batch *batch) {
+    const ContainerMember *member = reader->input->member;
+    uint64_t before = member_bytes_done(reader);
+    reader->cursor.progress =
+        (double)((int64_t)reader->stream.offset - member->begin) / (double)(member->end - member->begin);
+    batch->file_bytes = member_bytes_done(reader) - before;
+}
+
+static bool open_stream(BlockReader *reader, Error *error) {
+    reader->opened = true;
+    stream_init(&reader->stream, is_regrouped(reader) ? reader->part->regrouped : reader->input->location);
+    if (is_regrouped(reader) || reader->input->seekable)
+        stream_assume_plain(&reader->stream);
+    bool ok =
+        is_regrouped(reader) ||
+        stream_skip_to(&reader->stream, is_range(reader) ? reader->part->begin : reader->input->data_offset, error);
+    reader->first_file_offset = reader->input->seekable ? reader->stream.file_offset : 0;
+    return ok;
+}
+
+/* Otherwise each batch in turn would keep the memory that a long record took. */
+static void shed_memory(const Run *run, Batch *batch) {
+    if (batch->in.cap <= MAX(LARGE_BLOCK, 4 * run->settings.block_size))
+        return;
+    buf_free(&batch->in);
+    buf_free(&batch->scratch);
+    buf_free(&batch->fragments);
+    arena_free(&batch->arena);
+    vec_free(&batch->scan.members);
+    piece_free(&batch->out);
+}
+
+bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
+    Stream *stream = &reader->stream;
+    batch->reader = reader;
+    batch->input = reader->input;
+    batch->excerpt = is_range(reader) || is_regrouped(reader);
+    batch->salvage = run->options->salvage;
+    batch->portable = run->options->portable;
+    batch->error.kind = ERROR_NONE;
+    batch->in.len = 0;
+    shed_memory(run, batch);
+    if (!run_may_go_on(run, &batch->error))
+        return false;
+    if (reader->input->reader->cut) {
+        cut_by_reader(run, reader, batch);
+        return true;
+    }
+    bool ok = reader->opened || open_stream(reader, &batch->error);
+    uint64_t end = end_of(reader), file_offset = stream->file_offset;
+    buf_add_str(&batch->in, buf_str(&reader->carry));
+    batch->offset = stream->offset - reader->carry.len;
+    ok = ok &&
+         stream_read(stream, &batch->in, (size_t)MIN(run->settings.block_size, end - stream->offset), &batch->error);
+    if (!ok && batch->error.kind != ERROR_DAMAGED)
+        return false;
+    batch->file_bytes = stream->file_offset - file_offset;
+    if (reader->input->member)
+        advance_member(reader, batch);
+    batch->follows = !ok ? FOLLOWS_DAMAGE : stream->ended || stream->offset >= end ? FOLLOWS_NOTHING : FOLLOWS_MORE;
+    reader->exhausted = batch->follows != FOLLOWS_MORE;
+    reader->carry.len = 0;
+    if (reader->exhausted) {
+        stream_close(stream);
+        buf_free(&reader->carry);
+        return true;
+    }
+    size_t cut = reader->input->reader->boundary(buf_str(&batch->in));
+    if (cut) {
+        buf_add_str(&reader->carry, str_from(buf_str(&batch->in), cut));
+        batch->in.len = cut;
+    }
+    return true;
+}
+
+/* Decodes the unfinished record with the block after it. A long record is tried again only once it has doubled. */
+static void continue_tail(Batch *batch, Decode *decode) {
+    BlockReader *reader = batch->reader;
+    batch->offset -= reader->tail.len;
+    buf_add_str(&reader->tail, buf_str(&batch->in));
+    batch_clear(batch);
+    if (reader->tail.len < reader->retry_at && batch->follows == FOLLOWS_MORE) {
+        batch->in.len = 0;
+        return;
+    }
+    buf_free(&batch->in);
+    batch->in = reader->tail;
+    reader->tail = (Buf){0};
+    decode(batch);
+}
+
+static void add_incident(Incident *sum, const Incident *more) {
+    if (more->count) {
+        incident_note(sum, more->offset, more->what);
+        sum->count += more->count - 1;
+    }
+}
+
+static bool check_faults(Batch *batch) {
+    const Input *input = batch->input;
+    uint64_t rest = batch->offset + batch->consumed;
+    /* SQLite takes what is missing of a page for zeros. */
+    if (input_is_database(input) && size_changed(input->location.path, input->location.size))
+        return fail(&batch->error, "%s: " SIZE_CHANGED, input->location.path);
+    if (!batch->fault.count && batch->in.len - batch->consumed > MAX_RECORD_BYTES)
+        batch_refuse(batch, batch->in.at + batch->consumed,
+                     "a record is over 64 MiB, which is the limit; look for an unclosed quote");
+    if (!batch->fault.count && batch->follows == FOLLOWS_DAMAGE) {
+        incident_note(batch->salvage ? &batch->dropped : &batch->fault, rest, batch->error.text);
+        batch->salvageable = true;
+    }
+    batch->error.kind = ERROR_NONE;
+    if (batch->fault.count)
+        input_error(input, batch->fault.offset, batch->fault.what, batch->salvageable, &batch->error);
+    else if (batch->surprised && batch->reader->counts)
+        error_set(&batch->error, ERROR_REPLAN, "%s holds more than its head shows", input->location.path);
+    else if (batch->surprised)
+        error_set(&batch->error, ERROR_FAILED, "%s: it changed while it was read; wait for the profiler to finish",
+                  input->location.path);
+    return batch->error.kind == ERROR_NONE;
+}
+
+bool block_reader_confirm(Batch *batch, Decode *decode) {
+    BlockReader *reader = batch->reader;
+    Input *input = reader->input;
+    if (reader->abandoned) {
+        batch_clear(batch);
+        batch->in.len = 0;
+    } else if (reader->tail.len) {
+        continue_tail(batch, decode);
+    }
+    /* Only now: a block that had to be decoded again needed all of its text. */
+    reader->abandoned |= batch->abandons;
+    if (batch->abandons)
+        batch->in.len = batch->consumed;
+    if (!check_faults(batch))
+        return false;
+    if (batch->consumed < batch->in.len && batch->follows == FOLLOWS_MORE) {
+        buf_add_str(&reader->tail, str_from(buf_str(&batch->in), batch->consumed));
+        reader->retry_at = MIN(2 * reader->tail.len, MAX_RECORD_BYTES + 1);
+    }
+    if (!reader->counts)
+        return true;
+    if (!reader->begun)
+        facts_begin(input);
+    reader->begun = true;
+    add_incident(&input->repaired, &batch->repaired);
+    add_incident(&input->dropped, &batch->dropped);
+    if (batch->trailer.len && input->reader->learn_trailer(input, batch->trailer, &batch->error)) {
+        input->misread = true;
+        if (reader->part && !batch->error.kind)
+            error_set(&batch->error, ERROR_REPLAN, "%s has more metadata after its events", input->location.path);
+    }
+    if (batch->error.kind)
+        return false;
+    if (reader->part) {
+        tally_add(&reader->part->tally, &batch->tally);
+        VEC_EACH (step, batch->steps)
+            intset_add(&reader->part->steps, *step);
+    }
+    if (reader->part && batch->follows != FOLLOWS_MORE)
+        facts_end(input);
+    return true;
+}
+
+bool block_readers_run(Run *run, const Stage *stages, size_t count, void *context) {
+    size_t slot_count = 2 * (size_t)run->settings.threads;
+    void **slots = mem_new(slot_count, sizeof *slots);
+    for (size_t i = 0; i < slot_count; i++)
+        slots[i] = &run->batches[i];
+    const Batch *failed = ring_run(stages, count, slots, slot_count, run->settings.threads, context);
+    free(slots);
+    if (failed)
+        run->error = failed->error;
+    return !failed;
+}
+
+void block_readers_free(BlockReaders *readers) {
+    VEC_EACH (reader, *readers) {
+        stream_close(&reader->stream);
+        buf_free(&reader->carry);
+        buf_free(&reader->tail);
+        pairs_free(&reader->pairs);
+    }
+    vec_free(readers);
+}

@@ -1,0 +1,48 @@
+/* Reads a file, or one part of it, as a series of batches. */
+#pragma once
+
+#include "convert/pairs.h"
+#include "model/reader.h"
+#include "run/run.h"
+
+struct BlockReader {
+    Input *input;
+    Part *part;  /* NULL: all of the file */
+    bool counts; /* this reading gives the file's totals */
+    TableSet wanted;
+    JoinPlan *join;
+    uint32_t join_input;
+
+    /* For block_reader_cut(). */
+    Stream stream;
+    Cursor cursor;
+    Buf carry;
+    uint64_t first_file_offset;
+    bool opened, exhausted;
+
+    /* For block_reader_confirm(). */
+    Buf tail; /* the start of a record that the last batch could not finish */
+    size_t retry_at;
+    bool begun, abandoned;
+    Pairs pairs;
+};
+
+typedef VEC(BlockReader) BlockReaders;
+
+/* Decodes the batch's block, and does whatever else can be done on any thread before it is confirmed. */
+typedef void Decode(Batch *batch);
+
+BlockReader *block_readers_add(BlockReaders *readers, Input *input, Part *part);
+/* About how many bytes of file the reader will read. */
+uint64_t block_reader_size(const BlockReader *reader);
+/* From 0 to about 1, or -1 before its first block. */
+double block_reader_progress(const BlockReader *reader);
+
+/* Fills the batch with the next block, up to a guessed record boundary. Damage is left in the batch's `error`. */
+bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch);
+/* In order, after `decode`: decodes again if the guess was wrong, reports faults, and adds up the file's totals. */
+bool block_reader_confirm(Batch *batch, Decode *decode);
+
+/* Runs the stages over the run's batches. */
+bool block_readers_run(Run *run, const Stage *stages, size_t count, void *context);
+void block_readers_free(BlockReaders *readers);

@@ -1,0 +1,145 @@
+#include "reading/event_facts.h"
+
+#include "convert/kernel_rows.h"
+#include "formats/common/trace_metadata.h"
+#include "formats/perfetto/reader.h"
+#include "model/ids.h"
+
+/* A merged trace's pids tell its sources, and a Perfetto trace's its processes; any other trace is one process's. */
+static Str event_key(const Input *input, const Event *event, int64_t *source) {
+    *source = input->rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
+    return input->rocmerge_wrote               ? BYTES_OF(*source)
+           : input->reader == &perfetto_reader ? perfetto_process(event)
+                                               : STR("");
+}
+
+/* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
+static int64_t own_pid(const Input *input, const Event *event) {
+    if (!event_is_record(event) || (event_is_on_gpu(event) && !input->trace.from_rocprof))
+        return -1;
+    if (!input->trace.from_rocprof)
+        return MAX(int_or(event->pid, -1), -1);
+    const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"pid\":\"", 7) : NULL;
+    return key ? int_or((Str){key + 7, strcspn(key + 7, "\"")}, -1) : -1;
+}
+
+static uint64_t event_hash(const Event *event) {
+    return str_hash(event->name, hash_mix((uint64_t)event->time, (uint64_t)event->duration));
+}
+
+static bool is_odd(const Event *event, const Edit *edit, Str *id) {
+    int64_t local = 0;
+    if (edit->kind < EDIT_ID)
+        return false;
+    *id = json_unquoted(edit_value(event, edit));
+    return !id_local(*id, event->part->input->rocmerge_wrote, &local);
+}
+
+static void tally_event(Tally *tally, const Event *event) {
+    if (event->kind != RECORD_METADATA)
+        tally_span(tally, event->time, event_end(event));
+    if (!event_is_record(event))
+        return;
+    tally->records[TABLE_EVENTS]++;
+    tally->kernels += event->kind == RECORD_KERNEL;
+    tally->event_tables |= TABLE_BIT(event_table(event));
+    tally->operators += event->kind == RECORD_OPERATOR;
+    if (event->time && event->time != event->part->input->trace.base_ns)
+        tally_sound_start(tally, event->time);
+    if (event->kind == RECORD_KERNEL)
+        tally_kernel_run(tally, event->correlation);
+    if (event_is_gpu_time(event)) {
+        tally->gpus |= gpu_bit(event->gpu);
+        tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
+        tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
+        tally->zero_times += event->time == event->part->input->trace.base_ns && !event->part->input->rocmerge_wrote;
+    } else if (event->kind == RECORD_API_CALL || event->part->input->trace.from_rocprof) {
+        int64_t id = 0;
+        tally_call(tally, event->name, event->time);
+        if (parse_digits(event->correlation, &id) && id)
+            tally_call_id(tally, id);
+    } else if (event->kind == RECORD_OTHER) {
+        tally->event_timed += str_is(event->pid, "CUDA functions");
+    }
+}
+
+static void learn_event(Part *part, const Event *event, Batch *batch, bool digest) {
+    const Input *input = part->input;
+    Str id;
+    int64_t local = 0;
+    if (!part->tables && event_is_record(event)) {
+        part->tables = TABLE_BIT(TABLE_EVENTS);
+        part->first_time = event->time;
+        part->first_hash = event_hash(event);
+    }
+    if (part->recorded.pid < 0 && !input->rocmerge_wrote && input->reader == &perfetto_reader)
+        perfetto_describe_part(part);
+    else if (part->recorded.pid < 0 && !input->rocmerge_wrote)
+        part->recorded.pid = own_pid(input, event);
+    tally_event(&part->tally, event);
+    if (event_step(event) >= 0)
+        intset_add(&part->steps, event_step(event));
+    for (uint32_t i = 0; i < event->edit_count; i++)
+        if (is_odd(event, &event->edits[i], &id))
+            names_add(&part->odd_ids, id);
+    if (digest && event_is_record(event))
+        part->digest.rows += event_hash(event);
+    if (digest && event->kind == RECORD_API_CALL && event->correlation.len &&
+        id_local(event->correlation, input->rocmerge_wrote, &local)) {
+        intset_add(&part->api_calls, local);
+        if (str_is(event->name, "hipExtModuleLaunchKernel") || str_is(event->name, "hipHccModuleLaunchKernel"))
+            intset_add(&part->item_launches, local);
+    }
+    if (digest && event->kind == RECORD_KERNEL)
+        kernel_learn_columns(part, event, batch);
+}
+
+bool event_facts_learn(Input *input, Batch *batch, bool digest) {
+    VEC_EACH (event, batch->events) {
+        int64_t source = 0;
+        Part *part = event->part = input_enter_part(input, event_key(input, event, &source), event->offset);
+        part->begin = part->begin ? part->begin : event->offset;
+        if (!input->rocmerge_wrote) {
+            part->recorded.rank = input->trace.has_rank ? input->trace.rank : -1;
+        } else if (!part->merged_entry && !trace_describe_part(&input->trace, source, part)) {
+            input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
+                        &batch->error);
+            return false;
+        }
+        learn_event(part, event, batch, digest);
+    }
+    return true;
+}
+
+void event_facts_check(Part *part, Batch *batch, bool sole) {
+    size_t kept = 0;
+    Tally tally = {0};
+    VEC_EACH (event, batch->events) {
+        int64_t source = 0;
+        Str id;
+        if (!str_eq(event_key(part->input, event, &source), part->key)) {
+            batch->surprised |= sole;
+            continue;
+        }
+        event->part = part;
+
+        for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
+            batch->surprised |= is_odd(event, edit, &id) && names_find(&part->odd_ids, id) == NOT_FOUND;
+        if (sole) {
+            tally_event(&tally, event);
+            if (UNLIKELY(event_step(event) >= 0))
+                vec_push(&batch->steps, event_step(event));
+        }
+        if (event != &batch->events.at[kept])
+            batch->events.at[kept] = *event;
+        kept++;
+    }
+    batch->events.len = kept;
+    tally_add(&batch->tally, &tally);
+}
+
+void event_facts_collect_keys(const Batch *batch, IntMap *hashes) {
+    int64_t source = 0;
+    VEC_EACH (event, batch->events)
+        intmap_put(hashes, str_hash(event_key(batch->input, event, &source), 0), 1);
+}

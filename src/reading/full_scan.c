@@ -1,0 +1,179 @@
+#include "reading/full_scan.h"
+
+#include "io/sorter.h"
+#include "model/container.h"
+#include "model/reader.h"
+#include "reading/block_reader.h"
+#include "reading/facts.h"
+
+/* How many times over a file may be read, part by part, before it is regrouped. */
+#define MOST_PASSES 3
+
+typedef struct {
+    Run *run;
+    BlockReaders readers;
+    size_t next;
+    Sorter *regrouper; /* takes each record's bytes, by part */
+} FullScan;
+
+static Step cut(void *context, void *slot) {
+    FullScan *scan = context;
+    if (scan->next == scan->readers.len)
+        return STEP_END;
+    BlockReader *reader = &scan->readers.at[scan->next];
+    if (!block_reader_cut(scan->run, reader, slot))
+        return STEP_FAILED;
+    scan->next += reader->exhausted;
+    return STEP_NEXT;
+}
+
+static void decode_batch(Batch *batch) {
+    batch_clear(batch);
+    batch->input->reader->decode(batch);
+}
+
+static Step decode(void *context, void *slot) {
+    (void)context;
+    decode_batch(slot);
+    return STEP_NEXT;
+}
+
+static bool regroup_batch(Sorter *sorter, Batch *batch) {
+    size_t count = batch_records(batch);
+    for (size_t i = 0; i < count; i++) {
+        Origin origin = batch_origin(batch, i);
+        uint64_t end = i + 1 < count ? batch_origin(batch, i + 1).offset : batch->offset + batch->consumed;
+        Str bytes = {batch->in.at + (origin.offset - batch->offset), (size_t)(end - origin.offset)};
+        if (!sorter_add(sorter, (SortKey){{origin.part->begin}}, bytes, &batch->error))
+            return false;
+    }
+    return true;
+}
+
+/* Reads the file once more, and keeps only a hash for each part. Any fault is left for the scan to meet. */
+static bool has_too_many_parts(const Run *run, Input *input) {
+    BlockReaders readers = {0};
+    BlockReader *reader = block_readers_add(&readers, input, NULL);
+    Batch batch = {0};
+    IntMap hashes = {0};
+    reader->counts = false;
+    while (hashes.count <= MAX_SOURCES && !reader->exhausted && block_reader_cut(run, reader, &batch)) {
+        decode_batch(&batch);
+        if (!block_reader_confirm(&batch, decode_batch))
+            break;
+        facts_collect_keys(&batch, &hashes);
+    }
+    bool too_many = hashes.count > MAX_SOURCES;
+    intmap_free(&hashes);
+    batch_free(&batch);
+    block_readers_free(&readers);
+    return too_many;
+}
+
+/* `known` is how many parts the file had before this batch. */
+static bool check_sources(const Run *run, Batch *batch, size_t known) {
+    Input *input = batch->reader->input;
+    if (input->parts.len > MAX_SOURCES ||
+        (known < MANY_SOURCES && input->parts.len >= MANY_SOURCES && has_too_many_parts(run, input)))
+        return fail(&batch->error, "%s: it holds over 900,000 sources, which is the limit", input->location.path);
+    return true;
+}
+
+static Step learn(void *context, void *slot) {
+    FullScan *scan = context;
+    Batch *batch = slot;
+    Input *input = batch->reader->input;
+    if (!block_reader_confirm(batch, decode_batch))
+        return STEP_FAILED;
+    size_t known = input->parts.len;
+    if (!facts_learn(input, batch, input->needs_digest) || !check_sources(scan->run, batch, known))
+        return STEP_FAILED;
+    if (batch->follows != FOLLOWS_MORE) {
+        facts_end(input);
+        input->digested = input->needs_digest;
+    }
+    run_advance(scan->run, batch->file_bytes);
+    return !scan->regrouper || regroup_batch(scan->regrouper, batch) ? STEP_NEXT : STEP_FAILED;
+}
+
+static bool run_scan(FullScan *scan) {
+    static const Stage stages[] = {{cut, true}, {decode, false}, {learn, true}};
+    uint64_t bytes = 0;
+    VEC_EACH (reader, scan->readers)
+        bytes += block_reader_size(reader);
+    run_begin_phase(scan->run, "reading", bytes);
+    bool ok = !scan->readers.len || block_readers_run(scan->run, stages, COUNT_OF(stages), scan);
+    block_readers_free(&scan->readers);
+    return ok;
+}
+
+static bool is_due(const Input *input) {
+    return input->reader && (input->misread || (input->needs_full_scan && !input->fully_read) ||
+                             (input->needs_digest && !input->digested));
+}
+
+bool full_scan_is_needed(const Run *run) {
+    VEC_EACH (input, run->inputs)
+        if (is_due(*input))
+            return true;
+    return false;
+}
+
+bool full_scan_run(Run *run) {
+    FullScan scan = {.run = run};
+    VEC_EACH (each, run->inputs) {
+        Input *input = *each;
+        if (!is_due(input))
+            continue;
+        if (input->misread)
+            input_forget_parts(input);
+        input->misread = false;
+        block_readers_add(&scan.readers, input, NULL);
+    }
+    if (scan.readers.len)
+        run_say(run, RM_INFO, "surveying %zu of %zu files", scan.readers.len, run->inputs.len);
+    return run_scan(&scan);
+}
+
+static bool needs_regrouping(const Input *input) {
+    if (!input->reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->regrouped.spill)
+        return false;
+    uint64_t length = 0, cost = 0;
+    VEC_EACH (part, input->parts)
+        length = MAX(length, (*part)->end == UINT64_MAX ? (*part)->begin : (*part)->end);
+    VEC_EACH (part, input->parts)
+        if ((*part)->gives && (*part)->source->selected)
+            cost += MIN((*part)->end, length) - (input->seekable ? (*part)->begin : 0);
+    return cost > MOST_PASSES * length;
+}
+
+static bool regroup(Run *run, Input *input, Sorter *sorter) {
+    FullScan scan = {.run = run, .regrouper = sorter};
+    block_readers_add(&scan.readers, input, NULL);
+    if (!run_scan(&scan) || !sorter_start(sorter, &run->error))
+        return false;
+    /* Parts are in order of their first records, which are the keys. */
+    VEC_EACH (each, input->parts) {
+        Part *part = *each;
+        uint64_t begin = run->spill.size;
+        for (const Sorted *record = NULL; (record = sorter_peek(sorter)) && record->key.part[0] == part->begin;)
+            if (!run_may_go_on(run, &run->error) || !spill_add(&run->spill, record->bytes, &run->error) ||
+                !sorter_next(sorter, &run->error))
+                return false;
+        part->regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin, NULL};
+    }
+    return spill_flush(&run->spill, &run->error);
+}
+
+bool regroup_files(Run *run) {
+    bool ok = true;
+    VEC_EACH (input, run->inputs) {
+        if (!ok || !needs_regrouping(*input))
+            continue;
+        run_say(run, RM_INFO, "regrouping %s by source", (*input)->location.path);
+        Sorter *sorter = sorter_new(MIN(run->settings.memory, (size_t)32 << 20));
+        ok = regroup(run, *input, sorter);
+        sorter_free(sorter);
+    }
+    return ok;
+}

@@ -1,0 +1,69 @@
+#include "report/list.h"
+
+#include "model/container.h"
+
+#include <inttypes.h>
+
+static void add_part(const Part *part, Buf *out) {
+    buf_add_text(out, "  ");
+    buf_add_printable(out, part->input->name);
+    buf_printf(out, ": %s", part->input->dialect ? part->input->dialect : "empty");
+    bool is_long = names_count(&part->counters) > 0;
+    for (Table table = 0; table < TABLE_COUNT; table++) {
+        if (!(part->gives & TABLE_BIT(table)))
+            continue;
+        const TableInfo *info = &table_info[is_long ? TABLE_COUNTERS : table];
+        buf_add_text(out, "; ");
+        buf_add_counted(out,
+                        !part->layout && table == TABLE_DISPATCHES ? part->tally.kernels : part->tally.records[table],
+                        info->one, info->many);
+        buf_printf(out, " (%s)", table_info[table].name);
+    }
+    uint32_t counters = names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
+    if (counters) {
+        buf_add_text(out, "; ");
+        buf_add_counted(out, counters, "counter", "counters");
+    }
+    if (part->job.at) {
+        buf_add_text(out, "; pass ");
+        buf_add_printable(out, part->pass_label);
+    }
+    if (part->left_out)
+        buf_printf(out, "; %s", part->left_out);
+    buf_add_char(out, '\n');
+}
+
+static void add_number(Buf *out, const char *name, int64_t value) {
+    if (value < 0)
+        buf_printf(out, "%s unknown", name);
+    else
+        buf_printf(out, "%s %" PRId64, name, value);
+}
+
+void list_write(const Plan *plan, Buf *out) {
+    VEC_EACH (each, plan->sources) {
+        const Source *source = *each;
+        if (!source->selected)
+            continue;
+        buf_printf(out, "source %u: ", source->id);
+        add_number(out, "rank", source->who.rank);
+        buf_add_text(out, ", host ");
+        buf_add_printable(out, host_or_unknown(source->who.host));
+        add_number(out, ", pid", source->who.pid);
+        if (source->passes > 1)
+            buf_printf(out, ", %u passes joined", source->passes);
+        buf_add_char(out, '\n');
+        VEC_EACH (part, source->parts)
+            if (!input_skip_reason((*part)->input) || !(*part)->tables)
+                add_part(*part, out);
+    }
+    const char *heading = "skipped:\n";
+    VEC_EACH (input, *plan->inputs) {
+        if (!input_skip_reason(*input) || input_is_later_member(*input))
+            continue;
+        buf_printf(out, "%s  ", heading);
+        buf_add_printable(out, (*input)->name);
+        buf_printf(out, ": %s\n", input_skip_reason(*input));
+        heading = "";
+    }
+}

@@ -1,0 +1,36 @@
+#include "report/page.h"
+
+size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessage *message, Str text), Buf *out) {
+    Buf text = {0};
+    size_t count = 0;
+    for (RmLevel level = RM_WARNING; level >= RM_NOTE; level--) {
+        VEC_EACH (message, page->said->messages) {
+            Str whole = str_of(message->text);
+            if (message->level != level || count++ >= MOST_MESSAGES)
+                continue;
+            text.len = 0;
+            buf_add_printable(&text, str_head(whole, MIN(whole.len, MOST_MESSAGE_LENGTH)));
+            buf_add_text(&text, whole.len > MOST_MESSAGE_LENGTH ? "\u2026" : "");
+            visit(out, message, buf_str(&text));
+        }
+    }
+    buf_free(&text);
+    return count;
+}
+
+size_t page_count_warnings(const Page *page) {
+    size_t count = 0;
+    VEC_EACH (message, page->said->messages)
+        count += message->level == RM_WARNING;
+    return count;
+}
+
+const Sheet *page_sheet(const Page *page, size_t place) {
+    const SummaryKind order[] = {page->first, SUMMARY_RANKS, SUMMARY_KERNELS, SUMMARY_OPS, SUMMARY_COUNTERS};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        const Sheet *sheet = &page->summaries->sheets[order[i]];
+        if (sheet->title && (!i || order[i] != page->first) && !place--)
+            return sheet;
+    }
+    return NULL;
+}

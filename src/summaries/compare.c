@@ -1,0 +1,209 @@
+#include "summaries/compare.h"
+
+#include "report/human.h"
+
+/* A name is gated if it holds one part in this many of either run's time. */
+#define GATED_SHARE 100
+#define WHOLE 100000 /* thousandths of a percent */
+#define NAME_IN_MESSAGE 160
+
+enum { BASE_CALLS, BASE_TOTAL, BASE_AVERAGE, CHANGE, STATUS, ADDED_COLUMNS };
+
+/* An editor may have padded a saved name, or made its spaces unbreakable. Free the result. */
+static Buf key_of(Str name) {
+    Buf key = {0};
+    for (Str rest = name; rest.len;) {
+        char c = ' ';
+        if (!str_strip_prefix(&rest, "\u00a0")) {
+            c = rest.at[0];
+            rest = str_from(rest, 1);
+        }
+        if (key.len || c != ' ')
+            buf_add_char(&key, c);
+    }
+    key.len = kernel_stem(buf_str(&key)).len;
+    return key;
+}
+
+static const Cost *costs_find(const Costs *costs, Str name) {
+    Buf key = key_of(name);
+    uint32_t number = names_find(&costs->stems, buf_str(&key));
+    buf_free(&key);
+    return number == NOT_FOUND ? NULL : &costs->list.at[number];
+}
+
+void costs_add(Costs *costs, Cost cost) {
+    Buf key = key_of(cost.name);
+    uint32_t number = names_add(&costs->stems, buf_str(&key));
+    buf_free(&key);
+    if (number == costs->list.len)
+        vec_push(&costs->list, (Cost){.name = arena_copy(&costs->stems.text, cost.name)});
+    costs->list.at[number].is_waiting |= cost.is_waiting;
+    costs->list.at[number].calls += cost.calls;
+    costs->list.at[number].total += cost.total;
+}
+
+/* A time that was not measured counts as none. */
+static Cost cost_of(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {
+    Cost cost = {.name = row->cells[0], .is_waiting = row->is_waiting};
+    parse_wide(row->cells[sheet_find(sheet, "Calls")], &cost.calls);
+    parse_wide(row->cells[sheet_find(sheet, cost_column(kind))], &cost.total);
+    return cost;
+}
+
+void costs_add_sheet(Costs *costs, const Sheet *sheet, SummaryKind kind) {
+    VEC_EACH (row, sheet->rows)
+        costs_add(costs, cost_of(sheet, row, kind));
+}
+
+void costs_free(Costs *costs) {
+    names_free(&costs->stems);
+    vec_free(&costs->list);
+}
+
+/* A saved summary does not tell which operators ran collectives, so this run does, or else the name. */
+static Cost gated_sum(const Costs *costs, const Costs *now) {
+    Cost sum = {0};
+    VEC_EACH (cost, costs->list) {
+        const Cost *own = costs_find(now, cost->name);
+        bool is_waiting = own ? own->is_waiting : cost->is_waiting || name_is_communication(cost->name);
+        sum.calls += cost->calls;
+        sum.total += is_waiting ? 0 : cost->total;
+    }
+    return sum;
+}
+
+static double per_call(Cost cost) {
+    return (double)cost.total / (double)cost.calls;
+}
+
+/* By products, so that growth of exactly the limit passes. */
+static bool grew_past(Cost now, Cost before, int64_t limit) {
+    return limit != NO_LIMIT && (long double)now.total * (long double)before.calls * WHOLE >
+                                    (long double)before.total * (long double)now.calls * (long double)(WHOLE + limit);
+}
+
+/* "1.20 ms, up 20.0% from 1.00 ms". */
+static void add_growth(Buf *out, double now, double before) {
+    human_add_time(out, now);
+    if (before > 0 && now != before)
+        buf_printf(out, ", %s %.1f%% from ", now > before ? "up" : "down",
+                   100 * (now > before ? now - before : before - now) / before);
+    else
+        buf_add_text(out, ", against ");
+    human_add_time(out, before);
+}
+
+typedef struct {
+    Sheet *sheet;
+    SummaryKind kind;
+    int64_t limit;
+    Findings *findings;
+    Wide total, baseline_total;
+    size_t first; /* of the added columns */
+    Buf text;
+} Comparison;
+
+/* Moves the text into the row's added cell. */
+static void set_cell(Comparison *self, SheetRow *row, size_t column) {
+    row->cells[self->first + column] = arena_copy(&self->sheet->arena, buf_str(&self->text));
+    self->text.len = 0;
+}
+
+static void set_baseline(Comparison *self, SheetRow *row, Cost before) {
+    buf_add_wide(&self->text, before.calls);
+    set_cell(self, row, BASE_CALLS);
+    buf_add_wide(&self->text, before.total);
+    set_cell(self, row, BASE_TOTAL);
+    buf_printf(&self->text, "%.6f", per_call(before));
+    set_cell(self, row, BASE_AVERAGE);
+}
+
+static const char *compare_row(Comparison *self, SheetRow *row, Cost now, Cost before) {
+    set_baseline(self, row, before);
+    if (before.total) {
+        buf_printf(&self->text, "%.2f", 100 * (per_call(now) - per_call(before)) / per_call(before));
+        set_cell(self, row, CHANGE);
+    }
+    if (now.is_waiting)
+        return "collective";
+    bool matters = (now.total && now.total * GATED_SHARE >= self->total) ||
+                   (before.total && before.total * GATED_SHARE >= self->baseline_total);
+    /* No kernel takes no time: its timestamps were lost. */
+    bool lost_its_time = self->kind == SUMMARY_KERNELS && !now.total && self->limit != NO_LIMIT;
+    row->alarm = matters && (lost_its_time || grew_past(now, before, self->limit));
+    if (!row->alarm)
+        return "";
+    human_add_name(&self->text, now.name, NAME_IN_MESSAGE);
+    buf_add_text(&self->text, " takes per call ");
+    add_growth(&self->text, per_call(now), per_call(before));
+    findings_add(self->findings, FINDING_REGRESSION, NULL, "%s", buf_text(&self->text));
+    self->text.len = 0;
+    return "regressed";
+}
+
+static void add_vanished(Comparison *self, Cost before, bool hidden) {
+    Sheet *sheet = self->sheet;
+    SheetRow *row = sheet_add_row(sheet);
+    row->hidden = hidden;
+    sheet_put(sheet, before.name);
+    row->cells[sheet_find(sheet, "Calls")] = row->cells[sheet_find(sheet, cost_column(self->kind))] = STR("0");
+    row->cells[self->first + STATUS] = STR("vanished");
+    set_baseline(self, row, before);
+}
+
+static void compare_totals(Comparison *self, bool any_matches) {
+    Buf *text = &self->text;
+    buf_printf(text, "the %s time without collectives is ", self->kind == SUMMARY_OPS ? "GPU" : "kernel");
+    add_growth(text, (double)self->total, (double)self->baseline_total);
+    if (grew_past((Cost){.calls = 1, .total = self->total}, (Cost){.calls = 1, .total = self->baseline_total},
+                  self->limit))
+        findings_add(self->findings, FINDING_REGRESSION, NULL, "%s", buf_text(text));
+    if (!any_matches && self->limit != NO_LIMIT)
+        findings_add(self->findings, FINDING_REGRESSION, NULL,
+                     "no name matches one of the baseline's, so nothing is compared");
+    text->at[0] = 'T';
+    buf_add_text(text, " in the baseline.");
+    names_add(&self->sheet->notes, buf_str(text));
+}
+
+void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
+                           Findings *findings) {
+    static const SheetColumn columns[ADDED_COLUMNS] = {
+        [BASE_CALLS] = {"BaselineCalls", "Calls before", SHOW_COUNT, .adds = true},
+        [BASE_TOTAL] = {"BaselineTotalNs", "Total before", SHOW_TIME, .adds = true, .optional = true},
+        [BASE_AVERAGE] = {"BaselineAverageNs", "Per call before", SHOW_TIME, .optional = true},
+        [CHANGE] = {"ChangePercent", "Change", .show = SHOW_CHANGE},
+        [STATUS] = {"Status", "Status", .show = SHOW_TEXT},
+    };
+    Sheet *sheet = &summaries->sheets[kind];
+    Costs now = {0};
+    costs_add_sheet(&now, sheet, kind);
+    Cost sum = gated_sum(&now, &now), baseline_sum = gated_sum(baseline, &now);
+    if (limit != NO_LIMIT && summaries->untimed && sum.calls < baseline_sum.calls)
+        findings_add(findings, FINDING_REGRESSION, NULL,
+                     "calls are missing, and dispatches without timestamps cannot be compared");
+    Comparison self = {sheet, kind, limit, findings, sum.total, baseline_sum.total, sheet->columns.len, {0}};
+    /* People get the differences in the room of the spread. */
+    VEC_EACH (column, sheet->columns) {
+        column->heading = column->optional ? NULL : column->heading;
+        column->optional = column->show == SHOW_SHARE;
+    }
+    sheet_add_columns(sheet, columns, ADDED_COLUMNS);
+    bool any_matches = false, hides = false;
+    VEC_EACH (row, sheet->rows) {
+        const Cost *found = costs_find(baseline, row->cells[0]);
+        Cost cost = cost_of(sheet, row, kind), before = found ? *found : (Cost){0};
+        row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
+        /* A name counts only if it has time to compare, unless none has. */
+        any_matches |=
+            before.calls && ((before.total && cost.total && !cost.is_waiting) || (!self.total && !self.baseline_total));
+        hides |= row->hidden;
+    }
+    VEC_EACH (before, baseline->list)
+        if (before->calls && !costs_find(&now, before->name))
+            add_vanished(&self, *before, hides);
+    compare_totals(&self, any_matches);
+    costs_free(&now);
+    buf_free(&self.text);
+}

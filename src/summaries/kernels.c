@@ -1,0 +1,96 @@
+/* Each kernel's durations, as rocprofv3's kernel_stats.csv has them. */
+#include "summaries/stats_format.h"
+#include "summaries/summariser.h"
+
+typedef unsigned __int128 Squares;
+
+typedef struct {
+    Group group;
+    uint64_t calls, min, max;
+    Wide total;
+    Squares squares; /* wraps only with durations of centuries */
+} Kernel;
+
+typedef struct {
+    Summariser base;
+    Groups kernels;
+} Kernels;
+
+static bool take(Summariser *base, const Work *work) {
+    if (work->kind != RECORD_KERNEL || !work->is_slice || work->dropped)
+        return true;
+    Kernel *kernel = groups_find(&((Kernels *)base)->kernels, base->context, work->part->source,
+                                 context_name_of(base->context, work));
+    uint64_t duration = work_duration(work);
+    kernel->min = kernel->calls ? MIN(kernel->min, duration) : duration;
+    kernel->max = MAX(kernel->max, duration);
+    kernel->calls++;
+    kernel->total += duration;
+    kernel->squares += (Squares)duration * duration;
+    return true;
+}
+
+/* Integers all but to the end, so the order of the records cannot change a digit. */
+static Stats stats_of(const Kernel *kernel) {
+    Squares calls = kernel->calls, mean = (Squares)kernel->total / calls, rest = (Squares)kernel->total % calls;
+    long double spread = (long double)(kernel->squares - mean * mean * calls - 2 * mean * rest) -
+                         (long double)(rest * rest) / (long double)calls;
+    return (Stats){kernel->calls, kernel->total, true, true, kernel->min, kernel->max, MAX(spread, 0)};
+}
+
+static int compare_kernels(const void *a, const void *b) {
+    const Kernel *x = a, *y = b;
+    return groups_order(&x->group, &y->group, ORDER(y->total, x->total));
+}
+
+static bool finish(Summariser *base, Summaries *summaries) {
+    static const SheetColumn columns[] = {
+        {"Name", "Kernel", .show = SHOW_NAME},
+        {"Calls", "Calls", SHOW_COUNT, .adds = true},
+        {"TotalDurationNs", "Total", SHOW_TIME, .adds = true},
+        {"AverageNs", "Per call", .show = SHOW_TIME},
+        {"Percentage", "Share", SHOW_SHARE, .adds = true},
+        {"MinNs", "Min", SHOW_TIME, .optional = true},
+        {"MaxNs", "Max", SHOW_TIME, .optional = true},
+        {"StdDev", "Std dev", SHOW_TIME, .optional = true},
+    };
+    Groups *groups = &((Kernels *)base)->kernels;
+    Sheet *sheet = &summaries->sheets[SUMMARY_KERNELS];
+    Buf numbers = {0};
+    context_begin_sheet(base->context, sheet, "Kernels", columns, COUNT_OF(columns));
+    groups_sort(groups, compare_kernels);
+    for (size_t first = 0, end = 0; first < groups->count; first = end) {
+        const Kernel *kernels = groups_at(groups, 0);
+        Wide whole = 0;
+        end = groups_run_end(groups, first);
+        for (size_t i = first; i < end; i++)
+            whole += kernels[i].total;
+        for (size_t i = first; i < end; i++) {
+            Stats stats = stats_of(&kernels[i]);
+            SheetRow *added = context_begin_row(base->context, sheet, &kernels[i].group, i - first);
+            added->is_waiting = context_label(base->context, kernels[i].group.name)->is_collective;
+            stats_add_totals(&numbers, &stats, whole, STATS_AS_V3);
+            sheet_put_numbers(sheet, &numbers);
+            stats_add_range(&numbers, &stats);
+            sheet_put_numbers(sheet, &numbers);
+            stats_add_deviation(&numbers, &stats);
+            sheet_put_numbers(sheet, &numbers);
+            group_end_row(&kernels[i].group, sheet);
+        }
+    }
+    if (!groups->count)
+        names_add(&sheet->notes, STR("There are no timed kernels, so there is no true GPU time."));
+    buf_free(&numbers);
+    return true;
+}
+
+static void free_kernels(Summariser *base) {
+    groups_free(&((Kernels *)base)->kernels);
+    free(base);
+}
+
+Summariser *kernels_summariser(Context *context) {
+    Kernels *self = mem_new(1, sizeof *self);
+    *self = (Kernels){{context, take, NULL, finish, free_kernels}, {.size = sizeof(Kernel)}};
+    return &self->base;
+}

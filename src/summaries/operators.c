@@ -1,0 +1,127 @@
+/* Each operator's CPU and GPU time. */
+#include "summaries/attribution.h"
+#include "summaries/stats_pool.h"
+
+/* An operator stands for collectives if more of its GPU time than this is theirs. */
+#define WAITING_PERCENT 90
+
+typedef struct {
+    Group group;
+    uint64_t calls;
+    Wide self_cpu, self_gpu, total_gpu, collective_gpu;
+    bool gpu_is_measured;
+} Operator;
+
+typedef struct {
+    Summariser base;
+    Groups operators;
+    Attribution attribution;
+    const Source *source;
+} Operators;
+
+static bool take(Summariser *base, const Work *work) {
+    return attribution_take(&((Operators *)base)->attribution, work);
+}
+
+/* An operator that the filters dropped still counts where GPU work that they kept ran under it. */
+static void add_call(void *context, const Call *call) {
+    Operators *self = context;
+    if (!call->is_kept && !call->total_gpu)
+        return;
+    Operator *row = groups_find(&self->operators, self->base.context, self->source, call->name);
+    row->calls += !call->only_recurses;
+    row->collective_gpu += call->collective_gpu;
+    row->self_cpu += call->self_cpu;
+    row->self_gpu += call->self_gpu;
+    row->total_gpu += call->is_outermost ? call->total_gpu : 0;
+    row->gpu_is_measured |= self->attribution.has_gpu_records;
+}
+
+static bool end_source(Summariser *base, const Source *source) {
+    static const char *const names[ORPHAN_COUNT] = {"(graph launch)", "(before window)", "(unattributed)"};
+    Operators *self = (Operators *)base;
+    self->source = source;
+    bool ok = attribution_settle(&self->attribution, add_call, self);
+    for (Orphan kind = 0; kind < ORPHAN_COUNT; kind++) {
+        const Orphans *orphans = &self->attribution.orphans[kind];
+        if (!orphans->records)
+            continue;
+        Operator *row =
+            groups_find(&self->operators, base->context, source, context_name(base->context, str_of(names[kind])));
+        row->calls += orphans->records;
+        row->self_gpu += (Wide)orphans->ns;
+        row->total_gpu += (Wide)orphans->ns;
+        row->collective_gpu += (Wide)orphans->collective_ns;
+        row->gpu_is_measured = true;
+    }
+    attribution_free(&self->attribution);
+    return ok;
+}
+
+static int compare_operators(const void *a, const void *b) {
+    const Operator *x = a, *y = b;
+    return groups_order(&x->group, &y->group,
+                        x->self_gpu != y->self_gpu     ? ORDER(y->self_gpu, x->self_gpu)
+                        : x->total_gpu != y->total_gpu ? ORDER(y->total_gpu, x->total_gpu)
+                                                       : ORDER(y->self_cpu, x->self_cpu));
+}
+
+static void put_wide(Sheet *sheet, Wide value, bool is_measured) {
+    Buf digits = {0};
+    if (is_measured)
+        buf_add_wide(&digits, value);
+    sheet_put(sheet, buf_str(&digits));
+    buf_free(&digits);
+}
+
+static bool finish(Summariser *base, Summaries *summaries) {
+    static const SheetColumn columns[] = {
+        {"Name", "Operator", .show = SHOW_NAME},
+        {"Calls", "Calls", SHOW_COUNT, .adds = true},
+        {"SelfCpuNs", "Self CPU", SHOW_TIME, .adds = true},
+        {"SelfGpuNs", "Self GPU", SHOW_TIME, .adds = true},
+        {"TotalGpuNs", "Total GPU", .show = SHOW_TIME},
+        {NULL, "GPU share", SHOW_SHARE, .adds = true},
+    };
+    Groups *groups = &((Operators *)base)->operators;
+    Sheet *sheet = &summaries->sheets[SUMMARY_OPS];
+    bool measured = false;
+    context_begin_sheet(base->context, sheet, "Operators", columns, COUNT_OF(columns));
+    groups_sort(groups, compare_operators);
+    for (size_t first = 0, end = 0; first < groups->count; first = end) {
+        const Operator *rows = groups_at(groups, 0);
+        Wide whole = 0;
+        end = groups_run_end(groups, first);
+        for (size_t i = first; i < end; i++)
+            whole += rows[i].self_gpu;
+        for (const Operator *row = &rows[first]; row < &rows[end]; row++) {
+            SheetRow *added = context_begin_row(base->context, sheet, &row->group, (size_t)(row - rows) - first);
+            added->is_waiting = row->collective_gpu * 100 > row->self_gpu * WAITING_PERCENT;
+            put_wide(sheet, MAX(row->calls, 1), true);
+            put_wide(sheet, row->self_cpu, true);
+            put_wide(sheet, row->self_gpu, row->gpu_is_measured);
+            put_wide(sheet, row->total_gpu, row->gpu_is_measured);
+            sheet_put_share(sheet, (double)row->self_gpu, (double)whole);
+            group_end_row(&row->group, sheet);
+            measured |= row->gpu_is_measured;
+        }
+    }
+    if (!measured)
+        names_add(&sheet->notes, STR("There are no kernels, copies or memsets, so there is no true GPU time."));
+    return true;
+}
+
+static void free_operators(Summariser *base) {
+    Operators *self = (Operators *)base;
+    groups_free(&self->operators);
+    attribution_free(&self->attribution);
+    free(self);
+}
+
+Summariser *operators_summariser(Context *context) {
+    Operators *self = mem_new(1, sizeof *self);
+    *self = (Operators){.base = {context, take, end_source, finish, free_operators},
+                        .operators.size = sizeof(Operator),
+                        .attribution.context = context};
+    return &self->base;
+}
