@@ -1,17 +1,14 @@
 """Times what options and odd inputs cost, beside the plain merge of the same workload.
 
-usage: options.py ROCMERGE [--dir DIR] [--scale N] [--runs N] [--large]
+usage: options.py ROCMERGE [--dir DIR] [--scale N] [--runs N] [--cpus N] [--large]
 
 It needs GNU time, and no peers. --large adds one trace of 4 GB, and one without line breaks.
 """
 
-import argparse
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from run import measure
+from timing import argument_parser, measure, use_cpus
 from workloads import ensure, kineto
 
 FEW_FILES = ["prlimit", "--nofile=64"]
@@ -40,6 +37,11 @@ JOBS += [(name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kin
 JOBS += [(name, [], ["--summary=counters"]) for name in ("wide", "passes")]
 
 
+def output_name(workload: str, options: list[str]) -> str:
+    is_timeline = workload.startswith("trace") and "--summary" not in " ".join(options)
+    return "out.json" if is_timeline else "out.csv"
+
+
 def one_trace(root: Path, name: str, scale: int, respell: Callable[[str], str]) -> Path:
     path = root / f"{name}.json"
     if not path.exists():
@@ -51,22 +53,17 @@ def one_trace(root: Path, name: str, scale: int, respell: Callable[[str], str]) 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rocmerge")
-    parser.add_argument("--dir", type=Path, default=Path(tempfile.gettempdir()) / "rocmerge-bench")
-    parser.add_argument("--scale", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=3)
+    parser = argument_parser(__doc__)
     parser.add_argument("--large", action="store_true")
     args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    use_cpus(args.cpus)
     jobs = [(ensure(args.dir, name, args.scale), prefix, options) for name, prefix, options in JOBS]
     if args.large:
         jobs.append((one_trace(args.dir, "trace-4gb", 64, str), [], []))
         jobs.append((one_trace(args.dir, "trace-one-line", 8, lambda text: "".join(text.split("\n"))), [], []))
     print("| Workload | With | Seconds | Peak MB |\n|---|---|--:|--:|")
     for path, prefix, options in jobs:
-        is_timeline = path.name.startswith("trace") and "--summary" not in " ".join(options)
-        out = args.dir / ("out.json" if is_timeline else "out.csv")
+        out = args.dir / output_name(path.name, options)
         command = [*prefix, args.rocmerge, str(path), *options, *([] if "--check" in options else ["-o", str(out)])]
         cost = min(measure(command, out) for _ in range(args.runs))
         out.unlink(missing_ok=True)

@@ -6,18 +6,16 @@ It needs GNU time, no peers, and 30 GB of disk, or 12 GB with --remove. Times ar
 does not fit in the page cache beside its output is timed with the disk.
 """
 
-import argparse
-import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from run import RECORDS, SLICES_ONCE, SLICES_PER_REPEAT, SUFFIX, Cost, check, measure
+from run import RECORDS, SLICES_ONCE, SLICES_PER_REPEAT, SUFFIX, check
+from timing import Cost, argument_parser, measure, use_cpus
 from workloads import COUNTERS, RANKS, ensure, kineto, write_v2, write_v3
 
 REPEATS_PER_RANK = 6
@@ -146,15 +144,11 @@ def time_case(rocmerge: str, name: str, case: Case, runs: int) -> Iterator[tuple
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rocmerge")
+    parser = argument_parser(__doc__, runs=2, scales=False)
     parser.add_argument("names", nargs="*", default=[*SHAPES, *SCALED], help="these, or any workload of run.py")
-    parser.add_argument("--dir", type=Path, default=Path(tempfile.gettempdir()) / "rocmerge-bench")
-    parser.add_argument("--runs", type=int, default=2)
-    parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--remove", action="store_true", help="remove each large input after use")
     args = parser.parse_intermixed_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cpus])
+    use_cpus(args.cpus)
     print("| Input | With | Size | MB | Seconds | MB/s | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
     for name in args.names:
         small, large = cases(args.rocmerge, args.dir, name)
