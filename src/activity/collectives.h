@@ -2,11 +2,7 @@
 #pragma once
 
 #include "model/event.h"
-
-typedef struct {
-    uint64_t series; /* equal for those that may match across ranks: of one name and process group */
-    int64_t start, end;
-} Collective;
+#include "model/totals.h"
 
 bool kernel_is_collective(Str name);
 /* Also PyTorch's operators that launch one. */

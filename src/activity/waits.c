@@ -12,7 +12,7 @@ typedef VEC(Arrival) Arrivals;
 bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error) {
     waits->sorter = waits->sorter ? waits->sorter : sorter_new(waits->budget);
     /* Stacked passes are other runs of the job. */
-    collective.series = str_hash(source->parts.at[0]->pass_label, collective.series);
+    collective.series = str_hash(source->parts.at[0]->plan.pass_label, collective.series);
     return arrivals_add(waits->sorter, (Arrival){collective, source->id, 0, counted}, error);
 }
 

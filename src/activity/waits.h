@@ -2,6 +2,7 @@
  * waited for as long as its own is longer. That needs no common clock. */
 #pragma once
 
+#include "activity/collectives.h"
 #include "io/sorter.h"
 #include "model/plan.h"
 #include "model/waiting.h"

@@ -22,8 +22,8 @@ static void missing_rank(Plan *plan) {
         const Part *part = *each;
         if (str_is(part->file, POOLED_FILE))
             return;
-        world = MAX(world, MAX(part->environment.world_size, part->input->trace.world_size));
-        highest = MAX(highest, part->who.rank);
+        world = MAX(world, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
+        highest = MAX(highest, part->plan.who.rank);
     }
     Buf list = {0};
     VEC_EACH (source, plan->sources) {
@@ -45,8 +45,9 @@ static void missing_rank(Plan *plan) {
 
 static bool did_work(const Source *source) {
     VEC_EACH (part, source->parts)
-        if ((((*part)->gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
-             ((*part)->carried && ((*part)->tally.records[TABLE_DISPATCHES] || (*part)->tally.operators))) &&
+        if ((((*part)->plan.gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
+             ((*part)->facts.carried &&
+              ((*part)->totals.tally.records[TABLE_DISPATCHES] || (*part)->totals.tally.operators))) &&
             !str_contains((*part)->file, ".async_llm."))
             return true;
     return false;
@@ -66,7 +67,7 @@ static void multiple_runs(Plan *plan) {
         if (source->who.rank < 0 || !did_work(source))
             continue;
         uint64_t key[] = {(uint64_t)source->who.rank,
-                          str_hash(source->parts.at[0]->pass_label, str_hash(parallel_group(source->path), 0))};
+                          str_hash(source->parts.at[0]->plan.pass_label, str_hash(parallel_group(source->path), 0))};
         uint32_t number = names_add(&claims, BYTES_OF(key));
         if (number >= claimants.len)
             vec_push(&claimants, source);
@@ -96,7 +97,8 @@ static void different_counters(Plan *plan) {
         bool dispatches = false;
         VEC_EACH (part, source->parts) {
             hash += part_counter_hash(*part);
-            dispatches |= ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->job.at;
+            dispatches |=
+                ((*part)->plan.gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->plan.job.at;
         }
         if (dispatches && !first) {
             first = source;

@@ -9,11 +9,11 @@
 
 /* The GPU's index among all of the host's, or -1 where the part cannot tell. */
 static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_id) {
-    if (!part->gpus)
-        return part->tally.gpus & gpu_bit(gpu_id) ? gpu_id : -1;
+    if (!part->plan.gpus)
+        return part->totals.tally.gpus & gpu_bit(gpu_id) ? gpu_id : -1;
     /* An agent file may list only what ROCr's mask leaves. */
     int64_t listed = 0, position = -1;
-    VEC_EACH (agent, *part->gpus) {
+    VEC_EACH (agent, *part->plan.gpus) {
         position = agent->is_gpu && agent->gpu_id == gpu_id ? listed : position;
         listed += agent->is_gpu;
     }
@@ -38,7 +38,7 @@ void check_bad_device_mask(Plan *plan) {
         if (*visible.problem)
             findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source, "%s", visible.problem);
         VEC_EACH (part, source->parts)
-            for (int64_t gpu = 0; visible.masked && !*visible.problem && !(*part)->pass && gpu < MOST_TALLIED_GPUS;
+            for (int64_t gpu = 0; visible.masked && !*visible.problem && !(*part)->plan.pass && gpu < MOST_TALLIED_GPUS;
                  gpu++)
                 if (part_used_gpu(*part, gpu) && is_outside(*part, &visible, gpu))
                     findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source,
@@ -79,8 +79,10 @@ static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
 
 /* Without an address, a mask of one GPU says more than an agent number, which may count within it. */
 static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
-    PhysicalGpu gpu = part->carried ? carried_gpu(part->carried, gpu_id) : physical_gpu(part, visible, gpu_id);
-    return !*gpu.address && visible->count == 1 && (!(part->tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
+    PhysicalGpu gpu =
+        part->facts.carried ? carried_gpu(part->facts.carried, gpu_id) : physical_gpu(part, visible, gpu_id);
+    return !*gpu.address && visible->count == 1 &&
+                   (!(part->totals.tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
                ? visible->gpus[0]
                : gpu;
 }
@@ -100,13 +102,13 @@ static void add_uses(const Source *source, Uses *uses) {
     source_visible(source, &visible);
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
-        bool tells = source_carried(source) ? part->carried != NULL : part->gives != 0;
-        for (int64_t id = 0; tells && part->tally.timed && !part->pass && id < MOST_TALLIED_GPUS; id++) {
+        bool tells = source_carried(source) ? part->facts.carried != NULL : part->plan.gives != 0;
+        for (int64_t id = 0; tells && part->totals.tally.timed && !part->plan.pass && id < MOST_TALLIED_GPUS; id++) {
             if (!part_used_gpu(part, id))
                 continue;
-            Use use = {0, part->tally.first, part->tally.last, source, identify(part, &visible, id)};
+            Use use = {0, part->totals.tally.first, part->totals.tally.last, source, identify(part, &visible, id)};
             /* A masked process's agent numbers mean nothing outside it. */
-            bool is_relative = !part->gpus && !part->tally.gpus && visible.count > 1;
+            bool is_relative = !part->plan.gpus && !part->totals.tally.gpus && visible.count > 1;
             name.len = 0;
             name_gpu(&use.gpu, &name);
             use.key = str_hash(buf_str(&name), str_hash(source->who.host, 0));

@@ -8,7 +8,7 @@
 #define FARTHEST_NOTED_LINE ((uint64_t)16 << 20)
 
 static const Source *source_of(const Input *input) {
-    return input->parts.len ? input->parts.at[0]->source : NULL;
+    return input->parts.len ? input->parts.at[0]->plan.source : NULL;
 }
 
 static void add_incident(Plan *plan, FindingCode code, const Input *input, const Incident *incident) {
@@ -31,27 +31,27 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
 
 /* Many builds of PyTorch write that after the events. */
 static bool lost_its_base(const Input *input) {
-    return input->dropped.count && !input->trace.has_base &&
-           names_find(&input->trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
-           !time_is_wall_clock(input->parts.at[0]->tally.last);
+    return input->totals.dropped.count && !input->facts.trace.has_base &&
+           names_find(&input->facts.trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
+           !time_is_wall_clock(input->parts.at[0]->totals.tally.last);
 }
 
 void check_damaged_files(Plan *plan) {
     VEC_EACH (part, plan->parts)
-        if ((*part)->spread_repaired_in.len)
-            findings_add(&plan->findings, FINDING_REPAIRED_INPUT, (*part)->source,
+        if ((*part)->totals.spread_repaired_in.len)
+            findings_add(&plan->findings, FINDING_REPAIRED_INPUT, (*part)->plan.source,
                          "%s has a StdDev that overflowed, since its total is over 4.29 s",
-                         (*part)->spread_repaired_in.at);
+                         (*part)->totals.spread_repaired_in.at);
     VEC_EACH (input, *plan->inputs) {
-        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped_above);
-        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->dropped);
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->facts.dropped_above);
+        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->totals.dropped);
         if (lost_its_base(*input))
             findings_add(&plan->findings, FINDING_DROPPED_DATA, source_of(*input),
                          "%s lost its base time and any rank with its end, so its times are not absolute; give its "
                          "rank and offset_ns in --sources",
                          (*input)->name.at);
-        add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->repaired);
-        const TraceFacts *trace = &(*input)->trace;
+        add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->totals.repaired);
+        const TraceFacts *trace = &(*input)->facts.trace;
         if (trace->unread_packets)
             findings_add(&plan->findings, FINDING_UNREAD_PACKETS, source_of(*input),
                          "%s: %" PRIu64 " %s at byte %" PRIu64, (*input)->name.at, trace->unread_packets,
@@ -62,35 +62,36 @@ void check_damaged_files(Plan *plan) {
 void check_empty_source(Plan *plan) {
     VEC_EACH (each, *plan->inputs) {
         const Input *input = *each;
-        bool no_records = input->reader && input->fully_read && !input->parts.at[0]->tables && !input->dropped.count &&
-                          !input->trace.from_rocprof;
-        if (input->empty || no_records)
+        bool no_records = input->facts.reader && input->totals.fully_read && !input->parts.at[0]->facts.tables &&
+                          !input->totals.dropped.count && !input->facts.trace.from_rocprof;
+        if (input->facts.empty || no_records)
             findings_add(&plan->findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
-                         input->empty ? "is empty" : "holds no records");
+                         input->facts.empty ? "is empty" : "holds no records");
     }
 }
 
 void check_duplicate_source(Plan *plan) {
     VEC_EACH (part, plan->parts) {
-        const Part *original = (*part)->duplicates;
+        const Part *original = (*part)->plan.duplicates;
         if (original)
-            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->source,
+            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
                          "%s repeats %s, and is counted once", (*part)->input->name.at, original->input->name.at);
     }
 }
 
 static int compare_processes(const void *a, const void *b) {
     const Part *x = *(Part *const *)a, *y = *(Part *const *)b;
-    int order = x->who.pid != y->who.pid ? ORDER(x->who.pid, y->who.pid) : ORDER(x->who.rank, y->who.rank);
-    order = order ? order : str_compare_natural(x->who.host, y->who.host);
-    return order ? order : ORDER(x->number, y->number);
+    int order = x->plan.who.pid != y->plan.who.pid ? ORDER(x->plan.who.pid, y->plan.who.pid)
+                                                   : ORDER(x->plan.who.rank, y->plan.who.rank);
+    order = order ? order : str_compare_natural(x->plan.who.host, y->plan.who.host);
+    return order ? order : ORDER(x->plan.number, y->plan.number);
 }
 
 static bool overlap(const Part *a, const Part *b) {
-    bool same_kind = (a->gives & b->gives) || ((a->gives | b->gives) & TABLE_BIT(TABLE_EVENTS));
+    bool same_kind = (a->plan.gives & b->plan.gives) || ((a->plan.gives | b->plan.gives) & TABLE_BIT(TABLE_EVENTS));
     return same_kind && !parts_have_other_steps(a, b) && a->input != b->input &&
-           (a->input->rocmerge_wrote || b->input->rocmerge_wrote) && a->tally.first <= b->tally.last &&
-           b->tally.first <= a->tally.last;
+           (a->input->facts.rocmerge_wrote || b->input->facts.rocmerge_wrote) &&
+           a->totals.tally.first <= b->totals.tally.last && b->totals.tally.first <= a->totals.tally.last;
 }
 
 /* A merged file beside another form or a filtered copy of its records. Neither can be dropped without loss. */
@@ -98,8 +99,9 @@ void check_overlapping_merges(Plan *plan) {
     Parts parts = {0};
     bool any_merged = false;
     VEC_EACH (part, plan->parts) {
-        any_merged |= (*part)->input->rocmerge_wrote;
-        if ((*part)->gives && (*part)->tally.timed && !(*part)->also_in_timeline && (*part)->who.pid >= 0)
+        any_merged |= (*part)->input->facts.rocmerge_wrote;
+        if ((*part)->plan.gives && (*part)->totals.tally.timed && !(*part)->plan.also_in_timeline &&
+            (*part)->plan.who.pid >= 0)
             vec_push(&parts, *part);
     }
     parts.len *= any_merged;
@@ -107,11 +109,11 @@ void check_overlapping_merges(Plan *plan) {
     for (size_t i = 1; i < parts.len; i++) {
         for (size_t j = i; j-- > 0;) {
             const Part *part = parts.at[i], *other = parts.at[j];
-            if (part->who.pid != other->who.pid || part->who.rank != other->who.rank ||
-                !str_eq(part->who.host, other->who.host))
+            if (part->plan.who.pid != other->plan.who.pid || part->plan.who.rank != other->plan.who.rank ||
+                !str_eq(part->plan.who.host, other->plan.who.host))
                 break;
             if (overlap(part, other))
-                findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, part->source,
+                findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, part->plan.source,
                              "%s and %s cover one process at one time but are no exact copies, so any records that "
                              "they share are there twice",
                              other->input->name.at, part->input->name.at);

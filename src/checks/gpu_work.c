@@ -24,17 +24,17 @@ static Work work_of(const Source *source) {
     bool has_other_table = false;
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
-        if (source_carried(source) && !part->carried)
+        if (source_carried(source) && !part->facts.carried)
             continue;
-        Tally tally = part->tally;
+        Tally tally = part->totals.tally;
         uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
-        work.known &= part->input->fully_read || part->input->empty;
+        work.known &= part->input->totals.fully_read || part->input->facts.empty;
         /* A merged table of another kind says nothing of its source's kernels. */
         has_other_table |= part->layout && layout_is_merged(part->layout) && part->layout->table != TABLE_EVENTS;
         work.kernels += kernels;
         work.front_end |= str_contains(path_base(part->file), ".async_llm.");
-        work.registers_library |= part->environment.registers_library;
-        if (part->pass)
+        work.registers_library |= part->facts.environment.registers_library;
+        if (part->plan.pass)
             continue;
         /* Some versions record the driver's call under each of the runtime's. */
         uint64_t launches = MAX(tally.launches, tally.driver_launches);
@@ -140,16 +140,17 @@ void check_zero_counters(Plan *plan, bool joined) {
         unsigned measured = 0, nonzero = 0;
         VEC_EACH (each, (*source)->parts) {
             const Part *part = *each;
-            unsigned zero = part->input->fully_read ? part->tally.measured & ~part->tally.nonzero : 0;
+            unsigned zero =
+                part->input->totals.fully_read ? part->totals.tally.measured & ~part->totals.tally.nonzero : 0;
             for (unsigned i = 0; i < VITAL_COUNTERS; i++)
                 if (zero >> i & 1)
                     findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s",
                                  vital_counter(i), part->file.at);
             /* A merged table has columns for other sources' counters too. */
-            if (!part->input->rocmerge_wrote)
-                counters += names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
-            measured |= part->tally.measured;
-            nonzero |= part->input->fully_read ? part->tally.nonzero : ANY_COUNTER;
+            if (!part->input->facts.rocmerge_wrote)
+                counters += names_count(&part->facts.counters) + (part->layout ? part->layout->counters : 0);
+            measured |= part->totals.tally.measured;
+            nonzero |= part->input->totals.fully_read ? part->totals.tally.nonzero : ANY_COUNTER;
         }
         if (joined && counters >= MANY_COUNTERS && measured && !nonzero)
             findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "all %zu counters of %s are 0", counters,

@@ -11,14 +11,14 @@
 static void add_source(Waits *waits, const Source *source, Error *error) {
     bool in_table = false;
     VEC_EACH (part, source->parts)
-        in_table |= (*part)->layout && (*part)->gives && !(*part)->pass && (*part)->collectives.len;
+        in_table |= (*part)->layout && (*part)->plan.gives && !(*part)->plan.pass && (*part)->totals.collectives.len;
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
-        if (!part->gives || part->pass || (in_table && !part->layout))
+        if (!part->plan.gives || part->plan.pass || (in_table && !part->layout))
             continue;
-        VEC_EACH (collective, part->collectives)
+        VEC_EACH (collective, part->totals.collectives)
             waits_add(waits, source, *collective, true, error);
-        if (part->has_more_collectives)
+        if (part->totals.has_more_collectives)
             break;
     }
 }

@@ -14,16 +14,16 @@ static int compare_stays(const void *a, const void *b) {
     const Stay *x = a, *y = b;
     return x->clock != y->clock   ? ORDER(x->clock, y->clock)
            : x->first != y->first ? ORDER(x->first, y->first)
-                                  : ORDER(x->part->number, y->part->number);
+                                  : ORDER(x->part->plan.number, y->part->plan.number);
 }
 
 /* 0 where times cannot be compared with any other process's. */
 static uint64_t clock_of(const Part *part) {
-    if (time_is_wall_clock(part->tally.first))
+    if (time_is_wall_clock(part->totals.tally.first))
         return 1;
-    return part->who.host.len                  ? str_hash(part->who.host, 0)
-           : part->in_workload && part->job.at ? str_hash(part->job, 1)
-                                               : 0;
+    return part->plan.who.host.len                       ? str_hash(part->plan.who.host, 0)
+           : part->plan.in_workload && part->plan.job.at ? str_hash(part->plan.job, 1)
+                                                         : 0;
 }
 
 void check_stale_file(Plan *plan) {
@@ -32,14 +32,15 @@ void check_stale_file(Plan *plan) {
         size_t own = stays.len;
         VEC_EACH (each, (*source)->parts) {
             const Part *part = *each;
-            if (!part->tally.timed || part->tally.rounded_times || part->tally.first <= 0 || !clock_of(part))
+            if (!part->totals.tally.timed || part->totals.tally.rounded_times || part->totals.tally.first <= 0 ||
+                !clock_of(part))
                 continue;
             Stay *last = stays.len > own ? &stays.at[stays.len - 1] : NULL;
-            if (last && last->part->pass == part->pass && last->clock == clock_of(part))
-                *last = (Stay){last->clock, MIN(last->first, part->tally.first), MAX(last->last, part->tally.last),
-                               last->part};
+            if (last && last->part->plan.pass == part->plan.pass && last->clock == clock_of(part))
+                *last = (Stay){last->clock, MIN(last->first, part->totals.tally.first),
+                               MAX(last->last, part->totals.tally.last), last->part};
             else
-                vec_push(&stays, (Stay){clock_of(part), part->tally.first, part->tally.last, part});
+                vec_push(&stays, (Stay){clock_of(part), part->totals.tally.first, part->totals.tally.last, part});
         }
     }
     vec_sort(&stays, compare_stays);
@@ -50,7 +51,7 @@ void check_stale_file(Plan *plan) {
             latest = 0;
         }
         for (; unreported < i && stays.at[i].first - latest > HOUR_NS; unreported++)
-            findings_add(&plan->findings, FINDING_STALE_FILE, stays.at[unreported].part->source,
+            findings_add(&plan->findings, FINDING_STALE_FILE, stays.at[unreported].part->plan.source,
                          "%s ends %" PRId64 " h before %s begins", stays.at[unreported].part->file.at,
                          (stays.at[i].first - stays.at[unreported].last) / HOUR_NS, stays.at[i].part->file.at);
         latest = MAX(latest, stays.at[i].last);
@@ -61,20 +62,22 @@ void check_stale_file(Plan *plan) {
 void check_bad_timestamps(Plan *plan) {
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        const uint64_t counts[] = {part->tally.rounded_times, part->tally.zero_times, part->tally.reversed_times};
+        const uint64_t counts[] = {part->totals.tally.rounded_times, part->totals.tally.zero_times,
+                                   part->totals.tally.reversed_times};
         static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
                                              "with the end before the start"};
         for (size_t i = 0; i < COUNT_OF(counts); i++)
-            if (counts[i] && part->gives)
-                findings_add(&plan->findings, FINDING_BAD_TIMESTAMPS, part->source, "%s has %" PRIu64 " record%s %s",
-                             part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
+            if (counts[i] && part->plan.gives)
+                findings_add(&plan->findings, FINDING_BAD_TIMESTAMPS, part->plan.source,
+                             "%s has %" PRIu64 " record%s %s", part->file.at, counts[i], counts[i] == 1 ? "" : "s",
+                             faults[i]);
     }
 }
 
 /* An aligned source is on the clock of the one that stayed in place. */
 static bool keeps_own_clock(const Plan *plan, const Source *source) {
     bool aligned =
-        source->aligned || json_integer_value(json_object_get(source->parts.at[0]->merged_entry, "offset_ns"));
+        source->aligned || json_integer_value(json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns"));
     return source->selected && (!aligned || source == plan->clock_reference);
 }
 
@@ -85,18 +88,19 @@ void check_clock_domains(Plan *plan) {
     VEC_EACH (source, plan->sources) {
         VEC_EACH (each, (*source)->parts) {
             const Part *part = *each;
-            if (!keeps_own_clock(plan, *source) || !(part->gives & plan->reads) || !part->tally.timed || part->pass)
+            if (!keeps_own_clock(plan, *source) || !(part->plan.gives & plan->reads) || !part->totals.tally.timed ||
+                part->plan.pass)
                 continue;
-            bool wall = time_is_wall_clock(part->tally.last);
+            bool wall = time_is_wall_clock(part->totals.tally.last);
             first = first ? first : part;
-            first_with_host = first_with_host || wall || !part->who.host.len ? first_with_host : part;
-            if (wall != time_is_wall_clock(first->tally.last))
+            first_with_host = first_with_host || wall || !part->plan.who.host.len ? first_with_host : part;
+            if (wall != time_is_wall_clock(first->totals.tally.last))
                 findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
                              part->file.at, wall ? "1970" : "boot", first->file.at);
-            else if (!wall && part->who.host.len && !str_eq(part->who.host, first_with_host->who.host))
+            else if (!wall && part->plan.who.host.len && !str_eq(part->plan.who.host, first_with_host->plan.who.host))
                 findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
-                             "%.*s and %.*s each count time from their own boot", STR_ARG(first_with_host->who.host),
-                             STR_ARG(part->who.host));
+                             "%.*s and %.*s each count time from their own boot",
+                             STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host));
         }
     }
 }

@@ -36,8 +36,8 @@ static bool add_records(Artifacts *artifacts, Run *run, Str name, Goal goal, Tab
 static TableSet tables_with_records(const Run *run) {
     TableSet tables = 0;
     VEC_EACH (part, run->plan.parts)
-        tables |=
-            (*part)->tables | (*part)->tally.event_tables | (part_counter_hash(*part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
+        tables |= (*part)->facts.tables | (*part)->totals.tally.event_tables |
+                  (part_counter_hash(*part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
     /* The profiler's stats are of all records. */
     return tables & ~TABLE_BIT(TABLE_EVENTS) & ~(run->settings.criteria.first_option ? TABLE_BIT(TABLE_STATS) : 0);
 }
@@ -76,7 +76,7 @@ bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *su
         Tally tally = source_tally(*source);
         const Part *carried = source_carried(*source);
         if ((*source)->selected)
-            facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->carried, "records"))
+            facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->facts.carried, "records"))
                                       : tally_records(&tally);
     }
     report_write(&run->plan, facts, &text);

@@ -85,7 +85,9 @@ bool inputs_are_saved_summaries(const Run *run) {
     bool any = false;
     VEC_EACH (each, run->inputs) {
         const Input *input = *each;
-        Table table = !input->reader ? TABLE_AGENTS : input->layout ? input->layout->table : TABLE_EVENTS;
+        Table table = !input->facts.reader  ? TABLE_AGENTS
+                      : input->facts.layout ? input->facts.layout->table
+                                            : TABLE_EVENTS;
         if (table != TABLE_STATS && table != TABLE_AGENTS)
             return false;
         any |= table == TABLE_STATS;
@@ -99,7 +101,7 @@ bool saved_summary_read(Run *run, Costs *costs) {
         return false;
     /* Only one that is by source can give some of its sources. */
     VEC_EACH (source, run->plan.sources)
-        (*source)->selected |= !(*source)->parts.at[0]->input->rocmerge_wrote;
+        (*source)->selected |= !(*source)->parts.at[0]->input->facts.rocmerge_wrote;
     if (!deliver(run, &(Delivery){.new_consumer = new_consumer, .context = &saved}, NULL, &(OutputFacts){0}))
         return false;
     if (saved.has_percent && saved.percent < LEAST_WHOLE_PERCENT)

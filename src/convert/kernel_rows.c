@@ -28,9 +28,10 @@ static int64_t volume(Str list) {
  * for two of HIP's functions. Without the launch, only a grid that is no multiple of its block tells. */
 static int64_t work_items(const Event *event, int64_t grid, int64_t block, bool on_rocm) {
     int64_t id = 0, items = 0;
-    bool launched = event->correlation.len && id_local(event->correlation, event->part->input->rocmerge_wrote, &id) &&
-                    intset_has(&event->part->api_calls, id);
-    if (launched && intset_has(&event->part->item_launches, id))
+    bool launched = event->correlation.len &&
+                    id_local(event->correlation, event->part->input->facts.rocmerge_wrote, &id) &&
+                    intset_has(&event->part->totals.launches.calls, id);
+    if (launched && intset_has(&event->part->totals.launches.item_launches, id))
         return grid;
     return (launched || !on_rocm || block == 1 || grid % block) && !__builtin_mul_overflow(grid, block, &items) ? items
                                                                                                                 : 0;
@@ -63,7 +64,7 @@ static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCel
     json_scan_valid(scan, event->args, arena);
     bool is_table = !event->category.len || str_contains(event->args, "\"Source_Dispatch_ID\":") ||
                     str_contains(event->args, "\"Agent_Id\":");
-    int64_t grid = 0, block = 0, time = 0, offset = shifted ? event->part->source->offset_ns : 0;
+    int64_t grid = 0, block = 0, time = 0, offset = shifted ? event->part->plan.source->offset_ns : 0;
     take(context, STR("Kernel_Name"), json_unescape(event->name, arena));
     if (event->gpu >= 0)
         take_int(take, context, "GPU_ID", event->gpu, arena);
@@ -105,12 +106,12 @@ static void learn_column(void *columns, Str column, Str value) {
 }
 
 void kernel_learn_columns(Part *part, const Event *event, Batch *batch) {
-    names_add(&part->kernel_columns, STR("Kernel_Name"));
-    kernel_cells(event, false, batch, learn_column, &part->kernel_columns);
+    names_add(&part->counting.kernel_columns, STR("Kernel_Name"));
+    kernel_cells(event, false, batch, learn_column, &part->counting.kernel_columns);
 }
 
 const Layout *kernel_layout(Layouts *layouts, const Part *part) {
-    const Names *columns = &part->kernel_columns;
+    const Names *columns = &part->totals.kernel_columns;
     return dialect_layout_of_args(layouts, &(Strs){columns->list.at, columns->list.len, 0});
 }
 
@@ -132,8 +133,9 @@ void events_to_dispatches(Batch *batch) {
     VEC_EACH (event, batch->events) {
         if (event->kind != RECORD_KERNEL || event->dropped)
             continue;
-        const Layout *layout = event->part->row_layout;
-        Gathered gathered = {&event->part->kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)), 0};
+        const Layout *layout = event->part->plan.row_layout;
+        Gathered gathered = {&event->part->totals.kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)),
+                             0};
         kernel_cells(event, true, batch, gather_cell, &gathered);
         Row row = event_bare_row(event);
         RowBuilder builder = row_build(&row, layout, &batch->arena, gathered.length);

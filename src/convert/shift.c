@@ -30,11 +30,11 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
 
 bool shift_batch(Batch *batch) {
     VEC_EACH (row, batch->rows) {
-        int64_t offset = row->part->source->offset_ns;
+        int64_t offset = row->part->plan.source->offset_ns;
         if (offset && !shift_row(row, offset, &batch->arena))
             return fail(&batch->error, "%s: offset_ns moves its times out of range", row->part->file.at);
     }
-    int64_t offset = batch->events.len ? batch->events.at[0].part->source->offset_ns : 0;
+    int64_t offset = batch->events.len ? batch->events.at[0].part->plan.source->offset_ns : 0;
     for (size_t i = 0; offset && i < batch->events.len; i++) {
         Event *event = &batch->events.at[i];
         int64_t end = event_end(event);

@@ -78,7 +78,7 @@ static void add_place(Buf *out, const Row *row, Arena *arena) {
     Str tid = row_cell(row, ROLE_TID), stream = row_cell(row, ROLE_STREAM), category = row_category(row);
     bool on_gpu = is_gpu_work(row) || (row->table == TABLE_EVENTS && category_kind(category) >= RECORD_GPU_SPAN);
     buf_add_text(out, "\"pid\":");
-    buf_add_int(out, on_gpu ? row_gpu(row) : row->part->source->who.pid);
+    buf_add_int(out, on_gpu ? row_gpu(row) : row->part->plan.source->who.pid);
     buf_add_text(out, ",\"tid\":");
     if (on_gpu && stream.len)
         add_cell(out, stream, arena);
@@ -114,10 +114,11 @@ static bool push(Batch *batch, const Row *row) {
 /* Whether the row's process recorded the other end of its arrow. */
 static bool has_arrow(const Row *row, bool from_launch) {
     int64_t id = 0;
-    if (!id_local(row_cell(row, ROLE_CORRELATION), row->part->input->rocmerge_wrote, &id) || !id)
+    if (!id_local(row_cell(row, ROLE_CORRELATION), row->part->input->facts.rocmerge_wrote, &id) || !id)
         return false;
-    VEC_EACH (part, row->part->source->parts)
-        if ((*part)->pass == row->part->pass && intset_has(from_launch ? &(*part)->gpu_work : &(*part)->api_calls, id))
+    VEC_EACH (part, row->part->plan.source->parts)
+        if ((*part)->plan.pass == row->part->plan.pass &&
+            intset_has(from_launch ? &(*part)->totals.launches.gpu_work : &(*part)->totals.launches.calls, id))
             return true;
     return false;
 }

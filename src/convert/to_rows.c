@@ -107,7 +107,7 @@ static bool recast_row(Batch *batch, Row *row, const Layout *layout) {
 
 /* A merged timeline's tid is a lane, which need not be a thread that ran. */
 static Str recorded_tid(const Event *event) {
-    if (!event->part->merged_entry)
+    if (!event->part->facts.merged_entry)
         return event->tid;
     const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"TID\":", 6) : NULL;
     if (key)
@@ -169,7 +169,7 @@ void events_to_calls(Batch *batch, Table table) {
             tid = json_unescape(recorded_tid(event), arena);
         Row row = event_bare_row(event);
         RowBuilder builder =
-            row_build(&row, event->part->row_layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
+            row_build(&row, event->part->plan.row_layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
         row_add_value(&builder, domain);
         row_add_value(&builder, name);
         if (table == TABLE_COPIES)

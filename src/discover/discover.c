@@ -108,13 +108,11 @@ static bool any_matches(const RmStrings *globs, const Input *input) {
 
 static Input *add_input(Walk *walk, Place place, bool named, Str name) {
     Run *run = walk->run;
-    Input *input = arena_new(&run->arena, 1, sizeof *input);
     Str absolute = absolute_of(walk, place);
-    *input = (Input){.location.path = place.path.at,
-                     .absolute = absolute,
-                     .name = name.len ? name : str_from(absolute, walk->root.len),
-                     .argument = place.argument,
-                     .named = named};
+    Input *input =
+        input_new(&run->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
+    input->argument = place.argument;
+    input->named = named;
     /* The shares have chosen among their own files. */
     bool chooses = !run->options->carry.len;
     if (chooses && any_matches(&run->options->exclude, input))
@@ -140,7 +138,7 @@ static bool add_pipe(Walk *walk, Place place) {
 
 /* For a place that cannot be looked into, and so could hold profiles. */
 static bool must_be_excluded(Walk *walk, Place place, int failure, const char *action) {
-    return add_input(walk, place, false, STR(""))->skipped ||
+    return add_input(walk, place, false, STR(""))->facts.skipped ||
            (errno = failure, fail_errno(&walk->run->error, place.path.at, action));
 }
 

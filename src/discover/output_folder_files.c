@@ -67,7 +67,7 @@ static void mark_beside(Run *run, const Input *report) {
     for (size_t i = 0; names_count(&listed) && i < run->inputs.len; i++) {
         Input *input = run->inputs.at[i];
         Str base = path_base(input->name);
-        if (input->skipped || !str_eq(path_folder(input->name), path_folder(report->name)) ||
+        if (input->facts.skipped || !str_eq(path_folder(input->name), path_folder(report->name)) ||
             names_find(&listed, base) == NOT_FOUND)
             continue;
         input->is_artifact = true;

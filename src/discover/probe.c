@@ -30,16 +30,16 @@ static bool sample_suffices(const Batch *batch) {
 
 static void sample(Input *input, Head *head, Batch *batch) {
     batch->input = input;
-    batch->offset = input->data_offset;
+    batch->offset = input->facts.data_offset;
     batch->excerpt = false;
     batch->salvage = head->salvage;
     batch->portable = head->portable;
     for (bool more = true; more;) {
         batch->follows = head->stream.ended && !head->error.kind ? FOLLOWS_NOTHING : FOLLOWS_MORE;
         batch->in.len = 0;
-        buf_add_str(&batch->in, str_from(buf_str(&head->text), (size_t)input->data_offset));
+        buf_add_str(&batch->in, str_from(buf_str(&head->text), (size_t)input->facts.data_offset));
         batch_clear(batch);
-        input->reader->decode(batch);
+        input->facts.reader->decode(batch);
         more = !head->stream.ended && !batch->fault.count && batch->in.len < MOST_SAMPLE && !sample_suffices(batch);
         if (more)
             head_grow(head);
@@ -49,8 +49,9 @@ static void sample(Input *input, Head *head, Batch *batch) {
         !batch->dropped.count && !batch->repaired.count)
         facts_end(input);
     /* The plan needs all of an agent file, and cannot guess where several processes' records lie. */
-    input->needs_full_scan |= input->parts.len != 1 || input->rocmerge_wrote || input->parts.at[0]->agents.len ||
-                              !input->parts.at[0]->tables || (!input->layout && input->parts.at[0]->recorded.pid < 0);
+    input->learning.head_is_unclear |= input->parts.len != 1 || input->facts.rocmerge_wrote ||
+                                       input->parts.at[0]->facts.agents.len || !input->parts.at[0]->facts.tables ||
+                                       (!input->facts.layout && input->parts.at[0]->facts.recorded.pid < 0);
 }
 
 static void probe_one(void *context, size_t index, unsigned worker) {
@@ -58,16 +59,16 @@ static void probe_one(void *context, size_t index, unsigned worker) {
     Run *run = probing->run;
     Input *input = run->inputs.at[index];
     Batch *batch = &run->batches[worker];
-    if (input->skipped && !input->is_target)
+    if (input->facts.skipped && !input->is_target)
         return;
-    const char *excluded = input->skipped;
+    const char *excluded = input->facts.skipped;
     Head head = {.layouts = &run->layouts,
                  .salvage = run->options->salvage,
                  .portable = run->options->portable,
                  .cancelled = run->options->cancel};
     stream_init(&head.stream, input->location);
     bool ok = run_may_go_on(run, &batch->error) && reader_probe(input, &head, &batch->error);
-    if (ok && input->reader && !excluded && !input->container)
+    if (ok && input->facts.reader && !excluded && !input->facts.container)
         sample(input, &head, batch);
     stream_close(&head.stream);
     buf_free(&head.text);
@@ -83,12 +84,12 @@ static void probe_one(void *context, size_t index, unsigned worker) {
 
 /* A merged file that is named both as input and as output may be replaced only if nothing is lost with it. */
 static bool check_replaced_merge(Run *run, Input *target) {
-    target->needs_full_scan = true;
+    target->learning.head_is_unclear = true;
     if (!full_scan_run(run))
         return false;
     Names others = {0};
     VEC_EACH (input, run->inputs)
-        if ((*input)->reader && *input != target)
+        if ((*input)->facts.reader && *input != target)
             names_add(&others, (*input)->name);
     bool covered = true;
     VEC_EACH (part, target->parts)
@@ -99,18 +100,18 @@ static bool check_replaced_merge(Run *run, Input *target) {
 }
 
 static bool is_own_output(const Input *input) {
-    return input->rocmerge_wrote || input->is_summary;
+    return input->facts.rocmerge_wrote || input->facts.is_summary;
 }
 
 /* Takes the files that the run will replace out of the inputs, unless one is a profiler's. */
 static bool remove_targets(Run *run) {
     VEC_EACH (each, run->inputs) {
         Input *input = *each;
-        if (input->is_target && !is_own_output(input) && input->dialect)
+        if (input->is_target && !is_own_output(input) && input->facts.dialect)
             return fail(&run->error,
                         "%s: the output would replace this file, which a profiler wrote; write to another name",
                         input->location.path);
-        if (input->is_target && input->named && input->reader && !check_replaced_merge(run, input))
+        if (input->is_target && input->named && input->facts.reader && !check_replaced_merge(run, input))
             return false;
     }
     size_t kept = 0;
@@ -127,15 +128,15 @@ static bool remove_targets(Run *run) {
 static void skip_own_outputs(Run *run) {
     bool has_raw = false;
     VEC_EACH (input, run->inputs)
-        has_raw |= (*input)->reader && !is_own_output(*input) && !(*input)->named;
+        has_raw |= (*input)->facts.reader && !is_own_output(*input) && !(*input)->named;
     VEC_EACH (each, run->inputs) {
         Input *input = *each;
         /* A summary of kernels can also be read as stats. */
-        bool is_wanted = input->named && input->reader && input->layout &&
-                         (run->is_baseline || layout_find(input->layout, "TotalDurationNs") != NO_COLUMN);
-        if (input->reader && input->is_summary && !is_wanted)
+        bool is_wanted = input->named && input->facts.reader && input->facts.layout &&
+                         (run->is_baseline || layout_find(input->facts.layout, "TotalDurationNs") != NO_COLUMN);
+        if (input->facts.reader && input->facts.is_summary && !is_wanted)
             input_skip(input, "a summary that rocmerge wrote; --baseline reads it", false);
-        else if (has_raw && input->reader && input->rocmerge_wrote && !input->named)
+        else if (has_raw && input->facts.reader && input->facts.rocmerge_wrote && !input->named)
             input_skip(input, "written by rocmerge; name it directly to merge it", false);
     }
 }
@@ -147,11 +148,12 @@ static void skip_sglang_merges(Run *run) {
         VEC_EACH (each, run->inputs) {
             Input *input = *each;
             Str base = path_base(input->name);
-            if (input->reader != &chrome_reader || str_starts(base, "merged-") != merges)
+            if (input->facts.reader != &chrome_reader || str_starts(base, "merged-") != merges)
                 continue;
             if (!merges && str_contains(base, "-TP-"))
                 names_add(&folders, path_folder(input->name));
-            else if (merges && !input->rocmerge_wrote && names_find(&folders, path_folder(input->name)) != NOT_FOUND)
+            else if (merges && !input->facts.rocmerge_wrote &&
+                     names_find(&folders, path_folder(input->name)) != NOT_FOUND)
                 input_skip(input, "SGLang's own merge of the traces beside it", false);
         }
     }

@@ -9,9 +9,9 @@ bool reader_probe(Input *input, Head *head, Error *error) {
     FileName name = file_name_parse(input->name);
     bool expected = name.is_data || input->named;
     head_grow(head);
-    input->seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
+    input->learning.seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
     for (size_t i = 0; i < COUNT_OF(readers) && head->error.kind != ERROR_FAILED; i++) {
-        input->reader = readers[i];
+        input->learning.reader = readers[i];
         Verdict verdict = readers[i]->probe(input, head, error);
         /* What a probe makes of a head that could not be read is not to be trusted. */
         if (verdict != PROBE_OTHER && head->error.kind == ERROR_FAILED) {
@@ -31,7 +31,7 @@ bool reader_probe(Input *input, Head *head, Error *error) {
     else if (head->error.kind == ERROR_DAMAGED && expected)
         return input_unreadable(input, head, head->error.text, error);
     else if (head->stream.ended && !str_trim(head_text(head)).len)
-        input_skip(input, "empty", false), input->empty = expected;
+        input_skip(input, "empty", false), input->learning.empty = expected;
     else if (name.is_profile)
         return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
     return true;

@@ -1,6 +1,6 @@
 #include "model/container.h"
 
-Container *container_new(bool is_database, void (*free_process)(Part *process)) {
+Container *container_new(bool is_database, void (*free_process)(ContainerProcess *process)) {
     Container *container = mem_new(1, sizeof *container);
     *container = (Container){.is_database = is_database, .free_process = free_process, .users = 1};
     return container;
@@ -26,8 +26,8 @@ void container_note_unread(Container *container, uint64_t count, Str what) {
 }
 
 void member_identify(const ContainerMember *member, Part *part) {
-    part->recorded = member->process->recorded;
-    part->environment = member->process->environment;
+    part->learning.recorded = member->process->recorded;
+    part->learning.environment = member->process->environment;
 }
 
 uint64_t member_agent_uuid(const ContainerMember *member, int64_t node) {
@@ -39,7 +39,7 @@ uint64_t member_agent_uuid(const ContainerMember *member, int64_t node) {
 
 bool container_gives(const Container *container) {
     VEC_EACH (member, container->members)
-        if (member->input && member->input->parts.len && member->input->parts.at[0]->gives)
+        if (member->input && member->input->parts.len && member->input->parts.at[0]->plan.gives)
             return true;
     return false;
 }

@@ -7,29 +7,39 @@
 /* A source takes over a kilobyte, so a file that has this many is counted to its end before more are kept. */
 #define MANY_SOURCES 20000
 
+/* What a container's metadata says about one of its processes. A reader may keep more in a struct that starts so. */
+typedef struct {
+    uint32_t number; /* in the container, from 0 */
+    Identity recorded;
+    Environment environment;
+    Str guid;
+    Agents agents; /* only for their uuids */
+    Arena arena;
+} ContainerProcess;
+
 struct ContainerMember {
     Container *container;
     const Reader *reader;
     const Layout *layout;
     const char *dialect;
-    const Part *process; /* holds only what metadata says: `recorded`, `environment`, `guid`, and its agents' uuids */
-    unsigned kind;       /* the reader's own */
-    int64_t begin, end;  /* in a text, where its records lie; in a database, the ids of its first and last rows */
-    uint64_t size;       /* about how many bytes of the file reading it takes */
+    const ContainerProcess *process;
+    unsigned kind;      /* the reader's own */
+    int64_t begin, end; /* in a text, where its records lie; in a database, the ids of its first and last rows */
+    uint64_t size;      /* about how many bytes of the file reading it takes */
     Input *input;
 };
 
 struct Container {
     bool is_database;
     VEC(ContainerMember) members;
-    Parts processes;
-    void (*free_process)(Part *process); /* a reader's process starts with its Part */
-    Buf unread;                          /* lists the records that no member has */
+    VEC(ContainerProcess *) processes;
+    void (*free_process)(ContainerProcess *process);
+    Buf unread; /* lists the records that no member has */
     size_t users;
 };
 
 /* A container with one user. */
-Container *container_new(bool is_database, void (*free_process)(Part *process));
+Container *container_new(bool is_database, void (*free_process)(ContainerProcess *process));
 /* The last user frees it. `container` may be NULL. */
 void container_release(Container *container);
 void container_note_unread(Container *container, uint64_t count, Str what);
@@ -43,17 +53,18 @@ bool container_gives(const Container *container);
 
 /* Such a file has no lines, so what is said of a fault names its row. */
 static inline bool input_is_database(const Input *input) {
-    return input->container && input->container->is_database;
+    return input->facts.container && input->facts.container->is_database;
 }
 
 /* Tells the processes of one file apart: from 1 where it holds several, else 0. */
 static inline uint64_t input_process_number(const Input *input) {
-    return input->member && input->container->processes.len > 1 ? input->member->process->number + 1 : 0;
+    return input->facts.member && input->facts.container->processes.len > 1 ? input->facts.member->process->number + 1
+                                                                            : 0;
 }
 
 /* Whether an earlier Input stands for the same file. */
 static inline bool input_is_later_member(const Input *input) {
-    return input->member && input->member != input->container->members.at;
+    return input->facts.member && input->facts.member != input->facts.container->members.at;
 }
 
 /* A binary file has none, so messages about it give a byte or a row instead. */

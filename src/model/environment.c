@@ -1,6 +1,6 @@
 #include "model/environment.h"
 
-#include "model/input.h"
+#include "base/number.h"
 
 const char *const mask_variables[MASK_COUNT] = {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
 
@@ -16,12 +16,11 @@ static const char *const launchers[][2] = {
     {"RANK", "WORLD_SIZE"},
 };
 
-void environment_take(Part *part, Str name, Str value) {
-    Environment *environment = &part->environment;
+void environment_take(Environment *environment, Identity *who, Arena *arena, Str name, Str value) {
     int64_t number = 0;
     for (uint8_t worth = 1; worth <= COUNT_OF(launchers) && name.len && parse_digits(value, &number); worth++) {
         if (str_is(name, launchers[worth - 1][0]) && worth >= environment->rank_worth) {
-            part->recorded.rank = number;
+            who->rank = number;
             environment->rank_worth = worth;
         } else if (str_is(name, launchers[worth - 1][1]) && worth >= environment->world_size_worth) {
             environment->world_size = number;
@@ -30,6 +29,6 @@ void environment_take(Part *part, Str name, Str value) {
     }
     for (MaskKind kind = 0; kind < MASK_COUNT; kind++)
         if (str_is(name, mask_variables[kind]))
-            environment->masks[kind] = arena_copy(&part->arena, value);
+            environment->masks[kind] = arena_copy(arena, value);
     environment->registers_library |= str_is(name, "ROCPROFILER_REGISTER_LIBRARY") && value.len;
 }

@@ -1,9 +1,14 @@
 /* The little that is kept of a recorded environment. The rest may hold secrets, and is never stored. */
 #pragma once
 
-#include "base/str.h"
+#include "base/arena.h"
 
-typedef struct Part Part;
+/* Who wrote some records. */
+typedef struct {
+    Str host;          /* empty if unknown */
+    int64_t rank, pid; /* -1 if unknown */
+} Identity;
+#define UNKNOWN_IDENTITY ((Identity){.rank = -1, .pid = -1})
 
 typedef enum { MASK_ROCR, MASK_HIP, MASK_CUDA, MASK_COUNT } MaskKind;
 
@@ -17,5 +22,5 @@ typedef struct {
     uint8_t rank_worth, world_size_worth; /* of the variables that gave them */
 } Environment;
 
-/* Takes one recorded variable into the part's `environment` and `recorded.rank`, or ignores it. */
-void environment_take(Part *part, Str name, Str value);
+/* Takes one recorded variable into `environment` and `who->rank`, or ignores it. */
+void environment_take(Environment *environment, Identity *who, Arena *arena, Str name, Str value);

@@ -161,8 +161,8 @@ const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
         event->member_count = (uint32_t)scan->members.len;
     }
     if (event_is_on_gpu(event))
-        event->gpu =
-            int_or(draft.device, draft.from_rocprof || batch->input->rocmerge_wrote ? -1 : int_or(event->pid, -1));
+        event->gpu = int_or(draft.device,
+                            draft.from_rocprof || batch->input->facts.rocmerge_wrote ? -1 : int_or(event->pid, -1));
     event->gpu_is_pid = event->gpu >= 0 && !draft.device.len;
     if (!event->phase)
         return "an event has no \"ph\"";

@@ -2,10 +2,10 @@
 
 static int64_t numbered_gpu(const Part *part, int64_t number, bool among_gpus) {
     int64_t position = 0;
-    if (number < 0 || !part->gpus)
+    if (number < 0 || !part->plan.gpus)
         return MAX(number, NO_GPU);
     const Agent *by_node = NULL, *by_logical_node = NULL;
-    VEC_EACH (agent, *part->gpus) {
+    VEC_EACH (agent, *part->plan.gpus) {
         if (among_gpus ? agent->is_gpu && position++ == number : agent->logical_node == number)
             by_logical_node = agent;
         if (!among_gpus && agent->node == number)
@@ -24,10 +24,10 @@ int64_t agent_gpu(const Part *part, Str cell) {
 }
 
 bool part_used_gpu(const Part *part, int64_t gpu) {
-    bool used = part->tally.gpus & gpu_bit(gpu);
-    for (uint64_t bits = part->tally.agents; bits; bits &= bits - 1)
+    bool used = part->totals.tally.gpus & gpu_bit(gpu);
+    for (uint64_t bits = part->totals.tally.agents; bits; bits &= bits - 1)
         used |= numbered_gpu(part, __builtin_ctzll(bits), false) == gpu;
-    for (uint64_t bits = part->tally.gpu_agents; bits; bits &= bits - 1)
+    for (uint64_t bits = part->totals.tally.gpu_agents; bits; bits &= bits - 1)
         used |= numbered_gpu(part, __builtin_ctzll(bits), true) == gpu;
     return used;
 }

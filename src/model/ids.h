@@ -21,12 +21,13 @@ static inline bool id_local(Str id, bool merged, int64_t *local) {
 /* The id within its source's range. An odd one must be among the source's `odd_ids`. */
 static inline int64_t id_within(const Part *part, Str id) {
     int64_t local = 0;
-    return id_local(id, part->input->rocmerge_wrote, &local) ? local
-                                                             : FIRST_ODD_ID + names_find(&part->source->odd_ids, id);
+    return id_local(id, part->input->facts.rocmerge_wrote, &local)
+               ? local
+               : FIRST_ODD_ID + names_find(&part->plan.source->odd_ids, id);
 }
 
 static inline int64_t id_scoped(const Part *part, int64_t local) {
-    return part->source->id * ID_RANGE + local;
+    return part->plan.source->id * ID_RANGE + local;
 }
 /* For correlation ids, where 0 means none. */
 static inline int64_t link_scoped(const Part *part, int64_t local) {

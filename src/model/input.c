@@ -4,6 +4,14 @@
 
 #include <jansson.h>
 
+Input *input_new(Arena *arena, const char *path, Str name, Str absolute) {
+    Input *input = arena_new(arena, 1, sizeof *input);
+    input->location.path = path;
+    input->name = name;
+    input->absolute = absolute;
+    return input;
+}
+
 Part *input_part(Input *input, Str key) {
     /* Most files have one part, and are spared the hash table. */
     if (input->parts.len == 1) {
@@ -14,13 +22,11 @@ Part *input_part(Input *input, Str key) {
     uint32_t number = input->parts.len ? names_add(&input->part_keys, key) : 0;
     if (number == input->parts.len) {
         Part *part = mem_new(1, sizeof *part);
-        *part = (Part){.input = input,
-                       .layout = input->layout,
-                       .recorded = UNKNOWN_IDENTITY,
-                       .file = input->name,
-                       .recorded_source = -1,
-                       .first_time = NO_TIME,
-                       .first_tid = -1};
+        part->input = input;
+        part->layout = input->facts.layout;
+        part->file = input->name;
+        part->learning =
+            (PartFacts){.recorded = UNKNOWN_IDENTITY, .recorded_source = -1, .first_time = NO_TIME, .first_tid = -1};
         part->key = arena_copy(&part->arena, key);
         vec_push(&input->parts, part);
     }
@@ -30,31 +36,31 @@ Part *input_part(Input *input, Str key) {
 Part *input_enter_part(Input *input, Str key, uint64_t offset) {
     if (!input->current || !str_eq(input->current->key, key)) {
         if (input->current)
-            input->current->end = offset;
+            input->current->learning.end = offset;
         size_t known = input->parts.len;
         input->current = input_part(input, key);
         if (input->parts.len > known)
-            input->current->begin = offset;
-        input->current->end = UINT64_MAX;
+            input->current->learning.begin = offset;
+        input->current->learning.end = UINT64_MAX;
     }
     return input->current;
 }
 
 void input_skip(Input *input, const char *reason, bool loud) {
-    input->reader = NULL;
-    input->skipped = reason;
-    input->loud = loud;
+    input->learning.reader = NULL;
+    input->learning.skipped = reason;
+    input->learning.loud = loud;
 }
 
 const char *input_skip_reason(const Input *input) {
-    const char *reason = input->skipped;
-    if (input->member && container_gives(input->container))
+    const char *reason = input->facts.skipped;
+    if (input->facts.member && container_gives(input->facts.container))
         return NULL;
-    for (size_t i = 0; !input->skipped && i < input->parts.len; i++) {
+    for (size_t i = 0; !input->facts.skipped && i < input->parts.len; i++) {
         const Part *part = input->parts.at[i];
-        if (part->gives || part->also_in_timeline)
+        if (part->plan.gives || part->plan.also_in_timeline)
             return NULL;
-        reason = part->duplicates ? "a duplicate" : part->left_out ? part->left_out : "no records";
+        reason = part->plan.duplicates ? "a duplicate" : part->plan.left_out ? part->plan.left_out : "no records";
     }
     return reason;
 }
@@ -63,34 +69,35 @@ void input_forget_parts(Input *input) {
     VEC_EACH (each, input->parts) {
         Part *part = *each;
         arena_free(&part->arena);
-        names_free(&part->counters);
-        names_free(&part->odd_ids);
-        vec_free(&part->repeats);
-        vec_free(&part->agents);
-        names_free(&part->kernel_columns);
-        intmap_free(&part->api_calls);
-        intmap_free(&part->gpu_work);
-        intmap_free(&part->item_launches);
-        intmap_free(&part->steps);
+        names_free(&part->learning.counters);
+        names_free(&part->learning.odd_ids);
+        vec_free(&part->counting.repeats);
+        vec_free(&part->learning.agents);
+        names_free(&part->counting.kernel_columns);
+        intmap_free(&part->counting.launches.calls);
+        intmap_free(&part->counting.launches.gpu_work);
+        intmap_free(&part->counting.launches.item_launches);
+        intmap_free(&part->counting.steps);
+        vec_free(&part->counting.collectives);
         free(part);
     }
     vec_free(&input->parts);
     names_free(&input->part_keys);
     input->current = NULL;
-    input->fully_read = input->digested = false;
+    input->counting.fully_read = input->counting.digested = false;
 }
 
 void input_free(Input *input) {
     input_forget_parts(input);
-    if (input->member)
-        input->container->members.at[input->member - input->container->members.at].input = NULL;
-    container_release(input->container);
-    names_free(&input->trace.keys);
-    buf_free(&input->trace.metadata);
-    json_decref(input->trace.merged_sources);
-    incident_clear(&input->repaired);
-    incident_clear(&input->dropped);
-    incident_clear(&input->dropped_above);
+    if (input->facts.member)
+        input->facts.container->members.at[input->facts.member - input->facts.container->members.at].input = NULL;
+    container_release(input->facts.container);
+    names_free(&input->learning.trace.keys);
+    buf_free(&input->learning.trace.metadata);
+    json_decref(input->facts.trace.merged_sources);
+    incident_clear(&input->counting.repaired);
+    incident_clear(&input->counting.dropped);
+    incident_clear(&input->learning.dropped_above);
 }
 
 void incident_note(Incident *incident, uint64_t offset, const char *what) {
@@ -108,17 +115,17 @@ void incident_clear(Incident *incident) {
 Tally source_tally(const Source *source) {
     Tally sum = {0};
     VEC_EACH (part, source->parts) {
-        Tally own = (*part)->tally;
+        Tally own = (*part)->totals.tally;
         for (Table table = 0; table < TABLE_COUNT; table++)
-            own.records[table] *= ((*part)->gives & TABLE_BIT(table)) != 0;
-        if ((*part)->gives)
+            own.records[table] *= ((*part)->plan.gives & TABLE_BIT(table)) != 0;
+        if ((*part)->plan.gives)
             tally_add(&sum, &own);
     }
     return sum;
 }
 
 void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *context, Str name), void *context) {
-    VEC_EACH (cell, part->counters.list)
+    VEC_EACH (cell, part->facts.counters.list)
         visit(context, cell_value(*cell, arena));
     for (uint32_t i = 0; part->layout && part->layout->counters && i < part->layout->count; i++)
         if (part->layout->columns[i].role == ROLE_COUNTER)
@@ -127,7 +134,7 @@ void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *conte
 
 uint64_t part_counter_hash(const Part *part) {
     uint64_t sum = part->layout ? part->layout->counter_hash : 0;
-    VEC_EACH (cell, part->counters.list)
+    VEC_EACH (cell, part->facts.counters.list)
         sum += str_hash(cell_inside(*cell), 0);
     return sum;
 }

@@ -114,17 +114,17 @@ void masks_apply(const Str masks[MASK_COUNT], const Agents *agents, Visible *vis
 }
 
 void source_visible(const Source *source, Visible *visible) {
-    masks_apply(source->masks, source->parts.at[0]->gpus, visible);
+    masks_apply(source->masks, source->parts.at[0]->plan.gpus, visible);
 }
 
 bool part_is_on_cuda(const Part *part) {
-    return part->merged_entry ? part->merged_on_cuda : part->input->trace.on_cuda;
+    return part->facts.merged_entry ? part->facts.merged_on_cuda : part->input->facts.trace.on_cuda;
 }
 
 static const Agent *part_agent(const Part *part, int64_t gpu_id) {
-    for (size_t i = 0; part->gpus && i < part->gpus->len; i++)
-        if (part->gpus->at[i].is_gpu && part->gpus->at[i].gpu_id == gpu_id)
-            return &part->gpus->at[i];
+    for (size_t i = 0; part->plan.gpus && i < part->plan.gpus->len; i++)
+        if (part->plan.gpus->at[i].is_gpu && part->plan.gpus->at[i].gpu_id == gpu_id)
+            return &part->plan.gpus->at[i];
     return NULL;
 }
 

@@ -3,9 +3,6 @@
 
 #include "model/findings.h"
 
-typedef VEC(Input *) Inputs;
-typedef VEC(Source *) Sources;
-
 typedef struct {
     const Inputs *inputs;
     Sources sources;

@@ -72,7 +72,7 @@ void sheet_put_share(Sheet *sheet, double part, double whole) {
 
 static Str first_timed_file(const Source *source) {
     VEC_EACH (part, source->parts)
-        if ((*part)->gives & TIMED_TABLES)
+        if ((*part)->plan.gives & TIMED_TABLES)
             return (*part)->file;
     return source->path;
 }

@@ -1,4 +1,5 @@
 #include "pipeline/align.h"
+#include "activity/collectives.h"
 
 #include "activity/series.h"
 #include "pipeline/clocks.h"
@@ -8,7 +9,6 @@
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384
 
-typedef VEC(Collective) Collectives;
 typedef VEC(int64_t) Times;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 static bool find_marker(Consumer *consumer, Batch *batch) {
     const Finder *finder = (Finder *)consumer;
     VEC_EACH (event, batch->events) {
-        int64_t *anchor = &finder->sources[event->part->source->id].anchor;
+        int64_t *anchor = &finder->sources[event->part->plan.source->id].anchor;
         if (event_is_record(event) && !event_is_on_gpu(event) &&
             str_eq(json_unescape(event->name, &batch->arena), finder->marker))
             *anchor = *anchor == NO_TIME ? event_end(event) : MIN(*anchor, event_end(event));
@@ -37,7 +37,7 @@ static bool find_marker(Consumer *consumer, Batch *batch) {
 static bool find_collectives(Consumer *consumer, Batch *batch) {
     const Finder *finder = (Finder *)consumer;
     VEC_EACH (event, batch->events) {
-        Collectives *found = &finder->sources[event->part->source->id].collectives;
+        Collectives *found = &finder->sources[event->part->plan.source->id].collectives;
         Collective collective;
         if (found->len < finder->most && event_collective(event, &collective))
             vec_push(found, collective);
@@ -125,8 +125,10 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
 static int64_t first_record(const Source *source) {
     int64_t first = NO_TIME;
     VEC_EACH (part, source->parts)
-        if (source->selected && ((*part)->gives || (*part)->carried) && !(*part)->pass && (*part)->tally.timed)
-            first = first == NO_TIME ? tally_origin(&(*part)->tally) : MIN(first, tally_origin(&(*part)->tally));
+        if (source->selected && ((*part)->plan.gives || (*part)->facts.carried) && !(*part)->plan.pass &&
+            (*part)->totals.tally.timed)
+            first = first == NO_TIME ? tally_origin(&(*part)->totals.tally)
+                                     : MIN(first, tally_origin(&(*part)->totals.tally));
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
 

@@ -4,7 +4,7 @@
 
 /* An arrow is known by category, name and id within its trace. Ids stay in the low bits, where an IntSet packs them. */
 static int64_t arrow_of(const Event *end) {
-    uint64_t scope = str_hash(end->name, str_hash(end->category, end->part->layout ? 0 : end->part->number));
+    uint64_t scope = str_hash(end->name, str_hash(end->category, end->part->layout ? 0 : end->part->plan.number));
     return (int64_t)(scope >> 35 << 34) + (end->id.at ? id_within(end->part, end->id) : 0);
 }
 

@@ -2,7 +2,7 @@
 
 static const Part *first_timed(const Source *source) {
     VEC_EACH (part, source->parts)
-        if (source->selected && !source->aligned && (*part)->gives && (*part)->first_time != NO_TIME)
+        if (source->selected && !source->aligned && (*part)->plan.gives && (*part)->facts.first_time != NO_TIME)
             return *part;
     return NULL;
 }
@@ -10,8 +10,8 @@ static const Part *first_timed(const Source *source) {
 /* 0 if none of the source's files tells. */
 static int64_t recorded_offset(const Source *source) {
     VEC_EACH (part, source->parts)
-        if ((*part)->input->trace.wall_minus_boot_ns && !(*part)->pass)
-            return (*part)->input->trace.wall_minus_boot_ns;
+        if ((*part)->input->facts.trace.wall_minus_boot_ns && !(*part)->plan.pass)
+            return (*part)->input->facts.trace.wall_minus_boot_ns;
     return 0;
 }
 
@@ -30,8 +30,8 @@ void clocks_use_recorded(Plan *plan) {
     VEC_EACH (each, plan->sources) {
         const Source *source = *each;
         const Part *part = first_timed(source);
-        mixed |= part && time_is_wall_clock(part->first_time);
-        if (!part || time_is_wall_clock(part->first_time))
+        mixed |= part && time_is_wall_clock(part->facts.first_time);
+        if (!part || time_is_wall_clock(part->facts.first_time))
             continue;
         first = first ? first : source;
         int64_t own = offset_for(source, &by_host), other = offset_for(first, &by_host);
@@ -42,7 +42,7 @@ void clocks_use_recorded(Plan *plan) {
     }
     VEC_EACH (source, plan->sources) {
         const Part *part = first_timed(*source);
-        if (mixed && all_tell && part && !time_is_wall_clock(part->first_time)) {
+        if (mixed && all_tell && part && !time_is_wall_clock(part->facts.first_time)) {
             (*source)->offset_ns = offset_for(*source, &by_host);
             (*source)->aligned = true;
         }

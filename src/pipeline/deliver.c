@@ -63,7 +63,7 @@ bool deliver(Run *run, const Delivery *delivery, Output *output, OutputFacts *fa
         if (output)
             output_close(output);
         VEC_EACH (part, run->plan.parts)
-            (*part)->input->needs_full_scan |= (*part)->source && (*part)->source->selected;
+            (*part)->input->planning.needs_full_scan |= (*part)->plan.source && (*part)->plan.source->selected;
         if (!settle_plan(run))
             return false;
     }

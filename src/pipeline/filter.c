@@ -32,7 +32,7 @@ bool filter_in_windows(const Filter *filter, const SourceFilter *source, int64_t
 
 /* GPU work belongs to the window that launched it. Only where no launch is recorded does its own time count. */
 static bool belongs_to_windows(const Filter *filter, const View *view) {
-    const SourceFilter *source = &filter->sources[view->part->source->id];
+    const SourceFilter *source = &filter->sources[view->part->plan.source->id];
     int64_t correlation =
         view->kind >= RECORD_GPU_SPAN && view->correlation.len ? id_within(view->part, view->correlation) : 0;
     if (correlation && source->has_launches)
@@ -73,7 +73,7 @@ static bool passes(const Filter *filter, const View *view) {
     bool timed = view->start != NO_TIME;
     if (criteria->has_gpus && (view->gpu >= 0 || view->kind >= RECORD_GPU_SPAN) &&
         !ranges_have(&criteria->gpus, view->gpu) &&
-        !(filter->sources[view->part->source->id].gpus & gpu_bit(view->gpu)))
+        !(filter->sources[view->part->plan.source->id].gpus & gpu_bit(view->gpu)))
         return false;
     if ((criteria->categories && !is_listed(criteria->categories, view)) ||
         (criteria->dropped_categories && is_listed(criteria->dropped_categories, view)))

@@ -64,7 +64,7 @@ void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
              i++, values++) {
             const Row *row = &batch->rows.at[i];
             Str value = row_cell(row, ROLE_COUNTER_VALUE);
-            counter = find_counter(&part->counters, row_cell(row, ROLE_COUNTER_NAME), counter);
+            counter = find_counter(&part->facts.counters, row_cell(row, ROLE_COUNTER_NAME), counter);
             batch->surprised |= counter == NOT_FOUND;
             ValueHeader header = {counter, (uint32_t)value.len};
             char *to = mempcpy(buf_reserve(out, sizeof header + value.len), &header, sizeof header);
@@ -92,7 +92,7 @@ static size_t place(const JoinPlan *join, const Fragment *fragment, bool continu
     const JoinInput *input = &join->inputs[fragment->input];
     const char *cursor = (const char *)(fragment + 1);
     Row row = row_unpack(&cursor);
-    bool leads = !joined->part || joined->part->pass == input->part->pass;
+    bool leads = !joined->part || joined->part->plan.pass == input->part->plan.pass;
     if (!joined->part) {
         *joined = row;
     } else if (leads && !continues && joined->start == NO_TIME) {
@@ -152,9 +152,9 @@ bool fragments_learn_repeats(const JoinPlan *join, const Batch *batch) {
         Repeat repeat;
         memcpy(&repeat, batch->repeats.at + offset, sizeof repeat);
         Part *part = join->inputs[repeat.input].part;
-        while (part->repeats.len <= repeat.counter)
-            vec_push(&part->repeats, 0);
-        part->repeats.at[repeat.counter] = MAX(part->repeats.at[repeat.counter], repeat.repeats);
+        while (part->totals.repeats.len <= repeat.counter)
+            vec_push(&part->counting.repeats, 0);
+        part->totals.repeats.at[repeat.counter] = MAX(part->totals.repeats.at[repeat.counter], repeat.repeats);
     }
     return batch->repeats.len > 0;
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Looker;
 
 static SourceFilter *filter_for(Consumer *consumer, const Batch *batch) {
-    return &((Looker *)consumer)->filter->sources[batch->events.at[0].part->source->id];
+    return &((Looker *)consumer)->filter->sources[batch->events.at[0].part->plan.source->id];
 }
 
 /* Before 2022, PyTorch's annotations were operators, or had no category. */
@@ -84,11 +84,13 @@ static void learn_from_totals(const Plan *plan, Filter *filter) {
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
         int64_t first = 0;
-        if ((!part->gives && !part->carried) || !part->source->selected || part->pass)
+        if ((!part->plan.gives && !part->facts.carried) || !part->plan.source->selected || part->plan.pass)
             continue;
-        if (part->tally.timed && !__builtin_add_overflow(tally_origin(&part->tally), part->source->offset_ns, &first))
+        if (part->totals.tally.timed &&
+            !__builtin_add_overflow(tally_origin(&part->totals.tally), part->plan.source->offset_ns, &first))
             filter->earliest = MIN(filter->earliest, first);
-        filter->sources[part->source->id].has_launches |= part->tally.launches || part->tally.driver_launches;
+        filter->sources[part->plan.source->id].has_launches |=
+            part->totals.tally.launches || part->totals.tally.driver_launches;
     }
 }
 
@@ -118,7 +120,7 @@ static bool find_uuids(Run *run, Filter *filter) {
 
 static bool may_have_arrows(const Plan *plan) {
     VEC_EACH (part, plan->parts)
-        if ((*part)->gives && (!(*part)->layout || (*part)->api_calls.count))
+        if ((*part)->plan.gives && (!(*part)->layout || (*part)->totals.launches.calls.count))
             return true;
     return false;
 }

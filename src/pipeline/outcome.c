@@ -9,8 +9,8 @@ static TableSet tables_present(const Run *run) {
     TableSet present = 0;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        if (part->gives && part->source->selected && (part->layout || !run->options->native))
-            present |= part->gives | (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
+        if (part->plan.gives && part->plan.source->selected && (part->layout || !run->options->native))
+            present |= part->plan.gives | (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
     }
     return present;
 }
@@ -73,7 +73,8 @@ void outcome_say_skipped(Run *run) {
         const Input *input = *each;
         const char *reason = input_skip_reason(input);
         /* Findings tell of empty files and duplicates. */
-        bool is_loud = input->skipped && (input->loud || input->named) && !input->empty && !input->dropped_above.count;
+        bool is_loud = input->facts.skipped && (input->facts.loud || input->named) && !input->facts.empty &&
+                       !input->facts.dropped_above.count;
         if (reason && !input_is_later_member(input))
             run_say(run, is_loud && ++loud <= MOST_SKIPPED_SAID ? RM_NOTE : RM_INFO, "skipped %s: %s",
                     input->location.path, reason);
@@ -81,7 +82,8 @@ void outcome_say_skipped(Run *run) {
     if (loud > MOST_SKIPPED_SAID && !run->options->verbose)
         run_say(run, RM_NOTE, "skipped %zu more such files; --list names them", loud - MOST_SKIPPED_SAID);
     VEC_EACH (part, run->plan.parts) {
-        if ((*part)->pass && (*part)->source && ((*part)->tables & ~(*part)->gives & run->plan.reads & TIMED_TABLES)) {
+        if ((*part)->plan.pass && (*part)->plan.source &&
+            ((*part)->facts.tables & ~(*part)->plan.gives & run->plan.reads & TIMED_TABLES)) {
             run_say(run, RM_NOTE,
                     "records other than dispatches come from one pass of each source, not from %s; --passes stack "
                     "keeps every pass",
@@ -90,10 +92,10 @@ void outcome_say_skipped(Run *run) {
         }
     }
     VEC_EACH (part, run->plan.parts)
-        if ((*part)->loses_records)
-            run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->left_out);
+        if ((*part)->plan.loses_records)
+            run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->plan.left_out);
     VEC_EACH (part, run->plan.parts) {
-        if ((*part)->derived && (run->plan.reads & TABLE_BIT(TABLE_DISPATCHES))) {
+        if ((*part)->plan.derived && (run->plan.reads & TABLE_BIT(TABLE_DISPATCHES))) {
             run_say(run, RM_NOTE,
                     "%s supplies only the counters that no raw pass beside it has; name it alone to read all of it",
                     (*part)->file.at);
@@ -101,16 +103,16 @@ void outcome_say_skipped(Run *run) {
         }
     }
     VEC_EACH (part, run->plan.parts) {
-        if ((*part)->spread_lost_in.len) {
+        if ((*part)->totals.spread_lost_in.len) {
             run_say(run, RM_NOTE,
                     "StdDev is left empty for some names: the profiler's own, as in %s, overflowed past 4.29 s and "
                     "cannot be worked back; take it from the trace",
-                    (*part)->spread_lost_in.at);
+                    (*part)->totals.spread_lost_in.at);
             break;
         }
     }
     VEC_EACH (part, run->plan.parts) {
-        if ((*part)->repeats.len) {
+        if ((*part)->totals.repeats.len) {
             run_say(run, RM_NOTE,
                     "%s gives a counter more than once for one dispatch; each value has its own column, under the same "
                     "name",

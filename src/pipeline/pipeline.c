@@ -89,11 +89,11 @@ static void keep_wanted(Batch *batch, TableSet wanted) {
 static void decode_batch(Batch *batch) {
     const BlockReader *reader = batch->reader;
     batch_clear(batch);
-    reader->input->reader->decode(batch);
+    reader->input->facts.reader->decode(batch);
     facts_check(reader->part, batch, reader->counts);
     if (reader->join)
         fragments_fold(reader->join, reader->join_input, batch);
-    else if (reader->part->tables & ~reader->wanted)
+    else if (reader->part->facts.tables & ~reader->wanted)
         keep_wanted(batch, reader->wanted);
 }
 
@@ -183,7 +183,7 @@ static Step number(void *context, void *slot) {
     if (join && fragments_learn_repeats(join, batch))
         pipeline->run->plan_is_stale = true;
     if (pipeline->pruner && batch->events.len)
-        arrows_prune(&pipeline->pruner->sources[batch->events.at[0].part->source->id].arrows, batch);
+        arrows_prune(&pipeline->pruner->sources[batch->events.at[0].part->plan.source->id].arrows, batch);
     pipeline->run->untimed += batch->untimed;
     if (pipeline->by_time)
         return step(sort_by_time(pipeline->by_time, batch));
@@ -248,8 +248,8 @@ static bool join_by_sorting(Pipeline *pipeline, JoinPlan *join) {
 
 /* The part's tables that go to the output as they are, not by way of its source's join. */
 static TableSet direct_tables(const Run *run, const Part *part) {
-    TableSet assembled = part->source->join && part->layout ? TABLE_BIT(TABLE_DISPATCHES) : 0;
-    return part_is_streamed(run, part) ? part->gives & run->plan.reads & ~assembled : 0;
+    TableSet assembled = part->plan.source->join && part->layout ? TABLE_BIT(TABLE_DISPATCHES) : 0;
+    return part_is_streamed(run, part) ? part->plan.gives & run->plan.reads & ~assembled : 0;
 }
 
 static bool stream_sources(Pipeline *pipeline) {
@@ -283,11 +283,11 @@ bool pipeline_look(Run *run, Consumer *consumer, TableSet tables, const Filter *
     uint64_t bytes = 0;
     VEC_EACH (source, run->plan.sources) {
         VEC_EACH (part, (*source)->parts) {
-            if (!(*source)->selected || (*part)->pass || (*part)->also_in_timeline ||
-                !((*part)->gives & (*part)->tables & tables))
+            if (!(*source)->selected || (*part)->plan.pass || (*part)->plan.also_in_timeline ||
+                !((*part)->plan.gives & (*part)->facts.tables & tables))
                 continue;
             BlockReader *reader = block_readers_add(&pipeline.readers, (*part)->input, *part);
-            reader->wanted = (*part)->gives & tables;
+            reader->wanted = (*part)->plan.gives & tables;
             bytes += block_reader_size(reader);
         }
     }

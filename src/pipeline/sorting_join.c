@@ -54,7 +54,7 @@ static void note_split(const Join *join, SortKey before, const Sorted *record) {
         return;
     Buf example = {0};
     buf_printf(&example, "id %lld of %s stands for two kernels or GPUs", (long long)fragment->id, part->file.at);
-    incident_note(&part->source->unmatched, 0, buf_text(&example));
+    incident_note(&part->plan.source->unmatched, 0, buf_text(&example));
     buf_free(&example);
 }
 
@@ -149,16 +149,16 @@ static void note_unmatched(JoinPlan *plan, const Fragment *const *fragments, siz
     for (const JoinInput *input = plan->inputs; input < plan->inputs + plan->input_count && !missing; input++) {
         missing = input;
         for (size_t i = 0; i < count && missing; i++)
-            missing = plan->inputs[fragments[i]->input].part->pass == input->part->pass ? NULL : input;
+            missing = plan->inputs[fragments[i]->input].part->plan.pass == input->part->plan.pass ? NULL : input;
     }
     if (!missing)
         return;
     Row row = fragment_row(fragments[0]);
     Buf example = {0};
-    if (!row.part->source->unmatched.count)
+    if (!row.part->plan.source->unmatched.count)
         buf_printf(&example, "%s lacks a call of %.*s", missing->part->file.at,
                    STR_BRIEF(cell_inside(row_cell(&row, ROLE_NAME))));
-    incident_note(&row.part->source->unmatched, 0, buf_text(&example));
+    incident_note(&row.part->plan.source->unmatched, 0, buf_text(&example));
     buf_free(&example);
 }
 
@@ -195,7 +195,7 @@ Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Sorter *gathered, size_t b
     Join join = {.run = run, .plan = plan, .sequences = mem_new(plan->groups, sizeof(Sequence))};
     Sorter *sorter = gathered;
     bool ok = true, several = plan->groups > 1;
-    incident_clear(&plan->inputs[0].part->source->unmatched);
+    incident_clear(&plan->inputs[0].part->plan.source->unmatched);
     if (several) {
         ok = each_run(&join, sorter, 2, weigh_ids);
         join.by_id = ids_decide(&join);

@@ -41,23 +41,19 @@ static Tally tally_of(const json_t *entry, const json_t *facts) {
 
 static void add_source(Run *run, const char *path, const json_t *entry) {
     const json_t *facts = json_object_get(entry, "facts");
-    Input *input = arena_new(&run->arena, 1, sizeof *input);
-    *input = (Input){.location.path = path,
-                     .name = text_at(facts, "path"),
-                     .absolute = str_of(path),
-                     .rocmerge_wrote = true,
-                     .fully_read = true,
-                     .trace.wall_minus_boot_ns = number_at(facts, "wall_minus_boot_ns")};
+    Input *input = input_new(&run->arena, path, text_at(facts, "path"), str_of(path));
+    input->learning.rocmerge_wrote = input->counting.fully_read = true;
+    input->learning.trace.wall_minus_boot_ns = number_at(facts, "wall_minus_boot_ns");
     Part *part = input_part(input, STR(""));
     Str host = text_at(entry, "host");
-    part->carried = entry;
-    part->recorded =
+    part->learning.carried = entry;
+    part->learning.recorded =
         (Identity){str_is(host, "unknown") ? STR("") : host, number_at(entry, "rank"), number_at(entry, "pid")};
-    part->recorded_source = number_at(entry, "id");
-    part->recorded_pass = text_at(facts, "pass");
-    part->environment.world_size = number_at(facts, "world_size");
-    part->environment.registers_library = json_is_true(json_object_get(facts, "registers_library"));
-    part->tally = tally_of(entry, facts);
+    part->learning.recorded_source = number_at(entry, "id");
+    part->learning.recorded_pass = text_at(facts, "pass");
+    part->learning.environment.world_size = number_at(facts, "world_size");
+    part->learning.environment.registers_library = json_is_true(json_object_get(facts, "registers_library"));
+    part->counting.tally = tally_of(entry, facts);
     vec_push(&run->carried, input);
 }
 
@@ -105,9 +101,9 @@ void carry_adopt(Source *source) {
     if (!carried)
         return;
     source->path = carried->file;
-    source->aligned |= json_is_true(json_object_get(json_object_get(carried->carried, "facts"), "aligned"));
+    source->aligned |= json_is_true(json_object_get(json_object_get(carried->facts.carried, "facts"), "aligned"));
     VEC_EACH (part, source->parts)
-        (*part)->pass_label = carried->recorded_pass;
+        (*part)->planning.pass_label = carried->facts.recorded_pass;
 }
 
 /* `sources` maps the report's own Source_IDs to 1 + this run's. */
@@ -143,7 +139,7 @@ void carry_findings(Run *run) {
         IntMap sources = {0};
         for (size_t end = next + json_array_size(json_object_get(report, "sources")); next < end; next++) {
             const Part *part = run->carried.at[next]->parts.at[0];
-            intmap_put(&sources, (uint64_t)part->recorded_source, 1 + part->source->id);
+            intmap_put(&sources, (uint64_t)part->facts.recorded_source, 1 + part->plan.source->id);
         }
         for (size_t i = 0; i < json_array_size(findings); i++)
             add_finding(plan, json_array_get(findings, i), &sources);

@@ -9,14 +9,14 @@ static uint64_t hash_identity(Identity who) {
 }
 
 static uint64_t likeness(Run *run, const Part *part) {
-    uint64_t key = hash_mix(hash_identity(part_identity(run, part)), part->first_hash);
+    uint64_t key = hash_mix(hash_identity(part_identity(run, part)), part->facts.first_hash);
     key = str_hash(part_place(run, part).label, key);
-    if (part->input->rocmerge_wrote)
+    if (part->input->facts.rocmerge_wrote)
         return key;
     /* The same records in another format are no fault. */
     key = hash_mix(key, part_recording(part));
     /* Every process on a host lists the same agents. */
-    if (part->agents.len)
+    if (part->facts.agents.len)
         key = str_hash(path_folder(part->file),
                        str_hash(file_name_parse(part->file).stem, key + input_process_number(part->input)));
     return hash_mix(key, (uint64_t)(part->layout && layout_is_long(part->layout)));
@@ -39,32 +39,33 @@ static void mark_copies(Run *run, const Parts *candidates) {
         }
         /* Each variant that is no copy gets a key of its own. */
         Part *other = firsts.at[number];
-        part->input->needs_digest = other->input->needs_digest = true;
-        if (!part->input->digested || !other->input->digested)
+        part->input->planning.needs_digest = other->input->planning.needs_digest = true;
+        if (!part->input->totals.digested || !other->input->totals.digested)
             continue;
-        if (!same_records(part->digest, other->digest)) {
-            key = hash_mix(key, hash_mix(part->digest.rows, part->digest.counters));
+        if (!same_records(part->totals.digest, other->totals.digest)) {
+            key = hash_mix(key, hash_mix(part->totals.digest.rows, part->totals.digest.counters));
             number = names_add(&keys, BYTES_OF(key));
             if (number >= firsts.len)
                 vec_push(&firsts, part);
             other = firsts.at[number];
         }
-        part->duplicates = other == part ? NULL : other;
+        part->planning.duplicates = other == part ? NULL : other;
     }
     names_free(&keys);
     vec_free(&firsts);
 }
 
 static uint64_t origin_key(const Part *part) {
-    return str_hash(path_base(part->file), hash_mix(part->first_hash, (uint64_t)part->first_time));
+    return str_hash(path_base(part->file), hash_mix(part->facts.first_hash, (uint64_t)part->facts.first_time));
 }
 
 /* The raw parts that one process wrote, as far as their own names and pids tell. */
 static bool are_siblings(const Part *a, const Part *b) {
-    if (a->input->rocmerge_wrote || a->duplicates || !a->layout != !b->layout || (a->tables & b->tables) == 0)
+    if (a->input->facts.rocmerge_wrote || a->plan.duplicates || !a->layout != !b->layout ||
+        (a->facts.tables & b->facts.tables) == 0)
         return false;
     if (!a->layout)
-        return a->recorded.pid == b->recorded.pid && a->recorded.rank == b->recorded.rank;
+        return a->facts.recorded.pid == b->facts.recorded.pid && a->facts.recorded.rank == b->facts.recorded.rank;
     return str_eq(path_folder(a->file), path_folder(b->file)) &&
            str_eq(file_name_parse(a->file).stem, file_name_parse(b->file).stem);
 }
@@ -72,15 +73,15 @@ static bool are_siblings(const Part *a, const Part *b) {
 /* Whether the merged part holds exactly what `raw` and its siblings do. False until all of them have been digested. */
 static bool was_merged_from(const Run *run, const Part *merged, const Part *raw) {
     Digest sum = {0};
-    merged->input->needs_digest = true;
+    merged->input->planning.needs_digest = true;
     VEC_EACH (part, run->plan.parts) {
         if (!are_siblings(*part, raw))
             continue;
-        (*part)->input->needs_digest = true;
-        sum.rows += (*part)->digest.rows;
-        sum.counters += (*part)->digest.counters;
+        (*part)->input->planning.needs_digest = true;
+        sum.rows += (*part)->totals.digest.rows;
+        sum.counters += (*part)->totals.digest.counters;
     }
-    return merged->input->digested && raw->input->digested && same_records(sum, merged->digest);
+    return merged->input->totals.digested && raw->input->totals.digested && same_records(sum, merged->totals.digest);
 }
 
 /* A merged file that is named beside its own inputs. */
@@ -89,14 +90,14 @@ static void mark_merged_again(const Run *run, const Parts *candidates) {
     Parts raw = {0};
     VEC_EACH (part, *candidates) {
         uint64_t key = origin_key(*part);
-        if (!(*part)->input->rocmerge_wrote && names_add_new(&keys, BYTES_OF(key)))
+        if (!(*part)->input->facts.rocmerge_wrote && names_add_new(&keys, BYTES_OF(key)))
             vec_push(&raw, *part);
     }
     VEC_EACH (part, *candidates) {
         uint64_t key = origin_key(*part);
-        uint32_t number = (*part)->input->rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
+        uint32_t number = (*part)->input->facts.rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
         if (number < raw.len && was_merged_from(run, *part, raw.at[number]))
-            (*part)->duplicates = raw.at[number];
+            (*part)->planning.duplicates = raw.at[number];
     }
     names_free(&keys);
     vec_free(&raw);
@@ -107,9 +108,9 @@ void duplicates_mark(Run *run) {
     IntMap starts = {0};
     Parts candidates = {0};
     VEC_EACH (part, run->plan.parts)
-        intmap_put(&starts, (*part)->first_hash, intmap_get(&starts, (*part)->first_hash) + 1);
+        intmap_put(&starts, (*part)->facts.first_hash, intmap_get(&starts, (*part)->facts.first_hash) + 1);
     VEC_EACH (part, run->plan.parts)
-        if ((*part)->tables && intmap_get(&starts, (*part)->first_hash) > 1)
+        if ((*part)->facts.tables && intmap_get(&starts, (*part)->facts.first_hash) > 1)
             vec_push(&candidates, *part);
     mark_copies(run, &candidates);
     mark_merged_again(run, &candidates);

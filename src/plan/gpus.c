@@ -38,7 +38,7 @@ void gpus_number(const Processes *processes) {
                     vec_push(known, agent->node);
             }
             VEC_EACH (part, process->parts)
-                (*part)->gpus = process->agents;
+                (*part)->planning.gpus = process->agents;
         }
     }
     for (uint32_t i = 0; i < names_count(&hosts); i++)

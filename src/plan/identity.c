@@ -70,7 +70,7 @@ static void offer_rank_folder(Evidence *evidence, const Part *part, int64_t own_
         Identity who;
         /* Without a pid to compare, a small one is more likely part of a version, as in rocm-6.2.1. */
         if (parse_rank_folder(path_base(folder), &who) &&
-            (own_pid >= 0 ? who.pid == own_pid : who.pid > 99 || who.pid == part->first_tid)) {
+            (own_pid >= 0 ? who.pid == own_pid : who.pid > 99 || who.pid == part->facts.first_tid)) {
             offer(evidence, who, BY_LAYOUT);
             return;
         }
@@ -94,7 +94,7 @@ static bool in_workload(const Run *run, const Part *part) {
 static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
     FileName name = part_file_name(part);
     Identity named = {.rank = rank_in(part->file),
-                      .pid = name.pid_is_certain || name.pid == part->first_tid ? name.pid : -1};
+                      .pid = name.pid_is_certain || name.pid == part->facts.first_tid ? name.pid : -1};
     int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
     if (name.in_host_folder)
         named.host = host_folder(part);
@@ -131,8 +131,8 @@ static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
 static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidence) {
     *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
     for (size_t i = 0; i < count; i++) {
-        const TraceFacts *trace = &parts[i]->input->trace;
-        offer(evidence, parts[i]->recorded, BY_RECORDS);
+        const TraceFacts *trace = &parts[i]->input->facts.trace;
+        offer(evidence, parts[i]->facts.recorded, BY_RECORDS);
         offer(evidence, (Identity){.rank = trace->has_rank ? trace->rank : -1, .pid = -1}, BY_RECORDS);
     }
     for (size_t i = 0; i < count; i++) {
@@ -147,11 +147,11 @@ static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidenc
             run->rank_from_matched = true;
         }
         offer(evidence, matched, BY_PATTERN);
-        if (!part->input->rocmerge_wrote)
+        if (!part->input->facts.rocmerge_wrote)
             offer_path(run, evidence, part);
     }
     for (size_t i = 0; i < count; i++)
-        offer_masks(evidence, parts[i]->environment.masks);
+        offer_masks(evidence, parts[i]->facts.environment.masks);
     return true;
 }
 
@@ -172,7 +172,7 @@ bool process_identify(Run *run, Process *process) {
 }
 
 PassPlace part_place(Run *run, const Part *part) {
-    if (part->input->rocmerge_wrote)
+    if (part->input->facts.rocmerge_wrote)
         return (PassPlace){0};
     Str folder = path_folder(part->input->absolute);
     if (run->workloads.list.len && in_workload(run, part) && !part_file_name(part).pid_is_certain)

@@ -7,11 +7,11 @@ bool part_is_streamed(const Run *run, const Part *part) {
     bool useless =
         run->options->native && (!part->layout || (run->plan.table == TABLE_COUNTERS && !part_counter_hash(part)));
     useless |= run->goal == GOAL_CHECK && !part->layout;
-    return part->source && part->source->selected && (part->gives & run->plan.reads) && !useless;
+    return part->plan.source && part->plan.source->selected && (part->plan.gives & run->plan.reads) && !useless;
 }
 
 static bool is_join_input(const Part *part) {
-    return part->layout && (part->gives & TABLE_BIT(TABLE_DISPATCHES));
+    return part->layout && (part->plan.gives & TABLE_BIT(TABLE_DISPATCHES));
 }
 
 /* The first pass that measured each counter, over all sources: a rank that lacks that pass must not take the name. */
@@ -34,11 +34,11 @@ static void note_counter(void *context, Str name) {
     if (number == passes->by_name.len)
         vec_push(&passes->by_name, (Measured){part, part, false});
     Measured *measured = &passes->by_name.at[number];
-    int order = part->pass_order != measured->first->pass_order
-                    ? ORDER(part->pass_order, measured->first->pass_order)
-                    : str_compare_natural(part->pass_label, measured->first->pass_label);
-    measured->repeated |=
-        str_eq(part->job, measured->latest->job) && !str_eq(part->pass_label, measured->latest->pass_label);
+    int order = part->plan.pass_order != measured->first->plan.pass_order
+                    ? ORDER(part->plan.pass_order, measured->first->plan.pass_order)
+                    : str_compare_natural(part->plan.pass_label, measured->first->plan.pass_label);
+    measured->repeated |= str_eq(part->plan.job, measured->latest->plan.job) &&
+                          !str_eq(part->plan.pass_label, measured->latest->plan.pass_label);
     measured->first = order < 0 ? part : measured->first;
     measured->latest = part;
 }
@@ -52,16 +52,16 @@ typedef struct {
 
 /* Adds columns for a counter. rocprofiler-compute's own join adds only those that no pass has. */
 static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t count) {
-    if (part->derived && columns_find(&builder->columns, name) != NO_COLUMN)
+    if (part->plan.derived && columns_find(&builder->columns, name) != NO_COLUMN)
         return (Span){NO_COLUMN, 0};
     uint32_t number = names_find(&builder->passes.names, name), first = (uint32_t)builder->columns.list.len;
-    const Measured *measured = number < builder->passes.by_name.len && part->job.at && !part->derived
+    const Measured *measured = number < builder->passes.by_name.len && part->plan.job.at && !part->plan.derived
                                    ? &builder->passes.by_name.at[number]
                                    : NULL;
     builder->name.len = 0;
     buf_add_str(&builder->name, name);
-    if (measured && measured->repeated && !str_eq(measured->first->pass_label, part->pass_label))
-        buf_printf(&builder->name, "@%.*s", STR_ARG(part->pass_label));
+    if (measured && measured->repeated && !str_eq(measured->first->plan.pass_label, part->plan.pass_label))
+        buf_printf(&builder->name, "@%.*s", STR_ARG(part->plan.pass_label));
     while (builder->columns.list.len < first + count)
         columns_claim(&builder->columns,
                       (Column){buf_str(&builder->name), buf_str(&builder->name), ROLE_COUNTER, true});
@@ -73,7 +73,7 @@ static void map_input(Builder *builder, JoinInput *input) {
     const Layout *layout = part->layout;
     Arena *arena = &builder->run->plan.arena;
     input->columns = arena_new(arena, layout->count, sizeof *input->columns);
-    input->counter_count = names_count(&part->counters);
+    input->counter_count = names_count(&part->facts.counters);
     input->counters = arena_new(arena, input->counter_count, sizeof *input->counters);
     columns_next_header(&builder->columns);
     for (uint32_t i = 0; i < layout->count; i++) {
@@ -86,17 +86,17 @@ static void map_input(Builder *builder, JoinInput *input) {
                                                             : columns_claim(&builder->columns, column);
     }
     for (uint32_t i = 0; i < input->counter_count; i++)
-        if (names_get(&part->counters, i).len)
-            input->counters[i] = add_counter(builder, part, cell_value(names_get(&part->counters, i), arena),
-                                             1 + (i < part->repeats.len ? part->repeats.at[i] : 0));
+        if (names_get(&part->facts.counters, i).len)
+            input->counters[i] = add_counter(builder, part, cell_value(names_get(&part->facts.counters, i), arena),
+                                             1 + (i < part->totals.repeats.len ? part->totals.repeats.at[i] : 0));
 }
 
 /* Within a pass, the kernel trace leads. */
 static int compare_inputs(const void *a, const void *b) {
     const Part *x = ((const JoinInput *)a)->part, *y = ((const JoinInput *)b)->part;
-    int order =
-        x->pass != y->pass ? ORDER(x->pass, y->pass) : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
-    return order ? order : ORDER(x->number, y->number);
+    int order = x->plan.pass != y->plan.pass ? ORDER(x->plan.pass, y->plan.pass)
+                                             : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
+    return order ? order : ORDER(x->plan.number, y->plan.number);
 }
 
 static JoinPlan *assemble(Builder *builder, const Source *source) {
@@ -107,7 +107,7 @@ static JoinPlan *assemble(Builder *builder, const Source *source) {
         count += is_join_input(*part);
         is_long |= is_join_input(*part) && layout_is_long((*part)->layout);
     }
-    if (count < 2 && !is_long && !(count && source->parts.at[0]->job.at))
+    if (count < 2 && !is_long && !(count && source->parts.at[0]->plan.job.at))
         return NULL;
     JoinPlan *join = arena_new(arena, 1, sizeof *join);
     join->inputs = arena_new(arena, count, sizeof *join->inputs);
@@ -116,7 +116,7 @@ static JoinPlan *assemble(Builder *builder, const Source *source) {
             join->inputs[join->input_count++].part = *part;
     qsort(join->inputs, count, sizeof *join->inputs, compare_inputs);
     for (JoinInput *input = join->inputs; input < join->inputs + count; input++) {
-        bool new_pass = input == join->inputs || input[-1].part->pass != input->part->pass;
+        bool new_pass = input == join->inputs || input[-1].part->plan.pass != input->part->plan.pass;
 
         join->groups +=
             new_pass || !layout_has(input[-1].part->layout, ROLE_ID) || !layout_has(input->part->layout, ROLE_ID);
@@ -148,7 +148,7 @@ void joins_plan(Run *run) {
     }
     VEC_EACH (part, plan->parts) {
         builder.passes.part = *part;
-        if ((*part)->source && (*part)->job.at && !(*part)->derived)
+        if ((*part)->plan.source && (*part)->plan.job.at && !(*part)->plan.derived)
             part_each_counter(*part, &plan->arena, note_counter, &builder.passes);
     }
     VEC_EACH (each, plan->sources) {
@@ -162,10 +162,10 @@ void joins_plan(Run *run) {
             if (!part_is_streamed(run, part) || (source->join && is_join_input(part)))
                 continue;
             if (!part->layout && plan->table >= TABLE_API)
-                part->row_layout = calls_layout(&run->layouts, plan->table);
-            else if (names_count(&part->kernel_columns))
-                part->row_layout = kernel_layout(&run->layouts, part);
-            list_layout(plan, &listed, part->layout ? part->layout : part->row_layout);
+                part->planning.row_layout = calls_layout(&run->layouts, plan->table);
+            else if (names_count(&part->totals.kernel_columns))
+                part->planning.row_layout = kernel_layout(&run->layouts, part);
+            list_layout(plan, &listed, part->layout ? part->layout : part->plan.row_layout);
         }
     }
     names_free(&builder.passes.names);

@@ -19,7 +19,8 @@ typedef VEC(Member) Members;
 
 static const Part *dispatch_part(const Process *process) {
     VEC_EACH (part, process->parts)
-        if (((*part)->tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->input->rocmerge_wrote)
+        if (((*part)->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout &&
+            !(*part)->input->facts.rocmerge_wrote)
             return *part;
     return NULL;
 }
@@ -41,7 +42,7 @@ static Member new_member(Process *process) {
                      .label = process->place.label,
                      .counts = counter_hash(process) != 0};
     VEC_EACH (part, process->parts)
-        member.timed |= ((*part)->tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->first_time != NO_TIME;
+        member.timed |= ((*part)->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->facts.first_time != NO_TIME;
     /* In a workload, the passes that pmc_perf.csv is joined from come first, and that file last. */
     if (process->place.in_workload)
         member.order = is_derived(&member) ? 2 : !str_starts(member.label, "pmc_perf");
@@ -123,7 +124,7 @@ static int compare_within_pass(const void *a, const void *b) {
     int order = compare_passes(x, y);
     order = order ? order : str_compare_natural(x->process->who.host, y->process->who.host);
     order = order ? order : ORDER(x->place, y->place);
-    return order ? order : ORDER(x->process->parts.at[0]->number, y->process->parts.at[0]->number);
+    return order ? order : ORDER(x->process->parts.at[0]->plan.number, y->process->parts.at[0]->plan.number);
 }
 
 static int compare_partners(const void *a, const void *b) {
@@ -161,7 +162,7 @@ static uint64_t kind_of(const Member *member, Way way) {
         return kind;
     if (way != BY_GPU && way != BY_ORDER)
         kind = str_hash(process->who.host, kind);
-    return way >= BY_HOST ? kind : hash_mix(kind, (uint64_t)agent_gpu(part, part->first_gpu));
+    return way >= BY_HOST ? kind : hash_mix(kind, (uint64_t)agent_gpu(part, part->facts.first_gpu));
 }
 
 typedef struct {
@@ -240,10 +241,10 @@ static void join_partners(Run *run, const Member *partners, size_t count, const 
         VEC_EACH (part, partners[i].process->parts) {
             /* In a workload that is written anew, pmc_perf.csv keeps the values that `analyze` read in it. */
             bool leads = is_derived(&partners[i]) && run->settings.format == FORMAT_COMPUTE;
-            (*part)->derived = is_derived(&partners[i]) && !leads;
-            (*part)->pass_order = leads ? 0 : partners[i].order;
-            (*part)->job = partners[i].family;
-            (*part)->in_workload = partners[i].process->place.in_workload;
+            (*part)->planning.derived = is_derived(&partners[i]) && !leads;
+            (*part)->planning.pass_order = leads ? 0 : partners[i].order;
+            (*part)->planning.job = partners[i].family;
+            (*part)->planning.in_workload = partners[i].process->place.in_workload;
         }
     }
     report_missing_passes(run, source, partners, count, labels);
@@ -326,7 +327,7 @@ static void drop_needless_joins(Run *run, Members *members) {
                 vec_push(&kept, *member);
             else
                 VEC_EACH (part, member->process->parts)
-                    (*part)->left_out = "rocprofiler-compute joined it from the passes beside it";
+                    (*part)->planning.left_out = "rocprofiler-compute joined it from the passes beside it";
         }
     }
     vec_free(members);
@@ -365,7 +366,8 @@ void passes_pair(Run *run, const Processes *processes) {
         if (dispatch_part(process) && (process->place.label.len || mode != PASSES_AUTO))
             vec_push(&members, new_member(process));
         else
-            stack(run, process, process->place.label.len ? process->place.label : process->parts.at[0]->recorded_pass);
+            stack(run, process,
+                  process->place.label.len ? process->place.label : process->parts.at[0]->facts.recorded_pass);
     }
     drop_needless_joins(run, &members);
     VEC_EACH (member, members)

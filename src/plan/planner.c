@@ -33,19 +33,20 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
     VEC_EACH (each, *inputs) {
         Input *input = *each;
         /* An empty file is a source if its name says that a process wrote it. */
-        if (input->empty && !input->parts.len && file_name_parse(input->name).is_profile)
+        if (input->facts.empty && !input->parts.len && file_name_parse(input->name).is_profile)
             input_part(input, STR(""));
-        for (size_t i = 0; (input->reader || input->empty || inputs != plan->inputs) && i < input->parts.len; i++) {
+        for (size_t i = 0;
+             (input->facts.reader || input->facts.empty || inputs != plan->inputs) && i < input->parts.len; i++) {
             Part *part = input->parts.at[i];
-            part->number = (uint32_t)plan->parts.len;
-            part->source = NULL;
-            part->who = UNKNOWN_IDENTITY;
-            part->gives = 0;
-            part->gpus = NULL;
-            part->duplicates = NULL;
-            part->left_out = NULL;
-            part->derived = part->loses_records = false;
-            part->job = (Str){0};
+            part->planning.number = (uint32_t)plan->parts.len;
+            part->planning.source = NULL;
+            part->planning.who = UNKNOWN_IDENTITY;
+            part->planning.gives = 0;
+            part->planning.gpus = NULL;
+            part->planning.duplicates = NULL;
+            part->planning.left_out = NULL;
+            part->planning.derived = part->planning.loses_records = false;
+            part->planning.job = (Str){0};
             vec_push(&plan->parts, part);
         }
     }
@@ -57,7 +58,7 @@ static void drop_lone_agents(const Run *run, Processes *processes, Processes *dr
     VEC_EACH (process, *processes) {
         bool lone = true;
         VEC_EACH (part, (*process)->parts)
-            lone &= (*part)->tables == TABLE_BIT(TABLE_AGENTS) && !(*part)->input->rocmerge_wrote;
+            lone &= (*part)->facts.tables == TABLE_BIT(TABLE_AGENTS) && !(*part)->input->facts.rocmerge_wrote;
         vec_push(lone ? dropped : &kept, *process);
     }
     vec_free(processes);
@@ -68,8 +69,8 @@ static void drop_lone_agents(const Run *run, Processes *processes, Processes *dr
     }
     VEC_EACH (process, *dropped)
         VEC_EACH (part, (*process)->parts) {
-            (*part)->left_out = "it lists agents, and its process recorded nothing else";
-            (*part)->who = (*process)->who;
+            (*part)->planning.left_out = "it lists agents, and its process recorded nothing else";
+            (*part)->planning.who = (*process)->who;
         }
 }
 
@@ -81,14 +82,14 @@ static int compare_sources(const void *a, const void *b) {
     order = order ? order : ORDER(x->who.pid, y->who.pid);
 
     order = order ? order : str_compare_natural(x->path, y->path);
-    return order ? order : ORDER(p->number, q->number);
+    return order ? order : ORDER(p->plan.number, q->plan.number);
 }
 
 /* Where a process's kernels are in several files, the best of these gives them. */
 typedef enum { NO_KERNELS, IN_OPERATIONS, IN_TRACE, IN_TABLE, IN_TRACE_WITH_ALL_ELSE } KernelFile;
 
 static KernelFile kernel_file(const Plan *plan, const Part *part) {
-    if (!(part->gives & TABLE_BIT(TABLE_DISPATCHES)))
+    if (!(part->plan.gives & TABLE_BIT(TABLE_DISPATCHES)))
         return NO_KERNELS;
     if (!part->layout)
         return plan->reads & TABLE_BIT(TABLE_EVENTS) ? IN_TRACE_WITH_ALL_ELSE : IN_TRACE;
@@ -102,8 +103,8 @@ static void count_kernels_once(const Plan *plan, Source *source) {
     VEC_EACH (each, source->parts) {
         Part *part = *each;
         if (kernel_file(plan, part) && kernel_file(plan, part) < best) {
-            part->gives &= ~TABLE_BIT(TABLE_DISPATCHES);
-            part->left_out = "its kernels are in another file of the same process";
+            part->planning.gives &= ~TABLE_BIT(TABLE_DISPATCHES);
+            part->planning.left_out = "its kernels are in another file of the same process";
         }
     }
 }
@@ -114,21 +115,21 @@ static void count_timeline_once(const Plan *plan, Source *source) {
     Part *timeline = NULL;
     uint64_t dispatches = 0;
     VEC_EACH (part, source->parts) {
-        if (!(*part)->layout && (*part)->tables && (source_carried(source) || (*part)->input->is_artifact))
+        if (!(*part)->layout && (*part)->facts.tables && (source_carried(source) || (*part)->input->is_artifact))
             timeline = *part;
-        dispatches += (*part)->layout ? (*part)->tally.records[TABLE_DISPATCHES] : 0;
+        dispatches += (*part)->layout ? (*part)->totals.tally.records[TABLE_DISPATCHES] : 0;
     }
-    bool is_partial = timeline && timeline->input->fully_read && dispatches > timeline->tally.kernels;
+    bool is_partial = timeline && timeline->input->totals.fully_read && dispatches > timeline->totals.tally.kernels;
     VEC_EACH (each, source->parts) {
         Part *part = *each;
         bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
-        part->also_in_timeline = is_partial ? part == timeline : timeline && is_table;
-        if (part->also_in_timeline && (is_partial || plan->table == TABLE_EVENTS))
-            part->gives &= ~TIMED_TABLES;
-        else if (part->also_in_timeline)
-            timeline->gives &= ~part->tables;
+        part->planning.also_in_timeline = is_partial ? part == timeline : timeline && is_table;
+        if (part->plan.also_in_timeline && (is_partial || plan->table == TABLE_EVENTS))
+            part->planning.gives &= ~TIMED_TABLES;
+        else if (part->plan.also_in_timeline)
+            timeline->planning.gives &= ~part->facts.tables;
         else if (is_partial && is_table)
-            part->gives |= part->tables & ~part->superseded;
+            part->planning.gives |= part->facts.tables & ~part->plan.superseded;
     }
 }
 
@@ -141,11 +142,11 @@ static void settle_source(Run *run, Source *source, uint32_t id) {
     count_kernels_once(&run->plan, source);
     /* A trace gives calls, markers or copies as their own table only when that is asked for. */
     VEC_EACH (part, source->parts)
-        if ((*part)->gives && !(*part)->layout && run->plan.table >= TABLE_API)
-            (*part)->gives |= (*part)->tally.event_tables & run->plan.reads;
+        if ((*part)->plan.gives && !(*part)->layout && run->plan.table >= TABLE_API)
+            (*part)->planning.gives |= (*part)->totals.tally.event_tables & run->plan.reads;
     count_timeline_once(&run->plan, source);
     VEC_EACH (part, source->parts)
-        VEC_EACH (odd, (*part)->odd_ids.list)
+        VEC_EACH (odd, (*part)->facts.odd_ids.list)
             names_add(&source->odd_ids, *odd);
 }
 
@@ -155,14 +156,14 @@ static void choose_table(Run *run) {
     if (plan->table == TABLE_COUNT) {
         TableSet present = 0;
         VEC_EACH (part, plan->parts)
-            present |= (*part)->gives & (*part)->tables;
+            present |= (*part)->plan.gives & (*part)->facts.tables;
         /* A ROCm profiler's Perfetto trace gives dispatches unasked, as its CSVs do, if a scan finds kernels. */
         VEC_EACH (part, plan->parts) {
             Input *input = (*part)->input;
-            if (input->reader == &perfetto_reader && !input->rocmerge_wrote && run->goal == GOAL_TABLE &&
-                !run->options->native && !((*part)->source && (*part)->source->elsewhere)) {
-                input->needs_digest = true;
-                present |= (*part)->gives & TABLE_BIT(TABLE_DISPATCHES);
+            if (input->facts.reader == &perfetto_reader && !input->facts.rocmerge_wrote && run->goal == GOAL_TABLE &&
+                !run->options->native && !((*part)->plan.source && (*part)->plan.source->elsewhere)) {
+                input->planning.needs_digest = true;
+                present |= (*part)->plan.gives & TABLE_BIT(TABLE_DISPATCHES);
             }
         }
         present |= present & TIMED_TABLES && !run->options->native ? TABLE_BIT(TABLE_EVENTS) : 0;
@@ -180,7 +181,7 @@ static void choose_table(Run *run) {
 
 /* The tables whose records the part gives as rows. A merged `events` table holds calls and GPU work alike. */
 static TableSet linked_tables(const Part *part) {
-    TableSet tables = part->layout ? part->gives : 0;
+    TableSet tables = part->layout ? part->plan.gives : 0;
     return tables & TABLE_BIT(TABLE_EVENTS) ? TIMED_TABLES : tables;
 }
 
@@ -195,17 +196,17 @@ static void ask_for_full_scans(Run *run) {
         run->options->always_scan || run->settings.criteria.has_window || run->settings.align == ALIGN_START;
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
-        if (part->source && part->source->elsewhere)
+        if (part->plan.source && part->plan.source->elsewhere)
             continue;
-        if (part->source && !part->source->selected) {
+        if (part->plan.source && !part->plan.source->selected) {
             /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
-            bool may_split = !part->layout && part->source->parts.len > 1 && part->source->id < last_selected;
-            part->input->needs_full_scan |= run->settings.finds_all || may_split;
+            bool may_split = !part->layout && part->plan.source->parts.len > 1 && part->plan.source->id < last_selected;
+            part->input->planning.needs_full_scan |= run->settings.finds_all || may_split;
             continue;
         }
-        part->input->needs_full_scan |= wants_all || !part_is_streamed(run, part);
+        part->input->planning.needs_full_scan |= wants_all || !part_is_streamed(run, part);
         /* A trace's kernels decide its columns. */
-        part->input->needs_digest |=
+        part->input->planning.needs_digest |=
             !part->layout && run->goal != GOAL_CHECK && plan->reads == TABLE_BIT(TABLE_DISPATCHES);
     }
     /* An arrow is drawn only where both of its ends were recorded. */
@@ -216,7 +217,7 @@ static void ask_for_full_scans(Run *run) {
             tables |= linked_tables(*part);
         if (run->goal == GOAL_TIMELINE && (*source)->selected && (tables & work) && (tables & calls))
             VEC_EACH (part, (*source)->parts)
-                (*part)->input->needs_digest |= (linked_tables(*part) & (work | calls)) != 0;
+                (*part)->input->planning.needs_digest |= (linked_tables(*part) & (work | calls)) != 0;
     }
 }
 

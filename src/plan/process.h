@@ -19,7 +19,7 @@ struct Process {
     bool has_offset;
     Str masks[MASK_COUNT];
     PassPlace place;
-    Agents *agents;
+    const Agents *agents;
     Process *next_run; /* with the same names, where that holds the same kind of file */
     Source *source;
 };

@@ -7,7 +7,7 @@
 /* The files whose names say that they belong together. */
 typedef struct {
     Processes by_pid;
-    Agents *agents;
+    const Agents *agents;
 } Bundle;
 
 typedef struct {
@@ -25,26 +25,26 @@ static void add_to_key(Buf *key, Str text) {
 }
 
 static bool is_pytorch(const Part *part) {
-    return !part->layout && part->tables && !part->input->trace.from_rocprof && !part->input->rocmerge_wrote &&
-           part_recording(part) != AS_PERFETTO;
+    return !part->layout && part->facts.tables && !part->input->facts.trace.from_rocprof &&
+           !part->input->facts.rocmerge_wrote && part_recording(part) != AS_PERFETTO;
 }
 
 static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     Buf *key = &grouping->key;
     key->len = 0;
-    part = part->same_process ? part->same_process : part;
-    if (part->input->rocmerge_wrote) {
-        buf_add(key, (int64_t[]){part->recorded_source, part->recorded.rank}, 2 * sizeof(int64_t));
-        add_to_key(key, part->recorded.host);
-    } else if (is_pytorch(part) && part->who.pid >= 0 && (part->who.rank >= 0 || part->who.host.len)) {
+    part = part->plan.same_process ? part->plan.same_process : part;
+    if (part->input->facts.rocmerge_wrote) {
+        buf_add(key, (int64_t[]){part->facts.recorded_source, part->facts.recorded.rank}, 2 * sizeof(int64_t));
+        add_to_key(key, part->facts.recorded.host);
+    } else if (is_pytorch(part) && part->plan.who.pid >= 0 && (part->plan.who.rank >= 0 || part->plan.who.host.len)) {
         /* One process's traces may lie in several folders, under any names. */
-        buf_add(key, &part->who.rank, sizeof part->who.rank);
-        add_to_key(key, part->who.rank < 0 ? part->who.host : STR(""));
+        buf_add(key, &part->plan.who.rank, sizeof part->plan.who.rank);
+        add_to_key(key, part->plan.who.rank < 0 ? part->plan.who.host : STR(""));
     } else {
         add_to_key(key, path_folder(part->input->absolute));
         add_to_key(key, part_file_name(part).stem);
-        add_to_key(key, part->guid);
-        buf_add(key, (uint64_t[]){input_process_number(part->input), part->other_run ? part_recording(part) : 0},
+        add_to_key(key, part->facts.guid);
+        buf_add(key, (uint64_t[]){input_process_number(part->input), part->plan.other_run ? part_recording(part) : 0},
                 2 * sizeof(uint64_t));
     }
     uint32_t number = names_add(&grouping->bundle_keys, buf_str(key));
@@ -61,23 +61,25 @@ static Process *new_process(Grouping *grouping) {
 
 /* Containers repeat pids. Where no steps tell, traces that lie hours apart and use the same ids are two runs. */
 static bool restarts(const Part *a, const Part *b) {
-    const Tally *x = &a->tally, *y = &b->tally;
+    const Tally *x = &a->totals.tally, *y = &b->totals.tally;
     uint64_t apart =
         x->first > y->first ? (uint64_t)x->first - (uint64_t)y->first : (uint64_t)y->first - (uint64_t)x->first;
-    return a->input->fully_read && b->input->fully_read && !a->steps.count && !b->steps.count && apart > HOUR_NS &&
-           x->highest_call && y->highest_call && x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
+    return a->input->totals.fully_read && b->input->totals.fully_read && !a->totals.steps.count &&
+           !b->totals.steps.count && apart > HOUR_NS && x->highest_call && y->highest_call &&
+           x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
 }
 
 /* Whether one process could not have written both. */
 static bool clash(const Part *a, const Part *b) {
-    if (a->input->rocmerge_wrote)
-        return (a->carried && b->carried) || ((a->tables & b->tables) && !parts_have_other_steps(a, b));
+    if (a->input->facts.rocmerge_wrote)
+        return (a->facts.carried && b->facts.carried) ||
+               ((a->facts.tables & b->facts.tables) && !parts_have_other_steps(a, b));
     if (is_pytorch(a) && is_pytorch(b))
-        return (a->who.host.len && b->who.host.len && !str_eq(a->who.host, b->who.host)) ||
-               intsets_meet(&a->steps, &b->steps) || restarts(a, b);
+        return (a->plan.who.host.len && b->plan.who.host.len && !str_eq(a->plan.who.host, b->plan.who.host)) ||
+               intsets_meet(&a->totals.steps, &b->totals.steps) || restarts(a, b);
     return a->layout && b->layout && part_recording(a) == part_recording(b) &&
            layout_is_long(a->layout) == layout_is_long(b->layout) &&
-           (a->tables & b->tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
+           (a->facts.tables & b->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
 
 static void add_to_run(Grouping *grouping, Process *process, Part *part) {
@@ -105,17 +107,17 @@ static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid
 
 /* A part that records no pid belongs with the only pid of its bundle, or with the one that its name or thread gives. */
 static Process *process_for(Grouping *grouping, Bundle *bundle, const Part *part) {
-    if (part->recorded.pid >= 0 || part->input->rocmerge_wrote)
-        return process_with_pid(grouping, bundle, part->recorded.pid, true);
-    if (bundle->by_pid.len == 1 || (bundle->by_pid.len && !(part->tables & TIMED_TABLES)))
+    if (part->facts.recorded.pid >= 0 || part->input->facts.rocmerge_wrote)
+        return process_with_pid(grouping, bundle, part->facts.recorded.pid, true);
+    if (bundle->by_pid.len == 1 || (bundle->by_pid.len && !(part->facts.tables & TIMED_TABLES)))
         return bundle->by_pid.at[0];
     Process *process = process_with_pid(grouping, bundle, file_name_parse(part->file).pid, false);
-    process = process ? process : process_with_pid(grouping, bundle, part->first_tid, false);
+    process = process ? process : process_with_pid(grouping, bundle, part->facts.first_tid, false);
     return process ? process : process_with_pid(grouping, bundle, -1, true);
 }
 
 static int compare_parts(const void *a, const void *b) {
-    return ORDER((*(Part *const *)a)->number, (*(Part *const *)b)->number);
+    return ORDER((*(Part *const *)a)->plan.number, (*(Part *const *)b)->plan.number);
 }
 
 bool processes_build(Run *run, Processes *processes) {
@@ -124,14 +126,14 @@ bool processes_build(Run *run, Processes *processes) {
     for (int without_pid = 0; without_pid < 2; without_pid++) {
         VEC_EACH (each, run->plan.parts) {
             Part *part = *each;
-            if (part->duplicates || (part->recorded.pid < 0) != without_pid)
+            if (part->plan.duplicates || (part->facts.recorded.pid < 0) != without_pid)
                 continue;
             if (is_pytorch(part))
-                part->who = part_identity(run, part);
+                part->planning.who = part_identity(run, part);
             Bundle *bundle = bundle_of(&grouping, part);
             add_to_run(&grouping, process_for(&grouping, bundle, part), part);
-            if (part->agents.len && !bundle->agents && !part->input->rocmerge_wrote)
-                bundle->agents = &part->agents;
+            if (part->facts.agents.len && !bundle->agents && !part->input->facts.rocmerge_wrote)
+                bundle->agents = &part->facts.agents;
         }
     }
     VEC_EACH (bundle, grouping.bundles) {

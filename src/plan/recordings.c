@@ -5,9 +5,9 @@
 
 Recording part_recording(const Part *part) {
     const Input *input = part->input;
-    if (input->member)
-        return input->container->is_database ? AS_ROCPD : AS_JSON;
-    if (input->rocmerge_wrote || !part->tables)
+    if (input->facts.member)
+        return input->facts.container->is_database ? AS_ROCPD : AS_JSON;
+    if (input->facts.rocmerge_wrote || !part->facts.tables)
         return AS_OTHER;
     if (part->layout)
         return AS_CSV;
@@ -17,7 +17,7 @@ Recording part_recording(const Part *part) {
 
 FileName part_file_name(const Part *part) {
     FileName name = file_name_parse(part->file);
-    if (part->input->member || (name.is_perfetto && part_recording(part) == AS_PERFETTO)) {
+    if (part->input->facts.member || (name.is_perfetto && part_recording(part) == AS_PERFETTO)) {
         str_strip_suffix(&name.stem, "_results");
         name.kind = STR("results");
         name.pid_is_certain = name.in_host_folder = parse_digits(name.stem, &name.pid);
@@ -51,7 +51,7 @@ static Group *group_of(Linking *linking, const Part *part) {
     key->len = 0;
     buf_add(key, &process, sizeof process);
     buf_printf(key, "%.*s/%.*s/%.*s", STR_ARG(path_folder(part->input->absolute)), STR_ARG(part_file_name(part).stem),
-               STR_ARG(part->guid));
+               STR_ARG(part->facts.guid));
     uint32_t home = names_add(&linking->homes, buf_str(key));
     uint64_t id = group_key(home, part_recording(part));
     if (!intmap_get(&linking->group_numbers, id)) {
@@ -64,27 +64,28 @@ static Group *group_of(Linking *linking, const Part *part) {
 static bool may_be_one_process(Run *run, const Part *a, const Part *b) {
     Identity x = part_identity(run, a), y = part_identity(run, b);
     return (x.pid < 0 || y.pid < 0 || x.pid == y.pid) && (x.rank < 0 || y.rank < 0 || x.rank == y.rank) &&
-           (!a->recorded.host.len || !b->recorded.host.len || str_eq(a->recorded.host, b->recorded.host)) &&
+           (!a->facts.recorded.host.len || !b->facts.recorded.host.len ||
+            str_eq(a->facts.recorded.host, b->facts.recorded.host)) &&
            str_eq(part_place(run, a).label, part_place(run, b).label);
 }
 
 /* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or starts with the same record. */
 static const Part *find_same_process(Run *run, Linking *linking, Part *part) {
-    Str guid = part->input->member ? part->input->member->process->guid : part->guid;
-    if (guid.len && part->input->member && names_add_new(&linking->guids, guid))
+    Str guid = part->input->facts.member ? part->input->facts.member->process->guid : part->facts.guid;
+    if (guid.len && part->input->facts.member && names_add_new(&linking->guids, guid))
         vec_push(&linking->by_guid, part);
-    uint32_t number = guid.len && !part->input->member ? names_find(&linking->guids, guid) : NOT_FOUND;
+    uint32_t number = guid.len && !part->input->facts.member ? names_find(&linking->guids, guid) : NOT_FOUND;
     if (number < linking->by_guid.len)
         return linking->by_guid.at[number];
-    if (part->first_time <= 0)
+    if (part->facts.first_time <= 0)
         return NULL;
     /* A Perfetto trace spells its records otherwise, so there the nanosecond must do. */
-    uint64_t start = (uint64_t)part->first_time,
-             found = intmap_get(&linking->starts, part->layout ? part->first_hash : start);
+    uint64_t start = (uint64_t)part->facts.first_time,
+             found = intmap_get(&linking->starts, part->layout ? part->facts.first_hash : start);
     if (!intmap_get(&linking->starts, start))
-        intmap_put(&linking->starts, start, 1 + part->number);
+        intmap_put(&linking->starts, start, 1 + part->plan.number);
     if (!found) {
-        intmap_put(&linking->starts, part->first_hash, 1 + part->number);
+        intmap_put(&linking->starts, part->facts.first_hash, 1 + part->plan.number);
         return NULL;
     }
     const Part *other = run->plan.parts.at[found - 1];
@@ -106,7 +107,7 @@ static bool is_other_run(const Group *group, const Group *best) {
 }
 
 static bool takes_part(const Part *part) {
-    return !part->duplicates && part_recording(part) != AS_OTHER;
+    return !part->plan.duplicates && part_recording(part) != AS_OTHER;
 }
 
 static void gather(Run *run, Linking *linking, Recording recording) {
@@ -119,8 +120,8 @@ static void gather(Run *run, Linking *linking, Recording recording) {
         same_process = !theirs ? NULL : theirs->same_process ? theirs->same_process : theirs->first;
         Group *group = group_of(linking, part);
         group->same_process = group->same_process ? group->same_process : same_process;
-        group->tables |= part->tables;
-        tally_add(&group->tally, &part->tally);
+        group->tables |= part->facts.tables;
+        tally_add(&group->tally, &part->totals.tally);
     }
 }
 
@@ -128,10 +129,10 @@ void recordings_link(Run *run) {
     bool any = false;
     VEC_EACH (each, run->plan.parts) {
         Part *part = *each;
-        part->same_process = NULL;
-        part->other_run = false;
-        part->superseded = 0;
-        any |= part->input->member || (!part->layout && part_recording(part) == AS_PERFETTO);
+        part->planning.same_process = NULL;
+        part->planning.other_run = false;
+        part->planning.superseded = 0;
+        any |= part->input->facts.member || (!part->layout && part_recording(part) == AS_PERFETTO);
     }
     if (!any)
         return;
@@ -147,9 +148,11 @@ void recordings_link(Run *run) {
         if (!takes_part(part))
             continue;
         const Group *group = group_of(&linking, part), *best = best_at_home(&linking, group);
-        part->input->needs_full_scan |= intset_has(&contested, group->home);
-        part->other_run = !group->same_process && is_other_run(group, best);
-        part->same_process = group->same_process ? group->same_process : part->other_run ? NULL : best->same_process;
+        part->input->planning.needs_full_scan |= intset_has(&contested, group->home);
+        part->planning.other_run = !group->same_process && is_other_run(group, best);
+        part->planning.same_process = group->same_process    ? group->same_process
+                                      : part->plan.other_run ? NULL
+                                                             : best->same_process;
     }
     intmap_free(&contested);
     names_free(&linking.homes);
@@ -165,7 +168,7 @@ void recordings_link(Run *run) {
 static bool holds(const Part *part, Table table) {
     if (!part->layout || part_recording(part) > AS_CSV)
         return false;
-    return layout_is_long(part->layout) ? table == TABLE_COUNTERS : (part->tables & TABLE_BIT(table)) != 0;
+    return layout_is_long(part->layout) ? table == TABLE_COUNTERS : (part->facts.tables & TABLE_BIT(table)) != 0;
 }
 
 /* Returns whether any format has the table. */
@@ -174,7 +177,7 @@ static bool choose_for(Process *process, Table table) {
     uint64_t records[AS_CSV + 1] = {0};
     VEC_EACH (part, process->parts)
         if (holds(*part, table))
-            records[part_recording(*part)] += (*part)->tally.records[counted];
+            records[part_recording(*part)] += (*part)->totals.tally.records[counted];
     /* Only CSV has all the columns of these two. */
     Recording best = table == TABLE_AGENTS || table == TABLE_SAMPLES ? AS_CSV : AS_ROCPD;
     int formats = 0;
@@ -186,8 +189,8 @@ static bool choose_for(Process *process, Table table) {
         Part *part = *each;
         if (formats < 2 || !holds(part, table))
             continue;
-        part->input->needs_full_scan = true;
-        part->superseded |= part_recording(part) == best ? 0 : TABLE_BIT(counted);
+        part->input->planning.needs_full_scan = true;
+        part->planning.superseded |= part_recording(part) == best ? 0 : TABLE_BIT(counted);
     }
     return formats > 0;
 }
@@ -200,21 +203,21 @@ void recordings_choose(Process *process) {
     VEC_EACH (each, process->parts) {
         Part *part = *each;
         /* A timeline is not taken apart by table, except for its kernels, which the plan counts once. */
-        bool has_more = part->tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
+        bool has_more = part->totals.tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
         if (timed && part_recording(part) == AS_PERFETTO) {
-            part->input->needs_full_scan = true;
-            part->superseded = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->tables;
+            part->input->planning.needs_full_scan = true;
+            part->planning.superseded = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->facts.tables;
         }
-        part->loses_records = part->superseded && has_more;
-        if (part->loses_records)
-            part->left_out = "other formats give only some of its records; name it alone to read all";
-        else if (part->superseded)
-            part->left_out = "the same records are read from another format";
-        if (!part->superseded || part->superseded != part->tables)
+        part->planning.loses_records = part->plan.superseded && has_more;
+        if (part->plan.loses_records)
+            part->planning.left_out = "other formats give only some of its records; name it alone to read all";
+        else if (part->plan.superseded)
+            part->planning.left_out = "the same records are read from another format";
+        if (!part->plan.superseded || part->plan.superseded != part->facts.tables)
             process->parts.at[kept++] = part;
         /* Only the JSON has the agents' uuids. */
-        if (part->agents.len && part_recording(part) == AS_JSON)
-            process->agents = &part->agents;
+        if (part->facts.agents.len && part_recording(part) == AS_JSON)
+            process->agents = &part->facts.agents;
     }
     process->parts.len = kept;
 }

@@ -13,10 +13,10 @@ static bool look_alike(const Source *a, const Source *b) {
 static bool keep_together(const Source *source, uint32_t task) {
     bool moved = false;
     VEC_EACH (part, source->parts)
-        task = (*part)->input->task ? MIN(task, (*part)->input->task) : task;
+        task = (*part)->input->plan.task ? MIN(task, (*part)->input->plan.task) : task;
     VEC_EACH (part, source->parts) {
-        moved |= (*part)->input->task != task;
-        (*part)->input->task = task;
+        moved |= (*part)->input->plan.task != task;
+        (*part)->input->planning.task = task;
     }
     return moved;
 }
@@ -37,8 +37,8 @@ bool share_mark(Run *run) {
     VEC_EACH (source, run->plan.sources) {
         const Input *own = NULL, *other = NULL;
         VEC_EACH (part, (*source)->parts)
-            if ((*part)->input->task)
-                *((*part)->input->task == run->settings.task + 1 ? &own : &other) = (*part)->input;
+            if ((*part)->input->plan.task)
+                *((*part)->input->plan.task == run->settings.task + 1 ? &own : &other) = (*part)->input;
         if (own && other)
             return fail(&run->error,
                         "%s and %s turn out to hold one process, but different tasks read them; merge them on one task",
@@ -72,17 +72,17 @@ static json_t *describe_facts(const Source *source) {
     bool registers_library = false;
     VEC_EACH (each, source->parts) {
         const Part *part = *each;
-        world_size = MAX(world_size, MAX(part->environment.world_size, part->input->trace.world_size));
-        registers_library |= part->environment.registers_library;
-        if (!part->pass && !wall_minus_boot_ns)
-            wall_minus_boot_ns = part->input->trace.wall_minus_boot_ns;
-        if (!part->pass && part->gives && part->tally.timed)
-            tally_span(&times, (int64_t)((uint64_t)tally_origin(&part->tally) + (uint64_t)source->offset_ns),
-                       (int64_t)((uint64_t)part->tally.last + (uint64_t)source->offset_ns));
+        world_size = MAX(world_size, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
+        registers_library |= part->facts.environment.registers_library;
+        if (!part->plan.pass && !wall_minus_boot_ns)
+            wall_minus_boot_ns = part->input->facts.trace.wall_minus_boot_ns;
+        if (!part->plan.pass && part->plan.gives && part->totals.tally.timed)
+            tally_span(&times, (int64_t)((uint64_t)tally_origin(&part->totals.tally) + (uint64_t)source->offset_ns),
+                       (int64_t)((uint64_t)part->totals.tally.last + (uint64_t)source->offset_ns));
     }
     json_t *facts =
         json_pack("{so so sI sI sI sb sb sb sI sI}", "path", tree_string(source->path), "pass",
-                  tree_string(source->parts.at[0]->pass_label), "kernels", (json_int_t)work.kernels, "launches",
+                  tree_string(source->parts.at[0]->plan.pass_label), "kernels", (json_int_t)work.kernels, "launches",
                   (json_int_t)work.launches, "operators", (json_int_t)work.operators, "event_timed",
                   work.event_timed > 0, "registers_library", registers_library, "aligned", source->aligned,
                   "world_size", (json_int_t)world_size, "wall_minus_boot_ns", (json_int_t)wall_minus_boot_ns);

@@ -14,19 +14,19 @@ Source *plan_add_source(Plan *plan, Process *process) {
 void source_add_pass(Source *source, Process *process, Str label) {
     TableSet given = 0;
     VEC_EACH (part, source->parts)
-        given |= (*part)->gives;
+        given |= (*part)->plan.gives;
     VEC_EACH (each, process->parts) {
         Part *part = *each;
-        part->source = process->source = source;
-        part->pass = source->passes;
-        part->pass_label = label;
-        part->who = process->who;
+        part->planning.source = process->source = source;
+        part->planning.pass = source->passes;
+        part->planning.pass_label = label;
+        part->planning.who = process->who;
         /* Only dispatches are joined. Each run of the job repeats the other records, under other ids. */
-        part->gives = part->tables & ~part->superseded & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
-        if ((part->gives | part->superseded) != part->tables)
-            part->left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
-        else if (part->tally.kernels && !part->layout)
-            part->gives |= TABLE_BIT(TABLE_DISPATCHES);
+        part->planning.gives = part->facts.tables & ~part->plan.superseded & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
+        if ((part->plan.gives | part->plan.superseded) != part->facts.tables)
+            part->planning.left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
+        else if (part->totals.tally.kernels && !part->layout)
+            part->planning.gives |= TABLE_BIT(TABLE_DISPATCHES);
         vec_push(&source->parts, part);
     }
     source->passes++;

@@ -7,27 +7,29 @@
 #define LARGE_BLOCK ((size_t)4 << 20)
 
 BlockReader *block_readers_add(BlockReaders *readers, Input *input, Part *part) {
-    vec_push(readers,
-             (BlockReader){.input = input, .part = part, .counts = !part || !input->fully_read, .stream.fd = -1});
+    vec_push(readers, (BlockReader){
+                          .input = input, .part = part, .counts = !part || !input->totals.fully_read, .stream.fd = -1});
     return &readers->at[readers->len - 1];
 }
 
 static bool is_regrouped(const BlockReader *reader) {
-    return reader->part && reader->part->regrouped.spill;
+    return reader->part && reader->part->totals.regrouped.spill;
 }
 static bool is_range(const BlockReader *reader) {
     return reader->part && reader->input->parts.len > 1 && !is_regrouped(reader);
 }
 
 uint64_t block_reader_size(const BlockReader *reader) {
-    if (reader->input->member)
-        return reader->input->member->size;
-    uint64_t size = is_regrouped(reader) ? reader->part->regrouped.size : reader->input->location.size;
-    return is_range(reader) && reader->input->seekable ? MIN(reader->part->end, size) - reader->part->begin : size;
+    if (reader->input->facts.member)
+        return reader->input->facts.member->size;
+    uint64_t size = is_regrouped(reader) ? reader->part->totals.regrouped.size : reader->input->location.size;
+    return is_range(reader) && reader->input->facts.seekable
+               ? MIN(reader->part->facts.end, size) - reader->part->facts.begin
+               : size;
 }
 
 double block_reader_progress(const BlockReader *reader) {
-    if (!reader->opened || reader->input->member)
+    if (!reader->opened || reader->input->facts.member)
         return reader->opened ? reader->cursor.progress : -1;
     double done = (double)reader->stream.file_offset - (double)reader->stream.unread.len;
     return (done - (double)reader->first_file_offset) / ((double)block_reader_size(reader) + 1);
@@ -35,26 +37,26 @@ double block_reader_progress(const BlockReader *reader) {
 
 /* Where the reader's records end in the file's content. */
 static uint64_t end_of(const BlockReader *reader) {
-    return reader->input->member ? (uint64_t)reader->input->member->end
-           : is_range(reader)    ? reader->part->end
-                                 : UINT64_MAX;
+    return reader->input->facts.member ? (uint64_t)reader->input->facts.member->end
+           : is_range(reader)          ? reader->part->facts.end
+                                       : UINT64_MAX;
 }
 
 static uint64_t member_bytes_done(const BlockReader *reader) {
-    return (uint64_t)(MIN(MAX(reader->cursor.progress, 0), 1) * (double)reader->input->member->size);
+    return (uint64_t)(MIN(MAX(reader->cursor.progress, 0), 1) * (double)reader->input->facts.member->size);
 }
 
 static void cut_by_reader(const Run *run, BlockReader *reader, Batch *batch) {
     uint64_t before = member_bytes_done(reader);
     batch->offset = 0;
-    reader->input->reader->cut(batch, &reader->cursor, run->settings.block_size);
+    reader->input->facts.reader->cut(batch, &reader->cursor, run->settings.block_size);
     batch->file_bytes = member_bytes_done(reader) - before;
     reader->opened = reader->cursor.begun = true;
     reader->exhausted = batch->follows != FOLLOWS_MORE;
 }
 
 static void advance_member(BlockReader *reader, Batch *batch) {
-    const ContainerMember *member = reader->input->member;
+    const ContainerMember *member = reader->input->facts.member;
     uint64_t before = member_bytes_done(reader);
     reader->cursor.progress =
         (double)((int64_t)reader->stream.offset - member->begin) / (double)(member->end - member->begin);
@@ -63,13 +65,13 @@ static void advance_member(BlockReader *reader, Batch *batch) {
 
 static bool open_stream(BlockReader *reader, Error *error) {
     reader->opened = true;
-    stream_init(&reader->stream, is_regrouped(reader) ? reader->part->regrouped : reader->input->location);
-    if (is_regrouped(reader) || reader->input->seekable)
+    stream_init(&reader->stream, is_regrouped(reader) ? reader->part->totals.regrouped : reader->input->location);
+    if (is_regrouped(reader) || reader->input->facts.seekable)
         stream_assume_plain(&reader->stream);
-    bool ok =
-        is_regrouped(reader) ||
-        stream_skip_to(&reader->stream, is_range(reader) ? reader->part->begin : reader->input->data_offset, error);
-    reader->first_file_offset = reader->input->seekable ? reader->stream.file_offset : 0;
+    bool ok = is_regrouped(reader) ||
+              stream_skip_to(&reader->stream,
+                             is_range(reader) ? reader->part->facts.begin : reader->input->facts.data_offset, error);
+    reader->first_file_offset = reader->input->facts.seekable ? reader->stream.file_offset : 0;
     return ok;
 }
 
@@ -97,7 +99,7 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     shed_memory(run, batch);
     if (!run_may_go_on(run, &batch->error))
         return false;
-    if (reader->input->reader->cut) {
+    if (reader->input->facts.reader->cut) {
         cut_by_reader(run, reader, batch);
         return true;
     }
@@ -110,7 +112,7 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     if (!ok && batch->error.kind != ERROR_DAMAGED)
         return false;
     batch->file_bytes = stream->file_offset - file_offset;
-    if (reader->input->member)
+    if (reader->input->facts.member)
         advance_member(reader, batch);
     batch->follows = !ok ? FOLLOWS_DAMAGE : stream->ended || stream->offset >= end ? FOLLOWS_NOTHING : FOLLOWS_MORE;
     reader->exhausted = batch->follows != FOLLOWS_MORE;
@@ -120,7 +122,7 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
         buf_free(&reader->carry);
         return true;
     }
-    size_t cut = reader->input->reader->boundary(buf_str(&batch->in));
+    size_t cut = reader->input->facts.reader->boundary(buf_str(&batch->in));
     if (cut) {
         buf_add_str(&reader->carry, str_from(buf_str(&batch->in), cut));
         batch->in.len = cut;
@@ -199,19 +201,19 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
     if (!reader->begun)
         facts_begin(input);
     reader->begun = true;
-    add_incident(&input->repaired, &batch->repaired);
-    add_incident(&input->dropped, &batch->dropped);
-    if (batch->trailer.len && input->reader->learn_trailer(input, batch->trailer, &batch->error)) {
-        input->misread = true;
+    add_incident(&input->counting.repaired, &batch->repaired);
+    add_incident(&input->counting.dropped, &batch->dropped);
+    if (batch->trailer.len && input->facts.reader->learn_trailer(input, batch->trailer, &batch->error)) {
+        input->counting.misread = true;
         if (reader->part && !batch->error.kind)
             error_set(&batch->error, ERROR_REPLAN, "%s has more metadata after its events", input->location.path);
     }
     if (batch->error.kind)
         return false;
     if (reader->part) {
-        tally_add(&reader->part->tally, &batch->tally);
+        tally_add(&reader->part->counting.tally, &batch->tally);
         VEC_EACH (step, batch->steps)
-            intset_add(&reader->part->steps, *step);
+            intset_add(&reader->part->counting.steps, *step);
     }
     if (reader->part && batch->follows != FOLLOWS_MORE)
         facts_end(input);

@@ -7,17 +7,17 @@
 
 /* A merged trace's pids tell its sources, and a Perfetto trace's its processes; any other trace is one process's. */
 static Str event_key(const Input *input, const Event *event, int64_t *source) {
-    *source = input->rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
-    return input->rocmerge_wrote               ? BYTES_OF(*source)
-           : input->reader == &perfetto_reader ? perfetto_process(event)
-                                               : STR("");
+    *source = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
+    return input->facts.rocmerge_wrote               ? BYTES_OF(*source)
+           : input->facts.reader == &perfetto_reader ? perfetto_process(event)
+                                                     : STR("");
 }
 
 /* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
 static int64_t own_pid(const Input *input, const Event *event) {
-    if (!event_is_record(event) || (event_is_on_gpu(event) && !input->trace.from_rocprof))
+    if (!event_is_record(event) || (event_is_on_gpu(event) && !input->facts.trace.from_rocprof))
         return -1;
-    if (!input->trace.from_rocprof)
+    if (!input->facts.trace.from_rocprof)
         return MAX(int_or(event->pid, -1), -1);
     const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"pid\":\"", 7) : NULL;
     return key ? int_or((Str){key + 7, strcspn(key + 7, "\"")}, -1) : -1;
@@ -32,7 +32,7 @@ static bool is_odd(const Event *event, const Edit *edit, Str *id) {
     if (edit->kind < EDIT_ID)
         return false;
     *id = json_unquoted(edit_value(event, edit));
-    return !id_local(*id, event->part->input->rocmerge_wrote, &local);
+    return !id_local(*id, event->part->input->facts.rocmerge_wrote, &local);
 }
 
 static void tally_event(Tally *tally, const Event *event) {
@@ -44,7 +44,7 @@ static void tally_event(Tally *tally, const Event *event) {
     tally->kernels += event->kind == RECORD_KERNEL;
     tally->event_tables |= TABLE_BIT(event_table(event));
     tally->operators += event->kind == RECORD_OPERATOR;
-    if (event->time && event->time != event->part->input->trace.base_ns)
+    if (event->time && event->time != event->part->input->facts.trace.base_ns)
         tally_sound_start(tally, event->time);
     if (event->kind == RECORD_KERNEL)
         tally_kernel_run(tally, event->correlation);
@@ -52,8 +52,9 @@ static void tally_event(Tally *tally, const Event *event) {
         tally->gpus |= gpu_bit(event->gpu);
         tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
         tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
-        tally->zero_times += event->time == event->part->input->trace.base_ns && !event->part->input->rocmerge_wrote;
-    } else if (event->kind == RECORD_API_CALL || event->part->input->trace.from_rocprof) {
+        tally->zero_times +=
+            event->time == event->part->input->facts.trace.base_ns && !event->part->input->facts.rocmerge_wrote;
+    } else if (event->kind == RECORD_API_CALL || event->part->input->facts.trace.from_rocprof) {
         int64_t id = 0;
         tally_call(tally, event->name, event->time);
         if (parse_digits(event->correlation, &id) && id)
@@ -67,28 +68,28 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
     const Input *input = part->input;
     Str id;
     int64_t local = 0;
-    if (!part->tables && event_is_record(event)) {
-        part->tables = TABLE_BIT(TABLE_EVENTS);
-        part->first_time = event->time;
-        part->first_hash = event_hash(event);
+    if (!part->facts.tables && event_is_record(event)) {
+        part->learning.tables = TABLE_BIT(TABLE_EVENTS);
+        part->learning.first_time = event->time;
+        part->learning.first_hash = event_hash(event);
     }
-    if (part->recorded.pid < 0 && !input->rocmerge_wrote && input->reader == &perfetto_reader)
+    if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote && input->facts.reader == &perfetto_reader)
         perfetto_describe_part(part);
-    else if (part->recorded.pid < 0 && !input->rocmerge_wrote)
-        part->recorded.pid = own_pid(input, event);
-    tally_event(&part->tally, event);
+    else if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote)
+        part->learning.recorded.pid = own_pid(input, event);
+    tally_event(&part->counting.tally, event);
     if (event_step(event) >= 0)
-        intset_add(&part->steps, event_step(event));
+        intset_add(&part->counting.steps, event_step(event));
     for (uint32_t i = 0; i < event->edit_count; i++)
         if (is_odd(event, &event->edits[i], &id))
-            names_add(&part->odd_ids, id);
+            names_add(&part->learning.odd_ids, id);
     if (digest && event_is_record(event))
-        part->digest.rows += event_hash(event);
+        part->counting.digest.rows += event_hash(event);
     if (digest && event->kind == RECORD_API_CALL && event->correlation.len &&
-        id_local(event->correlation, input->rocmerge_wrote, &local)) {
-        intset_add(&part->api_calls, local);
+        id_local(event->correlation, input->facts.rocmerge_wrote, &local)) {
+        intset_add(&part->counting.launches.calls, local);
         if (str_is(event->name, "hipExtModuleLaunchKernel") || str_is(event->name, "hipHccModuleLaunchKernel"))
-            intset_add(&part->item_launches, local);
+            intset_add(&part->counting.launches.item_launches, local);
     }
     if (digest && event->kind == RECORD_KERNEL)
         kernel_learn_columns(part, event, batch);
@@ -98,10 +99,10 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Part *part = event->part = input_enter_part(input, event_key(input, event, &source), event->offset);
-        part->begin = part->begin ? part->begin : event->offset;
-        if (!input->rocmerge_wrote) {
-            part->recorded.rank = input->trace.has_rank ? input->trace.rank : -1;
-        } else if (!part->merged_entry && !trace_describe_part(&input->trace, source, part)) {
+        part->learning.begin = part->facts.begin ? part->facts.begin : event->offset;
+        if (!input->facts.rocmerge_wrote) {
+            part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
+        } else if (!part->facts.merged_entry && !trace_describe_part(&input->facts.trace, source, part)) {
             input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
                         &batch->error);
             return false;
@@ -124,7 +125,7 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
         event->part = part;
 
         for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
-            batch->surprised |= is_odd(event, edit, &id) && names_find(&part->odd_ids, id) == NOT_FOUND;
+            batch->surprised |= is_odd(event, edit, &id) && names_find(&part->facts.odd_ids, id) == NOT_FOUND;
         if (sole) {
             tally_event(&tally, event);
             if (UNLIKELY(event_step(event) >= 0))

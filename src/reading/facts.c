@@ -1,5 +1,6 @@
 #include "reading/facts.h"
 
+#include "activity/collectives.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "reading/event_facts.h"
@@ -7,22 +8,22 @@
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
 
 void facts_begin(Input *input) {
-    incident_clear(&input->repaired);
-    incident_clear(&input->dropped);
+    incident_clear(&input->counting.repaired);
+    incident_clear(&input->counting.dropped);
     input->current = NULL;
     VEC_EACH (each, input->parts) {
         Part *part = *each;
-        part->tally = (Tally){0};
-        part->digest = (Digest){0};
-        part->agents.len = part->collectives.len = 0;
-        part->has_more_collectives = false;
+        part->counting.tally = (Tally){0};
+        part->counting.digest = (Digest){0};
+        part->learning.agents.len = part->counting.collectives.len = 0;
+        part->counting.has_more_collectives = false;
     }
 }
 
 void facts_end(Input *input) {
     if (!input->parts.len)
         input_part(input, STR(""));
-    input->fully_read = true;
+    input->counting.fully_read = true;
 }
 
 /* The cells that tell one process's rows from another's. */
@@ -56,37 +57,39 @@ static uint64_t record_hash(const Row *row) {
 }
 
 static void learn_first(Part *part, const Row *row) {
-    part->begin = row->offset;
-    part->first_time = row->start;
-    part->first_hash = record_hash(row);
-    part->first_tid = int_or(row_cell(row, ROLE_TID), -1);
+    part->learning.begin = row->offset;
+    part->learning.first_time = row->start;
+    part->learning.first_hash = record_hash(row);
+    part->learning.first_tid = int_or(row_cell(row, ROLE_TID), -1);
     Role gpu = row_cell(row, ROLE_GPU).len ? ROLE_GPU : ROLE_AGENT;
-    part->first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
+    part->learning.first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
     if (!layout_is_merged(row->layout)) {
-        part->recorded.pid = int_or(row_cell(row, ROLE_PID), -1);
+        part->learning.recorded.pid = int_or(row_cell(row, ROLE_PID), -1);
         if (layout_has(row->layout, ROLE_GUID))
-            part->guid = kept_value(part, row, ROLE_GUID);
-        if (part->input->member)
-            member_identify(part->input->member, part);
+            part->learning.guid = kept_value(part, row, ROLE_GUID);
+        if (part->input->facts.member)
+            member_identify(part->input->facts.member, part);
         return;
     }
     Str host = kept_value(part, row, ROLE_SOURCE_HOST);
-    part->recorded = (Identity){str_is(host, "unknown") ? STR("") : host, int_or(row_cell(row, ROLE_SOURCE_RANK), -1),
-                                int_or(row_cell(row, ROLE_SOURCE_PID), -1)};
-    part->recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
-    part->recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
+    part->learning.recorded =
+        (Identity){str_is(host, "unknown") ? STR("") : host, int_or(row_cell(row, ROLE_SOURCE_RANK), -1),
+                   int_or(row_cell(row, ROLE_SOURCE_PID), -1)};
+    part->learning.recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
+    part->learning.recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
     part->file = kept_value(part, row, ROLE_SOURCE_FILE);
 }
 
 static void learn_agent(Part *part, const Row *row) {
     int64_t node = int_or(row_named(row, "Node_Id"), -1);
-    vec_push(&part->agents, (Agent){.node = node,
-                                    .uuid = part->input->member ? member_agent_uuid(part->input->member, node) : 0,
-                                    .pci_domain = (uint32_t)int_or(row_named(row, "Domain"), 0),
-                                    .pci_location = (uint32_t)int_or(row_named(row, "Location_Id"), 0),
-                                    .logical_node = int_or(row_named(row, "Logical_Node_Id"), node),
-                                    .is_gpu = str_is_nocase(row_named(row, "Agent_Type"), "GPU"),
-                                    .name_hash = str_hash(row_named(row, "Name"), 0)});
+    vec_push(&part->learning.agents,
+             (Agent){.node = node,
+                     .uuid = part->input->facts.member ? member_agent_uuid(part->input->facts.member, node) : 0,
+                     .pci_domain = (uint32_t)int_or(row_named(row, "Domain"), 0),
+                     .pci_location = (uint32_t)int_or(row_named(row, "Location_Id"), 0),
+                     .logical_node = int_or(row_named(row, "Logical_Node_Id"), node),
+                     .is_gpu = str_is_nocase(row_named(row, "Agent_Type"), "GPU"),
+                     .name_hash = str_hash(row_named(row, "Name"), 0)});
 }
 
 static void add_to_digest(Digest *digest, const Row *row) {
@@ -124,7 +127,7 @@ static void learn_link(Part *part, const Row *row) {
     bool is_work = kind >= RECORD_KERNEL;
     if ((is_work || kind == RECORD_API_CALL) && row->start != NO_TIME &&
         id_local(row_cell(row, ROLE_CORRELATION), layout_is_merged(row->layout), &id))
-        intset_add(is_work ? &part->gpu_work : &part->api_calls, id);
+        intset_add(is_work ? &part->counting.launches.gpu_work : &part->counting.launches.calls, id);
 }
 
 /* Counting makes kernels run one at a time, so such rows tell nothing of who waited. */
@@ -133,26 +136,18 @@ static bool is_timed_collective(const Row *row, Collective *collective) {
 }
 
 static void keep_collective(Part *part, Collective collective, size_t most) {
-    part->has_more_collectives |= part->collectives.len == most;
-    if (part->has_more_collectives)
-        return;
-    if (part->collectives.len == part->collectives.cap) {
-        part->collectives.cap = MIN(4 * part->collectives.len + 8, most);
-        Collective *larger = arena_new(&part->arena, part->collectives.cap, sizeof *larger);
-        VEC_EACH (kept, part->collectives)
-            larger[kept_index] = *kept;
-        part->collectives.at = larger;
-    }
-    part->collectives.at[part->collectives.len++] = collective;
+    part->counting.has_more_collectives |= part->totals.collectives.len == most;
+    if (!part->totals.has_more_collectives)
+        vec_push(&part->counting.collectives, collective);
 }
 
 static void learn_collectives(const Batch *batch) {
     Collective collective;
     VEC_EACH (row, batch->rows)
-        if (!row->part->has_more_collectives && is_timed_collective(row, &collective))
+        if (!row->part->totals.has_more_collectives && is_timed_collective(row, &collective))
             keep_collective(row->part, collective, batch->most_collectives);
     VEC_EACH (event, batch->events)
-        if (!event->part->has_more_collectives && event_collective(event, &collective))
+        if (!event->part->totals.has_more_collectives && event_collective(event, &collective))
             keep_collective(event->part, collective, batch->most_collectives);
 }
 
@@ -174,11 +169,12 @@ void facts_keep_collectives(Part *part, Batch *batch) {
 bool facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (row, batch->rows) {
         Part *part = row->part = input_enter_part(input, row_key(row, &batch->scratch), row->offset);
-        if (!part->tables)
+        if (!part->facts.tables)
             learn_first(part, row);
-        part->tables |= TABLE_BIT(row->table);
-        tally_row(&part->tally, row);
-        if (layout_is_long(row->layout) && names_add(&part->counters, row_cell(row, ROLE_COUNTER_NAME)) >= MAX_COLUMNS)
+        part->learning.tables |= TABLE_BIT(row->table);
+        tally_row(&part->counting.tally, row);
+        if (layout_is_long(row->layout) &&
+            names_add(&part->learning.counters, row_cell(row, ROLE_COUNTER_NAME)) >= MAX_COLUMNS)
             return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
                         input->location.path);
         if (row->table == TABLE_AGENTS)
@@ -186,9 +182,9 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
         Str id;
         for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
             if (has_odd_id(row, linking_roles[i], &id))
-                names_add(&part->odd_ids, id);
+                names_add(&part->learning.odd_ids, id);
         if (digest) {
-            add_to_digest(&part->digest, row);
+            add_to_digest(&part->counting.digest, row);
             learn_link(part, row);
         }
     }
@@ -211,8 +207,9 @@ void facts_check(Part *part, Batch *batch, bool sole) {
         }
         Str id;
         for (size_t i = 0; !row->continues && i < COUNT_OF(linking_roles); i++)
-            batch->surprised |= has_odd_id(row, linking_roles[i], &id) && names_find(&part->odd_ids, id) == NOT_FOUND;
-        batch->surprised |= !(part->tables & TABLE_BIT(row->table));
+            batch->surprised |=
+                has_odd_id(row, linking_roles[i], &id) && names_find(&part->facts.odd_ids, id) == NOT_FOUND;
+        batch->surprised |= !(part->facts.tables & TABLE_BIT(row->table));
         tally_row(&tally, row);
         row->part = part;
         if (row != &batch->rows.at[kept])

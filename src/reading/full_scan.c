@@ -29,7 +29,7 @@ static Step cut(void *context, void *slot) {
 
 static void decode_batch(Batch *batch) {
     batch_clear(batch);
-    batch->input->reader->decode(batch);
+    batch->input->facts.reader->decode(batch);
 }
 
 static Step decode(void *context, void *slot) {
@@ -44,7 +44,7 @@ static bool regroup_batch(Sorter *sorter, Batch *batch) {
         Origin origin = batch_origin(batch, i);
         uint64_t end = i + 1 < count ? batch_origin(batch, i + 1).offset : batch->offset + batch->consumed;
         Str bytes = {batch->in.at + (origin.offset - batch->offset), (size_t)(end - origin.offset)};
-        if (!sorter_add(sorter, (SortKey){{origin.part->begin}}, bytes, &batch->error))
+        if (!sorter_add(sorter, (SortKey){{origin.part->facts.begin}}, bytes, &batch->error))
             return false;
     }
     return true;
@@ -86,11 +86,11 @@ static Step learn(void *context, void *slot) {
     if (!block_reader_confirm(batch, decode_batch))
         return STEP_FAILED;
     size_t known = input->parts.len;
-    if (!facts_learn(input, batch, input->needs_digest) || !check_sources(scan->run, batch, known))
+    if (!facts_learn(input, batch, input->plan.needs_digest) || !check_sources(scan->run, batch, known))
         return STEP_FAILED;
     if (batch->follows != FOLLOWS_MORE) {
         facts_end(input);
-        input->digested = input->needs_digest;
+        input->counting.digested = input->plan.needs_digest;
     }
     run_advance(scan->run, batch->file_bytes);
     return !scan->regrouper || regroup_batch(scan->regrouper, batch) ? STEP_NEXT : STEP_FAILED;
@@ -108,8 +108,10 @@ static bool run_scan(FullScan *scan) {
 }
 
 static bool is_due(const Input *input) {
-    return input->reader && (input->misread || (input->needs_full_scan && !input->fully_read) ||
-                             (input->needs_digest && !input->digested));
+    return input->facts.reader &&
+           (input->totals.misread ||
+            ((input->facts.head_is_unclear || input->plan.needs_full_scan) && !input->totals.fully_read) ||
+            (input->plan.needs_digest && !input->totals.digested));
 }
 
 bool full_scan_is_needed(const Run *run) {
@@ -125,9 +127,9 @@ bool full_scan_run(Run *run) {
         Input *input = *each;
         if (!is_due(input))
             continue;
-        if (input->misread)
+        if (input->totals.misread)
             input_forget_parts(input);
-        input->misread = false;
+        input->counting.misread = false;
         block_readers_add(&scan.readers, input, NULL);
     }
     if (scan.readers.len)
@@ -136,14 +138,14 @@ bool full_scan_run(Run *run) {
 }
 
 static bool needs_regrouping(const Input *input) {
-    if (!input->reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->regrouped.spill)
+    if (!input->facts.reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->totals.regrouped.spill)
         return false;
     uint64_t length = 0, cost = 0;
     VEC_EACH (part, input->parts)
-        length = MAX(length, (*part)->end == UINT64_MAX ? (*part)->begin : (*part)->end);
+        length = MAX(length, (*part)->facts.end == UINT64_MAX ? (*part)->facts.begin : (*part)->facts.end);
     VEC_EACH (part, input->parts)
-        if ((*part)->gives && (*part)->source->selected)
-            cost += MIN((*part)->end, length) - (input->seekable ? (*part)->begin : 0);
+        if ((*part)->plan.gives && (*part)->plan.source->selected)
+            cost += MIN((*part)->facts.end, length) - (input->facts.seekable ? (*part)->facts.begin : 0);
     return cost > MOST_PASSES * length;
 }
 
@@ -156,11 +158,11 @@ static bool regroup(Run *run, Input *input, Sorter *sorter) {
     VEC_EACH (each, input->parts) {
         Part *part = *each;
         uint64_t begin = run->spill.size;
-        for (const Sorted *record = NULL; (record = sorter_peek(sorter)) && record->key.part[0] == part->begin;)
+        for (const Sorted *record = NULL; (record = sorter_peek(sorter)) && record->key.part[0] == part->facts.begin;)
             if (!run_may_go_on(run, &run->error) || !spill_add(&run->spill, record->bytes, &run->error) ||
                 !sorter_next(sorter, &run->error))
                 return false;
-        part->regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin, NULL};
+        part->counting.regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin, NULL};
     }
     return spill_flush(&run->spill, &run->error);
 }

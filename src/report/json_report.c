@@ -14,7 +14,7 @@ static json_t *describe_gpus(const Source *source, json_t *devices) {
     source_visible(source, &visible);
     for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
         VEC_EACH (part, source->parts) {
-            if (!(*part)->gives || !part_used_gpu(*part, id))
+            if (!(*part)->plan.gives || !part_used_gpu(*part, id))
                 continue;
             PhysicalGpu gpu = physical_gpu(*part, &visible, id);
             tree_append(gpus, json_integer(gpu.index < 0 ? id : gpu.index));
@@ -32,9 +32,9 @@ static json_t *describe_source(const Source *source) {
     const Container *listed = NULL;
     VEC_EACH (part, source->parts) {
         const Input *input = (*part)->input;
-        if ((!input_skip_reason(input) || !(*part)->tables) && (!listed || listed != input->container))
+        if ((!input_skip_reason(input) || !(*part)->facts.tables) && (!listed || listed != input->facts.container))
             tree_append(files, tree_string(input->name));
-        listed = input->container;
+        listed = input->facts.container;
     }
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (tally.records[table])
@@ -50,7 +50,7 @@ static json_t *describe_source(const Source *source) {
 /* The task that read the source's own files knew it better. */
 static json_t *with_carried(json_t *entry, const Source *source) {
     static const char *const keys[] = {"files", "gpus", "records", "tables", "devices"};
-    const json_t *carried = source_carried(source) ? source_carried(source)->carried : NULL;
+    const json_t *carried = source_carried(source) ? source_carried(source)->facts.carried : NULL;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_object_get(carried, keys[i]))
             tree_set(entry, keys[i], json_incref(json_object_get(carried, keys[i])));

@@ -7,29 +7,30 @@
 static void add_part(const Part *part, Buf *out) {
     buf_add_text(out, "  ");
     buf_add_printable(out, part->input->name);
-    buf_printf(out, ": %s", part->input->dialect ? part->input->dialect : "empty");
-    bool is_long = names_count(&part->counters) > 0;
+    buf_printf(out, ": %s", part->input->facts.dialect ? part->input->facts.dialect : "empty");
+    bool is_long = names_count(&part->facts.counters) > 0;
     for (Table table = 0; table < TABLE_COUNT; table++) {
-        if (!(part->gives & TABLE_BIT(table)))
+        if (!(part->plan.gives & TABLE_BIT(table)))
             continue;
         const TableInfo *info = &table_info[is_long ? TABLE_COUNTERS : table];
         buf_add_text(out, "; ");
         buf_add_counted(out,
-                        !part->layout && table == TABLE_DISPATCHES ? part->tally.kernels : part->tally.records[table],
+                        !part->layout && table == TABLE_DISPATCHES ? part->totals.tally.kernels
+                                                                   : part->totals.tally.records[table],
                         info->one, info->many);
         buf_printf(out, " (%s)", table_info[table].name);
     }
-    uint32_t counters = names_count(&part->counters) + (part->layout ? part->layout->counters : 0);
+    uint32_t counters = names_count(&part->facts.counters) + (part->layout ? part->layout->counters : 0);
     if (counters) {
         buf_add_text(out, "; ");
         buf_add_counted(out, counters, "counter", "counters");
     }
-    if (part->job.at) {
+    if (part->plan.job.at) {
         buf_add_text(out, "; pass ");
-        buf_add_printable(out, part->pass_label);
+        buf_add_printable(out, part->plan.pass_label);
     }
-    if (part->left_out)
-        buf_printf(out, "; %s", part->left_out);
+    if (part->plan.left_out)
+        buf_printf(out, "; %s", part->plan.left_out);
     buf_add_char(out, '\n');
 }
 
@@ -54,7 +55,7 @@ void list_write(const Plan *plan, Buf *out) {
             buf_printf(out, ", %u passes joined", source->passes);
         buf_add_char(out, '\n');
         VEC_EACH (part, source->parts)
-            if (!input_skip_reason((*part)->input) || !(*part)->tables)
+            if (!input_skip_reason((*part)->input) || !(*part)->facts.tables)
                 add_part(*part, out);
     }
     const char *heading = "skipped:\n";

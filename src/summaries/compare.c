@@ -1,4 +1,5 @@
 #include "summaries/compare.h"
+#include "activity/collectives.h"
 
 #include "report/human.h"
 

@@ -103,7 +103,7 @@ static bool take(Summariser *base, const Work *work) {
         return true;
     const uint32_t *places = places_of(self, row->layout);
     Kernel *kernel =
-        groups_find(&self->kernels, base->context, work->part->source, context_name_of(base->context, work));
+        groups_find(&self->kernels, base->context, work->part->plan.source, context_name_of(base->context, work));
     kernel->calls++;
     kernel->duration += work->is_slice ? work_duration(work) : 0;
     for (uint32_t i = 0; i < row->layout->count; i++) {

@@ -18,10 +18,10 @@ static bool end_source(Gatherer *gatherer) {
 }
 
 static bool take(Gatherer *gatherer, Work work) {
-    if (UNLIKELY(work.part->source != gatherer->source)) {
+    if (UNLIKELY(work.part->plan.source != gatherer->source)) {
         if (!end_source(gatherer))
             return false;
-        gatherer->source = work.part->source;
+        gatherer->source = work.part->plan.source;
     }
     gatherer->consumer.records += !work.dropped;
     gatherer->untimed += work.kind == RECORD_KERNEL && !work.is_slice && !work.dropped;

@@ -19,7 +19,7 @@ typedef struct {
 static bool take(Summariser *base, const Work *work) {
     if (work->kind != RECORD_KERNEL || !work->is_slice || work->dropped)
         return true;
-    Kernel *kernel = groups_find(&((Kernels *)base)->kernels, base->context, work->part->source,
+    Kernel *kernel = groups_find(&((Kernels *)base)->kernels, base->context, work->part->plan.source,
                                  context_name_of(base->context, work));
     uint64_t duration = work_duration(work);
     kernel->min = kernel->calls ? MIN(kernel->min, duration) : duration;

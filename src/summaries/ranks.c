@@ -40,14 +40,14 @@ typedef struct {
 static bool take(Summariser *base, const Work *work) {
     Ranks *self = (Ranks *)base;
     Context *context = base->context;
-    Rank *rank = &self->ranks[work->part->source->id];
+    Rank *rank = &self->ranks[work->part->plan.source->id];
     rank->has_gpu_records |= work_is_gpu_time(work);
     Collective collective;
     bool may_be_collective = work->kind != RECORD_KERNEL ||
                              (work->is_slice && context_label(context, context_name_of(context, work))->is_collective);
     bool is_collective = may_be_collective && work_collective(work, &collective);
     /* The filters may drop just the collectives of the source that came last, which are the short ones. */
-    if (is_collective && !waits_add(&self->waits, work->part->source, collective, !work->dropped, context->error))
+    if (is_collective && !waits_add(&self->waits, work->part->plan.source, collective, !work->dropped, context->error))
         return false;
     TimeSpan window = context->consumer->window,
              span = {MAX(work->span.start, window.start), MIN(work->span.end, window.end)};

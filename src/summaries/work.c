@@ -15,7 +15,7 @@ Work work_of_row(const Row *row) {
     Work work = {.row = row, .part = row->part, .kind = row_kind(row), .dropped = row->dropped};
     work.is_slice = row->start != NO_TIME && row->end != NO_TIME;
     if (row->start != NO_TIME)
-        place(&work, (TimeSpan){row->start, work.is_slice ? row->end : row->start}, row->part->source->offset_ns);
+        place(&work, (TimeSpan){row->start, work.is_slice ? row->end : row->start}, row->part->plan.source->offset_ns);
     return work;
 }
 
@@ -23,11 +23,12 @@ Work work_of_event(const Event *event) {
     const Part *part = event->part;
     Work work = {.event = event, .part = part, .kind = event->kind, .dropped = event->dropped};
     work.is_slice = event->phase == 'X';
-    place(&work, event_exact_span(event), part->source->offset_ns);
+    place(&work, event_exact_span(event), part->plan.source->offset_ns);
     /* PyTorch writes a lost timestamp as its base time, which may lie weeks before. The duration still holds. */
-    int64_t base = part->input->trace.base_ns;
-    if (UNLIKELY((uint64_t)event->time - (uint64_t)part->source->offset_ns == (uint64_t)base))
-        work.is_placed &= part->input->rocmerge_wrote || (uint64_t)part->first_time - (uint64_t)base < HOUR_NS;
+    int64_t base = part->input->facts.trace.base_ns;
+    if (UNLIKELY((uint64_t)event->time - (uint64_t)part->plan.source->offset_ns == (uint64_t)base))
+        work.is_placed &=
+            part->input->facts.rocmerge_wrote || (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
     return work;
 }
 
@@ -57,7 +58,7 @@ uint64_t work_thread(const Work *work) {
     if (work->row)
         return lane_key(cell_inside(row_cell(work->row, ROLE_TID)));
     const Event *event = work->event;
-    Str tid = work->part->merged_entry && !event->external_id.len ? event_arg(event, "TID") : STR("");
+    Str tid = work->part->facts.merged_entry && !event->external_id.len ? event_arg(event, "TID") : STR("");
     return tid.len ? lane_key(tid) : event_thread(event);
 }
 

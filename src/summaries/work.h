@@ -1,6 +1,7 @@
 /* A row or an event, as the summaries look at it. */
 #pragma once
 
+#include "activity/collectives.h"
 #include "model/input.h"
 
 typedef struct {

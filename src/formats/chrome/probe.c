@@ -37,7 +37,7 @@ static void read_tail(const Input *input, Buf *tail) {
     Stream stream;
     Error ignored;
     stream_init(&stream, input->location);
-    bool ok = !input->seekable ||
+    bool ok = !input->facts.seekable ||
               stream_skip_to(&stream, input->location.size - MIN(input->location.size, TAIL_BYTES), &ignored);
     Buf next = {0};
     while (ok && !stream.ended) {
@@ -58,7 +58,8 @@ static void read_tail(const Input *input, Buf *tail) {
 /* Many builds of PyTorch write the base time and the rank after the events. A gzipped file is inflated to its end for
  * them only if its head lacks one. */
 static void learn_trailer(Input *input, Learning *learning) {
-    if (input->trace.merged_sources || (!input->seekable && input->trace.has_base && input->trace.has_rank))
+    if (input->facts.trace.merged_sources ||
+        (!input->facts.seekable && input->facts.trace.has_base && input->facts.trace.has_rank))
         return;
     Buf tail = {0};
     read_tail(input, &tail);
@@ -70,21 +71,21 @@ static void learn_trailer(Input *input, Learning *learning) {
 
 static Verdict accept(Input *input, Head *head, size_t events, Learning *learning, Error *error) {
     Buf first = {0};
-    input->data_offset = skip_space(head, events);
-    read_object(head, input->data_offset, &first);
+    input->learning.data_offset = skip_space(head, events);
+    read_object(head, input->facts.data_offset, &first);
     bool has_phase = str_contains(buf_str(&first), "\"ph\":");
     /* rocprof starts with an empty event, so that each real one can start with a comma. */
-    input->trace.from_rocprof = str_is(buf_str(&first), "{}");
+    input->learning.trace.from_rocprof = str_is(buf_str(&first), "{}");
     buf_free(&first);
-    if (input->trace.bare && !has_phase && !input->trace.from_rocprof)
+    if (input->facts.trace.bare && !has_phase && !input->facts.trace.from_rocprof)
         return PROBE_OTHER;
-    if (!input->trace.bare)
+    if (!input->facts.trace.bare)
         learn_trailer(input, learning);
-    input->rocmerge_wrote = input->trace.merged_sources != NULL;
-    input->dialect = input->rocmerge_wrote       ? "merged trace"
-                     : input->trace.from_rocprof ? "rocprof v1 trace"
-                                                 : "Chrome trace";
-    input->needs_full_scan = input->trace.from_rocprof;
+    input->learning.rocmerge_wrote = input->facts.trace.merged_sources != NULL;
+    input->learning.dialect = input->facts.rocmerge_wrote       ? "merged trace"
+                              : input->facts.trace.from_rocprof ? "rocprof v1 trace"
+                                                                : "Chrome trace";
+    input->learning.head_is_unclear = input->facts.trace.from_rocprof;
     if (!learning->problem)
         return PROBE_MINE;
     input_error(input, 0, learning->problem, false, error);
@@ -97,7 +98,7 @@ static Verdict skip(Input *input, const char *reason, bool loud) {
 }
 
 static Verdict probe_object(Input *input, Head *head, size_t offset, Error *error) {
-    Learning learning = {.facts = &input->trace};
+    Learning learning = {.facts = &input->learning.trace};
     MembersStatus status = MEMBERS_UNFINISHED;
     do {
         const char *end = text_end(head), *at = head->text.at + offset;
@@ -106,8 +107,8 @@ static Verdict probe_object(Input *input, Head *head, size_t offset, Error *erro
             return accept(input, head, (size_t)(at - head->text.at), &learning, error);
     } while (status == MEMBERS_UNFINISHED && can_grow(head));
     /* Metadata that only a trace has, and then no events. */
-    bool torn = status != MEMBERS_CLOSED &&
-                (input->trace.merged_sources || names_find(&input->trace.keys, STR("schemaVersion")) != NOT_FOUND);
+    bool torn = status != MEMBERS_CLOSED && (input->facts.trace.merged_sources ||
+                                             names_find(&input->facts.trace.keys, STR("schemaVersion")) != NOT_FOUND);
     const char *what = status == MEMBERS_TOO_DEEP          ? METADATA_TOO_DEEP
                        : head->text.len > MAX_RECORD_BYTES ? "the metadata is over 64 MiB, which is the limit"
                                                            : "the trace is cut off or corrupt before its first event";
@@ -122,8 +123,8 @@ Verdict chrome_probe(Input *input, Head *head, Error *error) {
     Str start = str_from(buf_str(&head->text), offset);
     if (str_starts(start, ",{") && str_contains(start, "\"process_name\""))
         return skip(input, "rocprof's trace, without events", false);
-    input->trace.bare = str_starts(start, "[");
-    if (input->trace.bare)
+    input->learning.trace.bare = str_starts(start, "[");
+    if (input->facts.trace.bare)
         return accept(input, head, offset + 1, &(Learning){0}, error);
     return str_starts(start, "{") ? probe_object(input, head, offset + 1, error) : PROBE_OTHER;
 }

@@ -76,7 +76,7 @@ static void release_arrows(ChromeWriter *writer, Buf *out) {
 static bool order(Consumer *consumer, Batch *batch) {
     ChromeWriter *writer = (ChromeWriter *)consumer;
     if (batch->events.len &&
-        (batch->events.at[0].part->source != writer->timeline.source || writer->held.len > MOST_HELD))
+        (batch->events.at[0].part->plan.source != writer->timeline.source || writer->held.len > MOST_HELD))
         release_arrows(writer, &batch->out.text);
     batch->opens_list = !writer->begun;
     if (!timeline_place(&writer->timeline, batch, &consumer->records))

@@ -103,7 +103,8 @@ static Str arg_of(Lanes *lanes, const Event *event, const char *key, Batch *batc
 static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
     if (str_is(event->name, "process_name")) {
         /* A merged trace's names start with a title that is made anew. */
-        vec_push(&lanes->names, arg_of(lanes, event, event->part->input->rocmerge_wrote ? "lane" : "name", batch));
+        vec_push(&lanes->names,
+                 arg_of(lanes, event, event->part->input->facts.rocmerge_wrote ? "lane" : "name", batch));
         intmap_put(&lanes->process_names, lane_key(event->pid), lanes->names.len);
     } else if (str_is(event->name, "thread_name")) {
         Str name = arg_of(lanes, event, "name", batch);

@@ -23,12 +23,12 @@ static int64_t choose_base(const Plan *plan) {
     int64_t first = INT64_MAX, earliest = INT64_MAX;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        if (!part->source || !part->source->selected || !(part->gives & plan->reads))
+        if (!part->plan.source || !part->plan.source->selected || !(part->plan.gives & plan->reads))
             continue;
-        if (part->first_time != NO_TIME)
-            first = MIN(first, saturating_add(part->first_time, part->source->offset_ns));
-        if (part->tally.timed)
-            earliest = MIN(earliest, saturating_add(part->tally.first, part->source->offset_ns));
+        if (part->facts.first_time != NO_TIME)
+            first = MIN(first, saturating_add(part->facts.first_time, part->plan.source->offset_ns));
+        if (part->totals.tally.timed)
+            earliest = MIN(earliest, saturating_add(part->totals.tally.first, part->plan.source->offset_ns));
     }
     int64_t guess = first > HOUR_NS && first < INT64_MAX ? whole_second(first - HOUR_NS) : 0;
     return earliest < guess ? whole_second(earliest) : guess;
@@ -50,12 +50,12 @@ static void add_title(const Source *source, Buf *out) {
 static void add_files(const Source *source, Buf *out) {
     Names files = {0};
     VEC_EACH (part, source->parts) {
-        const json_t *earlier = json_object_get((*part)->merged_entry, "files");
+        const json_t *earlier = json_object_get((*part)->facts.merged_entry, "files");
         for (size_t i = 0; i < json_array_size(earlier); i++)
             names_add(&files,
                       str_of(json_is_string(json_array_get(earlier, i)) ? json_string_value(json_array_get(earlier, i))
                                                                         : ""));
-        if ((*part)->gives & TIMED_TABLES)
+        if ((*part)->plan.gives & TIMED_TABLES)
             names_add(&files, (*part)->file);
     }
     VEC_EACH (file, files.list) {
@@ -72,10 +72,10 @@ static void add_metadata(const Source *source, Buf *out) {
         if (json_object_size(metadata))
             break;
         Buf text = {0};
-        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&(*part)->input->trace.metadata)));
+        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&(*part)->input->facts.trace.metadata)));
         json_decref(metadata);
-        metadata = (*part)->merged_entry ? json_incref(json_object_get((*part)->merged_entry, "metadata"))
-                                         : json_loadb(text.at, text.len, 0, NULL);
+        metadata = (*part)->facts.merged_entry ? json_incref(json_object_get((*part)->facts.merged_entry, "metadata"))
+                                               : json_loadb(text.at, text.len, 0, NULL);
         buf_free(&text);
     }
     tree_dump(metadata ? metadata : json_object(), false, out);
@@ -102,7 +102,7 @@ void timeline_add_head(const Timeline *timeline, Buf *out) {
         const Source *source = *each;
         if (!source->selected)
             continue;
-        int64_t earlier = json_integer_value(json_object_get(source->parts.at[0]->merged_entry, "offset_ns"));
+        int64_t earlier = json_integer_value(json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns"));
         buf_printf(out, "%s\n{\"id\":%u,\"host\":", joint, source->id);
         json_add_string(out, host_or_unknown(source->who.host));
         buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64 ",\"files\":[",
@@ -141,7 +141,7 @@ void timeline_end_source(Timeline *timeline, Buf *out) {
 }
 
 bool timeline_place(Timeline *timeline, Batch *batch, uint64_t *records) {
-    const Source *source = batch->events.len ? batch->events.at[0].part->source : timeline->source;
+    const Source *source = batch->events.len ? batch->events.at[0].part->plan.source : timeline->source;
     if (source != timeline->source) {
         timeline_end_source(timeline, &batch->out.text);
         timeline->source = source;

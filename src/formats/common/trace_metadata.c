@@ -176,18 +176,18 @@ bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     if (source < 0 || integer_of(json_object_get(entry, "id"), -1) != source)
         return false;
     Str host = kept_string(part, json_object_get(entry, "host"));
-    part->recorded =
+    part->learning.recorded =
         (Identity){str_is(host, "unknown") ? STR("") : host, integer_of(json_object_get(entry, "rank"), -1),
                    integer_of(json_object_get(entry, "pid"), -1)};
-    part->recorded_source = source;
+    part->learning.recorded_source = source;
     part->file = kept_string(part, json_array_get(json_object_get(entry, "files"), 0));
-    part->merged_entry = entry;
+    part->learning.merged_entry = entry;
     json_t *metadata = json_object_get(entry, "metadata");
     const char *device =
         json_string_value(json_object_get(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name"));
-    part->merged_on_cuda =
+    part->learning.merged_on_cuda =
         json_object_get(metadata, "cupti_version") || (device && shows_cuda(STR("deviceProperties"), str_of(device)));
-    part->environment.world_size =
+    part->learning.environment.world_size =
         integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
     return true;
 }

@@ -30,7 +30,7 @@ void *v3_process_new(Container *container, size_t size) {
     return process;
 }
 
-void v3_process_free(Part *process) {
+void v3_process_free(ContainerProcess *process) {
     vec_free(&((V3Process *)process)->agents);
     vec_free(&process->agents);
     arena_free(&process->arena);
@@ -68,12 +68,12 @@ static void cut_agents(Batch *batch, Cursor *cursor, size_t block_size) {
 }
 
 static void decode_agents(Batch *batch) {
-    VEC_EACH (agent, ((const V3Process *)batch->input->member->process)->agents) {
+    VEC_EACH (agent, ((const V3Process *)batch->input->facts.member->process)->agents) {
         Row row = {.start = NO_TIME, .end = NO_TIME, .table = TABLE_AGENTS};
         size_t room = 0;
         for (size_t i = 0; i < COUNT_OF(agent_columns); i++)
             room += CELL_ROOM(agent->cells[i].len);
-        RowBuilder builder = row_build(&row, batch->input->layout, &batch->arena, room);
+        RowBuilder builder = row_build(&row, batch->input->facts.layout, &batch->arena, room);
         for (size_t i = 0; i < COUNT_OF(agent_columns); i++)
             row_add_value(&builder, agent->cells[i]);
         row_finish(&builder);

@@ -9,14 +9,14 @@ typedef struct {
 } V3Agent;
 
 typedef struct {
-    Part facts;
+    ContainerProcess facts;
     VEC(V3Agent) agents;
 } V3Process;
 
 /* Allocates `size` bytes that start with a V3Process, and adds them to the container. */
 void *v3_process_new(Container *container, size_t size);
 /* Frees all that v3_process_new() allocated. */
-void v3_process_free(Part *process);
+void v3_process_free(ContainerProcess *process);
 
 /* Adds an agent from the JSON objects that describe it. What `first` lacks is taken from `second`. */
 void v3_add_agent(V3Process *process, Str first, Str second);

@@ -61,7 +61,7 @@ void v3_set_symbol(V3Record *record, const Value *symbol) {
         lds->number = (lds->number + LDS_BLOCK - 1) / LDS_BLOCK * LDS_BLOCK;
 }
 
-ContainerMember *v3_add_member(Container *container, const Part *process, V3Kind kind, Layouts *layouts) {
+ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts) {
     Str key = str_of(kinds[kind].in_json);
     /* With its NUL, the key is no file's header. */
     key.len++;
@@ -115,7 +115,7 @@ static void spell_row(Row *row, const Layout *layout, const V3Column *columns, c
 }
 
 const char *v3_add_row(Batch *batch, V3Kind kind, const V3Record *record) {
-    const Layout *layout = batch->input->layout;
+    const Layout *layout = batch->input->facts.layout;
     const V3Column *columns = kinds[kind].columns;
     const Value *values = record->at;
     Row row = {.offset = record->offset, .table = (uint8_t)layout->table};

@@ -75,7 +75,7 @@ typedef struct {
 void v3_set_symbol(V3Record *record, const Value *symbol);
 
 /* Adds a member whose rows are of this kind, and returns it until the next is added. */
-ContainerMember *v3_add_member(Container *container, const Part *process, V3Kind kind, Layouts *layouts);
+ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts);
 
 /* Adds the record to the batch. Returns what is wrong with it, or NULL. */
 const char *v3_add_row(Batch *batch, V3Kind kind, const V3Record *record);

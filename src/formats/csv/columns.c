@@ -115,8 +115,10 @@ void csv_columns_build(CsvColumns *table, const Plan *plan, bool native) {
     table->unpivots = plan->table == TABLE_COUNTERS && !native;
     table->has_recorded_id = plan->table == TABLE_DISPATCHES || plan->table == TABLE_COUNTERS;
     VEC_EACH (part, plan->parts)
-        for (size_t i = 0; (*part)->gpus && (*part)->source && (*part)->source->selected && i < (*part)->gpus->len; i++)
-            table->knows_addresses |= (*part)->gpus->at[i].is_gpu && (*part)->gpus->at[i].pci_location;
+        for (size_t i = 0; (*part)->plan.gpus && (*part)->plan.source && (*part)->plan.source->selected &&
+                           i < (*part)->plan.gpus->len;
+             i++)
+            table->knows_addresses |= (*part)->plan.gpus->at[i].is_gpu && (*part)->plan.gpus->at[i].pci_location;
     Mapping mapping = {.table = table};
     VEC_EACH (layout, plan->layouts) {
         claim_ids(table, *layout, plan->table);

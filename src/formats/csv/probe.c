@@ -47,47 +47,48 @@ static size_t count_numbers(const Strs *values) {
 /* Sets the input's layout if the line is a header. False if it is too wide to be read. */
 static bool try_header(Search *search, Str line) {
     Input *input = search->input;
-    input->csv.separator = (char)(search->declared ? search->declared : csv_guess_separator(line));
-    input->layout = layouts_recall(search->head->layouts, line);
-    if (input->layout || !csv_line_values(line, input->csv.separator, &search->arena, &search->values))
+    input->learning.csv.separator = (char)(search->declared ? search->declared : csv_guess_separator(line));
+    input->learning.layout = layouts_recall(search->head->layouts, line);
+    if (input->facts.layout || !csv_line_values(line, input->facts.csv.separator, &search->arena, &search->values))
         return true;
     bool too_wide = search->values.len > MAX_COLUMNS;
     search->values.len = MIN(search->values.len, MAX_COLUMNS);
-    input->layout = dialect_layout(search->head->layouts, &search->values);
-    if (input->layout && !too_wide)
-        layouts_remember(search->head->layouts, line, input->layout);
-    if (!input->layout && count_numbers(&search->values) > search->most_numbers) {
+    input->learning.layout = dialect_layout(search->head->layouts, &search->values);
+    if (input->facts.layout && !too_wide)
+        layouts_remember(search->head->layouts, line, input->facts.layout);
+    if (!input->facts.layout && count_numbers(&search->values) > search->most_numbers) {
         search->most_numbers = count_numbers(&search->values);
         search->most_numbers_at = search->offset;
     }
-    return !input->layout || !too_wide;
+    return !input->facts.layout || !too_wide;
 }
 
 /* Calls `visit` on the fields of each whole row in the head, while it returns true. */
 static void each_row(Input *input, const Head *head, bool (*visit)(Input *, const CsvFields *)) {
     CsvFields fields = {0};
-    Str rest = str_from(buf_str(&head->text), (size_t)input->data_offset);
+    Str rest = str_from(buf_str(&head->text), (size_t)input->facts.data_offset);
     size_t length = 0;
-    while (rest.len && csv_split(rest, input->csv.separator, false, MAX_COLUMNS + 1, &fields, &length) == SPLIT_OK &&
+    while (rest.len &&
+           csv_split(rest, input->facts.csv.separator, false, MAX_COLUMNS + 1, &fields, &length) == SPLIT_OK &&
            (!length || visit(input, &fields)))
         rest = str_from(rest, length + 1);
     vec_free(&fields);
 }
 
 static bool find_decimal_mark(Input *input, const CsvFields *fields) {
-    for (size_t i = 0; i < MIN(fields->len, input->layout->count) && !input->csv.decimal_mark; i++)
-        if (input->layout->columns[i].numeric)
-            input->csv.decimal_mark = local_decimal_mark(str_trim(fields->at[i].text));
-    return !input->csv.decimal_mark;
+    for (size_t i = 0; i < MIN(fields->len, input->facts.layout->count) && !input->facts.csv.decimal_mark; i++)
+        if (input->facts.layout->columns[i].numeric)
+            input->learning.csv.decimal_mark = local_decimal_mark(str_trim(fields->at[i].text));
+    return !input->facts.csv.decimal_mark;
 }
 
 /* rocprofv2 with --plugin-version 1 names `sig` and `obj`, which are in hex, but does not write them. */
 static bool find_omitted(Input *input, const CsvFields *fields) {
-    uint32_t sig = layout_find(input->layout, "sig");
-    sig = sig == NO_COLUMN ? layout_find(input->layout, "SIG") : sig;
-    if (sig != NO_COLUMN && sig + 1 < input->layout->count && fields->len + 2 == input->layout->count &&
+    uint32_t sig = layout_find(input->facts.layout, "sig");
+    sig = sig == NO_COLUMN ? layout_find(input->facts.layout, "SIG") : sig;
+    if (sig != NO_COLUMN && sig + 1 < input->facts.layout->count && fields->len + 2 == input->facts.layout->count &&
         (sig == fields->len || !str_starts(fields->at[sig].text, "0x")))
-        input->csv.omitted = sig;
+        input->learning.csv.omitted = sig;
     return false;
 }
 
@@ -95,18 +96,18 @@ static bool find_ending(Input *input, const CsvFields *fields) {
     Str last = fields->at[fields->len - 1].text;
     const char *point = memchr(last.at, '.', last.len);
     size_t decimals = point ? (size_t)(last.at + last.len - point) : 0;
-    input->csv.ends_filled = last.len > 0;
+    input->learning.csv.ends_filled = last.len > 0;
     /* rocprof prints ten decimals, and rocprofv2 six; a spreadsheet or pandas drops the zeros. */
-    input->csv.end_decimals =
+    input->learning.csv.end_decimals =
         (decimals == 7 || decimals == 11) && last.at[last.len - 1] == '0' ? (uint32_t)decimals : 0;
     return false;
 }
 
 static void find_style(Input *input, Head *head, Str header) {
-    CsvStyle *style = &input->csv;
+    CsvStyle *style = &input->learning.csv;
     style->spaced = str_contains(header, (char[]){style->separator, ' ', 0});
     /* A sample that decides how rows are read must not end inside the first one. */
-    while (head->text.len < input->data_offset + 2 * header.len + 1024 && head_grow(head)) {
+    while (head->text.len < input->facts.data_offset + 2 * header.len + 1024 && head_grow(head)) {
     }
     each_row(input, head, find_ending);
     if (style->separator != ',') {
@@ -114,8 +115,8 @@ static void find_style(Input *input, Head *head, Str header) {
         }
         each_row(input, head, find_decimal_mark);
     }
-    if (layout_find(input->layout, "obj") != NO_COLUMN || layout_find(input->layout, "OBJ") != NO_COLUMN) {
-        while (head->text.len < input->data_offset + 32768 && head_grow(head)) {
+    if (layout_find(input->facts.layout, "obj") != NO_COLUMN || layout_find(input->facts.layout, "OBJ") != NO_COLUMN) {
+        while (head->text.len < input->facts.data_offset + 32768 && head_grow(head)) {
         }
         each_row(input, head, find_omitted);
     }
@@ -123,7 +124,7 @@ static void find_style(Input *input, Head *head, Str header) {
 
 /* A summary of kernels has the columns of rocprofv3's stats, which quotes their names and has its own file names. */
 static bool is_summary(const Input *input, Str header) {
-    const Layout *layout = input->layout;
+    const Layout *layout = input->facts.layout;
     if (layout->table != TABLE_STATS || layout_has(layout, ROLE_CATEGORY))
         return false;
     return layout_find(layout, "SelfGpuNs") != NO_COLUMN ||
@@ -133,7 +134,7 @@ static bool is_summary(const Input *input, Str header) {
 
 static Verdict accept(Search *search, Str header, Error *error) {
     Input *input = search->input;
-    if (search->has_hole || search->most_numbers * 2 >= input->layout->count) {
+    if (search->has_hole || search->most_numbers * 2 >= input->facts.layout->count) {
         const char *what = search->has_hole
                                ? "NUL bytes stand above the header, as when several processes share one output file"
                                : "a row stands above the header, as when several processes share one output file";
@@ -141,12 +142,12 @@ static Verdict accept(Search *search, Str header, Error *error) {
             input_error(input, search->most_numbers_at, what, true, error);
             return PROBE_FAILED;
         }
-        incident_note(&input->dropped_above, search->most_numbers_at, what);
+        incident_note(&input->learning.dropped_above, search->most_numbers_at, what);
     }
-    input->dialect = input->layout->dialect;
-    input->rocmerge_wrote = layout_is_merged(input->layout);
-    input->is_summary = is_summary(input, header);
-    input->data_offset = search->offset + header.len;
+    input->learning.dialect = input->facts.layout->dialect;
+    input->learning.rocmerge_wrote = layout_is_merged(input->facts.layout);
+    input->learning.is_summary = is_summary(input, header);
+    input->learning.data_offset = search->offset + header.len;
     find_style(input, search->head, header);
     if (str_is(file_name_parse(input->name).stem, "pmc_dispatch_info"))
         input_skip(input, "rocprofiler-compute's index of other files", false);
@@ -164,15 +165,15 @@ static Verdict search_header(Search *search, Error *error) {
         } else if (!try_header(search, line.len > MAX_RECORD_BYTES ? str_head(line, 4096) : line)) {
             input_error(input, search->offset, "the header has over 65,536 columns, which is the limit", false, error);
             return PROBE_FAILED;
-        } else if (input->layout && line.len > MAX_RECORD_BYTES) {
+        } else if (input->facts.layout && line.len > MAX_RECORD_BYTES) {
             input_error(input, search->offset, "the header is over 64 MiB, which is the limit", false, error);
             return PROBE_FAILED;
-        } else if (input->layout) {
+        } else if (input->facts.layout) {
             return accept(search, line, error);
         } else if (titles-- <= 0 || line.len > MAX_RECORD_BYTES) {
             break;
         }
-        input->csv.fenced |= str_starts(line, "```");
+        input->learning.csv.fenced |= str_starts(line, "```");
         search->offset += line.len;
     }
     return PROBE_OTHER;

@@ -23,7 +23,7 @@ static bool holds_integers(const Layout *layout, const Column *column) {
 
 /* Undoes what a spreadsheet did to a number. False if it cannot be known. */
 static bool restore_number(const Input *input, const Column *column, CsvField *field, char *room) {
-    const CsvStyle *style = &input->csv;
+    const CsvStyle *style = &input->facts.csv;
     Str text = str_trim(field->text), number;
     if (!text.len || str_all_digits(text) || (style->separator == ',' && is_number(text))) {
         field->text = text;
@@ -31,7 +31,7 @@ static bool restore_number(const Input *input, const Column *column, CsvField *f
     }
     if (is_letter(text.at[0]))
         return true;
-    bool integer = holds_integers(input->layout, column);
+    bool integer = holds_integers(input->facts.layout, column);
     /* Semicolons are for where the comma is the decimal mark; but there, a lone point is still taken as one. */
     char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
                            ? style->decimal_mark
@@ -52,7 +52,7 @@ static bool is_blank(const CsvFields *fields) {
 /* Builds the row from the batch's fields. */
 static Outcome respell(Batch *batch, Str record, Row *row) {
     const Input *input = batch->input;
-    const Layout *layout = input->layout;
+    const Layout *layout = input->facts.layout;
 
     RowBuilder builder = row_build(row, layout, &batch->arena, 2 * record.len + (size_t)3 * layout->count);
     for (uint32_t i = 0; i < layout->count; i++) {
@@ -63,9 +63,9 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
             row_end_cell(&builder, copy_padded(builder.to, field.text.at, field.text.len));
             continue;
         }
-        if (input->csv.spaced && !field.quoted && i && str_starts(field.text, " "))
+        if (input->facts.csv.spaced && !field.quoted && i && str_starts(field.text, " "))
             field.text = str_from(field.text, 1);
-        if (input->rocmerge_wrote && str_starts(field.text, "'") && text_needs_guard(field.text))
+        if (input->facts.rocmerge_wrote && str_starts(field.text, "'") && text_needs_guard(field.text))
             field.text = str_from(field.text, 1);
         if (column->role == ROLE_COUNTER_NAME)
             field.text = str_trim(field.text);
@@ -86,8 +86,8 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
 /* Brings the fields to the header's number, where a known habit explains the difference. */
 static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
     CsvFields *fields = &batch->fields;
-    const Layout *layout = batch->input->layout;
-    uint32_t omitted = batch->input->csv.omitted;
+    const Layout *layout = batch->input->facts.layout;
+    uint32_t omitted = batch->input->facts.csv.omitted;
     if (omitted && fields->len + 2 == layout->count) {
         vec_reserve(fields, 2);
         memmove(&fields->at[omitted + 2], &fields->at[omitted], (fields->len - omitted) * sizeof *fields->at);
@@ -102,7 +102,7 @@ static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
 }
 
 static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool terminated) {
-    size_t cells = batch->fields.len, wanted = batch->input->layout->count;
+    size_t cells = batch->fields.len, wanted = batch->input->facts.layout->count;
     if (status == SPLIT_NUL || memchr(line.at, 0, line.len))
         return dropped_if(batch_damage(batch, line.at, "the row holds NUL bytes, " SHARED_FILE));
     if (!terminated && status != SPLIT_TOO_WIDE && cells <= wanted)
@@ -119,8 +119,8 @@ static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool 
 
 /* Takes a record that the scanner could not, and sets its length without the line end. */
 static Outcome take_irregular(Batch *batch, Str rest, Row *row, size_t *length) {
-    const CsvStyle *style = &batch->input->csv;
-    const Layout *layout = batch->input->layout;
+    const CsvStyle *style = &batch->input->facts.csv;
+    const Layout *layout = batch->input->facts.layout;
     bool final = batch->follows == FOLLOWS_NOTHING;
     if (!rest.at[0]) {
         /* A hole in the file. A whole row may follow it. */
@@ -323,8 +323,8 @@ static bool is_plain_but_for_source(Batch *batch, CsvScanner *scan, const Row *r
 }
 
 static void csv_decode(Batch *batch) {
-    const Layout *layout = batch->input->layout;
-    const CsvStyle *style = &batch->input->csv;
+    const Layout *layout = batch->input->facts.layout;
+    const CsvStyle *style = &batch->input->facts.csv;
     CsvScanner *scan = csv_scanner(batch->portable);
     const char *p = batch->in.at, *end = p + batch->in.len;
     bool repeats = layout_is_long(layout) && layout->at[ROLE_COUNTER_VALUE] == layout->at[ROLE_COUNTER_NAME] + 1 &&

@@ -72,7 +72,7 @@ static Str domain_of(const Row *row, Arena *arena) {
     /* --native stats have the columns of a summary by source, but name the profiler's stats files. */
     Str file = file_of(row, arena);
     bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
-    return row->part->input->is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
+    return row->part->input->facts.is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
 }
 
 bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
@@ -104,7 +104,7 @@ static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
 
 static void repair_spread(const Row *row, Str file, Stats *stats) {
     SpreadRepair repair = stats_repair_spread(stats);
-    Str *noted = repair == SPREAD_LOST ? &row->part->spread_lost_in : &row->part->spread_repaired_in;
+    Str *noted = repair == SPREAD_LOST ? &row->part->counting.spread_lost_in : &row->part->counting.spread_repaired_in;
     if (repair != SPREAD_KEPT && !noted->len)
         *noted = arena_copy(&row->part->arena, file);
 }
@@ -138,9 +138,9 @@ static bool take_row(Pool *pool, const Row *row, Batch *batch) {
     uint32_t file_number = names_add(&pool->files, file);
     file = names_get(&pool->files, file_number);
     /* A summary, and a merged table with domains, were worked out here, without overflow. */
-    if (!row->part->input->is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
+    if (!row->part->input->facts.is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
         repair_spread(row, file, &stats);
-    note_source(pool, row->part->source, file);
+    note_source(pool, row->part->plan.source, file);
 
     uint32_t number = domain_number(pool, domain_of(row, &batch->arena));
     Domain *domain = &pool->domains.at[number];

@@ -63,11 +63,11 @@ static bool spreads_dispatches(const Source *source) {
 static int64_t native_id(CsvWriter *writer, const Row *row) {
     NativeIds *ids = &writer->native_ids;
     int64_t recorded = 0;
-    if (!parse_int(row_cell(row, ROLE_ID), &recorded) || recorded < 0 || !spreads_dispatches(row->part->source))
+    if (!parse_int(row_cell(row, ROLE_ID), &recorded) || recorded < 0 || !spreads_dispatches(row->part->plan.source))
         return writer->next_id++;
-    if (ids->source != row->part->source) {
+    if (ids->source != row->part->plan.source) {
         intmap_free(&ids->others);
-        *ids = (NativeIds){.source = row->part->source, .first_recorded = recorded, .first_id = writer->next_id};
+        *ids = (NativeIds){.source = row->part->plan.source, .first_recorded = recorded, .first_id = writer->next_id};
     }
     int64_t distance = recorded - ids->first_recorded;
     if (distance == ids->run && ids->first_id + ids->run == writer->next_id) {
@@ -167,7 +167,7 @@ static char *put_columns(const CsvWriter *writer, const Row *row, char *to) {
 
 /* The cells from `first` to `last` of the row's tag, with commas between them. */
 static Str tag_cells(const CsvWriter *writer, const Row *row, int first, int last) {
-    const uint32_t *at = writer->tags[row->part->number].at;
+    const uint32_t *at = writer->tags[row->part->plan.number].at;
     return (Str){writer->tag_text.at + at[first], at[last + 1] - at[first] - 1};
 }
 
@@ -276,15 +276,15 @@ static uint32_t add_tag_int(CsvWriter *writer, int64_t value) {
 }
 
 static size_t add_tag(CsvWriter *writer, const Part *part) {
-    const Source *source = part->source;
-    uint32_t *at = writer->tags[part->number].at;
+    const Source *source = part->plan.source;
+    uint32_t *at = writer->tags[part->plan.number].at;
     at[TAG_ID] = (uint32_t)writer->tag_text.len;
     at[TAG_HOST] = add_tag_int(writer, source->id);
     at[TAG_RANK] = add_tag_cell(writer, host_or_unknown(source->who.host));
     at[TAG_PID] = add_tag_int(writer, source->who.rank);
     at[TAG_FILE] = add_tag_int(writer, source->who.pid);
     at[TAG_PASS] = add_tag_cell(writer, part->file);
-    at[TAG_END] = add_tag_cell(writer, part->pass_label.len ? part->pass_label : STR("unknown"));
+    at[TAG_END] = add_tag_cell(writer, part->plan.pass_label.len ? part->plan.pass_label : STR("unknown"));
     return at[TAG_END] - at[TAG_ID];
 }
 
@@ -307,7 +307,7 @@ Consumer *csv_writer_new(const Plan *plan, CsvOptions options) {
     writer->tags = mem_new(plan->parts.len, sizeof *writer->tags);
     size_t longest_tag = 0, width = writer->table.columns.list.len;
     VEC_EACH (part, plan->parts) {
-        size_t length = (*part)->source ? add_tag(writer, *part) : 0;
+        size_t length = (*part)->plan.source ? add_tag(writer, *part) : 0;
         longest_tag = MAX(longest_tag, length);
     }
     memset(buf_reserve(&writer->commas, width), ',', width);

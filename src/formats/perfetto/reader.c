@@ -50,18 +50,18 @@ static Verdict probe(Input *input, Head *head, Error *error) {
                    : PROBE_FAILED;
     }
     input->location.translator = &perfetto_translator;
-    input->seekable = false;
+    input->learning.seekable = false;
     stream_close(&head->stream);
     stream_init(&head->stream, input->location);
     head->text.len = 0;
     head->error.kind = ERROR_NONE;
     head_grow(head);
     /* Nothing that the plan needs follows the events. */
-    input->trace.has_base = input->trace.has_rank = true;
-    input->trace.rank = -1;
+    input->learning.trace.has_base = input->learning.trace.has_rank = true;
+    input->learning.trace.rank = -1;
     Verdict verdict = chrome_probe(input, head, error);
-    input->trace.from_rocprof = input->needs_full_scan = false;
-    input->dialect = input->rocmerge_wrote ? "merged Perfetto trace" : "Perfetto trace";
+    input->learning.trace.from_rocprof = input->learning.head_is_unclear = false;
+    input->learning.dialect = input->facts.rocmerge_wrote ? "merged Perfetto trace" : "Perfetto trace";
     if (verdict != PROBE_OTHER)
         return verdict;
     return input_unreadable(input, head, "the trace is corrupt before its first event", error) ? PROBE_MINE
@@ -75,7 +75,7 @@ static size_t boundary(Str text) {
 static void decode(Batch *batch) {
     chrome_reader.decode(batch);
     VEC_EACH (event, batch->events)
-        event->may_overlap = !batch->input->rocmerge_wrote;
+        event->may_overlap = !batch->input->facts.rocmerge_wrote;
 }
 
 static bool learn_trailer(Input *input, Str trailer, Error *error) {
@@ -83,8 +83,8 @@ static bool learn_trailer(Input *input, Str trailer, Error *error) {
     Str count;
     if (str_strip_prefix(&trailer, UNREAD_TRAILER) && str_strip_suffix(&trailer, "]}") &&
         str_split(&trailer, ',', &count)) {
-        input->trace.unread_packets = (uint64_t)int_or(count, 0);
-        input->trace.first_unread = (uint64_t)int_or(trailer, 0);
+        input->learning.trace.unread_packets = (uint64_t)int_or(count, 0);
+        input->learning.trace.first_unread = (uint64_t)int_or(trailer, 0);
     }
     return false;
 }
@@ -94,20 +94,20 @@ const Reader perfetto_reader = {.probe = probe, .boundary = boundary, .decode = 
 void perfetto_describe_part(Part *part) {
     Str rest = part->key, pid = {0};
     str_split(&rest, '#', &pid);
-    part->recorded.pid = MAX(int_or(pid, -1), -1);
+    part->learning.recorded.pid = MAX(int_or(pid, -1), -1);
     /* Two of a file's traces with one pid are still two processes. */
     if (pid.len < part->key.len)
-        part->guid = part->key;
+        part->learning.guid = part->key;
 }
 
 void perfetto_skip_joined(const Inputs *inputs) {
     VEC_EACH (each, *inputs) {
         Input *joined = *each;
-        if (joined->reader != &perfetto_reader || !str_is(path_base(joined->name), "merged.proto"))
+        if (joined->facts.reader != &perfetto_reader || !str_is(path_base(joined->name), "merged.proto"))
             continue;
         uint64_t size = 0;
         VEC_EACH (other, *inputs)
-            if (*other != joined && (*other)->reader == &perfetto_reader && !(*other)->rocmerge_wrote &&
+            if (*other != joined && (*other)->facts.reader == &perfetto_reader && !(*other)->facts.rocmerge_wrote &&
                 str_eq(path_folder((*other)->name), path_folder(joined->name)))
                 size += (*other)->location.size;
         if (size == joined->location.size)

@@ -39,7 +39,7 @@ static void release_arrows(PerfettoWriter *writer, bool all, Buf *out) {
 static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
     VEC_EACH (event, batch->events) {
         if (timeline_arrow_must_wait(&writer->timeline, event)) {
-            writer->held.source = event->part->source;
+            writer->held.source = event->part->plan.source;
             chunk_add_event(&writer->held, event);
             event->dropped = true;
         }
@@ -48,7 +48,7 @@ static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
 
 static bool order(Consumer *consumer, Batch *batch) {
     PerfettoWriter *writer = (PerfettoWriter *)consumer;
-    bool begins_source = batch->events.len && batch->events.at[0].part->source != writer->timeline.source;
+    bool begins_source = batch->events.len && batch->events.at[0].part->plan.source != writer->timeline.source;
     if (begins_source || (batch->events.len && writer->holder.out.text.len > MOST_HELD))
         release_arrows(writer, begins_source, &batch->out.text);
     if (!timeline_place(&writer->timeline, batch, &consumer->records))
@@ -113,7 +113,7 @@ static void encode(const Consumer *consumer, Batch *batch) {
     if (!batch->events.len)
         return;
     Chunk chunk = {.batch = batch,
-                   .source = batch->events.at[0].part->source,
+                   .source = batch->events.at[0].part->plan.source,
                    .base_ns = ((const PerfettoWriter *)consumer)->timeline.base_ns};
     batch->scratch.len = 0;
     if (has_misleading_tie(batch))

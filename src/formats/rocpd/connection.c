@@ -72,17 +72,17 @@ Connection *connection_of(Batch *batch) {
         batch->free_connection = free_connection;
     }
     Connection *connection = batch->connection;
-    if (connection->container != input->container) {
+    if (connection->container != input->facts.container) {
         forget_member(connection);
         database_close(&connection->database);
-        bool torn = ((const RocpdProcess *)input->member->process)->torn;
+        bool torn = ((const RocpdProcess *)input->facts.member->process)->torn;
         connection->container =
-            database_open(&connection->database, input->location, torn, NULL) ? input->container : NULL;
+            database_open(&connection->database, input->location, torn, NULL) ? input->facts.container : NULL;
     } else {
         database_renew(&connection->database);
     }
-    if (connection->member != input->member)
-        prepare_member(connection, input->member);
+    if (connection->member != input->facts.member)
+        prepare_member(connection, input->facts.member);
     if (connection->texts.size + connection->values.len * sizeof(Value) > MOST_CACHED)
         forget_values(connection);
     return connection;

@@ -2,7 +2,7 @@
 #include "formats/rocpd/processes.h"
 #include "model/file_names.h"
 
-static void free_process(Part *process) {
+static void free_process(ContainerProcess *process) {
     vec_free(&((RocpdProcess *)process)->runs);
     v3_process_free(process);
 }
@@ -12,7 +12,7 @@ static bool tolerate(RocpdProbe *probe, const char *what, const char *advice, Er
     if (!probe->head->salvage)
         return fail(error, "%s: %s; %s, or use --salvage to keep what it holds", probe->input->location.path, what,
                     advice);
-    incident_note(&probe->input->dropped_above, 0, what);
+    incident_note(&probe->input->learning.dropped_above, 0, what);
     return true;
 }
 
@@ -29,7 +29,7 @@ static bool check_whole(RocpdProbe *probe, const char *log, Error *error) {
 static bool refuse(RocpdProbe *probe, Error *error) {
     const Database *database = &probe->database;
     Input *input = probe->input;
-    input->container->members.len = input->container->unread.len = 0;
+    input->facts.container->members.len = input->facts.container->unread.len = 0;
     if (!database->damaged)
         return fail(error, "%s: %s", input->location.path, database->reason);
     if (probe->head->salvage)
@@ -55,7 +55,7 @@ static bool has_metadata(const RocpdProbe *probe) {
 
 static bool read_database(RocpdProbe *probe, Error *error) {
     Input *input = probe->input;
-    bool in_place = input->seekable && !input->location.spill;
+    bool in_place = input->facts.seekable && !input->location.spill;
     stream_park(&probe->head->stream);
     const char *log = in_place ? database_pending_log(input->location.path) : NULL;
     probe->torn = database_is_cut_off(buf_str(&probe->head->text), input->location.size);
@@ -75,13 +75,13 @@ static bool read_database(RocpdProbe *probe, Error *error) {
         input_skip(input, "a database of the RPD tracer, whose schema is not rocprofv3's rocpd", true);
         return true;
     }
-    input->dialect = "rocpd";
+    input->learning.dialect = "rocpd";
     if (!in_place)
         return fail(error, "%s: a rocpd database is read in place; give it as a file, and not gzipped",
                     input->location.path);
     if (!check_whole(probe, log, error))
         return false;
-    input->container = container_new(true, free_process);
+    input->learning.container = container_new(true, free_process);
     for (size_t i = 0; i < probe->tables.list.len && !probe->database.failed; i++) {
         Str suffix = probe->tables.list.at[i];
         if (str_strip_prefix(&suffix, "rocpd_metadata")) {
@@ -89,8 +89,8 @@ static bool read_database(RocpdProbe *probe, Error *error) {
             probe_read_processes(probe);
         }
     }
-    VEC_EACH (member, input->container->members)
-        member->size = input->location.size / input->container->members.len;
+    VEC_EACH (member, input->facts.container->members)
+        member->size = input->location.size / input->facts.container->members.len;
     return !probe->database.failed || refuse(probe, error);
 }
 

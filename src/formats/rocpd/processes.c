@@ -29,7 +29,7 @@ static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) 
 
 static void list_processes(RocpdProbe *probe) {
     size_t count = (size_t)probe_ask(probe, "SELECT count(*) FROM \"rocpd_info_process$\"");
-    if (probe->input->container->processes.len + count > MAX_SOURCES && !probe->database.failed) {
+    if (probe->input->facts.container->processes.len + count > MAX_SOURCES && !probe->database.failed) {
         database_fail(&probe->database, "it holds over 900,000 sources, which is the limit");
         probe->database.damaged = false;
     }
@@ -37,8 +37,8 @@ static void list_processes(RocpdProbe *probe) {
                                               "FROM \"rocpd_info_process$\" p LEFT JOIN \"rocpd_info_node$\" n "
                                               "ON n.id = p.nid ORDER BY p.id");
     while (database_step(&probe->database, rows)) {
-        RocpdProcess *process = v3_process_new(probe->input->container, sizeof *process);
-        Part *facts = &process->base.facts;
+        RocpdProcess *process = v3_process_new(probe->input->facts.container, sizeof *process);
+        ContainerProcess *facts = &process->base.facts;
         process->suffix = arena_copy(&facts->arena, str_of(probe->suffix)).at;
         process->id = sqlite3_column_int64(rows, 0);
         process->renames = str_is(json_find(database_text(rows, 6), "kernel_rename"), "true");
@@ -47,7 +47,7 @@ static void list_processes(RocpdProbe *probe) {
         facts->recorded.host = arena_copy(&facts->arena, database_text(rows, 3));
         facts->guid = arena_copy(&facts->arena, database_text(rows, 4));
         for (Str rest = database_text(rows, 5), name, value; json_next_member(&rest, &name, &value);)
-            environment_take(facts, name, json_unquoted(value));
+            environment_take(&facts->environment, &facts->recorded, &facts->arena, name, json_unquoted(value));
         read_agents(probe, process, sqlite3_column_int64(rows, 2));
     }
     sqlite3_finalize(rows);
@@ -97,13 +97,13 @@ static bool find_end(RocpdProbe *probe, const RocpdProcess *process, RocpdQuery 
 static void forgive_damage(RocpdProbe *probe) {
     Database *database = &probe->database;
     if (database->failed && database->damaged && probe->head->salvage && database->allowance >= 0) {
-        incident_note(&probe->input->dropped_above, 0, database->reason);
+        incident_note(&probe->input->learning.dropped_above, 0, database->reason);
         database->failed = false;
     }
 }
 
 static void add_members(RocpdProbe *probe, RocpdProcess *process) {
-    Container *container = probe->input->container;
+    Container *container = probe->input->facts.container;
     for (RocpdQuery query = 0; query < ROCPD_QUERY_COUNT && !probe->database.failed; query++) {
         int64_t first = 0, last = INT64_MAX;
         bool possible = probe_has_rows(probe, rocpd_places[query].table) &&
@@ -135,7 +135,7 @@ static bool note_unread(RocpdProbe *probe, RocpdQuery query, const char *conditi
         "SELECT count(*) FROM \"%s$\" r LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s WHERE (%s) IS NOT 1",
         place->table, place->joins, condition);
     int64_t count = probe_ask(probe, buf_text(&probe->text));
-    container_note_unread(probe->input->container, (uint64_t)count, str_of(place->table));
+    container_note_unread(probe->input->facts.container, (uint64_t)count, str_of(place->table));
     return count > 0;
 }
 
@@ -163,11 +163,12 @@ static void check_owners(RocpdProbe *probe) {
 }
 
 void probe_read_processes(RocpdProbe *probe) {
-    Parts *processes = &probe->input->container->processes;
-    size_t first = processes->len;
+    const Container *container = probe->input->facts.container;
+    size_t first = container->processes.len;
     probe_check_schema(probe);
     list_processes(probe);
-    bool streamed = probe_check_table(probe, "rocpd_pmc_event", "sample_id"), shared = processes->len - first != 1;
+    bool streamed = probe_check_table(probe, "rocpd_pmc_event", "sample_id"),
+         shared = container->processes.len - first != 1;
     if (probe->database.failed)
         return;
     if (shared)
@@ -175,8 +176,8 @@ void probe_read_processes(RocpdProbe *probe) {
     note_unread(probe, ROCPD_INSTANTS, rocpd_places[ROCPD_INSTANTS].condition);
     bool stray = note_stray_counts(probe, streamed);
     forgive_damage(probe);
-    for (size_t i = first; i < processes->len && !probe->database.failed; i++) {
-        RocpdProcess *process = (RocpdProcess *)processes->at[i];
+    for (size_t i = first; i < container->processes.len && !probe->database.failed; i++) {
+        RocpdProcess *process = (RocpdProcess *)container->processes.at[i];
         process->shares_tables = shared;
         process->has_stray_counts = stray || shared;
         process->has_streamed_counts = streamed;

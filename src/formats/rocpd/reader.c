@@ -22,7 +22,7 @@ static void bind_pair(sqlite3_stmt *statement, int64_t first, int64_t second) {
 
 /* If this meets damage, the range runs to the end, and decoding it meets the same. */
 static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
-    const ContainerMember *member = batch->input->member;
+    const ContainerMember *member = batch->input->facts.member;
     Connection *connection = connection_of(batch);
     Range range = {cursor->begun ? cursor->next : member->begin, member->end};
     sqlite3_stmt *ahead = connection->ahead;
@@ -97,7 +97,7 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
 
 /* Reports the fault, if there is one, and says whether decoding goes on. */
 static bool go_on(Batch *batch, const Connection *connection, int64_t id, const char *fault) {
-    const char *table = rocpd_places[batch->input->member->kind].table;
+    const char *table = rocpd_places[batch->input->facts.member->kind].table;
     if (UNLIKELY(batch->arena.size > MOST_BATCH_BYTES)) {
         batch_refuse(batch, batch->in.at, "the names near row %" PRId64 " of %s are too long to read", id, table);
         return false;
@@ -107,7 +107,7 @@ static bool go_on(Batch *batch, const Connection *connection, int64_t id, const 
 }
 
 static void decode_records(Batch *batch, Connection *connection, Range range, int64_t *id) {
-    RocpdQuery query = batch->input->member->kind;
+    RocpdQuery query = batch->input->facts.member->kind;
     V3Record record = {0};
     bind_pair(connection->records, range.first, range.last);
     for (bool more = true; more && database_step(&connection->database, connection->records);) {
@@ -185,7 +185,7 @@ static void decode_counters(Batch *batch, Connection *connection, Range range, i
 static void rocpd_decode(Batch *batch) {
     Connection *connection = connection_of(batch);
     const Database *database = &connection->database;
-    RocpdQuery query = batch->input->member->kind;
+    RocpdQuery query = batch->input->facts.member->kind;
     Range range;
     memcpy(&range, batch->in.at, sizeof range);
     int64_t id = range.first;

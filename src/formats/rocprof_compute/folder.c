@@ -34,7 +34,8 @@ void compute_skip_repeats(Run *run) {
     VEC_EACH (each, run->inputs) {
         Input *input = *each;
         Str name = path_base(input->name);
-        if (input->skipped || !(str_starts(name, "SQ") || str_is(name, COMPUTE_LONG_TABLE) || is_from_analyze(name)))
+        if (input->facts.skipped ||
+            !(str_starts(name, "SQ") || str_is(name, COMPUTE_LONG_TABLE) || is_from_analyze(name)))
             continue;
         if (!str_eq(folder, folder_or_dot(input->location.path))) {
             names_free(&listed);

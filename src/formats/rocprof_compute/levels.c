@@ -40,7 +40,9 @@ static bool part_accumulates(const Part *part, Arena *arena, Str *level) {
     VEC_EACH (each, counters.levels.list)
         if (counters.accumulates && names_find(&counters.taken, *each) == NOT_FOUND && !candidates++)
             *level = arena_copy(arena, *each);
-    *level = is_level(part->pass_label) ? arena_copy(arena, part->pass_label) : candidates == 1 ? *level : STR("");
+    *level = is_level(part->plan.pass_label) ? arena_copy(arena, part->plan.pass_label)
+             : candidates == 1               ? *level
+                                             : STR("");
     names_free(&counters.levels);
     names_free(&counters.taken);
     return counters.accumulates;
@@ -51,7 +53,7 @@ static bool is_renamed(const Plan *plan, const Part *part) {
     VEC_EACH (layout, plan->layouts) {
         for (uint32_t i = 0; i < (*layout)->count; i++) {
             Str name = (*layout)->columns[i].name;
-            if (str_strip_prefix(&name, ACCUMULATOR "@") && str_eq(name, part->pass_label))
+            if (str_strip_prefix(&name, ACCUMULATOR "@") && str_eq(name, part->plan.pass_label))
                 return true;
         }
     }
@@ -66,8 +68,9 @@ Str level_of_column(const Plan *plan, Str name, Arena *arena) {
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
         Str level = {0};
-        if (!part->gives || !part->source->selected || part->derived || (has_pass && !str_eq(pass, part->pass_label)) ||
-            !part_accumulates(part, arena, &level) || (!has_pass && is_renamed(plan, part)))
+        if (!part->plan.gives || !part->plan.source->selected || part->plan.derived ||
+            (has_pass && !str_eq(pass, part->plan.pass_label)) || !part_accumulates(part, arena, &level) ||
+            (!has_pass && is_renamed(plan, part)))
             continue;
         if (!level.len || (found.len && !str_eq(found, level)))
             return STR("");

@@ -160,7 +160,7 @@ static uint32_t nearest(const Names *folders, const Part *part) {
 
 static const Part *dispatch_part(const Source *source) {
     VEC_EACH (part, source->parts)
-        if (source->selected && ((*part)->gives & TABLE_BIT(TABLE_DISPATCHES)))
+        if (source->selected && ((*part)->plan.gives & TABLE_BIT(TABLE_DISPATCHES)))
             return *part;
     return NULL;
 }

@@ -13,7 +13,7 @@ bool workload_prepare(Workload *workload, Run *run) {
     /* A sysinfo.csv is put to use here, so it must not be reported as skipped. */
     size_t kept = 0;
     VEC_EACH (input, run->inputs) {
-        if (writes && !(*input)->skipped && str_is(path_base((*input)->name), SYSINFO))
+        if (writes && !(*input)->facts.skipped && str_is(path_base((*input)->name), SYSINFO))
             vec_push(&workload->sysinfos, *input);
         else
             run->inputs.at[kept++] = *input;

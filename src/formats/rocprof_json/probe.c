@@ -224,11 +224,11 @@ static void visit_strings(Walk *walk, const char *key) {
 }
 
 static void learn_metadata(Walk *walk, Str metadata) {
-    Part *facts = &walk->process->base.facts;
+    ContainerProcess *facts = &walk->process->base.facts;
     facts->recorded.pid = MAX(int_or(json_find(metadata, "pid"), -1), -1);
     facts->recorded.host = arena_copy(&facts->arena, json_plain(json_find(metadata, "node.hostname"), &walk->scratch));
     for (Str rest = json_find(metadata, "environment"), name, value; json_next_member(&rest, &name, &value);)
-        environment_take(facts, name, json_unquoted(value));
+        environment_take(&facts->environment, &facts->recorded, &facts->arena, name, json_unquoted(value));
 }
 
 static V3Kind kind_named(Str key) {
@@ -255,10 +255,11 @@ static void visit_records(Walk *walk, const char *key) {
     }
     V3Kind kind = kind_named(str_of(key));
     if (kind == V3_KIND_COUNT || !count) {
-        container_note_unread(input->container, count, str_of(key));
+        container_note_unread(input->facts.container, count, str_of(key));
         return;
     }
-    ContainerMember *member = v3_add_member(input->container, &walk->process->base.facts, kind, walk->head->layouts);
+    ContainerMember *member =
+        v3_add_member(input->facts.container, &walk->process->base.facts, kind, walk->head->layouts);
     member->reader = &v3_json_reader;
     member->begin = (int64_t)begin;
     member->end = (int64_t)end;
@@ -317,13 +318,13 @@ static void visit_top(Walk *walk, const char *key) {
         walk->over_limit = i == MANY_SOURCES && has_too_many(walk, i);
         if (walk->over_limit && !stop(walk, "it holds over 900,000 sources, which is the limit"))
             return;
-        walk->process = v3_process_new(walk->input->container, sizeof *walk->process);
+        walk->process = v3_process_new(walk->input->facts.container, sizeof *walk->process);
         each_member(walk, visit_process);
-        v3_add_agents_member(walk->input->container, &walk->process->base, walk->head->layouts);
+        v3_add_agents_member(walk->input->facts.container, &walk->process->base, walk->head->layouts);
     }
 }
 
-static void free_process(Part *facts) {
+static void free_process(ContainerProcess *facts) {
     JsonProcess *process = (JsonProcess *)facts;
     names_free(&process->texts);
     for (TextTable table = 0; table < TEXT_TABLE_COUNT; table++)
@@ -342,8 +343,8 @@ Verdict v3_json_probe(Input *input, Head *head, Error *error) {
     if (!starts_like_it(head))
         return PROBE_OTHER;
     Walk walk = {.input = input, .head = head, .at = head->text.len - head_text(head).len};
-    input->dialect = "rocprofv3 JSON";
-    input->container = container_new(false, free_process);
+    input->learning.dialect = "rocprofv3 JSON";
+    input->learning.container = container_new(false, free_process);
     each_member(&walk, visit_top);
     if (peek(&walk) || rest_of(&walk).len)
         stop(&walk, "more follows the end of the JSON, as when several processes share one output file");
@@ -358,9 +359,9 @@ Verdict v3_json_probe(Input *input, Head *head, Error *error) {
         return PROBE_FAILED;
     }
     if (fault)
-        incident_note(&input->dropped_above, offset_of(&walk), fault);
+        incident_note(&input->learning.dropped_above, offset_of(&walk), fault);
     /* Progress counts the bytes of the file, which are not those of its content if it is gzipped. */
-    VEC_EACH (member, input->container->members)
+    VEC_EACH (member, input->facts.container->members)
         member->size = (uint64_t)((double)member->size / (double)head->stream.offset * (double)input->location.size);
     return PROBE_MINE;
 }

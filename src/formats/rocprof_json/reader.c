@@ -203,7 +203,7 @@ static void read_traced(Decoder *decoder, V3Kind kind) {
 
 /* Adds the rows of the record that was just scanned. Returns what is wrong with it, or NULL. */
 static const char *add_record(Decoder *decoder, uint64_t offset) {
-    V3Kind kind = decoder->batch->input->member->kind;
+    V3Kind kind = decoder->batch->input->facts.member->kind;
     decoder->fault = NULL;
     decoder->out = (V3Record){.offset = offset};
     decoder->out.at[FIELD_PID] = value_int(decoder->process->base.facts.recorded.pid);
@@ -219,7 +219,7 @@ static const char *add_record(Decoder *decoder, uint64_t offset) {
 }
 
 static void v3_json_decode(Batch *batch) {
-    Decoder decoder = {.batch = batch, .process = (const JsonProcess *)batch->input->member->process};
+    Decoder decoder = {.batch = batch, .process = (const JsonProcess *)batch->input->facts.member->process};
     JsonScanner *scanner = json_scanner(batch->portable);
     const char *p = buf_text(&batch->in), *end = p + batch->in.len;
     batch->scan.copy = arena_alloc(&batch->arena, batch->in.len + PADDING);
@@ -233,7 +233,7 @@ static void v3_json_decode(Batch *batch) {
         size_t length = status == JSON_OK ? (size_t)(batch->scan.at - p) : json_value_length(str_between(p, end));
         if (!length && batch->follows != FOLLOWS_NOTHING)
             break;
-        bool lenient = status == JSON_INVALID && batch->input->member->kind == V3_COUNTERS &&
+        bool lenient = status == JSON_INVALID && batch->input->facts.member->kind == V3_COUNTERS &&
                        batch->scan.at < p + length && is_unbounded(str_between(batch->scan.at, p + length));
         decoder.unscanned = (Str){p, lenient ? length : 0};
         const char *fault = status == JSON_OK || lenient ? add_record(&decoder, batch_offset(batch, p))

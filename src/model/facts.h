@@ -1,0 +1,100 @@
+/* What readers learn about a file, and about each process's records in it. A probe learns these facts from the file's
+ * first bytes. Reading further can add to them, but never takes one back. */
+#pragma once
+
+#include "model/environment.h"
+#include "model/layout.h"
+#include "model/table.h"
+
+typedef struct Reader Reader;
+typedef struct Container Container;
+typedef struct ContainerMember ContainerMember;
+struct json_t;
+
+/* Something that happened to some of a file's records, such as a repair: how often, and the first time. */
+typedef struct {
+    uint64_t count;
+    uint64_t offset; /* of the first such record */
+    char *what;      /* describes the first such record */
+} Incident;
+
+void incident_note(Incident *incident, uint64_t offset, const char *what);
+void incident_clear(Incident *incident);
+
+/* How a CSV file is spelled. */
+typedef struct {
+    char separator;
+    char decimal_mark; /* 0 if unknown */
+    bool spaced;       /* a space follows each separator */
+    bool fenced;       /* it was pasted with a Markdown code fence */
+    uint32_t omitted;  /* rows lack this column and the next, or 0 */
+    /* These two describe the first row's last cell. A last row that looks otherwise was cut off. */
+    bool ends_filled;
+    uint32_t end_decimals; /* counting the point; 0 unless they are padded to a fixed number */
+} CsvStyle;
+
+/* What a trace says besides its events. */
+typedef struct {
+    bool bare; /* the file is only an array of events */
+    bool from_rocprof;
+    bool has_base, has_rank, on_cuda;
+    int64_t base_ns, rank, world_size;
+    int64_t wall_minus_boot_ns;            /* from a snapshot of both clocks, or 0 */
+    Names keys;                            /* the top-level keys seen so far */
+    Buf metadata;                          /* the top-level members that can hold no secret, as JSON */
+    struct json_t *merged_sources;         /* the list of sources, if rocmerge wrote the trace */
+    uint64_t unread_packets, first_unread; /* Perfetto packets that were not understood, and the first one's byte */
+} TraceFacts;
+
+typedef struct {
+    const Reader *reader; /* NULL if the file is skipped */
+    const char *dialect;  /* the format, as --list names it */
+    const char *skipped;  /* why the file is not read, or NULL */
+    bool loud;            /* the user would expect it to be read, so say that it is not */
+    bool empty;
+    bool rocmerge_wrote;  /* it is a merged table or timeline */
+    bool is_summary;      /* it is a summary CSV that rocmerge wrote */
+    const Layout *layout; /* the columns of its rows; NULL for a trace */
+    CsvStyle csv;
+    TraceFacts trace;
+    uint64_t data_offset;          /* where the first record starts */
+    bool seekable;                 /* neither compressed nor transcoded */
+    bool head_is_unclear;          /* the first records tell too little, so it is scanned in full before planning */
+    bool probed_to_end;            /* its probe had to read all of it */
+    Container *container;          /* see model/container.h */
+    const ContainerMember *member; /* likewise */
+    Incident dropped_above;        /* what --salvage dropped before the first record */
+} InputFacts;
+
+typedef struct {
+    int64_t node, logical_node;
+    bool is_gpu;
+    uint64_t name_hash;
+    uint32_t pci_domain, pci_location; /* bus, device and function; 0 if unknown */
+    uint64_t uuid;                     /* as in GPU-<uuid>, or 0 */
+    int64_t gpu_id;                    /* its GPU_ID, which plan/gpus.h fills in */
+} Agent;
+typedef VEC(Agent) Agents;
+
+typedef struct {
+    Identity recorded; /* who wrote it, as far as the file itself says */
+    Environment environment;
+    Str guid;
+    uint64_t begin, end; /* its records lie between these offsets in the file */
+    TableSet tables;     /* those that it has records of */
+    Names counters;      /* the cells of Counter_Name, in a file with one row for each counter */
+    Names odd_ids;       /* linking ids that are too large, or no numbers; see model/ids.h */
+    Agents agents;
+
+    /* Its first record, which is enough to tell most copies from other processes. */
+    Str first_gpu;
+    int64_t first_time, first_tid;
+    uint64_t first_hash;
+
+    /* What a merged file recorded about the source. */
+    Str recorded_pass;
+    int64_t recorded_source;           /* its Source_ID there */
+    const struct json_t *merged_entry; /* its entry in a merged timeline's list of sources */
+    bool merged_on_cuda;
+    const struct json_t *carried; /* its entry in a report given to --carry; such a part has no records */
+} PartFacts;

@@ -1,0 +1,48 @@
+/* What is counted and collected while a file is read from its start to its end. */
+#pragma once
+
+#include "base/intmap.h"
+#include "io/stream.h"
+#include "model/facts.h"
+#include "model/tally.h"
+
+typedef struct {
+    bool fully_read; /* until then, its facts are guesses from its first records */
+    bool digested;   /* a full scan has also filled in each part's `digest`, `launches` and `kernel_columns` */
+    bool misread;    /* metadata after its events changed what they mean, so it must be read again */
+    Incident repaired, dropped;
+} InputTotals;
+
+/* Sums of hashes of what records say, whatever their order and spelling. Equal digests show a copy. */
+typedef struct {
+    uint64_t rows, counters;
+} Digest;
+
+/* Which correlation ids a part's records have. activity/launches.h fills it in and asks it. */
+typedef struct {
+    IntSet calls, gpu_work;
+    IntSet item_launches; /* calls whose grid counts work-items, not blocks */
+} LaunchIds;
+
+/* One process's time in a collective; see activity/collectives.h. */
+typedef struct {
+    uint64_t series; /* a hash of its name and process group: only those of one series can match across ranks */
+    int64_t start, end;
+} Collective;
+typedef VEC(Collective) Collectives;
+
+typedef struct {
+    Tally tally;
+    IntSet steps;              /* the numbers of its profiler steps */
+    Collectives collectives;   /* its first ones, and only in runs that look for a straggler */
+    bool has_more_collectives; /* than those */
+    VEC(uint32_t) repeats;     /* for each of its counters, the most extra values that one dispatch has */
+    Location regrouped;        /* where its records were copied to; see regroup_files() */
+    /* The stats file in which a StdDev had overflowed, and was worked back or could not be. */
+    Str spread_repaired_in, spread_lost_in;
+
+    /* These cost time, so they are collected only for a plan that needs them. */
+    Digest digest;
+    LaunchIds launches;
+    Names kernel_columns; /* the columns that a trace's kernels have as dispatches */
+} PartTotals;
