@@ -11,8 +11,10 @@ typedef struct {
     size_t len, cap;
 } RmStrings;
 
-#define RM_DEFAULT_SUMMARY "kernels"
-#define RM_SUMMARIES RM_DEFAULT_SUMMARY "|ops|ranks|counters"
+/* The values of --format, --summary and --table, from index 0 until NULL. The first summary is the default. */
+const char *rm_format_name(size_t index);
+const char *rm_summary_name(size_t index);
+const char *rm_table_name(size_t index);
 
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {

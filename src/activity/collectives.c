@@ -1,8 +1,5 @@
 #include "activity/collectives.h"
 
-#include "syntax/json_scan.h"
-#include "syntax/json_walk.h"
-
 #define GROUP_KEY "Process Group Name"
 
 /* Not as the end of a longer word, as in small_reduce. */
@@ -34,28 +31,14 @@ bool name_is_communication(Str name) {
            str_is(name, "record_param_comms");
 }
 
-static bool is_collective(RecordKind kind, Str name) {
-    return kind == RECORD_KERNEL ? kernel_is_collective(name) : kind < RECORD_FLOW && str_starts(name, "gloo:");
-}
-
-static bool describe(Str name, Str args, TimeSpan span, Collective *collective) {
-    Str group = args.len ? json_find(args, GROUP_KEY) : STR("");
-    *collective = (Collective){str_hash(kernel_stem(name), str_hash(group, 0)), span.start, span.end};
-    return span_is_sound(span);
-}
-
-bool event_collective(const Event *event, Collective *collective) {
-    return event->phase == 'X' && is_collective(event->kind, event->name) &&
-           describe(event->name, event->args, event_exact_span(event), collective);
-}
-
-bool row_collective(const Row *row, Collective *collective) {
-    Str name = cell_inside(row_name(row));
-    if (!is_collective(row_kind(row), name))
+bool record_collective(const Record *record, Collective *collective) {
+    Str name = record_name_inside(record);
+    TimeSpan span = {record->span.start, record->recorded_end};
+    if (!record->is_slice || !may_be_collective(record->kind, name) || !span_is_sound(span))
         return false;
     Arena arena = {0};
-    bool sound =
-        describe(name, cell_value(row_cell(row, ROLE_ARGS), &arena), (TimeSpan){row->start, row->end}, collective);
+    uint64_t group = str_hash(record_arg(record, GROUP_KEY, &arena), 0);
+    *collective = (Collective){str_hash(kernel_stem(name), group), span.start, span.end};
     arena_free(&arena);
-    return sound;
+    return true;
 }

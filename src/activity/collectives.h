@@ -1,13 +1,17 @@
-/* Collectives: RCCL's and NCCL's kernels, an inference server's own all-reduce, and Gloo's annotations. */
+/* Which records are collectives: RCCL's and NCCL's kernels, an inference server's own all-reduce, and Gloo's
+ * annotations. matching.h pairs them across sources, and waits.h says who waited for whom. */
 #pragma once
 
-#include "model/event.h"
-#include "model/totals.h"
+#include "model/record.h"
 
 bool kernel_is_collective(Str name);
-/* Also PyTorch's operators that launch one. */
+/* Also true of the PyTorch operators that launch one. */
 bool name_is_communication(Str name);
 
-/* False unless the record is a collective with sound times. */
-bool event_collective(const Event *event, Collective *collective);
-bool row_collective(const Row *row, Collective *collective);
+/* A quick test that rules out nearly all other records before a Record is built. */
+static inline bool may_be_collective(RecordKind kind, Str name) {
+    return kind == RECORD_KERNEL ? kernel_is_collective(name) : kind < RECORD_FLOW && str_starts(name, "gloo:");
+}
+
+/* Fills in `collective`, and returns true, if the record is one and its times are sound. */
+bool record_collective(const Record *record, Collective *collective);

@@ -17,8 +17,3 @@ size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t strid
 
 /* The median of some times, and the median of their distances from it. Reorders them. */
 int64_t times_median(int64_t *times, size_t count, int64_t *spread);
-
-/* Wraps, since times on two clocks may be any distance apart. */
-static inline int64_t time_difference(int64_t a, int64_t b) {
-    return (int64_t)((uint64_t)a - (uint64_t)b);
-}

@@ -1,12 +1,6 @@
 /* Runs every check, and holds those about ranks and passes. */
 #include "checks/checks.h"
 
-#include "checks/devices.h"
-#include "checks/files.h"
-#include "checks/gpu_work.h"
-#include "checks/straggler.h"
-#include "checks/times.h"
-
 #include <inttypes.h>
 
 static void add_missing(Buf *list, int64_t first, int64_t end) {
@@ -16,7 +10,7 @@ static void add_missing(Buf *list, int64_t first, int64_t end) {
 }
 
 /* One rank alone may be all that was profiled, unless it knows of more. Pooled stats may hold any rank. */
-static void missing_rank(Plan *plan) {
+static void missing_rank(const Plan *plan, Findings *findings) {
     int64_t world = 0, highest = -1, next = 0, present = 0;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
@@ -37,7 +31,7 @@ static void missing_rank(Plan *plan) {
     int64_t size = MAX(world, highest + (highest < INT64_MAX));
     add_missing(&list, next, size);
     if (list.len && present && (present > 1 || world || highest >= next))
-        findings_add(&plan->findings, FINDING_MISSING_RANK, NULL, "no records of rank%s %.200s, though %s %" PRId64,
+        findings_add(findings, FINDING_MISSING_RANK, NULL, "no records of rank%s %.200s, though %s %" PRId64,
                      size - present > 1 ? "s" : "", buf_text(&list),
                      world == size ? "the world size is" : "there is a file of rank", world == size ? world : highest);
     buf_free(&list);
@@ -59,7 +53,7 @@ static Str parallel_group(Str path) {
     return tp ? str_of(tp + 4 + strspn(tp + 4, "0123456789")) : STR("");
 }
 
-static void multiple_runs(Plan *plan) {
+static void multiple_runs(const Plan *plan, Findings *findings) {
     Names claims = {0};
     SourceRefs claimants = {0};
     VEC_EACH (each, plan->sources) {
@@ -73,22 +67,22 @@ static void multiple_runs(Plan *plan) {
             vec_push(&claimants, source);
         const Source *both[] = {claimants.at[number], source};
         for (int i = 0; i < 2 && both[0] != source; i++)
-            findings_add(&plan->findings, FINDING_MULTIPLE_RUNS, both[i], "%s and %s both claim rank %" PRId64,
+            findings_add(findings, FINDING_MULTIPLE_RUNS, both[i], "%s and %s both claim rank %" PRId64,
                          both[0]->path.at, source->path.at, source->who.rank);
     }
     names_free(&claims);
     vec_free(&claimants);
 }
 
-static void unmatched_dispatches(Plan *plan) {
+static void unmatched_dispatches(const Plan *plan, Findings *findings) {
     VEC_EACH (source, plan->sources)
         if ((*source)->unmatched.count)
-            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, *source, "%" PRIu64 " dispatch%s no match (%s)",
+            findings_add(findings, FINDING_UNMATCHED_DISPATCHES, *source, "%" PRIu64 " dispatch%s no match (%s)",
                          (*source)->unmatched.count, (*source)->unmatched.count == 1 ? " has" : "es have",
                          (*source)->unmatched.what);
 }
 
-static void different_counters(Plan *plan) {
+static void different_counters(const Plan *plan, Findings *findings) {
     const Source *first = NULL;
     uint64_t first_hash = 0;
     VEC_EACH (each, plan->sources) {
@@ -104,24 +98,24 @@ static void different_counters(Plan *plan) {
             first = source;
             first_hash = hash;
         } else if (dispatches && hash != first_hash) {
-            findings_add(&plan->findings, FINDING_DIFFERENT_COUNTERS, source, "the counters differ from those of %s",
+            findings_add(findings, FINDING_DIFFERENT_COUNTERS, source, "the counters differ from those of %s",
                          first->path.at);
         }
     }
 }
 
-void checks_run(Plan *plan, CheckOptions options) {
-    check_left_unaligned(plan);
+void checks_run(const Plan *plan, Findings *findings, CheckOptions options) {
+    check_left_unaligned(plan, findings);
     if (options.compares_times)
-        check_clock_domains(plan);
-    check_no_gpu_records(plan, options.requires_gpu);
-    check_zero_counters(plan, !options.stacks_passes);
-    static void (*const checks[])(Plan *) = {
+        check_clock_domains(plan, findings);
+    check_no_gpu_records(plan, findings, options.requires_gpu);
+    check_zero_counters(plan, findings, !options.stacks_passes);
+    static void (*const checks[])(const Plan *, Findings *) = {
         missing_rank,        check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
         check_damaged_files, check_empty_source,   check_duplicate_source, check_overlapping_merges, multiple_runs,
         check_stale_file,    check_bad_timestamps, unmatched_dispatches,   different_counters};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
-        checks[i](plan);
-    check_straggler(plan, options.waiting);
-    findings_settle(&plan->findings);
+        checks[i](plan, findings);
+    check_straggler(plan, findings, options.waiting);
+    findings_settle(findings);
 }

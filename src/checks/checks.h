@@ -1,3 +1,4 @@
+/* The checks. Each is a function that looks at the plan and its totals, and adds findings. */
 #pragma once
 
 #include "model/plan.h"
@@ -11,4 +12,25 @@ typedef struct {
 } CheckOptions;
 
 /* Adds the findings that the plan and its totals show, once the input is read. */
-void checks_run(Plan *plan, CheckOptions options);
+void checks_run(const Plan *plan, Findings *findings, CheckOptions options);
+
+void check_bad_device_mask(const Plan *plan, Findings *findings);
+void check_shared_gpu(const Plan *plan, Findings *findings);
+void check_damaged_files(const Plan *plan, Findings *findings);
+void check_empty_source(const Plan *plan, Findings *findings);
+void check_duplicate_source(const Plan *plan, Findings *findings);
+void check_overlapping_merges(const Plan *plan, Findings *findings);
+/* With `required`, a profile in which no source has GPU records gets a finding too. */
+void check_no_gpu_records(const Plan *plan, Findings *findings, bool required);
+/* All that check_no_gpu_records() needs of a source's records. */
+Tally gpu_work_in_brief(const Source *source);
+void check_lost_kernels(const Plan *plan, Findings *findings);
+void check_event_timed(const Plan *plan, Findings *findings);
+/* `joined` says that a source holds all of its passes. */
+void check_zero_counters(const Plan *plan, Findings *findings, bool joined);
+/* `waiting` is by Source_ID. If it is NULL, the first collectives of each source decide, which its parts keep. */
+void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting);
+void check_stale_file(const Plan *plan, Findings *findings);
+void check_bad_timestamps(const Plan *plan, Findings *findings);
+void check_clock_domains(const Plan *plan, Findings *findings);
+void check_left_unaligned(const Plan *plan, Findings *findings);

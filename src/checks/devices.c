@@ -1,5 +1,5 @@
-#include "checks/devices.h"
-
+/* Findings about which GPUs the processes had. */
+#include "checks/checks.h"
 #include "model/ids.h"
 #include "model/masks.h"
 
@@ -30,18 +30,18 @@ static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id)
     return index >= 0;
 }
 
-void check_bad_device_mask(Plan *plan) {
+void check_bad_device_mask(const Plan *plan, Findings *findings) {
     VEC_EACH (each, plan->sources) {
         const Source *source = *each;
         Visible visible;
         source_visible(source, &visible);
         if (*visible.problem)
-            findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source, "%s", visible.problem);
+            findings_add(findings, FINDING_BAD_DEVICE_MASK, source, "%s", visible.problem);
         VEC_EACH (part, source->parts)
             for (int64_t gpu = 0; visible.masked && !*visible.problem && !(*part)->plan.pass && gpu < MOST_TALLIED_GPUS;
                  gpu++)
                 if (part_used_gpu(*part, gpu) && is_outside(*part, &visible, gpu))
-                    findings_add(&plan->findings, FINDING_BAD_DEVICE_MASK, source,
+                    findings_add(findings, FINDING_BAD_DEVICE_MASK, source,
                                  "it ran on GPU %" PRId64 ", which its mask does not leave it", gpu);
     }
 }
@@ -119,7 +119,7 @@ static void add_uses(const Source *source, Uses *uses) {
     buf_free(&name);
 }
 
-void check_shared_gpu(Plan *plan) {
+void check_shared_gpu(const Plan *plan, Findings *findings) {
     Uses uses = {0}, shared = {0};
     VEC_EACH (source, plan->sources)
         if ((*source)->who.host.len && (*source)->who.rank >= 0)
@@ -138,8 +138,8 @@ void check_shared_gpu(Plan *plan) {
     VEC_EACH (use, shared) {
         Buf name = {0};
         name_gpu(&use->gpu, &name);
-        findings_add(&plan->findings, FINDING_SHARED_GPU, use->source, "%s of %.*s ran several ranks at once",
-                     buf_text(&name), STR_ARG(use->source->who.host));
+        findings_add(findings, FINDING_SHARED_GPU, use->source, "%s of %.*s ran several ranks at once", buf_text(&name),
+                     STR_ARG(use->source->who.host));
         buf_free(&name);
     }
     vec_free(&uses);

@@ -1,5 +1,5 @@
-#include "checks/files.h"
-
+/* Findings about files: damaged, empty, or there twice. */
+#include "checks/checks.h"
 #include "model/container.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@ static const Source *source_of(const Input *input) {
     return input->parts.len ? input->parts.at[0]->plan.source : NULL;
 }
 
-static void add_incident(Plan *plan, FindingCode code, const Input *input, const Incident *incident) {
+static void add_incident(Findings *findings, FindingCode code, const Input *input, const Incident *incident) {
     if (!incident->count)
         return;
     Buf text = {0};
@@ -24,7 +24,7 @@ static void add_incident(Plan *plan, FindingCode code, const Input *input, const
         buf_printf(&text, "%s, byte %" PRIu64 ": %s", input->name.at, incident->offset, incident->what);
     buf_add_text(&text, " (");
     buf_add_counted(&text, incident->count, "place", "places");
-    findings_add(&plan->findings, code, source_of(input), "%s %s)", buf_text(&text),
+    findings_add(findings, code, source_of(input), "%s %s)", buf_text(&text),
                  code == FINDING_DROPPED_DATA ? "dropped" : "repaired");
     buf_free(&text);
 }
@@ -36,45 +36,45 @@ static bool lost_its_base(const Input *input) {
            !time_is_wall_clock(input->parts.at[0]->totals.tally.last);
 }
 
-void check_damaged_files(Plan *plan) {
+void check_damaged_files(const Plan *plan, Findings *findings) {
     VEC_EACH (part, plan->parts)
         if ((*part)->totals.spread_repaired_in.len)
-            findings_add(&plan->findings, FINDING_REPAIRED_INPUT, (*part)->plan.source,
+            findings_add(findings, FINDING_REPAIRED_INPUT, (*part)->plan.source,
                          "%s has a StdDev that overflowed, since its total is over 4.29 s",
                          (*part)->totals.spread_repaired_in.at);
-    VEC_EACH (input, *plan->inputs) {
-        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->facts.dropped_above);
-        add_incident(plan, FINDING_DROPPED_DATA, *input, &(*input)->totals.dropped);
+    VEC_EACH (input, plan->profile->inputs) {
+        add_incident(findings, FINDING_DROPPED_DATA, *input, &(*input)->facts.dropped_above);
+        add_incident(findings, FINDING_DROPPED_DATA, *input, &(*input)->totals.dropped);
         if (lost_its_base(*input))
-            findings_add(&plan->findings, FINDING_DROPPED_DATA, source_of(*input),
+            findings_add(findings, FINDING_DROPPED_DATA, source_of(*input),
                          "%s lost its base time and any rank with its end, so its times are not absolute; give its "
                          "rank and offset_ns in --sources",
                          (*input)->name.at);
-        add_incident(plan, FINDING_REPAIRED_INPUT, *input, &(*input)->totals.repaired);
+        add_incident(findings, FINDING_REPAIRED_INPUT, *input, &(*input)->totals.repaired);
         const TraceFacts *trace = &(*input)->facts.trace;
         if (trace->unread_packets)
-            findings_add(&plan->findings, FINDING_UNREAD_PACKETS, source_of(*input),
-                         "%s: %" PRIu64 " %s at byte %" PRIu64, (*input)->name.at, trace->unread_packets,
+            findings_add(findings, FINDING_UNREAD_PACKETS, source_of(*input), "%s: %" PRIu64 " %s at byte %" PRIu64,
+                         (*input)->name.at, trace->unread_packets,
                          trace->unread_packets > 1 ? "packets, the first" : "packet", trace->first_unread);
     }
 }
 
-void check_empty_source(Plan *plan) {
-    VEC_EACH (each, *plan->inputs) {
+void check_empty_source(const Plan *plan, Findings *findings) {
+    VEC_EACH (each, plan->profile->inputs) {
         const Input *input = *each;
         bool no_records = input->facts.reader && input->totals.fully_read && !input->parts.at[0]->facts.tables &&
                           !input->totals.dropped.count && !input->facts.trace.from_rocprof;
         if (input->facts.empty || no_records)
-            findings_add(&plan->findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
+            findings_add(findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
                          input->facts.empty ? "is empty" : "holds no records");
     }
 }
 
-void check_duplicate_source(Plan *plan) {
+void check_duplicate_source(const Plan *plan, Findings *findings) {
     VEC_EACH (part, plan->parts) {
         const Part *original = (*part)->plan.duplicates;
         if (original)
-            findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
+            findings_add(findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
                          "%s repeats %s, and is counted once", (*part)->input->name.at, original->input->name.at);
     }
 }
@@ -95,7 +95,7 @@ static bool overlap(const Part *a, const Part *b) {
 }
 
 /* A merged file beside another form or a filtered copy of its records. Neither can be dropped without loss. */
-void check_overlapping_merges(Plan *plan) {
+void check_overlapping_merges(const Plan *plan, Findings *findings) {
     Parts parts = {0};
     bool any_merged = false;
     VEC_EACH (part, plan->parts) {
@@ -113,7 +113,7 @@ void check_overlapping_merges(Plan *plan) {
                 !str_eq(part->plan.who.host, other->plan.who.host))
                 break;
             if (overlap(part, other))
-                findings_add(&plan->findings, FINDING_DUPLICATE_SOURCE, part->plan.source,
+                findings_add(findings, FINDING_DUPLICATE_SOURCE, part->plan.source,
                              "%s and %s cover one process at one time but are no exact copies, so any records that "
                              "they share are there twice",
                              other->input->name.at, part->input->name.at);

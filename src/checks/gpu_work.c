@@ -1,5 +1,5 @@
-#include "checks/gpu_work.h"
-
+/* Findings about GPU work that went unrecorded, or was recorded wrongly. */
+#include "checks/checks.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -65,24 +65,23 @@ Tally gpu_work_in_brief(const Source *source) {
                    .event_timed = is_event_timed(&work)};
 }
 
-void check_event_timed(Plan *plan) {
+void check_event_timed(const Plan *plan, Findings *findings) {
     VEC_EACH (source, plan->sources) {
         Work work = work_of(*source);
         if (work.known && is_event_timed(&work))
-            findings_add(&plan->findings, FINDING_EVENT_TIMED, *source,
+            findings_add(findings, FINDING_EVENT_TIMED, *source,
                          "there are no kernels, and operators are timed by a pair of GPU events each");
     }
 }
 
-static void add_no_gpu_records(Plan *plan, const Source *source, const Work *work, const char *why) {
-    findings_add(&plan->findings, FINDING_NO_GPU_RECORDS, source, "%s has no kernels, though %s%s", source->path.at,
-                 why,
+static void add_no_gpu_records(Findings *findings, const Source *source, const Work *work, const char *why) {
+    findings_add(findings, FINDING_NO_GPU_RECORDS, source, "%s has no kernels, though %s%s", source->path.at, why,
                  work->registers_library
                      ? "; the cause is ROCPROFILER_REGISTER_LIBRARY, which is set in its recorded environment"
                      : "");
 }
 
-void check_no_gpu_records(Plan *plan, bool required) {
+void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
     IntSet ranks_with_kernels = {0};
     uint64_t fewest_operators = UINT64_MAX;
     bool any = false;
@@ -106,14 +105,14 @@ void check_no_gpu_records(Plan *plan, bool required) {
         char launched[64];
         snprintf(launched, sizeof launched, "it launched %" PRIu64, work.launches);
         if (required && !any)
-            add_no_gpu_records(plan, source, &work, work.launches ? launched : "--require-gpu asks for them");
+            add_no_gpu_records(findings, source, &work, work.launches ? launched : "--require-gpu asks for them");
         else if ((work.launches || is_peer) && !is_event_timed(&work))
-            add_no_gpu_records(plan, source, &work, work.launches ? launched : "its peers do");
+            add_no_gpu_records(findings, source, &work, work.launches ? launched : "its peers do");
     }
     intmap_free(&ranks_with_kernels);
 }
 
-void check_lost_kernels(Plan *plan) {
+void check_lost_kernels(const Plan *plan, Findings *findings) {
     VEC_EACH (each, plan->sources) {
         const Source *source = *each;
         Work work = work_of(source);
@@ -123,18 +122,18 @@ void check_lost_kernels(Plan *plan) {
         uint64_t lost = work.launches - MIN(tally->kernel_runs, work.launches);
         int64_t silence = tally->last_gpu_work > 0 ? tally->last_launch - tally->last_gpu_work : 0;
         if (lost >= FEWEST_LOST && lost * LOST_SHARE >= work.launches)
-            findings_add(&plan->findings, FINDING_LOST_KERNELS, source,
+            findings_add(findings, FINDING_LOST_KERNELS, source,
                          "%" PRIu64 " of the %" PRIu64 " launches in %s have no kernel", lost, work.launches,
                          source->path.at);
         else if (work.launches >= FEWEST_LOST && silence > SHORTEST_SILENCE_NS &&
                  (uint64_t)silence > ((uint64_t)tally->last - (uint64_t)tally->first) / 4)
-            findings_add(&plan->findings, FINDING_LOST_KERNELS, source,
+            findings_add(findings, FINDING_LOST_KERNELS, source,
                          "the GPU records of %s stop %" PRId64 " ms before its last launch", source->path.at,
                          silence / 1000000);
     }
 }
 
-void check_zero_counters(Plan *plan, bool joined) {
+void check_zero_counters(const Plan *plan, Findings *findings, bool joined) {
     VEC_EACH (source, plan->sources) {
         size_t counters = 0;
         unsigned measured = 0, nonzero = 0;
@@ -144,8 +143,8 @@ void check_zero_counters(Plan *plan, bool joined) {
                 part->input->totals.fully_read ? part->totals.tally.measured & ~part->totals.tally.nonzero : 0;
             for (unsigned i = 0; i < VITAL_COUNTERS; i++)
                 if (zero >> i & 1)
-                    findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s",
-                                 vital_counter(i), part->file.at);
+                    findings_add(findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s", vital_counter(i),
+                                 part->file.at);
             /* A merged table has columns for other sources' counters too. */
             if (!part->input->facts.rocmerge_wrote)
                 counters += names_count(&part->facts.counters) + (part->layout ? part->layout->counters : 0);
@@ -153,7 +152,7 @@ void check_zero_counters(Plan *plan, bool joined) {
             nonzero |= part->input->totals.fully_read ? part->totals.tally.nonzero : ANY_COUNTER;
         }
         if (joined && counters >= MANY_COUNTERS && measured && !nonzero)
-            findings_add(&plan->findings, FINDING_ZERO_COUNTERS, *source, "all %zu counters of %s are 0", counters,
+            findings_add(findings, FINDING_ZERO_COUNTERS, *source, "all %zu counters of %s are 0", counters,
                          (*source)->path.at);
     }
 }

@@ -1,6 +1,6 @@
-#include "checks/straggler.h"
-
+/* The finding that one source keeps the others waiting. */
 #include "activity/waits.h"
+#include "checks/checks.h"
 
 #include <inttypes.h>
 
@@ -35,7 +35,7 @@ static Waiting *wait_in_samples(const Plan *plan) {
     return waiting;
 }
 
-void check_straggler(Plan *plan, const Waiting *waiting) {
+void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting) {
     Waiting *sampled = waiting ? NULL : wait_in_samples(plan);
     double span = 0, longest_wait = 0;
     waiting = waiting ? waiting : sampled;
@@ -48,7 +48,7 @@ void check_straggler(Plan *plan, const Waiting *waiting) {
         double caused = MIN(own->caused_ns, longest_wait);
         if (caused > LEAST_SHARE * span && own->worst_ns < MOST_IN_ONE * own->caused_ns &&
             caused / 2 > (double)own->waited_ns)
-            findings_add(&plan->findings, FINDING_STRAGGLER, *source,
+            findings_add(findings, FINDING_STRAGGLER, *source,
                          "%s was late at %" PRIu64 " of %" PRIu64
                          " collectives, and others waited up to %.0f%% of the time",
                          (*source)->path.at, own->late, own->matched, 100 * longest_wait / span);

@@ -1,5 +1,5 @@
-#include "checks/times.h"
-
+/* Findings about timestamps and clocks. */
+#include "checks/checks.h"
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -26,7 +26,7 @@ static uint64_t clock_of(const Part *part) {
                                                          : 0;
 }
 
-void check_stale_file(Plan *plan) {
+void check_stale_file(const Plan *plan, Findings *findings) {
     VEC(Stay) stays = {0};
     VEC_EACH (source, plan->sources) {
         size_t own = stays.len;
@@ -51,7 +51,7 @@ void check_stale_file(Plan *plan) {
             latest = 0;
         }
         for (; unreported < i && stays.at[i].first - latest > HOUR_NS; unreported++)
-            findings_add(&plan->findings, FINDING_STALE_FILE, stays.at[unreported].part->plan.source,
+            findings_add(findings, FINDING_STALE_FILE, stays.at[unreported].part->plan.source,
                          "%s ends %" PRId64 " h before %s begins", stays.at[unreported].part->file.at,
                          (stays.at[i].first - stays.at[unreported].last) / HOUR_NS, stays.at[i].part->file.at);
         latest = MAX(latest, stays.at[i].last);
@@ -59,7 +59,7 @@ void check_stale_file(Plan *plan) {
     vec_free(&stays);
 }
 
-void check_bad_timestamps(Plan *plan) {
+void check_bad_timestamps(const Plan *plan, Findings *findings) {
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
         const uint64_t counts[] = {part->totals.tally.rounded_times, part->totals.tally.zero_times,
@@ -68,9 +68,8 @@ void check_bad_timestamps(Plan *plan) {
                                              "with the end before the start"};
         for (size_t i = 0; i < COUNT_OF(counts); i++)
             if (counts[i] && part->plan.gives)
-                findings_add(&plan->findings, FINDING_BAD_TIMESTAMPS, part->plan.source,
-                             "%s has %" PRIu64 " record%s %s", part->file.at, counts[i], counts[i] == 1 ? "" : "s",
-                             faults[i]);
+                findings_add(findings, FINDING_BAD_TIMESTAMPS, part->plan.source, "%s has %" PRIu64 " record%s %s",
+                             part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
     }
 }
 
@@ -82,32 +81,32 @@ static bool keeps_own_clock(const Plan *plan, const Source *source) {
 }
 
 /* Time since boot is another clock on each host. */
-void check_clock_domains(Plan *plan) {
+void check_clock_domains(const Plan *plan, Findings *findings) {
     const Part *first = NULL, *first_with_host = NULL;
 
     VEC_EACH (source, plan->sources) {
         VEC_EACH (each, (*source)->parts) {
             const Part *part = *each;
-            if (!keeps_own_clock(plan, *source) || !(part->plan.gives & plan->reads) || !part->totals.tally.timed ||
-                part->plan.pass)
+            if (!keeps_own_clock(plan, *source) || !(part->plan.gives & plan->main.reads) ||
+                !part->totals.tally.timed || part->plan.pass)
                 continue;
             bool wall = time_is_wall_clock(part->totals.tally.last);
             first = first ? first : part;
             first_with_host = first_with_host || wall || !part->plan.who.host.len ? first_with_host : part;
             if (wall != time_is_wall_clock(first->totals.tally.last))
-                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
+                findings_add(findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
                              part->file.at, wall ? "1970" : "boot", first->file.at);
             else if (!wall && part->plan.who.host.len && !str_eq(part->plan.who.host, first_with_host->plan.who.host))
-                findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+                findings_add(findings, FINDING_CLOCK_DOMAINS, *source,
                              "%.*s and %.*s each count time from their own boot",
                              STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host));
         }
     }
 }
 
-void check_left_unaligned(Plan *plan) {
+void check_left_unaligned(const Plan *plan, Findings *findings) {
     VEC_EACH (source, plan->sources)
         if (plan->clock_reference && (*source)->selected && !(*source)->aligned && source_tally(*source).timed)
-            findings_add(&plan->findings, FINDING_CLOCK_DOMAINS, *source,
+            findings_add(findings, FINDING_CLOCK_DOMAINS, *source,
                          "--align found nothing to go by in %s, which stays where it was", (*source)->path.at);
 }

@@ -3,7 +3,7 @@
 #include "base/buf.h"
 #include "cli/option_table.h"
 #include "model/findings.h"
-#include "model/table.h"
+#include "rocmerge/rocmerge.h"
 
 #include <stdio.h>
 
@@ -13,9 +13,13 @@ static bool takes(const Option *option, const char *values) {
 
 /* The option's values, each after a space. */
 static void add_values(Buf *out, const Option *option) {
-    if (takes(option, VALUES_TABLES))
-        for (Table table = 0; table < TABLE_COUNT; table++)
-            buf_printf(out, " %s", table_info[table].name);
+    const char *(*name_at)(size_t) = takes(option, VALUES_TABLES)      ? rm_table_name
+                                     : takes(option, VALUES_FORMATS)   ? rm_format_name
+                                     : takes(option, VALUES_SUMMARIES) ? rm_summary_name
+                                                                       : NULL;
+    if (name_at)
+        for (size_t i = 0; name_at(i); i++)
+            buf_printf(out, " %s", name_at(i));
     else if (takes(option, VALUES_CODES))
         for (FindingCode code = 0; code < FINDING_COUNT; code++)
             buf_printf(out, " %s", finding_kinds[code].code);

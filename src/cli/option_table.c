@@ -10,7 +10,7 @@ const Option option_table[] = {
     {"output", 'o', VALUE, CORE(output), "OUT", VALUES_FILES,
      "write OUT: .csv, .json or .pftrace, each also .gz;\n.html or .md for a report; DIR/ for everything;\ndefault: "
      "CSV on standard output"},
-    {"format", 'f', VALUE, CORE(format), "F", "csv|json|perfetto|html|md|text|compute",
+    {"format", 'f', VALUE, CORE(format), "F", VALUES_FORMATS,
      "csv, json, perfetto, html, md or text, whatever\nthe name says; compute: a rocprof-compute\nworkload, with -o "
      "DIR/"},
     {"table", 't', VALUE, CORE(table), "T", VALUES_TABLES,
@@ -24,7 +24,7 @@ const Option option_table[] = {
      "none|start|collectives|marker:", "line up clocks: none (default), start, collectives\nor marker:NAME"},
     {"raw-text", 0, FLAG, CORE(raw_text), NULL, NULL, "do not guard text cells against spreadsheets"},
     {.kind = HEADING, .help = "Summaries"},
-    {"summary", 0, OPTIONAL, CORE(summary), "OF", RM_SUMMARIES, "sum up kernels (default), ops, ranks or counters"},
+    {"summary", 0, OPTIONAL, CORE(summary), "OF", VALUES_SUMMARIES, "sum up kernels (default), ops, ranks or counters"},
     {"by", 0, VALUE, CORE(by), "source", "source", "one row for each name and source"},
     {"top", 0, VALUE, CORE(top), "N", NULL, "only the N largest rows"},
     {"baseline", 0, VALUE, CORE(baseline), "PATH", VALUES_FILES, "compare with a profile or a saved summary CSV"},
@@ -57,7 +57,7 @@ const Option option_table[] = {
     {"threads", 'j', VALUE, CORE(threads), "N", NULL, "default: the CPUs available, up to 16"},
     {"memory", 0, VALUE, CORE(memory), "SIZE", NULL, "sort in this much, then spill to $TMPDIR (256M)"},
     {"quiet", 'q', FLAG, OWN(quiet), NULL, NULL, "print only warnings and errors"},
-    {"verbose", 'v', FLAG, CORE(verbose), NULL, NULL, "also name each skipped file and extra reading"},
+    {"verbose", 'v', FLAG, CORE(verbose), NULL, NULL, "also name each skipped file and each reading"},
     {"progress", 0, FLAG, OWN(progress), NULL, NULL, "show progress even without a terminal"},
     {"no-progress", 0, FLAG, OWN(no_progress), NULL, NULL, "never show progress"},
     {"help", 'h', FLAG, OWN(help), NULL, NULL, "show this help"},

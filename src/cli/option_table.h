@@ -7,6 +7,8 @@ typedef enum { FLAG, VALUE, OPTIONAL, LIST, HEADING } OptionKind;
 
 /* Values that the table does not spell out. */
 #define VALUES_FILES "<files>"
+#define VALUES_FORMATS "<formats>"
+#define VALUES_SUMMARIES "<summaries>"
 #define VALUES_TABLES "<tables>"
 #define VALUES_CODES "<codes>"
 

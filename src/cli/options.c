@@ -86,8 +86,8 @@ static const char *abbreviated(char **argv, const Option *option) {
 
 /* Whether the word after --summary was meant as its value. A PATH may have such a name, too. */
 static bool is_detached_summary(const char *word) {
-    for (Str rest = STR(RM_SUMMARIES), name; str_split(&rest, '|', &name);)
-        if (str_is(name, word))
+    for (size_t i = 0; rm_summary_name(i); i++)
+        if (!strcmp(rm_summary_name(i), word))
             return access(word, F_OK) != 0;
     return false;
 }
@@ -121,7 +121,7 @@ bool options_parse(Options *options, int argc, char **argv, Buf *complaint) {
         else if (index >= 0 && abbreviated(argv, option))
             complain_of_unknown(abbreviated(argv, option), complaint);
         else
-            take(options, option, optarg ? optarg : RM_DEFAULT_SUMMARY, complaint);
+            take(options, option, optarg ? optarg : rm_summary_name(0), complaint);
     }
     while (!complaint->len && optind < argc)
         vec_push(&options->core.paths, argv[optind++]);

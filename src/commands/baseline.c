@@ -3,19 +3,18 @@
 #include "commands/lifetime.h"
 #include "commands/saved_summary.h"
 #include "commands/summarise.h"
+#include "discover/discover.h"
 #include "discover/output_folder_files.h"
-#include "discover/probe.h"
-#include "formats/rocprof_compute/folder.h"
 
 #include <stdio.h>
 
-static bool read_profile(Baseline *baseline, Run *own) {
+static bool read_profile(Baseline *baseline, Merge *own) {
     Summaries summaries = {0};
-    SummaryKind kind = own->settings.summary;
-    bool ok = summarise(own, &summaries);
+    SummaryKind kind = own->run.settings.summary;
+    bool ok = merge_plan(own, summaries_request(&own->run.settings)) && summarise(own, &summaries, NULL, 0);
     if (ok) {
         costs_add_sheet(&baseline->costs, &summaries.sheets[kind], kind);
-        run_check(own, &summaries);
+        merge_check(own, &summaries);
     }
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (finding_kinds[code].is_warning && code != FINDING_CLOCK_DOMAINS)
@@ -26,8 +25,8 @@ static bool read_profile(Baseline *baseline, Run *own) {
 }
 
 /* An output folder stands for the summary in it, if that is of the right kind. */
-static const char *choose_path(Run *run) {
-    const char *path = run->options->baseline;
+static const char *choose_path(Merge *merge) {
+    const char *path = merge->run.options->baseline;
     char header[256] = "";
     Names listed = {0};
     Buf file = {0};
@@ -37,8 +36,9 @@ static const char *choose_path(Run *run) {
     file.len -= strlen(ARTIFACT_REPORT);
     buf_add_text(&file, ARTIFACT_SUMMARY);
     FILE *summary = names_count(&listed) && !output_is_stream(buf_text(&file)) ? fopen(buf_text(&file), "re") : NULL;
-    if (summary && fgets(header, sizeof header, summary) && strstr(header, cost_column(run->settings.summary)))
-        path = arena_copy(&run->arena, buf_str(&file)).at;
+    if (summary && fgets(header, sizeof header, summary) &&
+        strstr(header, summary_kinds[merge->run.settings.summary]->cost_column))
+        path = arena_copy(&merge->profile.arena, buf_str(&file)).at;
     if (summary)
         fclose(summary);
     names_free(&listed);
@@ -48,8 +48,8 @@ static const char *choose_path(Run *run) {
 
 /* It is read with the run's filters. What says who wrote a file is for the run's own files, unless sources are chosen.
  */
-static RmOptions options_for(const Run *run, const char **path) {
-    RmOptions options = *run->options;
+static RmOptions options_for(const Merge *merge, const char **path) {
+    RmOptions options = *merge->run.options;
     bool chooses_sources = options.rank || options.host;
     options.paths = (RmStrings){path, 1, 1};
     options.top = NULL;
@@ -63,22 +63,22 @@ static RmOptions options_for(const Run *run, const char **path) {
 }
 
 /* These had their say when the summary was saved. */
-static void forget_filters(Run *own) {
-    own->settings.criteria.first_option = NULL;
-    own->settings.align = ALIGN_NONE;
-    own->rank_from_matched = true;
-    rules_free(&own->rules);
-    own->rules = (SourceRules){0};
+static void forget_filters(Merge *own) {
+    own->run.settings.criteria.first_option = NULL;
+    own->run.settings.align = ALIGN_NONE;
+    own->plan.rank_from_matched = true;
+    rules_free(&own->profile.rules);
+    own->profile.rules = (SourceRules){0};
 }
 
-static bool read_either(Baseline *baseline, Run *own) {
-    if (!run_find_inputs(own))
+static bool read_either(Baseline *baseline, Merge *own) {
+    if (!merge_find_inputs(own))
         return false;
-    VEC_EACH (input, own->inputs)
+    VEC_EACH (input, own->profile.inputs)
         if ((*input)->is_target && ((*input)->named || (*input)->is_artifact))
-            return fail(&own->error, "%s: the output would replace it; write to another name", (*input)->location.path);
-    compute_skip_repeats(own);
-    if (!probe_inputs(own))
+            return fail(&own->run.error, "%s: the output would replace it; write to another name",
+                        (*input)->location.path);
+    if (!probe_inputs(&own->run, &own->profile))
         return false;
     if (!inputs_are_saved_summaries(own))
         return read_profile(baseline, own);
@@ -86,30 +86,30 @@ static bool read_either(Baseline *baseline, Run *own) {
     return saved_summary_read(own, &baseline->costs);
 }
 
-bool baseline_read(Baseline *baseline, Run *run) {
-    const char *path = choose_path(run);
-    RmOptions options = options_for(run, &path);
+bool baseline_read(Baseline *baseline, Merge *merge) {
+    const char *path = choose_path(merge);
+    RmOptions options = options_for(merge, &path);
     RmReport report = {0};
-    Run own;
-    bool ok = run_open(&own, &options, &report);
-    own.is_baseline = true;
-    own.settings.summaries = SUMMARY_BIT(own.settings.summary);
+    Merge own;
+    bool ok = merge_open(&own, &options, &report);
+    own.run.settings.is_baseline = true;
+    own.run.settings.summaries = SUMMARY_BIT(own.run.settings.summary);
     ok = ok && read_either(baseline, &own);
     if (!ok)
-        error_set(&run->error, own.error.kind, "%s (in --baseline)", own.error.text);
+        error_set(&merge->run.error, own.run.error.kind, "%s (in --baseline)", own.run.error.text);
     VEC_EACH (message, report.messages)
-        run_say(run, message->level, "in the baseline, %s", message->text);
-    run_close(&own);
+        run_say(&merge->run, message->level, "in the baseline, %s", message->text);
+    merge_close(&own);
     rm_report_free(&report);
     return ok;
 }
 
-void baseline_compare(const Baseline *baseline, Run *run, Summaries *summaries) {
-    SummaryKind kind = run->settings.summary;
-    compare_with_baseline(summaries, kind, &baseline->costs, run->settings.limit, &run->plan.findings);
+void baseline_compare(const Baseline *baseline, Merge *merge, Summaries *summaries) {
+    SummaryKind kind = merge->run.settings.summary;
+    compare_with_baseline(summaries, kind, &baseline->costs, merge->run.settings.limit, &merge->plan.findings);
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         VEC_EACH (evidence, baseline->doubts[code].list)
-            findings_add(&run->plan.findings, code, NULL, "in the baseline, %s", evidence->at);
+            findings_add(&merge->plan.findings, code, NULL, "in the baseline, %s", evidence->at);
 }
 
 void baseline_free(Baseline *baseline) {

@@ -1,7 +1,7 @@
 /* What --baseline names: another profile, which a run of its own sums up, or a saved summary. */
 #pragma once
 
-#include "run/run.h"
+#include "pipeline/merge.h"
 #include "summaries/compare.h"
 
 /* All zeros is none. */
@@ -10,7 +10,7 @@ typedef struct {
     Names doubts[FINDING_COUNT]; /* the evidence of its own warnings */
 } Baseline;
 
-bool baseline_read(Baseline *baseline, Run *run);
+bool baseline_read(Baseline *baseline, Merge *merge);
 /* Adds the differences to the chosen summary, and the baseline's warnings to the run's. */
-void baseline_compare(const Baseline *baseline, Run *run, Summaries *summaries);
+void baseline_compare(const Baseline *baseline, Merge *merge, Summaries *summaries);
 void baseline_free(Baseline *baseline);

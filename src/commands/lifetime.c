@@ -3,10 +3,9 @@
 #include "checks/checks.h"
 #include "discover/discover.h"
 #include "discover/output_folder_files.h"
-#include "discover/sources_file.h"
+#include "options/usage.h"
 #include "plan/carry.h"
 #include "plan/planner.h"
-#include "run/usage.h"
 
 #include <jansson.h>
 
@@ -15,60 +14,67 @@
 #define MOST_OF_FILE 2048
 #define FEWEST_OF_FILE 32
 
-static size_t count_batches(const Run *run) {
-    return run->batches ? 2 * (size_t)run->settings.threads : 0;
+static size_t count_batches(const Merge *merge) {
+    return merge->run.batches ? 2 * (size_t)merge->run.settings.threads : 0;
 }
 
-bool run_open(Run *run, const RmOptions *options, RmReport *report) {
-    *run = (Run){
-        .options = options, .report = report, .layouts.lock = LOCK_INIT, .joins_by_sorting = options->always_sort};
-    if (!settings_parse(&run->settings, options, &run->error) || !usage_check(&run->settings, options, &run->error))
+bool merge_open(Merge *merge, const RmOptions *options, RmReport *report) {
+    *merge = (Merge){.run = {.options = options, .report = report},
+                     .profile.layouts.lock = LOCK_INIT,
+                     .plan = {.settings = &merge->run.settings, .profile = &merge->profile},
+                     .joins_by_sorting = options->always_sort};
+    if (!settings_parse(&merge->run.settings, options, &merge->run.error) ||
+        !usage_check(&merge->run.settings, options, &merge->run.error))
         return false;
-    run->settings.format = options->previews ? FORMAT_LIST : run->settings.format;
-    run->batches = mem_new(2 * (size_t)run->settings.threads, sizeof *run->batches);
+    merge->run.settings.format = options->previews ? &list_output : merge->run.settings.format;
+    merge->run.batches = mem_new(2 * (size_t)merge->run.settings.threads, sizeof *merge->run.batches);
     return true;
 }
 
-bool run_find_inputs(Run *run) {
+bool merge_find_inputs(Merge *merge) {
     /* The shares have had --sources already. */
-    bool ok = run->options->carry.len ? carry_read(run) : !run->options->sources || sources_file_read(run);
-    if (!ok || !discover(run))
+    bool ok = merge->run.options->carry.len
+                  ? carry_read(&merge->run, &merge->profile)
+                  : !merge->run.options->sources || sources_file_read(&merge->run, &merge->profile);
+    if (!ok || !discover(&merge->run, &merge->profile))
         return false;
-    artifacts_mark_inputs(run);
-    size_t share = MOST_COLLECTIVES / MAX(run->inputs.len, 1);
-    bool looks = (run->settings.finds_all || run->settings.summaries) && !run->is_baseline;
-    for (size_t i = 0; looks && i < count_batches(run); i++)
-        run->batches[i].most_collectives = MAX(MIN(share, MOST_OF_FILE), FEWEST_OF_FILE);
+    artifacts_mark_inputs(&merge->run, &merge->profile);
+    size_t share = MOST_COLLECTIVES / MAX(merge->profile.inputs.len, 1);
+    bool looks = (merge->run.settings.finds_all || merge->run.settings.summaries) && !merge->run.settings.is_baseline;
+    for (size_t i = 0; looks && i < count_batches(merge); i++)
+        merge->run.batches[i].most_collectives = MAX(MIN(share, MOST_OF_FILE), FEWEST_OF_FILE);
     return true;
 }
 
-void run_check(Run *run, const Summaries *summaries) {
-    const RmOptions *options = run->options;
-    bool is_filtered = options->rank || options->host || run->settings.criteria.first_option;
-    checks_run(&run->plan, (CheckOptions){.compares_times = settings_compare_times(&run->settings),
-                                          .waiting = is_filtered ? NULL : summaries->waiting,
-                                          .requires_gpu = options->require_gpu,
-                                          .stacks_passes = run->settings.passes == PASSES_STACK || options->native});
-    carry_findings(run);
+void merge_check(Merge *merge, const Summaries *summaries) {
+    const RmOptions *options = merge->run.options;
+    bool is_filtered = options->rank || options->host || merge->run.settings.criteria.first_option;
+    checks_run(&merge->plan, &merge->plan.findings,
+               (CheckOptions){.compares_times = settings_compare_times(&merge->run.settings),
+                              .waiting = is_filtered ? NULL : summaries->waiting,
+                              .requires_gpu = options->require_gpu,
+                              .stacks_passes = merge->run.settings.passes == PASSES_STACK || options->native});
+    carry_findings(&merge->plan);
 }
 
-void run_close(Run *run) {
-    for (size_t i = 0; i < count_batches(run); i++)
-        batch_free(&run->batches[i]);
-    free(run->batches);
-    plan_free(&run->plan);
-    VEC_EACH (input, run->inputs)
+void merge_close(Merge *merge) {
+    for (size_t i = 0; i < count_batches(merge); i++)
+        batch_free(&merge->run.batches[i]);
+    free(merge->run.batches);
+    filter_free(&merge->filter);
+    plan_free(&merge->plan);
+    VEC_EACH (input, merge->profile.inputs)
         input_free(*input);
-    vec_free(&run->inputs);
-    VEC_EACH (input, run->carried)
+    vec_free(&merge->profile.inputs);
+    VEC_EACH (input, merge->profile.carried)
         input_free(*input);
-    vec_free(&run->carried);
-    json_decref(run->plan.carried);
-    names_free(&run->deferred);
-    rules_free(&run->rules);
-    names_free(&run->workloads);
-    layouts_free(&run->layouts);
-    spill_free(&run->spill);
-    arena_free(&run->arena);
-    settings_free(&run->settings);
+    vec_free(&merge->profile.carried);
+    json_decref(merge->profile.reports);
+    names_free(&merge->plan.deferred);
+    rules_free(&merge->profile.rules);
+    names_free(&merge->profile.workloads);
+    layouts_free(&merge->profile.layouts);
+    spill_free(&merge->profile.spill);
+    arena_free(&merge->profile.arena);
+    settings_free(&merge->run.settings);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "model/summaries.h"
-#include "run/run.h"
+#include "pipeline/merge.h"
 
-/* Fails with a usage error. Call run_close() either way. */
-bool run_open(Run *run, const RmOptions *options, RmReport *report);
+/* Fails with a usage error. Call merge_close() either way. */
+bool merge_open(Merge *merge, const RmOptions *options, RmReport *report);
 /* Reads the --sources file, and lists the files. */
-bool run_find_inputs(Run *run);
+bool merge_find_inputs(Merge *merge);
 /* Adds the findings that the plan and its totals show, once the input is read. */
-void run_check(Run *run, const Summaries *summaries);
-void run_close(Run *run);
+void merge_check(Merge *merge, const Summaries *summaries);
+void merge_close(Merge *merge);

@@ -1,86 +1,73 @@
 #include "commands/output_folder.h"
 
 #include "commands/summarise.h"
-#include "commands/writers.h"
 #include "discover/output_folder_files.h"
-#include "pipeline/deliver.h"
+#include "report/json_report.h"
 
 #include <jansson.h>
 
-static const struct {
-    const char *name;
-    Format format;
-} summaries_files[] = {
-    {ARTIFACT_SUMMARY, FORMAT_CSV}, {ARTIFACT_HTML, FORMAT_HTML}, {ARTIFACT_MARKDOWN, FORMAT_MARKDOWN}};
-
-static FolderFile *add_file(Artifacts *artifacts, Run *run, Str name) {
-    artifacts->folder.path = str_of(run->settings.output);
-    return folder_add(&artifacts->folder, name, &run->error);
+static FolderFile *add_file(Artifacts *artifacts, Merge *merge, Str name) {
+    artifacts->folder.path = str_of(merge->run.settings.output);
+    return folder_add(&artifacts->folder, name, &merge->run.error);
 }
 
-/* That one file would have no records is no failure. */
-static bool add_records(Artifacts *artifacts, Run *run, Str name, Goal goal, Table table) {
-    OutputFacts facts = {0};
-    FolderFile *file = aim_plan(run, goal, table) ? add_file(artifacts, run, name) : NULL;
-    bool ok = file && write_records(run, goal == GOAL_TABLE ? FORMAT_CSV : FORMAT_JSON, file->path, goal != GOAL_TABLE,
-                                    &file->output, &facts);
-    if (!file || (!ok && !run->found_nothing))
-        return false;
-    if (!ok || !facts.records)
-        folder_drop_last(&artifacts->folder);
-    run->error.kind = ERROR_NONE;
-    run->found_nothing = false;
-    return true;
+static bool add_destination(Artifacts *artifacts, Merge *merge, Str name, const Selection *selection, Destination *to) {
+    FolderFile *file = add_file(artifacts, merge, name);
+    bool gzip = str_strip_suffix(&name, ".gz");
+    if (file)
+        *to = (Destination){selection,
+                            .format = format_with_suffix(name),
+                            .output = &file->output,
+                            .path = file->path,
+                            .gzip = gzip,
+                            .is_optional = true};
+    return file != NULL;
 }
 
-static TableSet tables_with_records(const Run *run) {
-    TableSet tables = 0;
-    VEC_EACH (part, run->plan.parts)
-        tables |= (*part)->facts.tables | (*part)->totals.tally.event_tables |
-                  (part_counter_hash(*part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
-    /* The profiler's stats are of all records. */
-    return tables & ~TABLE_BIT(TABLE_EVENTS) & ~(run->settings.criteria.first_option ? TABLE_BIT(TABLE_STATS) : 0);
-}
-
-bool artifacts_write_records(Artifacts *artifacts, Run *run) {
+bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summaries) {
     char name[TABLE_NAME_CHARS];
-    if (!add_records(artifacts, run, STR(ARTIFACT_TIMELINE), GOAL_TIMELINE, TABLE_COUNT))
-        return false;
-    TableSet tables = tables_with_records(run);
-    for (Table table = 0; table < TABLE_COUNT; table++)
-        if ((tables & TABLE_BIT(table)) &&
-            !add_records(artifacts, run, artifact_of_table(table, name), GOAL_TABLE, table))
-            return false;
-    return true;
+    Destination files[1 + TABLE_COUNT];
+    size_t count = 0;
+    bool ok = add_destination(artifacts, merge, STR(ARTIFACT_TIMELINE), &merge->plan.main, &files[count++]);
+    for (Table table = 0; ok && table < TABLE_COUNT; table++)
+        if (table != TABLE_EVENTS)
+            ok = add_destination(artifacts, merge, artifact_of_table(table, name), &merge->plan.tables[table],
+                                 &files[count++]);
+    ok = ok && summarise(merge, summaries, files, count);
+    while (ok && count--)
+        if (!files[count].records)
+            folder_drop(&artifacts->folder, count);
+    return ok;
 }
 
-static bool add_text(Artifacts *artifacts, Run *run, const char *name, Buf *text) {
-    FolderFile *file = add_file(artifacts, run, str_of(name));
-    bool ok = file && write_text(run, text, file->path, false, &file->output);
+static bool add_text(Artifacts *artifacts, Merge *merge, const char *name, Buf *text) {
+    FolderFile *file = add_file(artifacts, merge, str_of(name));
+    bool ok = file && output_fill(&file->output, file->path, false, buf_str(text), &merge->run.error);
     buf_free(text);
     return ok;
 }
 
-bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *summaries, OutputFacts *facts) {
+bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries *summaries, OutputFacts *facts) {
+    static const char *const names[] = {ARTIFACT_SUMMARY, ARTIFACT_HTML, ARTIFACT_MARKDOWN};
     Buf text = {0};
-    for (size_t i = 0; i < COUNT_OF(summaries_files); i++) {
-        summaries_write(run, summaries, summaries_files[i].format, &text, &(OutputFacts){0});
-        if (!add_text(artifacts, run, summaries_files[i].name, &text))
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        summaries_write(merge, summaries, format_with_suffix(str_of(names[i])), &text, &(OutputFacts){0});
+        if (!add_text(artifacts, merge, names[i], &text))
             return false;
     }
     VEC_EACH (file, artifacts->folder.files)
         names_add(&artifacts->written, (*file)->name);
     names_add(&artifacts->written, STR(ARTIFACT_REPORT));
     facts->files = &artifacts->written;
-    VEC_EACH (source, run->plan.sources) {
+    VEC_EACH (source, merge->plan.sources) {
         Tally tally = source_tally(*source);
         const Part *carried = source_carried(*source);
         if ((*source)->selected)
             facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->facts.carried, "records"))
                                       : tally_records(&tally);
     }
-    report_write(&run->plan, facts, &text);
-    return add_text(artifacts, run, ARTIFACT_REPORT, &text);
+    report_write(&merge->plan, facts, &text);
+    return add_text(artifacts, merge, ARTIFACT_REPORT, &text);
 }
 
 /* Only what the earlier report lists is known to be rocmerge's. */

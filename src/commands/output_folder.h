@@ -3,8 +3,7 @@
 
 #include "io/folder.h"
 #include "model/summaries.h"
-#include "report/json_report.h"
-#include "run/run.h"
+#include "pipeline/merge.h"
 
 /* All zeros is closed. */
 typedef struct {
@@ -12,10 +11,10 @@ typedef struct {
     Names written;
 } Artifacts;
 
-/* The timeline, and each table that has records. */
-bool artifacts_write_records(Artifacts *artifacts, Run *run);
+/* Makes the timeline, each table that has records, and the summaries, from one reading. */
+bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summaries);
 /* The rest, once the findings are said. */
-bool artifacts_write_reports(Artifacts *artifacts, Run *run, const Summaries *summaries, OutputFacts *facts);
+bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries *summaries, OutputFacts *facts);
 
 /* Removes the files of an earlier run that this one has not written, and publishes its own, report.json last. */
 bool artifacts_publish(Artifacts *artifacts, Error *error);

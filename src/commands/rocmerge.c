@@ -2,14 +2,13 @@
 #include "base/cpu.h"
 #include "commands/baseline.h"
 #include "commands/lifetime.h"
+#include "commands/messages.h"
 #include "commands/output_folder.h"
 #include "commands/summarise.h"
-#include "commands/writers.h"
-#include "discover/probe.h"
+#include "discover/discover.h"
 #include "formats/rocprof_compute/workload.h"
-#include "pipeline/deliver.h"
-#include "pipeline/outcome.h"
-#include "plan/share.h"
+#include "pipeline/merge.h"
+#include "report/json_report.h"
 #include "report/list.h"
 
 /* All that a run makes. All zeros is nothing. */
@@ -22,133 +21,159 @@ typedef struct {
     OutputFacts facts;
 } Products;
 
-static bool aim_at_output(Run *run) {
-    const Settings *settings = &run->settings;
-    Format format = settings->format;
-    if (format_is_timeline(format) || format == FORMAT_FOLDER)
-        return aim_plan(run, GOAL_TIMELINE, TABLE_COUNT);
-    if (format == FORMAT_LIST || format == FORMAT_NONE)
-        return aim_plan(run, format == FORMAT_LIST ? GOAL_LIST : GOAL_CHECK, settings->table);
-    /* A summary aims for itself. */
-    return settings->summaries ||
-           aim_plan(run, GOAL_TABLE, format == FORMAT_COMPUTE ? TABLE_DISPATCHES : settings->table);
+static Request request_for(const Settings *settings) {
+    switch (settings->format->kind) {
+    case OUTPUT_TIMELINE: return (Request){.goal = GOAL_TIMELINE, .table = TABLE_COUNT};
+    case OUTPUT_LIST: return (Request){.goal = GOAL_LIST, .table = settings->table};
+    case OUTPUT_NONE: return (Request){.goal = GOAL_CHECK, .table = settings->table};
+    case OUTPUT_WORKLOAD: return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES};
+    default:
+        return settings->summaries ? summaries_request(settings)
+                                   : (Request){.goal = GOAL_TABLE, .table = settings->table};
+    }
 }
 
-static bool prepare(Run *run, Products *products) {
-    if ((run->options->baseline && !baseline_read(&products->baseline, run)) || !run_find_inputs(run))
+static bool prepare(Merge *merge, Products *products) {
+    if ((merge->run.options->baseline && !baseline_read(&products->baseline, merge)) || !merge_find_inputs(merge))
         return false;
-    return workload_prepare(&products->workload, run) && probe_inputs(run) && aim_at_output(run);
+    return workload_prepare(&products->workload, merge) && probe_inputs(&merge->run, &merge->profile) &&
+           merge_plan(merge, request_for(&merge->run.settings));
 }
 
-static Consumer *given_consumer(const Run *run, void *consumer) {
-    (void)run;
+static Consumer *given_consumer(const Selection *selection, void *consumer) {
+    (void)selection;
     return consumer;
 }
 
+/* Leaves `output` finished but not published, and frees the text. */
+static bool write_text(Merge *merge, Buf *text, const char *path, bool gzip, Output *output) {
+    bool ok = output_fill(output, path, gzip, buf_str(text), &merge->run.error);
+    buf_free(text);
+    return ok;
+}
+
+static bool write_records(Merge *merge, Products *products) {
+    const Settings *settings = &merge->run.settings;
+    Destination file = {&merge->plan.main, .format = settings->format, .output = &products->output,
+                        .path = settings->output, .gzip = settings->gzip};
+    bool ok = merge_deliver(merge, &file, 1);
+    products->facts.records = file.records;
+    products->facts.columns = file.columns;
+    products->facts.table = settings->format->kind == OUTPUT_TABLE ? table_info[merge->plan.main.table].name : NULL;
+    return ok;
+}
+
+/* Under --share, a task that has nothing to write has not failed. Returns true for one, and closes any `output`. */
+static bool share_has_nothing(Merge *merge, Output *output) {
+    if (!merge->found_nothing || !merge->run.settings.tasks)
+        return false;
+    if (output)
+        output_close(output);
+    merge->found_nothing = false;
+    merge->run.error.kind = ERROR_NONE;
+    return true;
+}
+
 /* Reads everything, and joins the passes, for the findings alone. */
-static bool check_only(Run *run) {
-    return deliver(run, &(Delivery){.new_consumer = given_consumer, .context = &(Consumer){0}}, NULL,
-                   &(OutputFacts){0});
+static bool check_only(Merge *merge) {
+    return merge_deliver(merge, &(Destination){&merge->plan.main, given_consumer, .context = &(Consumer){0}}, 1);
 }
 
 /* An output without dispatches leaves the passes uncompared. */
-static bool check_passes(Run *run) {
-    TableSet written = run->plan.reads;
+static bool check_passes(Merge *merge) {
+    TableSet written = merge->plan.main.reads;
     bool joins = false;
-    VEC_EACH (source, run->plan.sources)
+    VEC_EACH (source, merge->plan.sources)
         joins |= (*source)->passes > 1 && !(*source)->elsewhere;
-    if (!joins || !run->settings.finds_all || (written & TABLE_BIT(TABLE_DISPATCHES)))
+    if (!joins || !merge->run.settings.finds_all || (written & TABLE_BIT(TABLE_DISPATCHES)))
         return true;
-    bool ok = aim_plan(run, GOAL_CHECK, run->table) && check_only(run);
-    run->plan.reads = written;
+    bool ok = merge_plan(merge, (Request){.goal = GOAL_CHECK, .table = merge->plan.request.table}) && check_only(merge);
+    merge->plan.main.reads = written;
     return ok;
 }
 
 /* Reads the input, and writes whatever does not depend on the findings. */
-static bool stream(Run *run, Products *products) {
-    const Settings *settings = &run->settings;
+static bool stream(Merge *merge, Products *products) {
+    const Settings *settings = &merge->run.settings;
     Buf text = {0};
-    switch (settings->format) {
-    case FORMAT_LIST:
-        list_write(&run->plan, &text);
-        return write_text(run, &text, NULL, false, &products->output) && outcome_require_data(run);
-    case FORMAT_NONE: return check_only(run);
-    case FORMAT_COMPUTE: return workload_write(&products->workload, run, &products->facts);
-    case FORMAT_FOLDER:
-        return artifacts_write_records(&products->artifacts, run) && summarise(run, &products->summaries);
+    switch (settings->format->kind) {
+    case OUTPUT_LIST:
+        list_write(&merge->plan, &text);
+        return write_text(merge, &text, NULL, false, &products->output) && merge_require_data(merge, &merge->plan.main);
+    case OUTPUT_NONE: return check_only(merge);
+    case OUTPUT_WORKLOAD: return workload_write(&products->workload, merge, &products->facts);
+    case OUTPUT_FOLDER: return artifacts_write_records(&products->artifacts, merge, &products->summaries);
     default:
-        return settings->summaries ? summarise(run, &products->summaries)
-                                   : write_records(run, settings->format, settings->output, settings->gzip,
-                                                   &products->output, &products->facts);
+        return settings->summaries ? summarise(merge, &products->summaries, NULL, 0) : write_records(merge, products);
     }
 }
 
-static void judge(Run *run, Products *products, bool streamed) {
-    run_check(run, &products->summaries);
-    if (streamed && run->options->baseline)
-        baseline_compare(&products->baseline, run, &products->summaries);
-    summaries_mark_stragglers(&products->summaries, &run->plan.findings);
-    outcome_say_alignment(run);
-    if (run->settings.format != FORMAT_LIST)
-        outcome_say_skipped(run);
-    if (!run->options->share)
-        outcome_say_findings(run);
+static void judge(Merge *merge, Products *products, bool streamed) {
+    merge_check(merge, &products->summaries);
+    if (streamed && merge->run.options->baseline)
+        baseline_compare(&products->baseline, merge, &products->summaries);
+    summaries_mark_stragglers(&products->summaries, &merge->plan.findings);
+    say_alignment(merge);
+    if (merge->run.settings.format->kind != OUTPUT_LIST)
+        say_skipped(merge);
+    if (!merge->run.options->share)
+        say_findings(merge);
 }
 
 /* Writes what tells of the findings. */
-static bool present(Run *run, Products *products) {
-    const Settings *settings = &run->settings;
-    const char *report = run->options->report;
+static bool present(Merge *merge, Products *products) {
+    const Settings *settings = &merge->run.settings;
+    const char *report = merge->run.options->report;
     OutputFacts *facts = &products->facts;
     Buf text = {0};
-    facts->format = format_name(settings->format);
+    facts->format = settings->format->name;
     facts->path = !facts->format ? NULL : settings->output ? settings->output : "-";
-    if (settings->format == FORMAT_FOLDER) {
-        if (!artifacts_write_reports(&products->artifacts, run, &products->summaries, facts))
+    if (settings->format->kind == OUTPUT_FOLDER) {
+        if (!artifacts_write_reports(&products->artifacts, merge, &products->summaries, facts))
             return false;
     } else if (settings->summaries) {
-        summaries_write(run, &products->summaries, settings->format, &text, facts);
-        if (!write_text(run, &text, settings->output, settings->gzip, &products->output))
+        summaries_write(merge, &products->summaries, settings->format, &text, facts);
+        if (!write_text(merge, &text, settings->output, settings->gzip, &products->output))
             return false;
     }
-    if (run->options->share)
-        share_write_report(run, facts, &text);
+    if (merge->run.options->share)
+        share_write_report(&merge->plan, facts, &text);
     else if (report)
-        report_write(&run->plan, facts, &text);
-    return !report || write_text(run, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
+        report_write(&merge->plan, facts, &text);
+    return !report || write_text(merge, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
 }
 
-static bool publish(Run *run, Products *products) {
-    Error *error = &run->error;
-    return run_may_go_on(run, error) && output_publish(&products->output, error) &&
+static bool publish(Merge *merge, Products *products) {
+    Error *error = &merge->run.error;
+    return run_may_go_on(&merge->run, error) && output_publish(&products->output, error) &&
            workload_publish(&products->workload, error) && artifacts_publish(&products->artifacts, error) &&
            output_publish(&products->report, error);
 }
 
-static bool merge(Run *run, Products *products) {
-    if (!prepare(run, products))
+static bool make_products(Merge *merge, Products *products) {
+    if (!prepare(merge, products))
         return false;
-    if (run->options->before_writing && !output_is_stream(run->settings.output))
-        run->options->before_writing();
-    bool ok = (stream(run, products) || share_has_nothing(run, &products->output)) &&
-              (check_passes(run) || share_has_nothing(run, NULL));
+    if (merge->run.options->before_writing && !output_is_stream(merge->run.settings.output))
+        merge->run.options->before_writing();
+    bool ok = (stream(merge, products) || share_has_nothing(merge, &products->output)) &&
+              (check_passes(merge) || share_has_nothing(merge, NULL));
     /* When there is nothing to write, the findings may say why. */
-    if (ok || run->found_nothing)
-        judge(run, products, ok);
-    ok = ok && present(run, products) && publish(run, products);
-    if (ok && run->settings.format != FORMAT_LIST && !run->options->share)
-        outcome_say_written(run, &products->facts);
+    if (ok || merge->found_nothing)
+        judge(merge, products, ok);
+    ok = ok && present(merge, products) && publish(merge, products);
+    if (ok && merge->run.settings.format->kind != OUTPUT_LIST && !merge->run.options->share)
+        say_written(merge, &products->facts);
     return ok;
 }
 
-static RmStatus status_of(Run *run) {
-    if (run->error.kind == ERROR_CLOSED_PIPE)
+static RmStatus status_of(Merge *merge) {
+    if (merge->run.error.kind == ERROR_CLOSED_PIPE)
         return RM_CLOSED_PIPE;
     /* A signal also shows as an interrupted read or write. */
-    if (!run_may_go_on(run, &run->error))
+    if (!run_may_go_on(&merge->run, &merge->run.error))
         return RM_CANCELLED;
-    run_say(run, RM_ERROR, "%s", run->error.text);
-    return run->error.kind == ERROR_USAGE ? RM_USAGE : RM_FAILED;
+    run_say(&merge->run, RM_ERROR, "%s", merge->run.error.text);
+    return merge->run.error.kind == ERROR_USAGE ? RM_USAGE : RM_FAILED;
 }
 
 static void products_free(Products *products) {
@@ -163,14 +188,14 @@ static void products_free(Products *products) {
 RmReport rm_run(const RmOptions *options) {
     RmReport report = {0};
     Products products = {0};
-    Run run;
-    bool ok = run_open(&run, options, &report) && merge(&run, &products);
-    const Findings *findings = &run.plan.findings;
+    Merge merge;
+    bool ok = merge_open(&merge, options, &report) && make_products(&merge, &products);
+    const Findings *findings = &merge.plan.findings;
     bool in_doubt = finding_is_raised(&findings->by_code[FINDING_DROPPED_DATA]) ||
-                    (run.settings.checks && findings_count_warnings(findings));
-    report.status = !ok ? status_of(&run) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
+                    (merge.run.settings.checks && findings_count_warnings(findings));
+    report.status = !ok ? status_of(&merge) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
     products_free(&products);
-    run_close(&run);
+    merge_close(&merge);
     return report;
 }
 

@@ -1,7 +1,7 @@
 #include "commands/saved_summary.h"
 
 #include "formats/csv/stats_writer.h"
-#include "pipeline/deliver.h"
+#include "pipeline/merge.h"
 
 /* Less than rounding can explain. */
 #define LEAST_WHOLE_PERCENT 99
@@ -47,17 +47,17 @@ static bool is_sum_row(const Saved *saved, Cost cost) {
            (is_named_so || (saved->consumer.records > 2 && cost.calls == saved->calls));
 }
 
-static bool take_rows(Consumer *consumer, Batch *batch) {
+static bool take_rows(Consumer *consumer, View *view) {
     Saved *saved = (Saved *)consumer;
-    VEC_EACH (row, batch->rows) {
-        Cost cost = {.name = cell_value(row_cell(row, ROLE_NAME), &batch->arena)};
+    VEC_EACH (row, view->rows) {
+        Cost cost = {.name = cell_value(row_cell(row, ROLE_NAME), &view->arena)};
         Str total = row_named(row, saved->column), percent = row_named(row, "Percentage");
-        if (!stats_may_be_of_kernels(row, &batch->arena))
+        if (!stats_may_be_of_kernels(row, &view->arena))
             continue;
         bool is_unmeasured = !total.len && layout_find(row->layout, "SelfGpuNs") != NO_COLUMN &&
                              layout_find(row->layout, saved->column) != NO_COLUMN;
         if (!parse_exact(row_named(row, "Calls"), &cost.calls) || (!is_unmeasured && !parse_exact(total, &cost.total)))
-            return refuse_row(row, saved->column, &batch->error);
+            return refuse_row(row, saved->column, &view->error);
         /* The reader takes the guard against spreadsheets off a merged table only. */
         if (!layout_is_merged(row->layout) && str_starts(cost.name, "'") && text_needs_guard(cost.name))
             cost.name = str_from(cost.name, 1);
@@ -66,24 +66,24 @@ static bool take_rows(Consumer *consumer, Batch *batch) {
         costs_add(saved->costs, cost);
         saved->calls += cost.calls;
         saved->total += cost.total;
-        saved->percent += strtod(arena_copy(&batch->arena, percent).at, NULL);
+        saved->percent += strtod(arena_copy(&view->arena, percent).at, NULL);
         saved->has_percent |= percent.len && !str_contains(percent, "%");
         consumer->records++;
     }
     return true;
 }
 
-static Consumer *new_consumer(const Run *run, void *context) {
-    (void)run;
+static Consumer *new_consumer(const Selection *selection, void *context) {
+    (void)selection;
     Saved *saved = context;
     costs_free(saved->costs);
-    *saved = (Saved){.consumer.order = take_rows, .costs = saved->costs, .column = saved->column};
+    *saved = (Saved){.consumer.take = take_rows, .costs = saved->costs, .column = saved->column};
     return &saved->consumer;
 }
 
-bool inputs_are_saved_summaries(const Run *run) {
+bool inputs_are_saved_summaries(const Merge *merge) {
     bool any = false;
-    VEC_EACH (each, run->inputs) {
+    VEC_EACH (each, merge->profile.inputs) {
         const Input *input = *each;
         Table table = !input->facts.reader  ? TABLE_AGENTS
                       : input->facts.layout ? input->facts.layout->table
@@ -95,17 +95,14 @@ bool inputs_are_saved_summaries(const Run *run) {
     return any;
 }
 
-bool saved_summary_read(Run *run, Costs *costs) {
-    Saved saved = {.costs = costs, .column = cost_column(run->settings.summary)};
-    if (!aim_plan(run, GOAL_TABLE, TABLE_STATS))
-        return false;
-    /* Only one that is by source can give some of its sources. */
-    VEC_EACH (source, run->plan.sources)
-        (*source)->selected |= !(*source)->parts.at[0]->input->facts.rocmerge_wrote;
-    if (!deliver(run, &(Delivery){.new_consumer = new_consumer, .context = &saved}, NULL, &(OutputFacts){0}))
+bool saved_summary_read(Merge *merge, Costs *costs) {
+    Saved saved = {.costs = costs, .column = summary_kinds[merge->run.settings.summary]->cost_column};
+    merge->run.settings.keeps_unmerged = true;
+    if (!merge_plan(merge, (Request){.goal = GOAL_TABLE, .table = TABLE_STATS}) ||
+        !merge_deliver(merge, &(Destination){&merge->plan.main, new_consumer, .context = &saved}, 1))
         return false;
     if (saved.has_percent && saved.percent < LEAST_WHOLE_PERCENT)
-        run_say(run, RM_WARNING,
+        run_say(&merge->run, RM_WARNING,
                 "the rows hold only %.0f%% of its run's time, so other names look new and the total larger; save it "
                 "without --top",
                 saved.percent);

@@ -1,60 +1,74 @@
 #include "commands/summarise.h"
 
-#include "formats/csv/summary_writer.h"
-#include "pipeline/deliver.h"
+#include "pipeline/merge.h"
 #include "report/page.h"
-#include "report/text.h"
 #include "summaries/gatherer.h"
-
-typedef struct {
-    Gatherer gatherer;
-    GatherOptions options;
-} Gathering;
-
-static Consumer *new_consumer(const Run *run, void *context) {
-    Gathering *gathering = context;
-    gatherer_open(&gathering->gatherer, &run->plan, gathering->options);
-    return &gathering->gatherer.consumer;
-}
 
 /* An empty summary that stands alone is an error, unless the lack is itself the answer: a profile without kernels, or
  * a run that lost those of its baseline. */
-static bool explain_no_rows(Run *run, const Gatherer *gatherer, SummaryKind kind) {
-    bool stands_alone = run->settings.summaries == SUMMARY_BIT(kind) && (!run->options->baseline || run->is_baseline);
-    run->found_nothing = true;
+static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind kind) {
+    bool stands_alone = merge->run.settings.summaries == SUMMARY_BIT(kind) &&
+                        (!merge->run.options->baseline || merge->run.settings.is_baseline);
+    merge->found_nothing = true;
     if (kind == SUMMARY_COUNTERS)
-        return fail(&run->error, "the input has no counters; --summary gives its kernels' times");
+        return fail(&merge->run.error, "the input has no counters; --summary gives its kernels' times");
     if (stands_alone && gatherer->untimed)
-        return fail(&run->error, "the dispatches have no timestamps, so there is no GPU time to sum up; "
-                                 "--summary=counters gives their counters");
-    if (stands_alone && run->settings.criteria.first_option)
-        return fail(&run->error, "the filters match no %s; --table events shows every record's name, category and time",
+        return fail(&merge->run.error, "the dispatches have no timestamps, so there is no GPU time to sum up; "
+                                       "--summary=counters gives their counters");
+    if (stands_alone && merge->run.settings.criteria.first_option)
+        return fail(&merge->run.error,
+                    "the filters match no %s; --table events shows every record's name, category and time",
                     kind == SUMMARY_KERNELS ? "kernel" : "operator or GPU record");
-    run->found_nothing = false;
+    merge->found_nothing = false;
     return true;
 }
 
-static bool gather(Run *run, unsigned kinds, Summaries *summaries) {
-    const Settings *settings = &run->settings;
-    bool counts = kinds == SUMMARY_BIT(SUMMARY_COUNTERS);
-    Gathering gathering = {.options = {kinds, run->options->by != NULL, settings->top, settings->memory}};
-    const Gatherer *gatherer = &gathering.gatherer;
-    bool ok = aim_plan(run, counts ? GOAL_TABLE : GOAL_SUMMARY, counts ? TABLE_DISPATCHES : TABLE_COUNT) &&
-              deliver(run, &(Delivery){.new_consumer = new_consumer, .context = &gathering}, NULL, &(OutputFacts){0}) &&
-              gatherer_finish(&gathering.gatherer, summaries, &run->error);
-    if (ok && (kinds & SUMMARY_BIT(settings->summary)) && !summaries->sheets[settings->summary].rows.len)
-        ok = explain_no_rows(run, gatherer, settings->summary);
-    if (ok && !counts && gatherer->untimed)
-        run_say(run, RM_WARNING, "%llu dispatches have no timestamps, so they are in no sum of time",
-                (unsigned long long)gatherer->untimed);
-    gatherer_close(&gathering.gatherer);
+/* The summaries that the settings name, and that do or do not take the table of dispatches. */
+static unsigned kinds_of(const Settings *settings, bool takes_dispatches) {
+    unsigned kinds = 0;
+    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
+        kinds |= summary_kinds[kind]->takes_dispatches == takes_dispatches ? SUMMARY_BIT(kind) : 0;
+    return kinds & settings->summaries;
+}
+
+Request summaries_request(const Settings *settings) {
+    if (!kinds_of(settings, false))
+        return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES};
+    return (Request){settings->format->kind == OUTPUT_FOLDER && !settings->is_baseline ? GOAL_FOLDER : GOAL_SUMMARY,
+                     TABLE_COUNT, kinds_of(settings, true) != 0};
+}
+
+static bool finish(Merge *merge, Gatherer *gatherer, Summaries *summaries) {
+    SummaryKind asked = merge->run.settings.summary;
+    bool ok = gatherer_finish(gatherer, summaries, &merge->run.error);
+    if (ok && (gatherer->kinds & SUMMARY_BIT(asked)) && !summaries->sheets[asked].rows.len)
+        ok = explain_no_rows(merge, gatherer, asked);
     return ok;
 }
 
-bool summarise(Run *run, Summaries *summaries) {
-    unsigned counters = run->settings.summaries & SUMMARY_BIT(SUMMARY_COUNTERS),
-             times = run->settings.summaries & ~counters;
-    return (!counters || gather(run, counters, summaries)) && (!times || gather(run, times, summaries));
+bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t count) {
+    const Plan *plan = &merge->plan;
+    Gatherer of_dispatches = {.kinds = kinds_of(plan->settings, true)},
+             of_all = {.kinds = kinds_of(plan->settings, false)};
+    Destination all[MOST_DESTINATIONS];
+    size_t used = 0;
+    for (; used < count; used++)
+        all[used] = others[used];
+    if (of_dispatches.kinds)
+        all[used++] = (Destination){of_all.kinds ? &plan->tables[TABLE_DISPATCHES] : &plan->main, gatherer_open,
+                                    .context = &of_dispatches};
+    if (of_all.kinds)
+        all[used++] = (Destination){&plan->main, gatherer_open, .context = &of_all};
+    bool ok = merge_deliver(merge, all, used) && finish(merge, &of_dispatches, summaries) &&
+              (!of_all.kinds || finish(merge, &of_all, summaries));
+    for (size_t i = 0; i < count; i++)
+        others[i] = all[i];
+    if (ok && of_all.untimed)
+        run_say(&merge->run, RM_WARNING, "%llu dispatches have no timestamps, so they are in no sum of time",
+                (unsigned long long)of_all.untimed);
+    gatherer_close(&of_dispatches);
+    gatherer_close(&of_all);
+    return ok;
 }
 
 void summaries_mark_stragglers(Summaries *summaries, const Findings *findings) {
@@ -68,27 +82,25 @@ void summaries_mark_stragglers(Summaries *summaries, const Findings *findings) {
     intmap_free(&stragglers);
 }
 
-static void write_page(const Run *run, const Summaries *summaries, Format format, Buf *out) {
-    const RmOptions *options = run->options;
-    Page page = {.said = run->report,
+void summaries_write(const Merge *merge, const Summaries *summaries, const OutputFormat *format, Buf *out,
+                     OutputFacts *facts) {
+    const Settings *settings = &merge->run.settings;
+    const RmOptions *options = settings->options;
+    bool is_page = format->kind == OUTPUT_PAGE || format->kind == OUTPUT_BRIEF;
+    Page page = {.said = merge->run.report,
                  .summaries = summaries,
-                 .sources = plan_count_selected(&run->plan),
-                 .first = options->summary || options->baseline ? run->settings.summary : SUMMARY_RANKS,
-                 .is_whole = run->settings.summaries != SUMMARY_BIT(run->settings.summary)};
-    (format == FORMAT_HTML ? page_write_html : page_write_markdown)(&page, out);
-}
-
-void summaries_write(const Run *run, const Summaries *summaries, Format format, Buf *out, OutputFacts *facts) {
-    const Sheet *sheet = &summaries->sheets[run->settings.summary];
-    if (format == FORMAT_HTML || format == FORMAT_MARKDOWN) {
-        write_page(run, summaries, format, out);
+                 .sources = plan_count_selected(&merge->plan),
+                 .first = options->summary || options->baseline || !is_page ? settings->summary : SUMMARY_RANKS,
+                 .is_whole = settings->is_page,
+                 .guards_text = !options->raw_text,
+                 .width = settings->output ? 0 : options->columns};
+    format->write_summary(&page, out);
+    if (is_page)
         return;
-    }
-    if (format == FORMAT_CSV)
-        facts->columns = sheet_write_csv(sheet, !run->options->raw_text, out);
-    else
-        sheet_write_text(sheet, run->settings.output ? 0 : run->options->columns, out);
+    const Sheet *sheet = &summaries->sheets[settings->summary];
     facts->table = "summary";
     VEC_EACH (row, sheet->rows)
         facts->records += sheet_row_shows(row);
+    VEC_EACH (column, sheet->columns)
+        facts->columns += column->name && format->kind == OUTPUT_TABLE;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/summaries.h"
-#include "report/json_report.h"
-#include "run/run.h"
+#include "pipeline/merge.h"
 
-/* Makes the sheets that the settings name. */
-bool summarise(Run *run, Summaries *summaries);
+/* What to plan for, to make the summaries that the settings name. */
+Request summaries_request(const Settings *settings);
+/* Makes those summaries. The same reading serves the `others`. */
+bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t count);
 /* Marks the sources that the findings call stragglers. */
 void summaries_mark_stragglers(Summaries *summaries, const Findings *findings);
 /* Appends the summary or the page, and notes its size in `facts`. The findings must have been said. */
-void summaries_write(const Run *run, const Summaries *summaries, Format format, Buf *out, OutputFacts *facts);
+void summaries_write(const Merge *merge, const Summaries *summaries, const OutputFormat *format, Buf *out,
+                     OutputFacts *facts);

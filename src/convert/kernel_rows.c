@@ -1,15 +1,41 @@
 #include "convert/kernel_rows.h"
 
+#include "activity/launches.h"
 #include "model/dialects.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
-typedef void TakeCell(void *context, Str column, Str value);
+/* Its cells follow it, each as a CellSizes, a name and a value. */
+typedef struct {
+    size_t size; /* with the cells, rounded up to a multiple of 8 */
+    Part *part;
+    uint64_t offset;
+    int64_t grid, block, launch; /* for launch_work_items(), if the first two are above 0 */
+    uint32_t cells;
+    bool on_rocm, dropped;
+} PackedKernel;
 
-static void take_int(TakeCell *take, void *context, const char *column, int64_t value, Arena *arena) {
-    char *digits = arena_alloc(arena, INT_CHARS);
-    take(context, str_of(column),
-         str_between(digits, value || strcmp(column, "Grid_Size") != 0 ? put_int(digits, value) : digits));
+typedef struct {
+    uint32_t name, value;
+} CellSizes;
+
+typedef struct {
+    Buf *out;
+    PackedKernel kernel;
+} Packing;
+
+static void put(Packing *packing, Str column, Str value) {
+    CellSizes sizes = {(uint32_t)column.len, (uint32_t)value.len};
+    buf_add_str(packing->out, BYTES_OF(sizes));
+    buf_add_str(packing->out, column);
+    buf_add_str(packing->out, value);
+    packing->kernel.cells++;
+}
+
+static void put_number(Packing *packing, const char *column, int64_t value) {
+    char digits[INT_CHARS];
+    put(packing, str_of(column),
+        str_between(digits, value || strcmp(column, "Grid_Size") != 0 ? put_int(digits, value) : digits));
 }
 
 /* The product of a list like [32,2,1], or 0. */
@@ -24,21 +50,8 @@ static int64_t volume(Str list) {
     return product;
 }
 
-/* Grid_Size counts work-items, or is 0 if that is unknown. PyTorch's grid is what the launch was given: blocks, except
- * for two of HIP's functions. Without the launch, only a grid that is no multiple of its block tells. */
-static int64_t work_items(const Event *event, int64_t grid, int64_t block, bool on_rocm) {
-    int64_t id = 0, items = 0;
-    bool launched = event->correlation.len &&
-                    id_local(event->correlation, event->part->input->facts.rocmerge_wrote, &id) &&
-                    intset_has(&event->part->totals.launches.calls, id);
-    if (launched && intset_has(&event->part->totals.launches.item_launches, id))
-        return grid;
-    return (launched || !on_rocm || block == 1 || grid % block) && !__builtin_mul_overflow(grid, block, &items) ? items
-                                                                                                                : 0;
-}
-
 /* One of the args of a kernel in a ROCm profiler's Perfetto trace. rocprof-sys writes sizes like (64,1,1). */
-static void take_rocm_arg(TakeCell *take, void *context, Str key, Str text, Arena *arena) {
+static void put_rocm_arg(Packing *packing, Str key, Str text) {
     static const char *const columns[][2] = {{"dispatch_id", "Dispatch_ID"},
                                              {"queue", "Queue_ID"},
                                              {"stream_id", "Stream_ID"},
@@ -50,24 +63,24 @@ static void take_rocm_arg(TakeCell *take, void *context, Str key, Str text, Aren
                                              {"private_segment_size", "Private_Segment_Size"}};
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         if (str_is(key, columns[i][0]) && str_starts(text, "("))
-            take_int(take, context, columns[i][1], volume(text), arena);
+            put_number(packing, columns[i][1], volume(text));
         else if (str_is(key, columns[i][0]))
-            take(context, str_of(columns[i][1]), text);
+            put(packing, str_of(columns[i][1]), text);
     }
 }
 
-/* Calls `take` with each cell of the kernel's row. PyTorch's args have a few that profilers' tables have too; those of
- * rocprof, and of a timeline made from a table, are a table's cells. */
-static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCell *take, void *context) {
-    Arena *arena = &batch->arena;
-    JsonScan *scan = &batch->scan;
+/* Only a few of PyTorch's args have a column in profilers' tables. Those of rocprof, and of a timeline that was made
+ * from a table, are all cells. */
+static void put_cells(Packing *packing, const Event *event, JsonScan *scan, Arena *arena) {
+    const Source *source = event->part->plan.source;
+    PackedKernel *kernel = &packing->kernel;
     json_scan_valid(scan, event->args, arena);
     bool is_table = !event->category.len || str_contains(event->args, "\"Source_Dispatch_ID\":") ||
                     str_contains(event->args, "\"Agent_Id\":");
-    int64_t grid = 0, block = 0, time = 0, offset = shifted ? event->part->plan.source->offset_ns : 0;
-    take(context, STR("Kernel_Name"), json_unescape(event->name, arena));
+    int64_t time = 0, offset = source ? source->offset_ns : 0;
+    put(packing, STR("Kernel_Name"), json_unescape(event->name, arena));
     if (event->gpu >= 0)
-        take_int(take, context, "GPU_ID", event->gpu, arena);
+        put_number(packing, "GPU_ID", event->gpu);
     VEC_EACH (member, scan->members) {
         Str key = member_key(scan->copy, member), value = member_value(scan->copy, member),
             text = json_unescape(json_unquoted(value), arena);
@@ -75,39 +88,72 @@ static void kernel_cells(const Event *event, bool shifted, Batch *batch, TakeCel
             str_is(key, "DurationNs") || str_is(key, "BeginNs") || str_is(key, "EndNs"))
             continue;
         if (str_is(key, "stream") || str_is(key, "correlation"))
-            take(context, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
+            put(packing, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
         else if (!event->category.len && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) &&
                  parse_int(text, &time))
-            take_int(take, context, key.at[0] == 'D' ? "DispatchNs" : "CompleteNs",
-                     (int64_t)((uint64_t)time + (uint64_t)offset), arena);
+            put_number(packing, key.at[0] == 'D' ? "DispatchNs" : "CompleteNs",
+                       (int64_t)((uint64_t)time + (uint64_t)offset));
         else if (is_table)
-            take(context, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
+            put(packing, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
         else if (str_contains(event->category, "kernel_dispatch"))
-            take_rocm_arg(take, context, key, text, arena);
+            put_rocm_arg(packing, key, text);
         else if (str_is(key, "shared memory"))
-            take(context, STR("LDS_Per_Workgroup"), text);
+            put(packing, STR("LDS_Per_Workgroup"), text);
         else if (str_is(key, "grid") || str_is(key, "block"))
-            *(key.at[0] == 'g' ? &grid : &block) = volume(value);
+            *(key.at[0] == 'g' ? &kernel->grid : &kernel->block) = volume(value);
     }
-    if (block > 0)
-        take_int(take, context, "Workgroup_Size", block, arena);
-    if (grid > 0 && block > 0)
-        take_int(take, context, "Grid_Size", work_items(event, grid, block, str_contains(event->args, "\"kind\":")),
-                 arena);
+    if (kernel->block > 0)
+        put_number(packing, "Workgroup_Size", kernel->block);
+    /* Its value depends on the launch, which may come later in the file. */
+    if (kernel->grid > 0 && kernel->block > 0) {
+        put(packing, STR("Grid_Size"), STR(""));
+        kernel->on_rocm = str_contains(event->args, "\"kind\":");
+        if (!event->correlation.len ||
+            !id_local(event->correlation, event->part->input->facts.rocmerge_wrote, &kernel->launch))
+            kernel->launch = -1;
+    }
     TimeSpan span = event->category.len ? (TimeSpan){event->time, event_end(event)} : event_exact_span(event);
-    take_int(take, context, "Start_Timestamp", span.start, arena);
-    take_int(take, context, "End_Timestamp", span.end, arena);
+    put_number(packing, "Start_Timestamp", span.start);
+    put_number(packing, "End_Timestamp", span.end);
 }
 
-static void learn_column(void *columns, Str column, Str value) {
-    (void)value;
-    if (column.len && names_count(columns) < MAX_COLUMNS)
-        names_add(columns, column);
+void kernel_pack(const Event *event, JsonScan *scan, Arena *arena, Buf *out) {
+    size_t start = out->len;
+    Packing packing = {out, {.part = event->part, .offset = event->offset, .launch = -1, .dropped = event->dropped}};
+    buf_commit(out, buf_reserve(out, sizeof(PackedKernel)) + sizeof(PackedKernel));
+    put_cells(&packing, event, scan, arena);
+    buf_add(out, "\0\0\0\0\0\0\0", -out->len & 7);
+    packing.kernel.size = out->len - start;
+    memcpy(out->at + start, &packing.kernel, sizeof packing.kernel);
 }
 
-void kernel_learn_columns(Part *part, const Event *event, Batch *batch) {
-    names_add(&part->counting.kernel_columns, STR("Kernel_Name"));
-    kernel_cells(event, false, batch, learn_column, &part->counting.kernel_columns);
+static const PackedKernel *next_kernel(Str *packed) {
+    const PackedKernel *kernel = packed->len ? (const void *)packed->at : NULL;
+    *packed = str_from(*packed, kernel ? kernel->size : 0);
+    return kernel;
+}
+
+/* Reads the cell at `at`, and returns where the next one starts. */
+static const char *read_cell(const char *at, Str *name, Str *value) {
+    CellSizes sizes;
+    memcpy(&sizes, at, sizeof sizes);
+    *name = (Str){at + sizeof sizes, sizes.name};
+    *value = (Str){name->at + name->len, sizes.value};
+    return value->at + value->len;
+}
+
+void kernels_learn_columns(Str packed, Names *columns) {
+    for (const PackedKernel *kernel = NULL; (kernel = next_kernel(&packed));) {
+        const char *at = (const char *)(kernel + 1);
+        for (uint32_t i = 0; i < kernel->cells; i++) {
+            Str name, value;
+            at = read_cell(at, &name, &value);
+            /* Nearly all kernels have the same cells in the same order, which spares the hashing. */
+            bool is_known = i < names_count(columns) && str_eq(names_get(columns, i), name);
+            if (!is_known && name.len && names_count(columns) < MAX_COLUMNS)
+                names_add(columns, name);
+        }
+    }
 }
 
 const Layout *kernel_layout(Layouts *layouts, const Part *part) {
@@ -115,37 +161,40 @@ const Layout *kernel_layout(Layouts *layouts, const Part *part) {
     return dialect_layout_of_args(layouts, &(Strs){columns->list.at, columns->list.len, 0});
 }
 
-typedef struct {
-    const Names *columns;
-    Str *values;
-    size_t length;
-} Gathered;
-
-static void gather_cell(void *context, Str column, Str value) {
-    Gathered *gathered = context;
-    uint32_t number = names_find(gathered->columns, column);
-    if (number != NOT_FOUND)
-        gathered->values[number] = value;
-    gathered->length += CELL_ROOM(value.len);
+static Row unpack(const PackedKernel *kernel, const Layout *layout, Arena *arena) {
+    const Names *columns = &kernel->part->totals.kernel_columns;
+    Str *values = arena_new(arena, layout->count, sizeof *values), name, value;
+    const char *at = (const char *)(kernel + 1);
+    for (uint32_t i = 0; i < kernel->cells; i++) {
+        at = read_cell(at, &name, &value);
+        uint32_t column = i < layout->count && str_eq(names_get(columns, i), name) ? i : names_find(columns, name);
+        if (column != NOT_FOUND)
+            values[column] = value;
+    }
+    char digits[INT_CHARS];
+    if (kernel->grid > 0 && kernel->block > 0 && layout_has(layout, ROLE_GRID)) {
+        int64_t items = launch_work_items(&kernel->part->totals.launches, kernel->launch, kernel->grid, kernel->block,
+                                          kernel->on_rocm);
+        values[layout->at[ROLE_GRID]] = str_between(digits, items ? put_int(digits, items) : digits);
+    }
+    Row row = {.part = kernel->part, .offset = kernel->offset, .table = TABLE_DISPATCHES};
+    RowBuilder builder = row_build(&row, layout, arena, CELL_ROOM(kernel->size) + INT_CHARS);
+    for (uint32_t i = 0; i < layout->count; i++)
+        row_add_value(&builder, values[i]);
+    row_finish(&builder);
+    row.start = int_or(row_cell(&row, ROLE_START), NO_TIME);
+    row.end = int_or(row_cell(&row, ROLE_END), NO_TIME);
+    return row;
 }
 
-void events_to_dispatches(Batch *batch) {
-    VEC_EACH (event, batch->events) {
-        if (event->kind != RECORD_KERNEL || event->dropped)
-            continue;
-        const Layout *layout = event->part->plan.row_layout;
-        Gathered gathered = {&event->part->totals.kernel_columns, arena_new(&batch->arena, layout->count, sizeof(Str)),
-                             0};
-        kernel_cells(event, true, batch, gather_cell, &gathered);
-        Row row = event_bare_row(event);
-        RowBuilder builder = row_build(&row, layout, &batch->arena, gathered.length);
-        for (uint32_t i = 0; i < layout->count; i++)
-            row_add_value(&builder, gathered.values[i]);
-        row_finish(&builder);
-        row.table = TABLE_DISPATCHES;
-        row.start = int_or(row_cell(&row, ROLE_START), NO_TIME);
-        row.end = int_or(row_cell(&row, ROLE_END), NO_TIME);
-        vec_push(&batch->rows, row);
-    }
-    batch->events.len = 0;
+void kernels_unpack(Str packed, const Selection *selection, Arena *arena, Rows *rows) {
+    for (const PackedKernel *kernel = NULL; (kernel = next_kernel(&packed));)
+        if (!kernel->dropped)
+            vec_push(rows, unpack(kernel, selection_use(selection, kernel->part)->row_layout, arena));
+}
+
+Row kernel_to_row(const Event *event, const Layout *layout, Batch *batch) {
+    batch->scratch.len = 0;
+    kernel_pack(event, &batch->scan, &batch->arena, &batch->scratch);
+    return unpack((const void *)batch->scratch.at, layout, &batch->arena);
 }

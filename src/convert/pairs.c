@@ -70,7 +70,16 @@ static Event close_slice(Pairs *pairs, size_t number, const Event *end, Batch *b
     return revive(slice, batch, end->part);
 }
 
-void pairs_join(Pairs *pairs, Batch *batch, Part *part) {
+void pairs_join(Pairs *pairs, Batch *batch, Part *part, bool keeps_unpaired) {
+    bool has_pairs = pairs->slices.len > 0;
+    VEC_EACH (event, batch->events)
+        has_pairs |= event->phase == 'B';
+    if (!has_pairs)
+        return;
+    batch->has_unpaired = keeps_unpaired;
+    batch->unpaired.len = 0;
+    for (size_t i = 0; keeps_unpaired && i < batch->events.len; i++)
+        vec_push(&batch->unpaired, batch->events.at[i]);
     size_t kept = 0;
     VEC_EACH (event, batch->events) {
         size_t top = event->phase == 'E' ? top_of(pairs, event_thread(event)) : 0;

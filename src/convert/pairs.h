@@ -17,6 +17,7 @@ typedef struct {
     size_t first_free;
 } Pairs;
 
-/* In order. A slice takes its end's place; what is still open at the end of the file follows as it was. */
-void pairs_join(Pairs *pairs, Batch *batch, Part *part);
+/* In order. A slice takes its end's place; what is still open at the end of the file follows as it was.
+ * With `keeps_unpaired`, a batch whose events change keeps a copy of them as they were. */
+void pairs_join(Pairs *pairs, Batch *batch, Part *part, bool keeps_unpaired);
 void pairs_free(Pairs *pairs);

@@ -28,18 +28,23 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
     return ok;
 }
 
+static bool shift_events(const Events *events, Error *error) {
+    int64_t offset = events->len ? events->at[0].part->plan.source->offset_ns : 0;
+    for (size_t i = 0; offset && i < events->len; i++) {
+        Event *event = &events->at[i];
+        int64_t end = event_end(event);
+        if (!shift_time(&end, offset) || !shift_time(&event->time, offset))
+            return fail(error, "%s: offset_ns moves its times out of range", event->part->file.at);
+    }
+    return true;
+}
+
 bool shift_batch(Batch *batch) {
     VEC_EACH (row, batch->rows) {
         int64_t offset = row->part->plan.source->offset_ns;
         if (offset && !shift_row(row, offset, &batch->arena))
             return fail(&batch->error, "%s: offset_ns moves its times out of range", row->part->file.at);
     }
-    int64_t offset = batch->events.len ? batch->events.at[0].part->plan.source->offset_ns : 0;
-    for (size_t i = 0; offset && i < batch->events.len; i++) {
-        Event *event = &batch->events.at[i];
-        int64_t end = event_end(event);
-        if (!shift_time(&end, offset) || !shift_time(&event->time, offset))
-            return fail(&batch->error, "%s: offset_ns moves its times out of range", event->part->file.at);
-    }
-    return true;
+    return shift_events(&batch->events, &batch->error) &&
+           (!batch->has_unpaired || shift_events(&batch->unpaired, &batch->error));
 }

@@ -1,5 +1,6 @@
 #include "convert/to_events.h"
 
+#include "activity/launches.h"
 #include "model/event_parse.h"
 #include "model/ids.h"
 #include "model/masks.h"
@@ -96,7 +97,7 @@ static void add_place(Buf *out, const Row *row, Arena *arena) {
     json_add_micros(out, row->start);
 }
 
-static bool push(Batch *batch, const Row *row) {
+static bool push(Batch *batch, const Row *row, Events *events) {
     Event event;
     if (!event_from_text(batch, &batch->scratch, &event))
         return fail(&batch->error, "%s: a row's Args is not JSON, or its times are out of range",
@@ -106,25 +107,16 @@ static bool push(Batch *batch, const Row *row) {
     event.may_overlap = row->table != TABLE_EVENTS;
     if (event_is_on_gpu(&event))
         event.gpu = row_gpu(row);
-    vec_push(&batch->events, event);
+    event.dropped = row->dropped;
+    vec_push(events, event);
     batch->scratch.len = 0;
     return true;
 }
 
-/* Whether the row's process recorded the other end of its arrow. */
-static bool has_arrow(const Row *row, bool from_launch) {
-    int64_t id = 0;
-    if (!id_local(row_cell(row, ROLE_CORRELATION), row->part->input->facts.rocmerge_wrote, &id) || !id)
-        return false;
-    VEC_EACH (part, row->part->plan.source->parts)
-        if ((*part)->plan.pass == row->part->plan.pass &&
-            intset_has(from_launch ? &(*part)->totals.launches.gpu_work : &(*part)->totals.launches.calls, id))
-            return true;
-    return false;
-}
-
-static bool convert(Batch *batch, const Row *row) {
+bool row_to_events(const Row *row, Batch *batch, Events *events) {
     Buf *out = &batch->scratch;
+    out->len = 0;
+    batch->input = row->part->input;
     bool spans = row->end != NO_TIME;
     int64_t duration = 0;
     /* A viewer drops a slice that ends before it starts; bad-timestamps tells of those. */
@@ -143,28 +135,16 @@ static bool convert(Batch *batch, const Row *row) {
     buf_add_text(out, ",\"args\":");
     row_add_args(row, &batch->arena, out);
     buf_add_char(out, '}');
-    if (!push(batch, row))
+    if (!push(batch, row, events))
         return false;
-    RecordKind kind = batch->events.at[batch->events.len - 1].kind;
-    if ((kind != RECORD_API_CALL && kind < RECORD_KERNEL) || !has_arrow(row, kind == RECORD_API_CALL))
+    RecordKind kind = events->at[events->len - 1].kind;
+    if (!row_is_linked(row, kind))
         return true;
     buf_add_text(out, kind == RECORD_API_CALL ? "{\"ph\":\"s\"" : "{\"ph\":\"f\",\"bp\":\"e\"");
-    buf_add_text(out, ",\"cat\":\"ac2g\",\"name\":\"ac2g\",\"id\":");
+    buf_add_text(out, ",\"cat\":\"" LAUNCH_ARROW "\",\"name\":\"" LAUNCH_ARROW "\",\"id\":");
     add_cell(out, row_cell(row, ROLE_CORRELATION), &batch->arena);
     buf_add_char(out, ',');
     add_place(out, row, &batch->arena);
     buf_add_char(out, '}');
-    return push(batch, row);
-}
-
-bool rows_to_events(Batch *batch) {
-    batch->scratch.len = 0;
-    VEC_EACH (row, batch->rows) {
-        batch->input = row->part->input;
-        batch->untimed += row->start == NO_TIME;
-        if (row->start != NO_TIME && !convert(batch, row))
-            return false;
-    }
-    batch->rows.len = 0;
-    return true;
+    return push(batch, row, events);
 }

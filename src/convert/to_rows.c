@@ -115,9 +115,9 @@ static Str recorded_tid(const Event *event) {
     return int_or(event->tid, 0) < FIRST_SPARE_TID ? event->tid : event->stream;
 }
 
-bool records_to_event_rows(Batch *batch, const Layout *layout) {
+bool rows_to_event_rows(const Layout *layout, Batch *batch, Rows *rows) {
     Arena *arena = &batch->arena;
-    VEC_EACH (row, batch->rows)
+    VEC_EACH (row, *rows)
         if (!recast_row(batch, row, layout))
             return false;
     VEC_EACH (event, batch->events) {
@@ -132,9 +132,8 @@ bool records_to_event_rows(Batch *batch, const Layout *layout) {
                             event->gpu};
         Row row = event_bare_row(event);
         build_event_row(&row, &cells, layout, arena);
-        vec_push(&batch->rows, row);
+        vec_push(rows, row);
     }
-    batch->events.len = 0;
     return true;
 }
 
@@ -160,28 +159,22 @@ static Str domain_of(const Event *event, Table table, Arena *arena) {
     return (Str){capitals, category.len};
 }
 
-void events_to_calls(Batch *batch, Table table) {
-    Arena *arena = &batch->arena;
-    VEC_EACH (event, batch->events) {
-        if (event->dropped || event_table(event) != table)
-            continue;
-        Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
-            tid = json_unescape(recorded_tid(event), arena);
-        Row row = event_bare_row(event);
-        RowBuilder builder =
-            row_build(&row, event->part->plan.row_layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
-        row_add_value(&builder, domain);
-        row_add_value(&builder, name);
-        if (table == TABLE_COPIES)
-            add_number(&builder, event->gpu < 0 ? NO_TIME : event->gpu);
-        else
-            row_add_value(&builder, tid);
-        row_add_value(&builder, event->correlation);
-        add_number(&builder, row.start);
-        add_number(&builder, row.end);
-        row_finish(&builder);
-        row.table = (uint8_t)table;
-        vec_push(&batch->rows, row);
-    }
-    batch->events.len = 0;
+Row call_to_row(const Event *event, const Layout *layout, Arena *arena) {
+    Table table = event_table(event);
+    Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
+        tid = json_unescape(recorded_tid(event), arena);
+    Row row = event_bare_row(event);
+    RowBuilder builder = row_build(&row, layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
+    row_add_value(&builder, domain);
+    row_add_value(&builder, name);
+    if (table == TABLE_COPIES)
+        add_number(&builder, event->gpu < 0 ? NO_TIME : event->gpu);
+    else
+        row_add_value(&builder, tid);
+    row_add_value(&builder, event->correlation);
+    add_number(&builder, row.start);
+    add_number(&builder, row.end);
+    row_finish(&builder);
+    row.table = (uint8_t)table;
+    return row;
 }

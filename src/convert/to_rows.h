@@ -6,6 +6,7 @@
 const Layout *events_layout(Layouts *layouts);
 const Layout *calls_layout(Layouts *layouts, Table table);
 
-/* Each replaces the batch's events with rows. */
-void events_to_calls(Batch *batch, Table table);
-bool records_to_event_rows(Batch *batch, const Layout *layout);
+/* `layout` is from calls_layout(). */
+Row call_to_row(const Event *event, const Layout *layout, Arena *arena);
+/* Turns `rows` into rows of `events`, and appends one for each of the batch's events. Fails with the batch's error. */
+bool rows_to_event_rows(const Layout *layout, Batch *batch, Rows *rows);

@@ -45,6 +45,7 @@ typedef VEC(Link) Links;
 
 typedef struct {
     Run *run;
+    Profile *profile;
     Str *absolutes; /* of each PATH */
     VEC(Found) found;
     Str root;    /* the deepest folder that holds every PATH, with its last '/' */
@@ -72,7 +73,7 @@ static Str join(Walk *walk, Str folder, Str name) {
     if (!folder.len || folder.at[folder.len - 1] != '/')
         buf_add_char(&walk->scratch, '/');
     buf_add_str(&walk->scratch, name);
-    return arena_copy(&walk->run->arena, buf_str(&walk->scratch));
+    return arena_copy(&walk->profile->arena, buf_str(&walk->scratch));
 }
 
 static Str absolute_of(Walk *walk, Place place) {
@@ -85,14 +86,14 @@ static Str absolute_of(Walk *walk, Place place) {
 /* The absolute path without "." and "..". Links keep their names, except where ".." leaves one. */
 static Str make_absolute(Walk *walk, const char *path) {
     char *start = *path == '/' ? NULL : mem_checked(getcwd(NULL, 0));
-    Str absolute = arena_copy(&walk->run->arena, str_of(start ? start : "/"));
+    Str absolute = arena_copy(&walk->profile->arena, str_of(start ? start : "/"));
     free(start);
     for (Str rest = str_of(path), name; str_split(&rest, '/', &name);) {
         if (name.len && !str_is(name, "."))
             absolute = join(walk, absolute, name);
         char *real = str_is(name, "..") ? mem_checked(realpath(absolute.at, NULL)) : NULL;
         if (real)
-            absolute = arena_copy(&walk->run->arena, str_of(real));
+            absolute = arena_copy(&walk->profile->arena, str_of(real));
         free(real);
     }
     return absolute;
@@ -110,7 +111,7 @@ static Input *add_input(Walk *walk, Place place, bool named, Str name) {
     Run *run = walk->run;
     Str absolute = absolute_of(walk, place);
     Input *input =
-        input_new(&run->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
+        input_new(&walk->profile->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
     input->argument = place.argument;
     input->named = named;
     /* The shares have chosen among their own files. */
@@ -119,7 +120,7 @@ static Input *add_input(Walk *walk, Place place, bool named, Str name) {
         input_skip(input, "left out by --exclude", false);
     else if (chooses && run->options->include.len && !any_matches(&run->options->include, input))
         input_skip(input, "not matched by --include", false);
-    vec_push(&run->inputs, input);
+    vec_push(&walk->profile->inputs, input);
     return input;
 }
 
@@ -133,7 +134,7 @@ static void add_found(Walk *walk, const Found *found) {
 
 static bool add_pipe(Walk *walk, Place place) {
     Input *input = add_input(walk, place, true, str_is(place.path, "-") ? STR("stdin") : path_base(place.path));
-    return location_of(place.path.at, &walk->run->spill, &input->location, &walk->run->error);
+    return location_of(place.path.at, &walk->profile->spill, &input->location, &walk->run->error);
 }
 
 /* For a place that cannot be looked into, and so could hold profiles. */
@@ -273,8 +274,9 @@ static int compare_inputs(const void *a, const void *b) {
     return order ? order : ORDER(x->argument, y->argument);
 }
 
-bool discover(Run *run) {
+bool discover(Run *run, Profile *profile) {
     Walk walk = {.run = run,
+                 .profile = profile,
                  .absolutes = mem_new(run->options->paths.len, sizeof(Str)),
                  .targets = {id_at(run->settings.output), id_at(run->options->report)},
                  .sources_file = id_at(run->options->sources)};
@@ -287,11 +289,11 @@ bool discover(Run *run) {
     names_free(&walk.seen);
     for (size_t i = 0; ok && i < walk.found.len; i++)
         add_found(&walk, &walk.found.at[i]);
-    vec_sort(&run->inputs, compare_inputs);
-    VEC_EACH (input, run->inputs) {
+    vec_sort(&profile->inputs, compare_inputs);
+    VEC_EACH (input, profile->inputs) {
         Str base = path_base((*input)->name);
         if (str_is(base, "sysinfo.csv") || (str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
-            names_add(&run->workloads, path_folder((*input)->absolute));
+            names_add(&profile->workloads, path_folder((*input)->absolute));
     }
     free(entries);
     free(walk.absolutes);

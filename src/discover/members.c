@@ -1,14 +1,19 @@
-#include "discover/members.h"
-
+/* Turns each container among the inputs into an Input for each of its members. */
+#include "discover/discover.h"
 #include "model/container.h"
 #include "model/reader.h"
 #include "reading/block_reader.h"
 #include "reading/facts.h"
 
+typedef struct {
+    const Run *run;
+    const Inputs *inputs;
+} Sampling;
+
 /* A fault is left for the scan to report, in the order of the input. */
 static void sample(void *context, size_t index, unsigned worker) {
-    Run *run = context;
-    Input *input = run->inputs.at[index];
+    const Run *run = ((Sampling *)context)->run;
+    Input *input = ((Sampling *)context)->inputs->at[index];
     if (!input->facts.member)
         return;
     Batch *batch = &run->batches[worker];
@@ -27,10 +32,10 @@ static void sample(void *context, size_t index, unsigned worker) {
         !clean || !input->parts.len || (input->facts.layout->route && input->facts.container->is_database);
 }
 
-static Input *member_input(Run *run, Input *file, ContainerMember *member) {
+static Input *member_input(Profile *profile, Input *file, ContainerMember *member) {
     Input *input = file;
     if (member != file->facts.container->members.at) {
-        input = memcpy(arena_alloc(&run->arena, sizeof *input), file, sizeof *input);
+        input = memcpy(arena_alloc(&profile->arena, sizeof *input), file, sizeof *input);
         input->learning.dropped_above = (Incident){0};
         input->facts.container->users++;
     }
@@ -42,9 +47,9 @@ static Input *member_input(Run *run, Input *file, ContainerMember *member) {
     return member->input = input;
 }
 
-void members_expand(Run *run) {
+void members_expand(Run *run, Profile *profile) {
     Inputs all = {0};
-    VEC_EACH (each, run->inputs) {
+    VEC_EACH (each, profile->inputs) {
         Input *file = *each;
         Container *container = file->facts.container;
         if (container && container->unread.len && !file->facts.skipped)
@@ -58,9 +63,9 @@ void members_expand(Run *run) {
             vec_push(&all, file);
         else
             VEC_EACH (member, container->members)
-                vec_push(&all, member_input(run, file, member));
+                vec_push(&all, member_input(profile, file, member));
     }
-    vec_free(&run->inputs);
-    run->inputs = all;
-    parallel_for(run->settings.threads, all.len, sample, run);
+    vec_free(&profile->inputs);
+    profile->inputs = all;
+    parallel_for(run->settings.threads, all.len, sample, &(Sampling){run, &all});
 }

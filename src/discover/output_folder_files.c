@@ -30,7 +30,7 @@ static bool same_file(const char *one, const char *other) {
 }
 
 /* By what each name leads to, since a link in the folder would have the file behind it replaced. */
-static void mark_targets(Run *run) {
+static void mark_targets(Run *run, Profile *profile) {
     Folder folder = {.path = str_of(run->settings.output)};
     DIR *entries = opendir(folder.path.at);
     for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
@@ -38,7 +38,7 @@ static void mark_targets(Run *run) {
         struct stat status;
         if (!is_artifact(str_of(entry->d_name)) || stat(path, &status))
             continue;
-        VEC_EACH (input, run->inputs)
+        VEC_EACH (input, profile->inputs)
             (*input)->is_target |=
                 (*input)->location.size == (uint64_t)status.st_size && same_file((*input)->location.path, path);
     }
@@ -58,14 +58,14 @@ void artifacts_read_list(const char *path, Names *names) {
     json_decref(report);
 }
 
-static void mark_beside(Run *run, const Input *report) {
+static void mark_beside(Profile *profile, const Input *report) {
     char dispatches[TABLE_NAME_CHARS], counters[TABLE_NAME_CHARS];
     Names listed = {0};
     Input *long_table = NULL;
     bool has_wide_table = false;
     artifacts_read_list(report->location.path, &listed);
-    for (size_t i = 0; names_count(&listed) && i < run->inputs.len; i++) {
-        Input *input = run->inputs.at[i];
+    for (size_t i = 0; names_count(&listed) && i < profile->inputs.len; i++) {
+        Input *input = profile->inputs.at[i];
         Str base = path_base(input->name);
         if (input->facts.skipped || !str_eq(path_folder(input->name), path_folder(report->name)) ||
             names_find(&listed, base) == NOT_FOUND)
@@ -79,10 +79,10 @@ static void mark_beside(Run *run, const Input *report) {
     names_free(&listed);
 }
 
-void artifacts_mark_inputs(Run *run) {
-    if (run->settings.format == FORMAT_FOLDER)
-        mark_targets(run);
-    VEC_EACH (input, run->inputs)
+void artifacts_mark_inputs(Run *run, Profile *profile) {
+    if (run->settings.format->kind == OUTPUT_FOLDER)
+        mark_targets(run, profile);
+    VEC_EACH (input, profile->inputs)
         if (str_is(path_base((*input)->name), ARTIFACT_REPORT) && !(*input)->location.spill)
-            mark_beside(run, *input);
+            mark_beside(profile, *input);
 }

@@ -1,7 +1,8 @@
 /* The files of an output folder, and how a later run treats them. */
 #pragma once
 
-#include "run/run.h"
+#include "model/profile.h"
+#include "options/run.h"
 
 #define ARTIFACT_TIMELINE "trace.json.gz"
 #define ARTIFACT_SUMMARY "summary.csv"
@@ -16,4 +17,4 @@ Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]);
 void artifacts_read_list(const char *path, Names *names);
 
 /* Marks the inputs that this run's folder would replace, and those of earlier folders. Call it before probing. */
-void artifacts_mark_inputs(Run *run);
+void artifacts_mark_inputs(Run *run, Profile *profile);

@@ -1,8 +1,6 @@
-#include "discover/probe.h"
-
-#include "discover/members.h"
-#include "formats/perfetto/reader.h"
-#include "formats/registry.h"
+/* Reads each file's first bytes, to find its format and guess the rest. */
+#include "discover/discover.h"
+#include "model/reader.h"
 #include "reading/facts.h"
 #include "reading/full_scan.h"
 
@@ -12,9 +10,43 @@
 
 typedef struct {
     Run *run;
+    Profile *profile;
     Lock lock;
     size_t first_failed;
 } Probing;
+
+/* Finds the file's reader by its content, or the reason to skip it. */
+static bool find_reader(Input *input, Head *head, Error *error) {
+    FileName name = file_name_parse(input->name);
+    bool expected = name.is_data || input->named;
+    head_grow(head);
+    input->learning.seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
+    for (size_t i = 0; input_formats[i] && head->error.kind != ERROR_FAILED; i++) {
+        input->learning.reader = input_formats[i];
+        Verdict verdict = input_formats[i]->probe ? input_formats[i]->probe(input, head, error) : PROBE_OTHER;
+        /* What a probe makes of a head that could not be read is not to be trusted. */
+        if (verdict != PROBE_OTHER && head->error.kind == ERROR_FAILED) {
+            *error = head->error;
+            return false;
+        }
+        if (verdict != PROBE_OTHER)
+            return verdict == PROBE_MINE;
+    }
+    input_skip(input, "not profile data", name.may_be_profile);
+    if (head->error.kind == ERROR_FAILED && expected) {
+        *error = head->error;
+        return false;
+    }
+    if (head->error.kind == ERROR_FAILED)
+        input_skip(input, "cannot be read", true);
+    else if (head->error.kind == ERROR_DAMAGED && expected)
+        return input_unreadable(input, head, head->error.text, error);
+    else if (head->stream.ended && !str_trim(head_text(head)).len)
+        input_skip(input, "empty", false), input->learning.empty = expected;
+    else if (name.is_profile)
+        return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
+    return true;
+}
 
 static bool sample_suffices(const Batch *batch) {
     /* A trace's first events may all be a GPU's, or metadata, which do not tell the process's pid. */
@@ -32,6 +64,7 @@ static void sample(Input *input, Head *head, Batch *batch) {
     batch->input = input;
     batch->offset = input->facts.data_offset;
     batch->excerpt = false;
+    batch->needs_text = true;
     batch->salvage = head->salvage;
     batch->portable = head->portable;
     for (bool more = true; more;) {
@@ -57,17 +90,18 @@ static void sample(Input *input, Head *head, Batch *batch) {
 static void probe_one(void *context, size_t index, unsigned worker) {
     Probing *probing = context;
     Run *run = probing->run;
-    Input *input = run->inputs.at[index];
+    Profile *profile = probing->profile;
+    Input *input = profile->inputs.at[index];
     Batch *batch = &run->batches[worker];
     if (input->facts.skipped && !input->is_target)
         return;
     const char *excluded = input->facts.skipped;
-    Head head = {.layouts = &run->layouts,
+    Head head = {.layouts = &profile->layouts,
                  .salvage = run->options->salvage,
                  .portable = run->options->portable,
                  .cancelled = run->options->cancel};
     stream_init(&head.stream, input->location);
-    bool ok = run_may_go_on(run, &batch->error) && reader_probe(input, &head, &batch->error);
+    bool ok = run_may_go_on(run, &batch->error) && find_reader(input, &head, &batch->error);
     if (ok && input->facts.reader && !excluded && !input->facts.container)
         sample(input, &head, batch);
     stream_close(&head.stream);
@@ -83,12 +117,12 @@ static void probe_one(void *context, size_t index, unsigned worker) {
 }
 
 /* A merged file that is named both as input and as output may be replaced only if nothing is lost with it. */
-static bool check_replaced_merge(Run *run, Input *target) {
+static bool check_replaced_merge(Run *run, Profile *profile, Input *target) {
     target->learning.head_is_unclear = true;
-    if (!full_scan_run(run))
+    if (!full_scan_run(run, profile))
         return false;
     Names others = {0};
-    VEC_EACH (input, run->inputs)
+    VEC_EACH (input, profile->inputs)
         if ((*input)->facts.reader && *input != target)
             names_add(&others, (*input)->name);
     bool covered = true;
@@ -104,36 +138,37 @@ static bool is_own_output(const Input *input) {
 }
 
 /* Takes the files that the run will replace out of the inputs, unless one is a profiler's. */
-static bool remove_targets(Run *run) {
-    VEC_EACH (each, run->inputs) {
+static bool remove_targets(Run *run, Profile *profile) {
+    VEC_EACH (each, profile->inputs) {
         Input *input = *each;
         if (input->is_target && !is_own_output(input) && input->facts.dialect)
             return fail(&run->error,
                         "%s: the output would replace this file, which a profiler wrote; write to another name",
                         input->location.path);
-        if (input->is_target && input->named && input->facts.reader && !check_replaced_merge(run, input))
+        if (input->is_target && input->named && input->facts.reader && !check_replaced_merge(run, profile, input))
             return false;
     }
     size_t kept = 0;
-    VEC_EACH (input, run->inputs) {
+    VEC_EACH (input, profile->inputs) {
         if ((*input)->is_target)
             input_free(*input);
         else
-            run->inputs.at[kept++] = *input;
+            profile->inputs.at[kept++] = *input;
     }
-    run->inputs.len = kept;
+    profile->inputs.len = kept;
     return true;
 }
 
-static void skip_own_outputs(Run *run) {
+static void skip_own_outputs(Run *run, Profile *profile) {
     bool has_raw = false;
-    VEC_EACH (input, run->inputs)
+    VEC_EACH (input, profile->inputs)
         has_raw |= (*input)->facts.reader && !is_own_output(*input) && !(*input)->named;
-    VEC_EACH (each, run->inputs) {
+    VEC_EACH (each, profile->inputs) {
         Input *input = *each;
         /* A summary of kernels can also be read as stats. */
-        bool is_wanted = input->named && input->facts.reader && input->facts.layout &&
-                         (run->is_baseline || layout_find(input->facts.layout, "TotalDurationNs") != NO_COLUMN);
+        bool is_wanted =
+            input->named && input->facts.reader && input->facts.layout &&
+            (run->settings.is_baseline || layout_find(input->facts.layout, "TotalDurationNs") != NO_COLUMN);
         if (input->facts.reader && input->facts.is_summary && !is_wanted)
             input_skip(input, "a summary that rocmerge wrote; --baseline reads it", false);
         else if (has_raw && input->facts.reader && input->facts.rocmerge_wrote && !input->named)
@@ -141,33 +176,29 @@ static void skip_own_outputs(Run *run) {
     }
 }
 
-/* SGLang can join its ranks' traces into one more file beside them. */
-static void skip_sglang_merges(Run *run) {
-    Names folders = {0};
-    for (int merges = 0; merges < 2; merges++) {
-        VEC_EACH (each, run->inputs) {
-            Input *input = *each;
-            Str base = path_base(input->name);
-            if (input->facts.reader != &chrome_reader || str_starts(base, "merged-") != merges)
-                continue;
-            if (!merges && str_contains(base, "-TP-"))
-                names_add(&folders, path_folder(input->name));
-            else if (merges && !input->facts.rocmerge_wrote &&
-                     names_find(&folders, path_folder(input->name)) != NOT_FOUND)
-                input_skip(input, "SGLang's own merge of the traces beside it", false);
-        }
+static void say_long_probes(Run *run, Profile *profile) {
+    size_t files = 0;
+    uint64_t bytes = 0;
+    VEC_EACH (input, profile->inputs) {
+        files += (*input)->facts.probed_to_end;
+        bytes += (*input)->facts.probed_to_end ? (*input)->location.size : 0;
     }
-    names_free(&folders);
+    run_begin_reading(run, "reading", "for metadata that lies behind the records", files, bytes);
 }
 
-bool probe_inputs(Run *run) {
-    Probing probing = {.run = run, .lock = LOCK_INIT, .first_failed = SIZE_MAX};
-    parallel_for(run->settings.threads, run->inputs.len, probe_one, &probing);
+bool probe_inputs(Run *run, Profile *profile) {
+    Probing probing = {.run = run, .profile = profile, .lock = LOCK_INIT, .first_failed = SIZE_MAX};
+    for (size_t i = 0; input_formats[i]; i++)
+        if (input_formats[i]->skip_before_probing)
+            input_formats[i]->skip_before_probing(&profile->inputs);
+    parallel_for(run->settings.threads, profile->inputs.len, probe_one, &probing);
     if (probing.first_failed != SIZE_MAX)
         return false;
-    members_expand(run);
-    skip_own_outputs(run);
-    skip_sglang_merges(run);
-    perfetto_skip_joined(&run->inputs);
-    return remove_targets(run);
+    say_long_probes(run, profile);
+    members_expand(run, profile);
+    skip_own_outputs(run, profile);
+    for (size_t i = 0; input_formats[i]; i++)
+        if (input_formats[i]->skip_after_probing)
+            input_formats[i]->skip_after_probing(&profile->inputs);
+    return remove_targets(run, profile);
 }

@@ -1,5 +1,5 @@
-#include "discover/sources_file.h"
-
+/* Reads the CSV that --sources names. */
+#include "discover/discover.h"
 #include "syntax/csv_line.h"
 
 #include <inttypes.h>
@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     Run *run;
+    Profile *profile;
     const char *path;
     uint64_t line;
     char separator;
@@ -75,7 +76,7 @@ static bool take_rule(Parser *parser, Str line) {
     bool doubtful = str_contains(offset, "E") || str_contains(offset, ".00");
     if (offset.len && (doubtful || !parse_int(offset, &rule.offset_ns)))
         return refuse(parser, "is not an offset; give whole nanoseconds in plain digits", offset);
-    vec_push(&parser->run->rules.list, rule);
+    vec_push(&parser->profile->rules.list, rule);
     return true;
 }
 
@@ -84,7 +85,7 @@ static bool take_line(Parser *parser, Str line, char *declared) {
         *declared = csv_declared_separator(line);
     if (!parser->width)
         parser->separator = (char)(*declared ? *declared : csv_guess_separator(line));
-    bool ok = csv_line_values(line, parser->separator, &parser->run->arena, &parser->values), blank = true;
+    bool ok = csv_line_values(line, parser->separator, &parser->profile->arena, &parser->values), blank = true;
     VEC_EACH (each, parser->values)
         blank &= !each->len;
     if (!parser->width) {
@@ -107,19 +108,19 @@ static bool parse(Parser *parser, Str text) {
         if (text.len && !str_strip_prefix(&text, "\r\n"))
             text = str_from(text, 1);
     }
-    if (parser->width && !parser->run->rules.list.len)
+    if (parser->width && !parser->profile->rules.list.len)
         run_say(parser->run, RM_NOTE, "%s has no line below its header, so it changes nothing", parser->path);
     return parser->width ||
            fail(&parser->run->error, "%s:1: no line has a 'file' column; start with a header such as file,host,rank",
                 parser->path);
 }
 
-bool sources_file_read(Run *run) {
-    Parser parser = {.run = run, .path = run->options->sources};
+bool sources_file_read(Run *run, Profile *profile) {
+    Parser parser = {.run = run, .profile = profile, .path = run->options->sources};
     Location location;
     Stream stream;
     Buf text = {0};
-    if (!location_of(parser.path, &run->spill, &location, &run->error))
+    if (!location_of(parser.path, &profile->spill, &location, &run->error))
         return false;
     stream_init(&stream, location);
     bool ok = true;
@@ -128,7 +129,7 @@ bool sources_file_read(Run *run) {
     if (run->error.kind == ERROR_DAMAGED || text.len > MAX_RECORD_BYTES)
         ok = fail(&run->error, "%s: it is cut off, corrupt, or over the limit of 64 MiB", parser.path);
     ok = ok && parse(&parser, buf_str(&text));
-    rules_index(&run->rules);
+    rules_index(&profile->rules);
     stream_close(&stream);
     buf_free(&text);
     vec_free(&parser.values);

@@ -1,38 +1,20 @@
+/* Every format. The rest of rocmerge knows them only through these two lists. */
 #include "formats/registry.h"
 
-#include "formats/perfetto/reader.h"
-#include "model/file_names.h"
+#include "report/page.h"
 
-static const Reader *const readers[] = {&rocpd_reader, &v3_json_reader, &perfetto_reader, &chrome_reader, &csv_reader};
+/* The first whose probe accepts a file reads it, so those with the surest signs come first. */
+const Reader *const input_formats[] = {
+    &rocpd_reader, &rocprof_json_reader, &perfetto_reader, &chrome_reader, &csv_reader, &workload_reader, NULL,
+};
 
-bool reader_probe(Input *input, Head *head, Error *error) {
-    FileName name = file_name_parse(input->name);
-    bool expected = name.is_data || input->named;
-    head_grow(head);
-    input->learning.seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
-    for (size_t i = 0; i < COUNT_OF(readers) && head->error.kind != ERROR_FAILED; i++) {
-        input->learning.reader = readers[i];
-        Verdict verdict = readers[i]->probe(input, head, error);
-        /* What a probe makes of a head that could not be read is not to be trusted. */
-        if (verdict != PROBE_OTHER && head->error.kind == ERROR_FAILED) {
-            *error = head->error;
-            return false;
-        }
-        if (verdict != PROBE_OTHER)
-            return verdict == PROBE_MINE;
-    }
-    input_skip(input, "not profile data", name.may_be_profile);
-    if (head->error.kind == ERROR_FAILED && expected) {
-        *error = head->error;
-        return false;
-    }
-    if (head->error.kind == ERROR_FAILED)
-        input_skip(input, "cannot be read", true);
-    else if (head->error.kind == ERROR_DAMAGED && expected)
-        return input_unreadable(input, head, head->error.text, error);
-    else if (head->stream.ended && !str_trim(head_text(head)).len)
-        input_skip(input, "empty", false), input->learning.empty = expected;
-    else if (name.is_profile)
-        return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
-    return true;
-}
+const OutputFormat output_formats[] = {
+    {"csv", ".csv", OUTPUT_TABLE, csv_writer_new, csv_write_summary},
+    {"json", ".json", OUTPUT_TIMELINE, chrome_writer_new, NULL},
+    {"perfetto", ".pftrace", OUTPUT_TIMELINE, perfetto_writer_new, NULL},
+    {"html", ".html", OUTPUT_PAGE, NULL, page_write_html},
+    {"md", ".md", OUTPUT_BRIEF, NULL, page_write_markdown},
+    {"text", ".txt", OUTPUT_TEXT, NULL, page_write_text},
+    {"compute", NULL, OUTPUT_WORKLOAD, NULL, NULL},
+    {0},
+};

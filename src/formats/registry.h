@@ -1,6 +1,11 @@
+/* What each format's folder gives to registry.c. Nothing outside formats/ includes this. */
 #pragma once
 
+#include "model/output_format.h"
 #include "model/reader.h"
 
-/* Finds the file's reader by its content, or the reason to skip it. */
-bool reader_probe(Input *input, Head *head, Error *error);
+extern const Reader rocpd_reader, rocprof_json_reader, perfetto_reader, chrome_reader, csv_reader, workload_reader;
+Consumer *csv_writer_new(const Selection *selection);
+Consumer *chrome_writer_new(const Selection *selection);
+Consumer *perfetto_writer_new(const Selection *selection);
+void csv_write_summary(const Page *page, Buf *out);

@@ -39,8 +39,10 @@ FolderFile *folder_add(Folder *folder, Str name, Error *error) {
     return file;
 }
 
-void folder_drop_last(Folder *folder) {
-    output_close(&folder->files.at[--folder->files.len]->output);
+void folder_drop(Folder *folder, size_t index) {
+    FolderFile **file = &folder->files.at[index];
+    output_close(&(*file)->output);
+    memmove(file, file + 1, (--folder->files.len - index) * sizeof *file);
 }
 
 bool folder_has(const Folder *folder, Str name) {

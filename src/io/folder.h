@@ -22,8 +22,8 @@ typedef struct {
 const char *folder_join(Folder *folder, Str parent, Str name);
 /* Adds a file, which is not yet open, and creates the folder if need be. NULL if that fails. */
 FolderFile *folder_add(Folder *folder, Str name, Error *error);
-/* Discards the file that was added last. */
-void folder_drop_last(Folder *folder);
+/* Discards one of `files`. Those after it move up. */
+void folder_drop(Folder *folder, size_t index);
 bool folder_has(const Folder *folder, Str name);
 /* Removes a file that is there already, if it is. */
 bool folder_remove(Folder *folder, Str name, Error *error);

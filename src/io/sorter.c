@@ -30,7 +30,7 @@ struct Sorter {
     size_t position; /* in `records`, when nothing was spilled */
     Spill spill;
     VEC(Run) runs;
-    RunReader readers[FAN_IN];
+    RunReader input_formats[FAN_IN];
     RunReader *heap[FAN_IN];
     size_t heap_size;
 };
@@ -49,7 +49,7 @@ void sorter_free(Sorter *sorter) {
     vec_free(&sorter->runs);
     spill_free(&sorter->spill);
     for (size_t i = 0; i < FAN_IN; i++)
-        buf_free(&sorter->readers[i].buffer);
+        buf_free(&sorter->input_formats[i].buffer);
     free(sorter);
 }
 
@@ -158,7 +158,7 @@ static void sift_down(Sorter *sorter, size_t parent) {
 
 static bool open_runs(Sorter *sorter, size_t first, size_t count, Error *error) {
     for (size_t i = 0; i < count; i++) {
-        RunReader *reader = sorter->heap[i] = &sorter->readers[i];
+        RunReader *reader = sorter->heap[i] = &sorter->input_formats[i];
         reader->unread = sorter->runs.at[first + i];
         reader->buffer.len = reader->used = 0;
         if (!load(&sorter->spill, reader, error))

@@ -5,13 +5,33 @@
 
 void batch_clear(Batch *batch) {
     arena_reset(&batch->arena);
-    batch->rows.len = batch->consumed = batch->fragments.len = batch->out.text.len = 0;
+    batch->rows.len = batch->consumed = batch->fragments.len = 0;
     incident_clear(&batch->repaired);
     incident_clear(&batch->dropped);
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
-    batch->surprised = batch->abandons = false;
-    batch->events.len = batch->steps.len = batch->collectives.len = batch->trailer.len = batch->untimed = 0;
+    batch->surprised = batch->abandons = batch->has_unpaired = false;
+    batch->events.len = batch->steps.len = batch->collectives.len = batch->trailer.len = 0;
+}
+
+void batch_clear_views(Batch *batch, size_t count) {
+    while (batch->views.len < count)
+        vec_push(&batch->views, (View){0});
+    for (View *view = batch->views.at; view < batch->views.at + count; view++) {
+        view->rows.len = view->events.len = view->converted.len = view->records.len = 0;
+        view->out.text.len = view->untimed = 0;
+        arena_reset(&view->arena);
+    }
+}
+
+void view_free(View *view) {
+    vec_free(&view->rows);
+    vec_free(&view->records);
+    vec_free(&view->converted);
+    vec_free(&view->scan.members);
+    piece_free(&view->out);
+    arena_free(&view->arena);
+    buf_free(&view->scratch);
 }
 
 void batch_free(Batch *batch) {
@@ -30,7 +50,11 @@ void batch_free(Batch *batch) {
     vec_free(&batch->scan.members);
     intmap_free(&batch->matches);
     vec_free(&batch->fields);
-    piece_free(&batch->out);
+    vec_free(&batch->records);
+    vec_free(&batch->unpaired);
+    VEC_EACH (view, batch->views)
+        view_free(view);
+    vec_free(&batch->views);
 }
 
 PRINTF_LIKE(3, 0) static void note(Incident *incident, uint64_t offset, const char *format, va_list arguments) {

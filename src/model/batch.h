@@ -1,10 +1,7 @@
 /* A block of input and the records in it, on their way from a reader to a writer. */
 #pragma once
 
-#include "io/output.h"
-#include "model/event.h"
-#include "model/input.h"
-#include "syntax/json_scan.h"
+#include "model/consumer.h"
 
 typedef struct BlockReader BlockReader;
 
@@ -19,11 +16,12 @@ typedef struct {
     Follows follows;
     bool excerpt; /* it is of a part that may end before its file does */
     bool salvage, portable, keeps_members;
+    bool needs_text; /* false if only Records will be made of it, so that a binary format need not spell any text */
 
     /* What it makes of that. */
     Arena arena;
-    VEC(Row) rows; /* a reader gives rows or events */
-    VEC(Event) events;
+    Rows rows; /* a reader gives rows or events */
+    Events events;
     Str trailer;     /* what follows the last record, for the reader's learn_trailer() */
     size_t consumed; /* the rest of `in` is the start of a record */
     Incident repaired, dropped;
@@ -39,19 +37,20 @@ typedef struct {
     BlockReader *reader;
     Tally tally;
     VEC(int64_t) steps;
-    VEC(Collective) collectives;
+    Collectives collectives;
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
-    uint64_t untimed;        /* rows that have no place on a timeline */
     bool surprised;          /* a record is not as the plan guessed */
     Buf fragments, repeats;  /* see pipeline/fragment.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;
 
-    /* For the writer. */
-    bool opens_list;
-    Piece out;
+    /* What the consumers get. */
+    VEC(Record) records; /* one for each row or event, if any consumer or filter needs them */
+    Events unpaired;     /* `events` before begins and ends were joined, if `has_unpaired` */
+    bool has_unpaired;
+    VEC(View) views; /* one for each consumer */
 } Batch;
 
 /* Where a record came from. */
@@ -60,7 +59,7 @@ typedef struct {
     uint64_t offset;
 } Origin;
 
-static inline size_t batch_records(const Batch *batch) {
+static inline size_t batch_size(const Batch *batch) {
     return batch->rows.len + batch->events.len;
 }
 static inline Origin batch_origin(const Batch *batch, size_t index) {
@@ -71,6 +70,8 @@ static inline Origin batch_origin(const Batch *batch, size_t index) {
 
 /* Forgets what was decoded. */
 void batch_clear(Batch *batch);
+/* Makes sure of `count` views, and empties them. */
+void batch_clear_views(Batch *batch, size_t count);
 void batch_free(Batch *batch);
 
 /* Notes a damaged record at this place in `in`. True if decoding goes on, for --salvage. */

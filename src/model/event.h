@@ -99,12 +99,6 @@ static inline uint64_t event_thread(const Event *event) {
     return hash_mix(lane_key(event->pid), lane_key(event->tid));
 }
 
-/* The number of the profiler step that the event spans, or -1. */
-static inline int64_t event_step(const Event *event) {
-    bool spans_step = !event_is_on_gpu(event) && event->phase == 'X' && str_starts(event->name, "ProfilerStep#");
-    return spans_step ? int_or(str_from(event->name, strlen("ProfilerStep#")), -1) : -1;
-}
-
 /* One of its args, without quotes; empty if it has none of that name. */
 Str event_arg(const Event *event, const char *key);
 
@@ -117,6 +111,11 @@ typedef struct {
 /* Of one that is not reversed. */
 static inline uint64_t span_length(TimeSpan span) {
     return (uint64_t)span.end - (uint64_t)span.start;
+}
+
+/* Wraps, since times on two clocks may be any distance apart. */
+static inline int64_t time_difference(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
 }
 
 /* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */

@@ -1,104 +1,15 @@
 #include "model/file_names.h"
 
-#include "base/number.h"
-
-/* rocprofv3 and rocpd: PREFIX_KIND.csv. Where one ends in another, the longer comes first. */
-static const char *const v3_kinds[] = {
-    "kernel_trace",
-    "counter_collection",
-    "agent_info",
-    "hip_api_trace",
-    "hsa_api_trace",
-    "marker_api_trace",
-    "rccl_api_trace",
-    "rocdecode_api_trace",
-    "rocjpeg_api_trace",
-    "regions_trace",
-    "hip_trace",
-    "rccl_trace",
-    "scratch_memory_trace",
-    "memory_copy_trace",
-    "memory_allocation_trace",
-    "pc_sampling_host_trap",
-    "pc_sampling_stochastic",
-    "kernel_stats",
-    "domain_stats",
-    "hip_api_stats",
-    "hsa_api_stats",
-    "marker_api_stats",
-    "rccl_api_stats",
-    "rocdecode_api_stats",
-    "rocjpeg_api_stats",
-    "scratch_memory_stats",
-    "memory_copy_stats",
-    "memory_allocation_stats",
-};
-
-/* rocprofv2: KIND_PID.csv. */
-static const char *const v2_kinds[] = {"results",          "hip_api_trace", "hsa_api_trace", "hcc_ops_trace",
-                                       "async_copy_trace", "roctx_trace",   "pcs_trace"};
-
-/* rocprof: NAME.KIND.csv. */
-static const char *const v1_kinds[] = {"stats", "hip_stats", "hsa_stats", "copy_stats", "roctx_stats"};
+#include "model/reader.h"
 
 bool name_is_numbered(Str name, const char *prefix) {
     return str_strip_prefix(&name, prefix) && str_all_digits(name);
 }
 
-static bool parse_suffixed(Str base, const char *const *kinds, size_t count, char joint, FileName *name) {
-    for (size_t i = 0; i < count; i++) {
-        Str stem = base;
-        if (str_strip_suffix(&stem, kinds[i]) && (!stem.len || stem.at[--stem.len] == joint)) {
-            name->stem = stem;
-            name->kind = str_of(kinds[i]);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool parse_v2(Str base, FileName *name) {
-    for (size_t i = 0; i < COUNT_OF(v2_kinds); i++) {
-        Str stem = base;
-        if (str_strip_prefix(&stem, v2_kinds[i]) && str_strip_prefix(&stem, "_")) {
-            name->stem = stem;
-            name->kind = str_of(v2_kinds[i]);
-            name->pid_is_certain = parse_digits(stem, &name->pid);
-            name->is_profile = name->pid_is_certain || i > 0;
-            name->may_be_profile = true;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* HOST_PID, where the host may hold underscores too. */
-static void parse_host_and_pid(Str text, FileName *name) {
+void parse_host_and_pid(Str text, FileName *name) {
     const char *joint = text.len ? memrchr(text.at, '_', text.len) : NULL;
     if (joint && parse_digits(str_between(joint + 1, text.at + text.len), &name->pid))
         name->host = str_between(text.at, joint);
-}
-
-/* PyTorch: WORKER.NS.pt.trace.json, where the worker is HOST_PID by default. */
-static void parse_pytorch(Str base, FileName *name) {
-    const char *dot = memrchr(base.at, '.', base.len);
-    if (dot && str_all_digits(str_between(dot + 1, base.at + base.len)))
-        base = str_between(base.at, dot);
-    str_strip_suffix(&base, ".async_llm");
-    name->stem = base;
-    name->is_profile = true;
-    parse_host_and_pid(base, name);
-}
-
-static void parse_csv(Str base, FileName *name) {
-    if (parse_suffixed(base, v3_kinds, COUNT_OF(v3_kinds), '_', name)) {
-        name->is_profile = true;
-        name->pid_is_certain = name->in_host_folder = parse_digits(name->stem, &name->pid);
-        parse_host_and_pid(name->stem, name);
-    } else if (!parse_v2(base, name) && !parse_suffixed(base, v1_kinds, COUNT_OF(v1_kinds), '.', name)) {
-        name->is_profile = str_is(base, "pmc_perf") || name_is_numbered(base, "pmc_perf_");
-        name->may_be_profile = str_starts(base, "result") || str_starts(base, "SQ_") || str_is(base, "timestamps");
-    }
 }
 
 FileName file_name_parse(Str path) {
@@ -106,16 +17,8 @@ FileName file_name_parse(Str path) {
     FileName name = {.pid = -1};
     str_strip_suffix(&base, ".tmp");
     str_strip_suffix(&base, ".gz");
-    name.is_csv = str_strip_suffix(&base, ".csv") || str_strip_suffix(&base, ".tsv");
-    bool is_json = !name.is_csv && str_strip_suffix(&base, ".json");
-    name.is_perfetto = str_strip_suffix(&base, ".proto") || str_strip_suffix(&base, ".pftrace");
-    name.is_data = name.is_csv || is_json || name.is_perfetto || str_strip_suffix(&base, ".db");
-    name.stem = base;
-    if (name.is_csv)
-        parse_csv(base, &name);
-    else if (is_json && str_strip_suffix(&base, ".pt.trace"))
-        parse_pytorch(base, &name);
-    else if (is_json)
-        name.may_be_profile = str_contains(base, "trace") || str_contains(base, "rank") || str_contains(base, "result");
+    for (size_t i = 0; input_formats[i] && !name.is_data; i++)
+        name.is_data = input_formats[i]->parse_name && input_formats[i]->parse_name(base, &name);
+    name.stem = name.is_data ? name.stem : base;
     return name;
 }

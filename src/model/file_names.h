@@ -3,6 +3,9 @@
 
 #include "base/str.h"
 
+/* The settings of a rocprofiler-compute workload. */
+#define COMPUTE_CONFIG "profiling_config.yaml"
+
 typedef struct {
     Str stem;            /* what the files of one process share */
     Str kind;            /* the rest, such as "kernel_trace" */
@@ -18,5 +21,7 @@ typedef struct {
 
 FileName file_name_parse(Str path);
 
+/* Takes the host and the pid from HOST_PID, where the host may hold underscores too. */
+void parse_host_and_pid(Str text, FileName *name);
 /* Whether `name` is `prefix` and then only digits. */
 bool name_is_numbered(Str name, const char *prefix);

@@ -22,7 +22,6 @@
 
 typedef struct Input Input;
 typedef struct Source Source;
-typedef struct JoinPlan JoinPlan;
 typedef VEC(Input *) Inputs;
 typedef VEC(Part *) Parts;
 typedef VEC(Source *) Sources;
@@ -70,8 +69,7 @@ typedef struct {
     bool also_in_timeline;    /* rocmerge wrote its records both as a table and as a timeline, and the other counts */
     TableSet offers;          /* its tables that neither a better format nor an earlier pass has */
     TableSet gives;           /* those that the plan's first output takes from it; see Selection */
-    const Layout *row_layout;
-    const char *left_out; /* why it gives less than it has */
+    const char *left_out;     /* why it gives less than it has */
 } PartPlan;
 
 struct Part {
@@ -95,7 +93,6 @@ struct Source {
     bool elsewhere;  /* another task of --share reads it */
     Str masks[MASK_COUNT];
     Names odd_ids;
-    JoinPlan *join;
 
     int64_t offset_ns;      /* added to its times */
     bool aligned;           /* by --align or by the user, if only with an offset of 0 */

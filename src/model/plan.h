@@ -1,21 +1,64 @@
-/* What a run has decided before it streams: the sources, in order, and what each gives. */
+/* What a run has decided before it streams: the sources, in order, and which of their records each output takes. */
 #pragma once
 
 #include "model/findings.h"
+#include "model/profile.h"
 
+typedef struct Plan Plan;
+typedef struct JoinPlan JoinPlan;
+typedef struct Settings Settings;
+
+/* What one output takes from one part. */
 typedef struct {
-    const Inputs *inputs;
-    Sources sources;
-    Parts parts;                 /* by their `number` */
-    Table table;                 /* of a CSV output */
-    TableSet reads;              /* the tables whose records are streamed */
-    VEC(const Layout *) layouts; /* of the rows that reach the writer, as first seen */
+    TableSet gives;           /* the tables whose records count from this part rather than from another */
+    TableSet streams;         /* those of them that go to the output */
+    const Layout *row_layout; /* the columns that a trace's records get as rows */
+} PartUse;
+
+/* The records that one output takes. Outputs can differ even in where they take the same kernels from: a timeline
+ * prefers a process's trace, and a table its CSV. */
+typedef struct {
+    const Plan *plan;            /* NULL if the plan has no such output */
+    Table table;                 /* TABLE_EVENTS for a timeline or a summary */
+    TableSet reads;              /* the tables whose records become that table's */
+    PartUse *parts;              /* by the part's number */
+    JoinPlan **joins;            /* by Source_ID; NULL where its dispatches are simply one file's rows */
+    VEC(const Layout *) layouts; /* of the rows that reach the output, as first seen */
     const Layout *events_layout;
-    const Source *clock_reference; /* what --align kept in place, once it has run */
+    bool awaits_columns; /* its rows are traces' kernels, whose columns are known only once all have been read */
+} Selection;
+
+typedef enum { GOAL_TABLE, GOAL_TIMELINE, GOAL_SUMMARY, GOAL_FOLDER, GOAL_CHECK, GOAL_LIST } Goal;
+
+/* What a plan is made for. */
+typedef struct {
+    Goal goal;
+    Table table;          /* with GOAL_TABLE; TABLE_COUNT for whichever suits the input */
+    bool with_dispatches; /* the same reading must give that table too */
+} Request;
+
+struct Plan {
+    const Settings *settings;
+    Profile *profile;
+    Request request;
+
+    Sources sources; /* by Source_ID */
+    Parts parts;     /* by their number */
+    Selection main;
+    Selection tables[TABLE_COUNT]; /* further tables that the same reading writes */
+    const Source *clock_reference; /* the source that --align keeps in place, once it has run */
     Findings findings;
-    struct json_t *carried; /* the reports of --carry, or NULL */
     Arena arena;
-} Plan;
+
+    /* These outlast a rebuilding of the plan. */
+    bool rank_from_matched;
+    bool dealt;     /* --share has given each file to a task */
+    Names deferred; /* errors under --share, which stand only if every task meets them */
+};
+
+static inline const PartUse *selection_use(const Selection *selection, const Part *part) {
+    return &selection->parts[part->plan.number];
+}
 
 static inline size_t plan_count_selected(const Plan *plan) {
     size_t count = 0;

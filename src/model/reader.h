@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/batch.h"
+#include "model/file_names.h"
 
 #include <stdatomic.h>
 
@@ -45,9 +46,26 @@ struct Reader {
     void (*decode)(Batch *batch);
     /* Takes in a batch's `trailer`, in order. True if it holds something that the probe did not see. May be NULL. */
     bool (*learn_trailer)(Input *input, Str trailer, Error *error);
+
+    /* The rest are the quirks of a format's producers. Each may be left out. */
+
+    /* If `base`, a file's name without ".gz", has the format's extension: says what the name tells, and returns true.
+     */
+    bool (*parse_name)(Str base, FileName *name);
+    /* Each skips files that only repeat others beside them: the first by their names, the second once all are probed.
+     */
+    void (*skip_before_probing)(const Inputs *inputs);
+    void (*skip_after_probing)(const Inputs *inputs);
+    /* For a trace that may hold several processes: what tells an event's process, and who the process of a part is. */
+    Str (*process_key)(const Event *event);
+    void (*describe_process)(Part *part);
+    /* For a timeline that rocmerge wrote: fills in a part from the list of sources. False if that lacks `source`. */
+    bool (*describe_merged)(const TraceFacts *facts, int64_t source, Part *part);
+    bool prefers_dispatches; /* its traces become a table of dispatches unless --table says otherwise */
 };
 
-extern const Reader chrome_reader, csv_reader, rocpd_reader, v3_json_reader;
+/* All of them, from formats/registry.c. NULL ends the list. */
+extern const Reader *const input_formats[];
 
 /* For a file that should hold records and gives none: an error, or with --salvage, a loss. */
 bool input_unreadable(Input *input, const Head *head, const char *what, Error *error);

@@ -13,10 +13,3 @@ const TableInfo table_info[TABLE_COUNT] = {
     [TABLE_AGENTS] = {"agents", "agent", "agents"},
     [TABLE_STATS] = {"stats", "stats row", "stats rows"},
 };
-
-Table table_named(const char *name) {
-    Table table = 0;
-    while (table < TABLE_COUNT && strcmp(table_info[table].name, name) != 0)
-        table++;
-    return table;
-}

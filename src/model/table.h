@@ -29,6 +29,3 @@ typedef struct {
 } TableInfo;
 
 extern const TableInfo table_info[TABLE_COUNT];
-
-/* TABLE_COUNT for an unknown name. */
-Table table_named(const char *name);

@@ -1,32 +1,12 @@
 #include "model/tally.h"
 
-static void mark_capture(Tally *tally, Capture mark) {
-    tally->first_mark = tally->last_mark ? tally->first_mark : mark;
-    tally->last_mark = mark;
-}
-
-void tally_call(Tally *tally, Str name, int64_t time) {
-    if (str_contains(name, "Launch")) {
-        if (!str_contains(name, "Kernel") && !str_contains(name, "GraphLaunch"))
-            return;
-        *(str_starts(name, "cu") && !str_starts(name, "cuda") ? &tally->driver_launches : &tally->launches) += 1;
-        tally->unmarked_launches += !tally->last_mark;
-        tally->captured_launches += tally->last_mark == CAPTURE_BEGUN;
-        tally->last_launch = MAX(tally->last_launch, time);
-    } else if (str_contains(name, "EventRecord")) {
-        tally->event_records++;
-    } else if (str_contains(name, "BeginCapture") || str_contains(name, "EndCapture")) {
-        mark_capture(tally, str_contains(name, "Begin") ? CAPTURE_BEGUN : CAPTURE_ENDED);
-    }
-}
-
 /* What depends on the order of the records. */
 static void append(Tally *sum, const Tally *more) {
     sum->captured_launches += more->captured_launches + (sum->last_mark == CAPTURE_BEGUN ? more->unmarked_launches : 0);
     sum->unmarked_launches += sum->last_mark ? 0 : more->unmarked_launches;
     if (more->last_mark) {
-        mark_capture(sum, more->first_mark);
-        mark_capture(sum, more->last_mark);
+        tally_capture_mark(sum, more->first_mark);
+        tally_capture_mark(sum, more->last_mark);
     }
     if (!more->kernel_runs)
         return;

@@ -39,8 +39,6 @@ typedef struct {
 
 #define ANY_COUNTER (1U << VITAL_COUNTERS)
 
-/* A call of HIP or CUDA. */
-void tally_call(Tally *tally, Str name, int64_t time);
 void tally_counters(Tally *tally, const Row *row);
 
 static inline void tally_span(Tally *tally, int64_t start, int64_t end) {
@@ -58,6 +56,11 @@ static inline int64_t tally_origin(const Tally *tally) {
     return tally->zero_times && tally->first_sound ? tally->first_sound : tally->first;
 }
 
+static inline void tally_capture_mark(Tally *tally, Capture mark) {
+    tally->first_mark = tally->last_mark ? tally->first_mark : mark;
+    tally->last_mark = mark;
+}
+
 static inline void tally_call_id(Tally *tally, int64_t id) {
     tally->lowest_call = tally->highest_call ? MIN(tally->lowest_call, id) : id;
     tally->highest_call = MAX(tally->highest_call, id);
@@ -73,42 +76,6 @@ static inline void tally_kernel_run(Tally *tally, Str correlation) {
 
 static inline uint64_t gpu_bit(int64_t number) {
     return number >= 0 && number < MOST_TALLIED_GPUS ? (uint64_t)1 << number : 0;
-}
-
-static inline void tally_gpu(Tally *tally, const Row *row) {
-    Str cell = row_cell(row, ROLE_GPU);
-    uint64_t *bits = &tally->gpus;
-    if (!cell.len) {
-        cell = cell_inside(row_cell(row, ROLE_AGENT));
-        bits = str_starts(cell, "GPU ") ? &tally->gpu_agents : &tally->agents;
-        cell = str_from(cell, bits == &tally->gpu_agents ? 4 : str_starts(cell, "Agent ") ? 6 : 0);
-    }
-    *bits |= cell.len ? gpu_bit(int_or(cell, -1)) : 0;
-}
-
-static inline void tally_row(Tally *tally, const Row *row) {
-    tally->records[row->table]++;
-    if (row->table == TABLE_DISPATCHES) {
-        if (!row->continues)
-            tally_gpu(tally, row);
-        if (!row->layout->counters && !layout_is_long(row->layout))
-            tally_kernel_run(tally, row_cell(row, ROLE_CORRELATION));
-        tally_counters(tally, row);
-        tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
-    } else if (row->table == TABLE_API) {
-        tally_call(tally, cell_inside(row_cell(row, ROLE_NAME)), row->start);
-    } else if (row->table == TABLE_EVENTS) {
-        tally->kernels += str_is(row_cell(row, ROLE_CATEGORY), "\"kernel\"");
-    }
-    if (row->start == NO_TIME)
-        return;
-    int64_t end = row->end == NO_TIME ? row->start : row->end;
-    tally_span(tally, row->start, MAX(row->start, end));
-    if (row->start)
-        tally_sound_start(tally, row->start);
-    tally->zero_times += row->table != TABLE_EVENTS && (!end || !row->start);
-    tally->reversed_times += end && end < row->start;
-    tally->rounded_times += row->rounded;
 }
 
 void tally_add(Tally *sum, const Tally *more);

@@ -2,44 +2,32 @@
 #include "activity/collectives.h"
 
 #include "activity/series.h"
+#include "options/settings.h"
 #include "pipeline/clocks.h"
-#include "pipeline/pipeline.h"
-#include "syntax/json_text.h"
 
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384
 
 typedef VEC(int64_t) Times;
 
-typedef struct {
-    int64_t anchor; /* or NO_TIME */
-    Collectives collectives;
-} Landmarks;
-
-typedef struct {
-    Consumer consumer;
-    Str marker;
-    size_t most;
-    Landmarks *sources;
-} Finder;
-
-static bool find_marker(Consumer *consumer, Batch *batch) {
-    const Finder *finder = (Finder *)consumer;
-    VEC_EACH (event, batch->events) {
-        int64_t *anchor = &finder->sources[event->part->plan.source->id].anchor;
-        if (event_is_record(event) && !event_is_on_gpu(event) &&
-            str_eq(json_unescape(event->name, &batch->arena), finder->marker))
-            *anchor = *anchor == NO_TIME ? event_end(event) : MIN(*anchor, event_end(event));
+static bool find_marker(Consumer *consumer, View *view) {
+    const Aligner *aligner = (Aligner *)consumer;
+    VEC_EACH (each, view->records) {
+        const Record *record = *each;
+        int64_t *anchor = &aligner->sources[record->part->plan.source->id].anchor;
+        if (record->is_timed && !record_is_on_gpu(record) &&
+            str_eq(record_name(record, &view->arena), aligner->plan->settings->marker))
+            *anchor = *anchor == NO_TIME ? record->span.end : MIN(*anchor, record->span.end);
     }
     return true;
 }
 
-static bool find_collectives(Consumer *consumer, Batch *batch) {
-    const Finder *finder = (Finder *)consumer;
-    VEC_EACH (event, batch->events) {
-        Collectives *found = &finder->sources[event->part->plan.source->id].collectives;
+static bool find_collectives(Consumer *consumer, View *view) {
+    const Aligner *aligner = (Aligner *)consumer;
+    VEC_EACH (record, view->records) {
+        Collectives *found = &aligner->sources[(*record)->part->plan.source->id].collectives;
         Collective collective;
-        if (found->len < finder->most && event_collective(event, &collective))
+        if (found->len < aligner->most && record_collective(*record, &collective))
             vec_push(found, collective);
     }
     return true;
@@ -122,7 +110,7 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
     names_free(&clocks);
 }
 
-static int64_t first_record(const Source *source) {
+int64_t source_first_time(const Source *source) {
     int64_t first = NO_TIME;
     VEC_EACH (part, source->parts)
         if (source->selected && ((*part)->plan.gives || (*part)->facts.carried) && !(*part)->plan.pass &&
@@ -132,30 +120,35 @@ static int64_t first_record(const Source *source) {
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
 
-static bool find_landmarks(Run *run, Landmarks *landmarks) {
-    Alignment how = run->settings.align;
-    size_t count = run->plan.sources.len;
-    Finder finder = {.consumer = {.takes_events = true, .order = how == ALIGN_MARKER ? find_marker : find_collectives},
-                     .marker = run->settings.marker,
-                     .most = MAX(MIN(MOST_COLLECTIVES, ((size_t)1 << 20) / count), 64),
-                     .sources = landmarks};
+TableSet aligner_open(Aligner *aligner, Plan *plan) {
+    Alignment how = plan->settings->align;
+    size_t count = plan->sources.len;
+    *aligner =
+        (Aligner){.consumer = {.takes = TAKES_RECORDS, .take = how == ALIGN_MARKER ? find_marker : find_collectives},
+                  .plan = plan,
+                  .most = MAX(MIN(MOST_COLLECTIVES, ((size_t)1 << 20) / count), 64),
+                  .sources = mem_new(count, sizeof(Landmarks))};
     for (size_t id = 0; id < count; id++)
-        landmarks[id].anchor = how == ALIGN_START ? first_record(run->plan.sources.at[id]) : NO_TIME;
-    return how == ALIGN_START ||
-           pipeline_look(run, &finder.consumer,
-                         TABLE_BIT(TABLE_EVENTS) | TABLE_BIT(how == ALIGN_MARKER ? TABLE_MARKERS : TABLE_DISPATCHES),
-                         NULL);
+        aligner->sources[id].anchor = how == ALIGN_START ? source_first_time(plan->sources.at[id]) : NO_TIME;
+    if (how == ALIGN_NONE || how == ALIGN_START)
+        return 0;
+    return TABLE_BIT(TABLE_EVENTS) | TABLE_BIT(how == ALIGN_MARKER ? TABLE_MARKERS : TABLE_DISPATCHES);
 }
 
-static bool align(Run *run, Landmarks *landmarks) {
-    Plan *plan = &run->plan;
-    Alignment how = run->settings.align;
+bool aligner_finish(Aligner *aligner, Error *error) {
+    Plan *plan = aligner->plan;
+    Landmarks *landmarks = aligner->sources;
+    Alignment how = plan->settings->align;
+    if (how == ALIGN_NONE && settings_compare_times(plan->settings) && !plan->settings->tasks)
+        clocks_use_recorded(plan);
+    if (how == ALIGN_NONE)
+        return true;
     size_t first = 0;
     while (first < plan->sources.len && landmarks[first].anchor == NO_TIME && !landmarks[first].collectives.len)
         first++;
     if (first == plan->sources.len)
-        return fail(&run->error, "--align %s: no source has %s; --table events shows what they have",
-                    run->options->align,
+        return fail(error, "--align %s: no source has %s; --table events shows what they have",
+                    plan->settings->options->align,
                     how == ALIGN_START    ? "a timestamp"
                     : how == ALIGN_MARKER ? "a marker of that name"
                                           : "a collective of RCCL, NCCL or Gloo");
@@ -168,15 +161,8 @@ static bool align(Run *run, Landmarks *landmarks) {
     return true;
 }
 
-bool align_sources(Run *run) {
-    if (run->settings.align == ALIGN_NONE && settings_compare_times(&run->settings) && !run->settings.tasks)
-        clocks_use_recorded(&run->plan);
-    if (run->settings.align == ALIGN_NONE || run->plan.clock_reference)
-        return true;
-    Landmarks *landmarks = mem_new(run->plan.sources.len, sizeof *landmarks);
-    bool ok = find_landmarks(run, landmarks) && align(run, landmarks);
-    for (size_t id = 0; id < run->plan.sources.len; id++)
-        vec_free(&landmarks[id].collectives);
-    free(landmarks);
-    return ok;
+void aligner_free(Aligner *aligner) {
+    for (size_t id = 0; id < aligner->plan->sources.len; id++)
+        vec_free(&aligner->sources[id].collectives);
+    free(aligner->sources);
 }

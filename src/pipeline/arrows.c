@@ -2,66 +2,42 @@
 
 #include "model/ids.h"
 
-/* An arrow is known by category, name and id within its trace. Ids stay in the low bits, where an IntSet packs them. */
-static int64_t arrow_of(const Event *end) {
-    uint64_t scope = str_hash(end->name, str_hash(end->category, end->part->layout ? 0 : end->part->plan.number));
-    return (int64_t)(scope >> 35 << 34) + (end->id.at ? id_within(end->part, end->id) : 0);
+/* The id stays in the low bits, where an IntSet packs neighbours together. */
+int64_t arrow_id(const Part *part, Str category, Str name, int64_t id) {
+    uint64_t scope = str_hash(name, str_hash(category, part->layout ? 0 : part->plan.number));
+    return (int64_t)(scope >> 35 << 34) + id;
 }
 
-/* Whether the end at this index directly follows its slice, and then whether that is kept. */
-static bool follows_slice(const Arrows *arrows, const Batch *batch, size_t index, bool *kept) {
-    const Event *end = &batch->events.at[index];
-    while (index && batch->events.at[index - 1].phase != 'X')
-        index--;
-    const Event *slice = index ? &batch->events.at[index - 1] : NULL;
-    *kept = slice ? !slice->dropped : arrows->last_kept;
-    return (slice ? slice->time : arrows->last_time) == end->time &&
-           (slice ? event_thread(slice) : arrows->last_thread) == event_thread(end);
+static int64_t recorded_start(const Event *event) {
+    return time_difference(event->time, event->part->plan.source->offset_ns);
 }
 
-static void remember_last_slice(Arrows *arrows, const Batch *batch) {
-    for (size_t i = batch->events.len; i-- > 0;) {
-        const Event *slice = &batch->events.at[i];
-        if (slice->phase == 'X') {
-            arrows->last_thread = event_thread(slice);
-            arrows->last_time = slice->time;
-            arrows->last_kept = !slice->dropped;
-            return;
-        }
-    }
+ArrowEnd arrow_end_of(const Event *end) {
+    int64_t id = end->id.at ? id_within(end->part, end->id) : 0;
+    return (ArrowEnd){event_thread(end), recorded_start(end), arrow_id(end->part, end->category, end->name, id),
+                      end->phase == 's', false};
 }
 
-void arrows_gather(Arrows *arrows, const Batch *batch) {
-    for (size_t i = 0; i < batch->events.len; i++) {
-        const Event *end = &batch->events.at[i];
-        bool kept = false;
-        if (end->kind != RECORD_FLOW || end->dropped)
-            continue;
-        if (!follows_slice(arrows, batch, i, &kept))
-            vec_push(&arrows->loose, (LooseEnd){event_thread(end), end->time, arrow_of(end), end->phase == 's', false});
-        else if (kept)
-            intset_add(end->phase == 's' ? &arrows->starts : &arrows->finishes, arrow_of(end));
-    }
-    remember_last_slice(arrows, batch);
+void arrows_keep_end(Arrows *arrows, const ArrowEnd *end) {
+    intset_add(end->starts ? &arrows->starts : &arrows->finishes, end->arrow);
 }
 
-static int compare_loose(const void *a, const void *b) {
-    const LooseEnd *x = a, *y = b;
+static int compare_ends(const void *a, const void *b) {
+    const ArrowEnd *x = a, *y = b;
     return x->thread != y->thread ? ORDER(x->thread, y->thread) : ORDER(x->time, y->time);
 }
 
 void arrows_sort_loose(Arrows *arrows) {
-    vec_sort(&arrows->loose, compare_loose);
-    arrows->last_thread = 0;
+    vec_sort(&arrows->loose, compare_ends);
 }
 
-/* The index of the first loose end of the event's thread from its time on. */
-static size_t first_loose(const Arrows *arrows, const Event *event) {
-    LooseEnd key = {.thread = event_thread(event), .time = event->time};
+/* The index of the thread's first loose end from this time on. */
+static size_t first_loose(const Arrows *arrows, uint64_t thread, int64_t time) {
+    ArrowEnd key = {.thread = thread, .time = time};
     size_t low = 0, high = arrows->loose.len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_loose(&arrows->loose.at[middle], &key) < 0)
+        if (compare_ends(&arrows->loose.at[middle], &key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -69,36 +45,38 @@ static size_t first_loose(const Arrows *arrows, const Event *event) {
     return low;
 }
 
-void arrows_bind_loose(Arrows *arrows, const Batch *batch) {
-    VEC_EACH (slice, batch->events) {
-        if (slice->phase != 'X' || slice->dropped)
-            continue;
-        uint64_t thread = event_thread(slice);
-        for (size_t i = first_loose(arrows, slice); i < arrows->loose.len; i++) {
-            LooseEnd *end = &arrows->loose.at[i];
-            if (end->thread != thread || end->time > event_end(slice))
-                break;
-            if (!end->kept)
-                intset_add(end->starts ? &arrows->starts : &arrows->finishes, end->arrow);
-            end->kept = true;
-        }
+void arrows_keep_loose(Arrows *arrows, uint64_t thread, TimeSpan slice) {
+    for (size_t i = first_loose(arrows, thread, slice.start); i < arrows->loose.len; i++) {
+        ArrowEnd *end = &arrows->loose.at[i];
+        if (end->thread != thread || end->time > slice.end)
+            break;
+        if (!end->kept)
+            arrows_keep_end(arrows, end);
+        end->kept = true;
     }
 }
 
-void arrows_prune(Arrows *arrows, Batch *batch) {
-    for (size_t i = 0; i < batch->events.len; i++) {
-        Event *end = &batch->events.at[i];
-        bool kept = false;
-        if (end->kind != RECORD_FLOW || end->dropped)
+static void remember(Arrows *arrows, const Event *slice) {
+    if (slice)
+        arrows->last = (LastSlice){event_thread(slice), recorded_start(slice), !slice->dropped};
+}
+
+void arrows_prune(Arrows *arrows, const Events *events) {
+    const Event *slice = NULL;
+    VEC_EACH (event, *events) {
+        slice = event->phase == 'X' ? event : slice;
+        if (event->kind != RECORD_FLOW)
             continue;
-        if (!follows_slice(arrows, batch, i, &kept)) {
-            size_t loose = first_loose(arrows, end);
+        remember(arrows, slice);
+        ArrowEnd end = arrow_end_of(event);
+        bool kept = arrows->last.kept;
+        if (!arrow_follows(&arrows->last, &end)) {
+            size_t loose = first_loose(arrows, end.thread, end.time);
             kept = loose < arrows->loose.len && arrows->loose.at[loose].kept;
         }
-        end->dropped =
-            !kept || !intset_has(&arrows->starts, arrow_of(end)) || !intset_has(&arrows->finishes, arrow_of(end));
+        event->dropped = !kept || !intset_has(&arrows->starts, end.arrow) || !intset_has(&arrows->finishes, end.arrow);
     }
-    remember_last_slice(arrows, batch);
+    remember(arrows, slice);
 }
 
 void arrows_free(Arrows *arrows) {

@@ -1,40 +1,34 @@
-/* Decides which records the filters keep. What that needs to know ahead, lookahead.h finds. */
+/* Decides which records the filters keep. lookahead.h first finds what that needs to know of other records. */
 #pragma once
 
+#include "activity/ranges.h"
+#include "options/criteria.h"
 #include "pipeline/arrows.h"
-#include "run/criteria.h"
-
-typedef VEC(Range) Windows; /* in order and apart; each runs from `first` to just before `last` */
 
 typedef struct {
-    Windows steps, annotations;
-    uint64_t gpus; /* a bit for each GPU_ID that has one of the uuids */
-    bool has_launches;
-    IntSet launched;  /* correlation ids of the calls within the windows */
-    IntSet annotated; /* external ids of the annotations within them */
+    uint64_t gpus; /* a bit for each GPU_ID that has one of the uuids of --gpu */
+    Scope scope;   /* of --step and --within */
     Arrows arrows;
 } SourceFilter;
 
+/* All zeros is no filter. */
 typedef struct {
     const Criteria *criteria;
-    SourceFilter *sources; /* by Source_ID */
-    size_t source_count;
-    int64_t earliest;
-    bool assumes_launched; /* while the launches are still being gathered */
+    VEC(SourceFilter) sources; /* by Source_ID */
+    int64_t earliest;          /* the time from which --time counts */
+    bool knows_times;          /* until then, --step, --within and --time let every record pass */
 } Filter;
 
-static inline bool criteria_use_windows(const Criteria *criteria) {
-    return criteria->steps.len || criteria->has_within;
-}
-
-/* Whether a record of the source that starts at this time lies within the chosen steps and annotations. */
-bool filter_in_windows(const Filter *filter, const SourceFilter *source, int64_t time);
-/* Whether the regular expression matches the JSON-escaped name. Remembers its answers in the batch. */
-bool filter_name_matches(const regex_t *regex, Str escaped, Batch *batch);
-
-/* That of --time, on the records' clock. */
+/* The RecordFields that the filters look at. */
+unsigned filter_fields(const Filter *filter);
+/* Sets the record's `dropped`. `memo` remembers which names matched, and belongs to the calling thread. */
+void filter_judge(const Filter *filter, Record *record, IntMap *memo, Arena *arena);
+/* The verdict of --step, --within and --time alone. */
+bool filter_keeps_in_time(const Filter *filter, const Source *source, const Outline *record);
+/* Whether --drop-category names this category. */
+bool filter_drops_category(const Filter *filter, Str category);
+/* Whether the expression matches the record's name. */
+bool filter_name_matches(const regex_t *regex, const Record *record, IntMap *memo, Arena *arena);
+/* The window of --time, on the records' clock. */
 TimeSpan filter_window(const Filter *filter);
-
-/* Marks records `dropped`. Arrows are left to arrows.h, unless their own category is dropped. */
-void filter_mark(const Filter *filter, Batch *batch);
 void filter_free(Filter *filter);

@@ -2,6 +2,7 @@
  * one run of bytes, so it can wait in a queue or a sorter. A dispatch's fragments combine into one wide row. */
 #pragma once
 
+#include "model/batch.h"
 #include "plan/joins.h"
 
 typedef struct {

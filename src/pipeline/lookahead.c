@@ -1,159 +1,242 @@
+/* Whether a record passes can depend on records further on in the file: a kernel on its launch, a launch on its step,
+ * an arrow on both of its slices. So this reading notes an outline of each record that matters, and then goes over a
+ * source's notes as often as it needs to, instead of over its files. */
 #include "pipeline/lookahead.h"
 
-#include "model/ids.h"
+#include "activity/launches.h"
+#include "convert/to_events.h"
+#include "io/sorter.h"
+#include "pipeline/align.h"
 #include "pipeline/pipeline.h"
+#include "plan/selections.h"
 #include "plan/share.h"
+
+/* Notes beyond this many bytes go to a spill file. */
+#define MOST_NOTES ((size_t)32 << 20)
+
+typedef enum {
+    NOTE_LAUNCH,    /* a call or an annotation whose id may bring GPU records into the scope */
+    NOTE_SLICE,     /* the same, and it passes the filters that do not depend on time */
+    NOTE_ARROW_END, /* it directly follows the last NOTE_SLICE */
+} NoteKind;
+
+typedef struct {
+    Outline outline; /* for an arrow's end, `correlation` holds its arrow_id() */
+    uint64_t thread;
+    uint32_t kind; /* a NoteKind */
+    uint32_t starts_arrow;
+} Note;
 
 typedef struct {
     Consumer consumer;
+    const Plan *plan;
     Filter *filter;
     bool with_arrows;
-} Looker;
+    bool waits_for_alignment; /* --time cannot be judged before every source has been read */
+    size_t budget;
+    Sorter *notes; /* each entry is one view's notes, under its Source_ID */
+    uint32_t first_unsettled;
+    const Source *source;
+    LastSlice last;
+    IntMap matches;
+} Lookahead;
 
-static SourceFilter *filter_for(Consumer *consumer, const Batch *batch) {
-    return &((Looker *)consumer)->filter->sources[batch->events.at[0].part->plan.source->id];
+static void add_note(View *view, Outline outline, uint64_t thread, NoteKind kind, bool starts_arrow) {
+    Note *note = memset(buf_reserve(&view->scratch, sizeof *note), 0, sizeof *note);
+    *note = (Note){outline, thread, kind, starts_arrow};
+    view->scratch.len += sizeof *note;
 }
 
-/* Before 2022, PyTorch's annotations were operators, or had no category. */
-static bool could_be_annotation(const Event *event) {
-    return event->phase == 'X' && (event->kind == RECORD_ANNOTATION || str_is(event->category, "Operator") ||
-                                   (!event->category.len && event->kind == RECORD_OTHER) || event_step(event) >= 0);
+static void note_scope(Lookahead *self, Scope *scope, const Record *record, const Outline *outline, View *view) {
+    const Criteria *criteria = self->filter->criteria;
+    Range span = {outline->span.start, outline->span.end};
+    if (scope->by_steps && record_step(record) >= 0 && ranges_have(&criteria->steps, record_step(record)))
+        vec_push(&scope->steps, span);
+    if (scope->by_ranges && record_is_range(record) &&
+        filter_name_matches(&criteria->within, record, &self->matches, &view->arena))
+        vec_push(&scope->ranges, span);
+    if (!scope->has_launches && record->kind == RECORD_API_CALL)
+        scope->has_launches = call_launches_kernels(record->name);
 }
 
-static bool find_windows(Consumer *consumer, Batch *batch) {
-    const Criteria *criteria = ((Looker *)consumer)->filter->criteria;
-    VEC_EACH (event, batch->events) {
-        SourceFilter *source = filter_for(consumer, batch);
+static void note_arrow_end(Lookahead *self, Arrows *arrows, const Event *event, View *view) {
+    if (filter_drops_category(self->filter, event->category))
+        return;
+    ArrowEnd end = arrow_end_of(event);
+    if (!arrow_follows(&self->last, &end))
+        vec_push(&arrows->loose, end);
+    else if (self->last.kept)
+        add_note(view, (Outline){.correlation = end.arrow}, 0, NOTE_ARROW_END, end.starts);
+}
 
-        if (event_step(event) >= 0 && ranges_have(&criteria->steps, event_step(event)))
-            vec_push(&source->steps, (Range){event->time, event_end(event)});
-        if (criteria->has_within && could_be_annotation(event) &&
-            filter_name_matches(&criteria->within, event->name, batch))
-            vec_push(&source->annotations, (Range){event->time, event_end(event)});
+static void note_record(Lookahead *self, SourceFilter *own, const Record *record, View *view) {
+    Outline outline = record_outline(record);
+    bool has_scope = criteria_have_scope(self->filter->criteria), is_slice = self->with_arrows && record->is_slice;
+    if (has_scope)
+        note_scope(self, &own->scope, record, &outline, view);
+    if (is_slice && record->event)
+        self->last = (LastSlice){event_thread(record->event),
+                                 time_difference(record->event->time, self->source->offset_ns), !record->dropped};
+    if (is_slice && !record->dropped)
+        add_note(view, outline, record->event ? self->last.thread : 0, NOTE_SLICE, false);
+    else if (has_scope && (record->kind == RECORD_API_CALL || record->kind == RECORD_ANNOTATION))
+        add_note(view, outline, 0, NOTE_LAUNCH, false);
+    /* A row has no arrow yet, but will get one on the timeline. */
+    if (is_slice && !record->dropped && record->row && row_is_linked(record->row, record->kind) &&
+        !filter_drops_category(self->filter, STR(LAUNCH_ARROW))) {
+        int64_t arrow = arrow_id(record->part, STR(LAUNCH_ARROW), STR(LAUNCH_ARROW), record->correlation);
+        add_note(view, (Outline){.correlation = arrow}, 0, NOTE_ARROW_END, record->kind == RECORD_API_CALL);
     }
-    return true;
 }
 
-static int compare_windows(const void *a, const void *b) {
-    return ORDER(((const Range *)a)->first, ((const Range *)b)->first);
-}
+typedef void VisitNote(Lookahead *self, const Source *source, SourceFilter *own, const Note *note);
 
-static void fuse(Windows *windows) {
-    size_t kept = 0;
-    vec_sort(windows, compare_windows);
-    VEC_EACH (window, *windows) {
-        if (kept && window->first <= windows->at[kept - 1].last)
-            windows->at[kept - 1].last = MAX(windows->at[kept - 1].last, window->last);
-        else
-            windows->at[kept++] = *window;
+static bool each_note(Lookahead *self, VisitNote *visit, Error *error) {
+    bool ok = sorter_start(self->notes, error);
+    for (const Sorted *entry = NULL; ok && (entry = sorter_peek(self->notes)); ok = sorter_next(self->notes, error)) {
+        const Source *source = self->plan->sources.at[entry->key.part[0]];
+        const Note *notes = (const void *)entry->bytes.at;
+        for (size_t i = 0; i < entry->bytes.len / sizeof *notes; i++)
+            visit(self, source, &self->filter->sources.at[source->id], &notes[i]);
     }
-    windows->len = kept;
+    return ok;
 }
 
-static bool find_launches_and_arrows(Consumer *consumer, Batch *batch) {
-    const Looker *looker = (Looker *)consumer;
-    if (!batch->events.len)
+static void find_launches(Lookahead *self, const Source *source, SourceFilter *own, const Note *note) {
+    (void)self, (void)source;
+    if (note->kind != NOTE_ARROW_END)
+        scope_note_launch(&own->scope, &note->outline);
+}
+
+static void find_kept_arrows(Lookahead *self, const Source *source, SourceFilter *own, const Note *note) {
+    if (note->kind == NOTE_SLICE)
+        self->last.kept = filter_keeps_in_time(self->filter, source, &note->outline);
+    if (note->kind == NOTE_SLICE && self->last.kept && own->arrows.loose.len)
+        arrows_keep_loose(&own->arrows, note->thread, note->outline.span);
+    else if (note->kind == NOTE_ARROW_END && self->last.kept)
+        arrows_keep_end(&own->arrows, &(ArrowEnd){.arrow = note->outline.correlation, .starts = note->starts_arrow});
+}
+
+/* Finishes the filters of the sources before `end`, and discards the notes. */
+static bool settle(Lookahead *self, size_t end, Error *error) {
+    for (; self->first_unsettled < end; self->first_unsettled++) {
+        scope_close(&self->filter->sources.at[self->first_unsettled].scope);
+        arrows_sort_loose(&self->filter->sources.at[self->first_unsettled].arrows);
+    }
+    bool ok =
+        !self->notes || ((!criteria_have_scope(self->filter->criteria) || each_note(self, find_launches, error)) &&
+                         (!self->with_arrows || each_note(self, find_kept_arrows, error)));
+    sorter_free(self->notes);
+    self->notes = NULL;
+    return ok;
+}
+
+static bool take(Consumer *consumer, View *view) {
+    Lookahead *self = (Lookahead *)consumer;
+    if (!view->records.len)
         return true;
-    SourceFilter *source = filter_for(consumer, batch);
-    for (size_t i = 0; criteria_use_windows(looker->filter->criteria) && i < batch->events.len; i++) {
-        const Event *event = &batch->events.at[i];
-        bool launches = event->kind == RECORD_API_CALL;
-        Str id = launches ? event->correlation : event->kind == RECORD_ANNOTATION ? event->external_id : (Str){0};
-        if (id.len && filter_in_windows(looker->filter, source, event->time))
-            intset_add(launches ? &source->launched : &source->annotated, id_within(event->part, id));
+    const Source *source = view->records.at[0]->part->plan.source;
+    if (source != self->source) {
+        if (!self->waits_for_alignment && !settle(self, source->id, &view->error))
+            return false;
+        self->source = source;
+        self->last = (LastSlice){0};
     }
-    if (looker->with_arrows)
-        arrows_gather(&source->arrows, batch);
-    return true;
-}
-
-static bool bind_loose_ends(Consumer *consumer, Batch *batch) {
-    if (batch->events.len)
-        arrows_bind_loose(&filter_for(consumer, batch)->arrows, batch);
-    return true;
-}
-
-static bool look(Run *run, Looker *looker, bool (*order)(Consumer *, Batch *), TableSet tables, const Filter *filter) {
-    looker->consumer = (Consumer){.takes_events = true, .order = order};
-    return pipeline_look(run, &looker->consumer, tables, filter);
-}
-
-/* Other passes are other runs of the job, at other times. */
-static void learn_from_totals(const Plan *plan, Filter *filter) {
-    filter->earliest = INT64_MAX;
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
-        int64_t first = 0;
-        if ((!part->plan.gives && !part->facts.carried) || !part->plan.source->selected || part->plan.pass)
-            continue;
-        if (part->totals.tally.timed &&
-            !__builtin_add_overflow(tally_origin(&part->totals.tally), part->plan.source->offset_ns, &first))
-            filter->earliest = MIN(filter->earliest, first);
-        filter->sources[part->plan.source->id].has_launches |=
-            part->totals.tally.launches || part->totals.tally.driver_launches;
+    SourceFilter *own = &self->filter->sources.at[source->id];
+    view->scratch.len = 0;
+    VEC_EACH (each, view->records) {
+        const Record *record = *each;
+        if (record->is_timed)
+            note_record(self, own, record, view);
+        else if (record->kind == RECORD_FLOW && self->with_arrows)
+            note_arrow_end(self, &own->arrows, record->event, view);
     }
+    self->notes = self->notes ? self->notes : sorter_new(self->budget);
+    return sorter_add(self->notes, (SortKey){{source->id}}, buf_str(&view->scratch), &view->error);
+}
+
+/* Only the first pass counts: the others are other runs of the job, at other times. */
+static int64_t earliest_time(const Plan *plan) {
+    int64_t earliest = INT64_MAX;
+    VEC_EACH (source, plan->sources)
+        if (source_first_time(*source) != NO_TIME)
+            earliest = MIN(earliest, source_first_time(*source));
+    return earliest;
 }
 
 /* Fails on a uuid that no source's GPU is known to have. */
-static bool find_uuids(Run *run, Filter *filter) {
+static bool find_uuids(Plan *plan, Filter *filter, Error *error) {
     VEC_EACH (wanted, filter->criteria->uuids) {
         bool found = false;
-        VEC_EACH (source, run->plan.sources) {
+        VEC_EACH (source, plan->sources) {
             Visible visible;
             source_visible(*source, &visible);
             for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
                 PhysicalGpu gpu = physical_gpu((*source)->parts.at[0], &visible, id);
                 bool matches = uuids_match(gpu.uuid, wanted->uuid);
-                filter->sources[(*source)->id].gpus |= matches ? gpu_bit(id) : 0;
+                filter->sources.at[(*source)->id].gpus |= matches ? gpu_bit(id) : 0;
                 found |= matches;
             }
         }
         if (!found)
-            error_set(&run->error, ERROR_FAILED,
+            error_set(error, ERROR_FAILED,
                       "--gpu: no GPU is known as GPU-%s; uuids come from device masks, which --sources can give",
                       wanted->uuid);
-        if (!found && !share_defer_error(run))
+        if (!found && !share_defer_error(plan, error))
             return false;
     }
     return true;
 }
 
-static bool may_have_arrows(const Plan *plan) {
+static bool writes_arrows(const Plan *plan) {
+    bool has_timeline = plan->request.goal == GOAL_TIMELINE || plan->request.goal == GOAL_FOLDER;
     VEC_EACH (part, plan->parts)
-        if ((*part)->plan.gives && (!(*part)->layout || (*part)->totals.launches.calls.count))
+        if (has_timeline && (*part)->plan.gives && (!(*part)->layout || (*part)->totals.launches.calls.count))
             return true;
     return false;
 }
 
-bool lookahead(Run *run, Filter *filter, bool with_arrows) {
-    const Criteria *criteria = &run->settings.criteria;
-    size_t count = run->plan.sources.len;
-    *filter = (Filter){.criteria = criteria,
-                       .sources = mem_new(count, sizeof(SourceFilter)),
-                       .source_count = count,
-                       .assumes_launched = true};
-    Looker looker = {.filter = filter, .with_arrows = with_arrows && may_have_arrows(&run->plan)};
-    bool windowed = criteria_use_windows(criteria), has_loose_ends = false;
-    TableSet traces = TABLE_BIT(TABLE_EVENTS), launches = traces | TABLE_BIT(TABLE_API),
-             work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES);
+/* Returns the tables that the filter must see before it can judge. */
+static TableSet open_filter(const Plan *plan, Filter *filter) {
+    const Criteria *criteria = filter->criteria = &plan->settings->criteria;
+    while (filter->sources.len < plan->sources.len)
+        vec_push(&filter->sources,
+                 (SourceFilter){.scope = {.by_steps = criteria->steps.len > 0, .by_ranges = criteria->has_within}});
+    filter->earliest = earliest_time(plan);
+    TableSet calls = TABLE_BIT(TABLE_EVENTS) | TABLE_BIT(TABLE_API);
+    return (criteria_have_scope(criteria) ? calls | TABLE_BIT(TABLE_MARKERS) : 0) |
+           (writes_arrows(plan) ? calls | TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES) : 0);
+}
 
-    if (!find_uuids(run, filter))
-        return false;
-    if (windowed && !look(run, &looker, find_windows, traces | TABLE_BIT(TABLE_MARKERS), NULL))
-        return false;
-    learn_from_totals(&run->plan, filter);
-    for (SourceFilter *source = filter->sources; source < filter->sources + count; source++) {
-        fuse(&source->steps);
-        fuse(&source->annotations);
+bool look_ahead(Run *run, Plan *plan, Filter *filter) {
+    Aligner aligner;
+    TableSet to_align = aligner_open(&aligner, plan);
+    bool ok = to_align || aligner_finish(&aligner, &run->error);
+    bool filters = ok && run->settings.criteria.first_option && plan->request.goal != GOAL_CHECK;
+    TableSet to_filter = filters ? open_filter(plan, filter) : 0;
+    Lookahead self = {.consumer = {.takes = TAKES_RECORDS, .fields = WITH_LINKS, .take = take},
+                      .plan = plan,
+                      .filter = filter,
+                      .with_arrows = writes_arrows(plan),
+                      .waits_for_alignment = to_align && run->settings.criteria.has_window,
+                      .budget = MIN(run->settings.memory, MOST_NOTES)};
+    ok = ok && (!filters || find_uuids(plan, filter, &run->error));
+    if (ok && (to_align || to_filter)) {
+        Selection selections[] = {selection_for_looking(plan, to_align), selection_for_looking(plan, to_filter)};
+        Outlet outlets[] = {{&selections[0], &aligner.consumer, NULL, 0}, {&selections[1], &self.consumer, NULL, 0}};
+        ok = pipeline_run(run, &(Reading){.purpose = !to_filter  ? "to look ahead for --align"
+                                                     : !to_align ? "to look ahead for the filters"
+                                                                 : "to look ahead for --align and the filters",
+                                          .outlets = outlets,
+                                          .outlet_count = COUNT_OF(outlets),
+                                          .filter = to_filter ? filter : NULL}) &&
+             (!to_align || aligner_finish(&aligner, &run->error));
     }
-    if ((windowed || looker.with_arrows) &&
-        !look(run, &looker, find_launches_and_arrows, looker.with_arrows ? launches | work : launches,
-              looker.with_arrows ? filter : NULL))
-        return false;
-    filter->assumes_launched = false;
-    for (SourceFilter *source = filter->sources; source < filter->sources + count; source++) {
-        arrows_sort_loose(&source->arrows);
-        has_loose_ends |= source->arrows.loose.len > 0;
-    }
-    return !has_loose_ends || look(run, &looker, bind_loose_ends, traces, filter);
+    filter->earliest = earliest_time(plan);
+    ok = ok && settle(&self, filter->sources.len, &run->error);
+    filter->knows_times = true;
+    sorter_free(self.notes);
+    intmap_free(&self.matches);
+    aligner_free(&aligner);
+    return ok;
 }

@@ -1,9 +1,9 @@
-/* The readings that filters need before the one that writes. */
+/* The one reading that --align and the filters may need before any output can be written. */
 #pragma once
 
+#include "model/plan.h"
+#include "options/run.h"
 #include "pipeline/filter.h"
-#include "run/run.h"
 
-/* Prepares a filter for the present plan. `with_arrows` says that the output has arrows. Call filter_free() either way.
- */
-bool lookahead(Run *run, Filter *filter, bool with_arrows);
+/* Aligns the plan's sources, and prepares `filter` unless there is nothing to filter. Call filter_free() either way. */
+bool look_ahead(Run *run, Plan *plan, Filter *filter);

@@ -1,44 +1,45 @@
 #include "pipeline/pipeline.h"
 
-#include "convert/kernel_rows.h"
-#include "convert/shift.h"
-#include "convert/to_events.h"
-#include "convert/to_rows.h"
-#include "model/reader.h"
 #include "pipeline/fragment.h"
 #include "pipeline/sorting_join.h"
 #include "pipeline/streaming_join.h"
+#include "pipeline/views.h"
 #include "reading/block_reader.h"
 #include "reading/facts.h"
 
-/* With more inputs than this, each closes its file between blocks. */
+/* A join of more files than this closes each between blocks, to spare file descriptors. */
 #define MOST_OPEN_INPUTS 4
+/* However little --memory is, the inputs of a streaming join may be this many bytes out of step. */
 #define LEAST_WINDOW ((size_t)4 << 20)
 
 typedef struct {
     Run *run;
-    Consumer *consumer;
-    Output *output;
-    const Filter *filter;
-    Filter *pruner; /* the same, once it knows which arrows to keep */
-    bool joins_pairs;
+    const Reading *reading;
     size_t sort_budget;
-    Sorter *by_time; /* takes the rows in the consumer's place */
+    bool has_repeats; /* a dispatch had a counter more often than the plan has columns for it */
 
-    /* Batches come from the readers, or else from `drained`. */
+    /* Batches come from the block readers, or else from the `drained` sorter. */
     BlockReaders readers;
     size_t next;
-    Sorter *gathered; /* takes the readers' fragments */
+    Sorter *gathered; /* during a sorting join, takes the readers' fragments */
     Sorter *drained;
-    JoinPlan *join; /* whose dispatches are drained; NULL if rows are */
+    JoinPlan *drained_join; /* whose dispatches are being drained, or else */
+    Unpack *unpack;         /* how the drained bytes become rows */
 } Pipeline;
+
+#define EACH_OUTLET(outlet, reading)                                                                                   \
+    for (Outlet *outlet = (reading)->outlets; outlet < (reading)->outlets + (reading)->outlet_count; outlet++)
 
 static Step step(bool ok) {
     return ok ? STEP_NEXT : STEP_FAILED;
 }
 
 static JoinPlan *join_of(const Pipeline *pipeline, const Batch *batch) {
-    return batch->reader ? batch->reader->join : pipeline->join;
+    return batch->reader ? batch->reader->join : pipeline->drained_join;
+}
+
+static View *view_of(const Pipeline *pipeline, const Outlet *outlet, const Batch *batch) {
+    return &batch->views.at[outlet - pipeline->reading->outlets];
 }
 
 static Step cut_drained(Pipeline *pipeline, Batch *batch) {
@@ -47,22 +48,25 @@ static Step cut_drained(Pipeline *pipeline, Batch *batch) {
     batch_clear(batch);
     batch->reader = NULL;
     batch->file_bytes = batch->in.len = 0;
-    Buf *to = pipeline->join ? &batch->fragments : &batch->in;
-    for (const Sorted *record = NULL;
-         to->len < pipeline->run->settings.block_size && (record = sorter_peek(pipeline->drained));) {
-        buf_add_str(to, record->bytes);
+    Buf *to = pipeline->drained_join ? &batch->fragments : &batch->in;
+    for (const Sorted *entry = NULL;
+         to->len < pipeline->run->settings.block_size && (entry = sorter_peek(pipeline->drained));) {
+        buf_add_str(to, entry->bytes);
         if (!sorter_next(pipeline->drained, &batch->error))
             return STEP_FAILED;
     }
     return step(run_may_go_on(pipeline->run, &batch->error));
 }
 
-/* The inputs of one source take turns, so that all reach each dispatch at about the same time. */
+/* The inputs of a streaming join take turns, so that all reach each dispatch at about the same time. */
 static Step cut(void *context, void *slot) {
     Pipeline *pipeline = context;
-    ((Batch *)slot)->keeps_members = pipeline->consumer->takes_members;
+    Batch *batch = slot;
+    batch->keeps_members = false;
+    EACH_OUTLET (outlet, pipeline->reading)
+        batch->keeps_members |= outlet->consumer->takes_members;
     if (pipeline->drained)
-        return cut_drained(pipeline, slot);
+        return cut_drained(pipeline, batch);
     while (pipeline->next < pipeline->readers.len && pipeline->readers.at[pipeline->next].exhausted)
         pipeline->next++;
     if (pipeline->next == pipeline->readers.len)
@@ -72,18 +76,13 @@ static Step cut(void *context, void *slot) {
     for (BlockReader *other = reader + 1, *end = reader + inputs; other < end; other++)
         if (!other->exhausted && block_reader_progress(other) < block_reader_progress(reader))
             reader = other;
-    bool ok = block_reader_cut(pipeline->run, reader, slot);
+    bool ok = block_reader_cut(pipeline->run, reader, batch);
+    batch->needs_text = reader->join;
+    EACH_OUTLET (outlet, pipeline->reading)
+        batch->needs_text |= outlet->consumer->takes != TAKES_RECORDS || (outlet->consumer->fields & WITH_TEXT);
     if (inputs > MOST_OPEN_INPUTS)
         stream_park(&reader->stream);
     return step(ok);
-}
-
-static void keep_wanted(Batch *batch, TableSet wanted) {
-    size_t kept = 0;
-    VEC_EACH (row, batch->rows)
-        if (wanted & TABLE_BIT(row->table))
-            batch->rows.at[kept++] = *row;
-    batch->rows.len = kept;
 }
 
 static void decode_batch(Batch *batch) {
@@ -93,126 +92,102 @@ static void decode_batch(Batch *batch) {
     facts_check(reader->part, batch, reader->counts);
     if (reader->join)
         fragments_fold(reader->join, reader->join_input, batch);
-    else if (reader->part->facts.tables & ~reader->wanted)
-        keep_wanted(batch, reader->wanted);
 }
 
 static Step decode(void *context, void *slot) {
-    (void)context;
+    const Pipeline *pipeline = context;
     Batch *batch = slot;
     if (batch->reader)
         decode_batch(batch);
-    else
-        for (const char *cursor = batch->in.at; batch->in.len && cursor < batch->in.at + batch->in.len;)
-            vec_push(&batch->rows, row_unpack(&cursor));
+    else if (pipeline->unpack)
+        pipeline->unpack(buf_str(&batch->in), pipeline->reading->outlets[0].selection, batch);
     return STEP_NEXT;
 }
 
-static Step assemble(void *context, void *slot) {
+static Step confirm(void *context, void *slot) {
     Pipeline *pipeline = context;
     Batch *batch = slot;
-    const BlockReader *reader = batch->reader;
+    BlockReader *reader = batch->reader;
     if (!reader)
         return STEP_NEXT;
     if (!block_reader_confirm(batch, decode_batch))
         return STEP_FAILED;
-    facts_keep_collectives(reader->part, batch);
-    if (pipeline->joins_pairs && !reader->part->layout)
-        pairs_join(&batch->reader->pairs, batch, reader->part);
+    if (!reader->part->layout && reading_needs_slices(pipeline->reading))
+        pairs_join(&reader->pairs, batch, reader->part, reading_keeps_pairs(pipeline->reading));
     if (!reader->join || pipeline->gathered)
         return step(!reader->join || sorting_join_add(reader->join, pipeline->gathered, batch));
     if (streaming_join_take(reader->join, reader->join_input, batch, MAX(pipeline->sort_budget, LEAST_WINDOW)))
         return STEP_NEXT;
-    pipeline->run->joins_by_sorting = true;
+    *pipeline->reading->joins_by_sorting = true;
     return step(fail_as(&batch->error, ERROR_REPLAN, "%s is out of step, so dispatches are put together by sorting",
                         reader->input->location.path));
-}
-
-static void remove_dropped_rows(Batch *batch) {
-    size_t kept = 0;
-    VEC_EACH (row, batch->rows)
-        if (!row->dropped)
-            batch->rows.at[kept++] = *row;
-    batch->rows.len = kept;
 }
 
 static Step shape(void *context, void *slot) {
     const Pipeline *pipeline = context;
     Batch *batch = slot;
     const JoinPlan *join = join_of(pipeline, batch);
+    batch_clear_views(batch, pipeline->reading->outlet_count);
     if (join)
         fragments_combine(join, batch);
-    /* Rows that were sorted by time had their shape before. */
-    if (!batch->reader && !join)
-        return STEP_NEXT;
-    const Plan *plan = &pipeline->run->plan;
-    if (!pipeline->consumer->order && !pipeline->consumer->encode)
-        return STEP_NEXT;
-    if (!shift_batch(batch) || (pipeline->consumer->takes_events && !rows_to_events(batch)))
-        return STEP_FAILED;
-    if (pipeline->filter)
-        filter_mark(pipeline->filter, batch);
-    if (pipeline->consumer->takes_all)
-        return STEP_NEXT;
-    if (pipeline->filter)
-        remove_dropped_rows(batch);
-    if (!pipeline->consumer->takes_events && plan->table >= TABLE_API)
-        events_to_calls(batch, plan->table);
-    else if (!pipeline->consumer->takes_events && plan->table != TABLE_EVENTS)
-        events_to_dispatches(batch);
-    return step(pipeline->consumer->takes_events || plan->table != TABLE_EVENTS ||
-                records_to_event_rows(batch, plan->events_layout));
+    if (!pipeline->unpack)
+        return step(views_build(pipeline->reading, batch->reader ? batch->reader->part : NULL, join, batch));
+    /* Rows that were held back had their shape before. */
+    VEC_EACH (row, batch->rows)
+        vec_push(&batch->views.at[0].rows, *row);
+    return STEP_NEXT;
 }
 
-static bool sort_by_time(Sorter *sorter, Batch *batch) {
-    VEC_EACH (row, batch->rows) {
-        batch->scratch.len = 0;
-        row_pack(row, &batch->scratch);
-        SortKey key = {{row->start == NO_TIME, sort_signed(row->start)}};
-        if (!sorter_add(sorter, key, buf_str(&batch->scratch), &batch->error))
-            return false;
-    }
-    batch->rows.len = 0;
-    return true;
-}
-
-static Step number(void *context, void *slot) {
+static Step take(void *context, void *slot) {
     Pipeline *pipeline = context;
     Batch *batch = slot;
+    Filter *filter = pipeline->reading->filter;
     const JoinPlan *join = join_of(pipeline, batch);
-    if (join && fragments_learn_repeats(join, batch))
-        pipeline->run->plan_is_stale = true;
-    if (pipeline->pruner && batch->events.len)
-        arrows_prune(&pipeline->pruner->sources[batch->events.at[0].part->plan.source->id].arrows, batch);
-    pipeline->run->untimed += batch->untimed;
-    if (pipeline->by_time)
-        return step(sort_by_time(pipeline->by_time, batch));
-    return step(!pipeline->consumer->order || pipeline->consumer->order(pipeline->consumer, batch));
-}
-
-static Step encode(void *context, void *slot) {
-    const Pipeline *pipeline = context;
-    Batch *batch = slot;
-    if (pipeline->output && pipeline->consumer->encode && batch_records(batch)) {
-        pipeline->consumer->encode(pipeline->consumer, batch);
-        output_pack(pipeline->output, &batch->out);
+    pipeline->has_repeats |= join && fragments_learn_repeats(join, batch);
+    EACH_OUTLET (outlet, pipeline->reading) {
+        View *view = view_of(pipeline, outlet, batch);
+        if (filter && view->events.len)
+            arrows_prune(&filter->sources.at[view->events.at[0].part->plan.source->id].arrows, &view->events);
+        outlet->untimed += view->untimed;
+        if (!view_is_empty(view) && !outlet->consumer->take(outlet->consumer, view)) {
+            batch->error = view->error;
+            return STEP_FAILED;
+        }
     }
     return STEP_NEXT;
 }
 
-static Step commit(void *context, void *slot) {
-    Pipeline *pipeline = context;
-    Batch *batch = slot;
-    run_advance(pipeline->run, batch->file_bytes);
-    return step(!pipeline->output || output_write(pipeline->output, &batch->out, &batch->error));
+static Step encode(void *context, void *slot) {
+    const Pipeline *pipeline = context;
+    EACH_OUTLET (outlet, pipeline->reading) {
+        View *view = view_of(pipeline, outlet, slot);
+        if (outlet->output && outlet->consumer->encode && !view_is_empty(view)) {
+            outlet->consumer->encode(outlet->consumer, view);
+            output_pack(outlet->output, &view->out);
+        }
+    }
+    return STEP_NEXT;
 }
 
-/* Runs what is queued, and empties the queue. */
-static bool pump(Pipeline *pipeline) {
-    static const Stage stages[] = {{cut, true},    {decode, false}, {assemble, true}, {shape, false},
-                                   {number, true}, {encode, false}, {commit, true}};
+static Step write_out(void *context, void *slot) {
+    const Pipeline *pipeline = context;
+    Batch *batch = slot;
+    run_advance(pipeline->run, batch->file_bytes);
+    EACH_OUTLET (outlet, pipeline->reading)
+        if (outlet->output && !output_write(outlet->output, &view_of(pipeline, outlet, batch)->out, &batch->error))
+            return STEP_FAILED;
+    return STEP_NEXT;
+}
+
+/* Runs what is queued through the stages, and empties the queue. */
+static bool run_queued(Pipeline *pipeline) {
+    static const Stage stages[] = {{cut, true},  {decode, false}, {confirm, true},  {shape, false},
+                                   {take, true}, {encode, false}, {write_out, true}};
     bool ok = (!pipeline->readers.len && !pipeline->drained) ||
               block_readers_run(pipeline->run, stages, COUNT_OF(stages), pipeline);
+    VEC_EACH (reader, pipeline->readers)
+        if (reader->join)
+            streaming_join_free(reader->join);
     block_readers_free(&pipeline->readers);
     sorter_free(pipeline->drained);
     pipeline->drained = NULL;
@@ -220,8 +195,7 @@ static bool pump(Pipeline *pipeline) {
     return ok;
 }
 
-static void queue_join_inputs(Pipeline *pipeline, JoinPlan *join) {
-    streaming_join_free(join);
+static void queue_join(Pipeline *pipeline, JoinPlan *join) {
     for (uint32_t i = 0; i < join->input_count; i++) {
         BlockReader *reader = block_readers_add(&pipeline->readers, join->inputs[i].part->input, join->inputs[i].part);
         reader->join = join;
@@ -230,98 +204,98 @@ static void queue_join_inputs(Pipeline *pipeline, JoinPlan *join) {
 }
 
 static bool join_by_sorting(Pipeline *pipeline, JoinPlan *join) {
-    if (!pump(pipeline))
+    if (!run_queued(pipeline))
         return false;
-    queue_join_inputs(pipeline, join);
+    queue_join(pipeline, join);
     pipeline->gathered = sorter_new(pipeline->sort_budget);
-    bool ok = pump(pipeline);
+    bool ok = run_queued(pipeline);
     if (ok)
         pipeline->drained = sorting_join_finish(pipeline->run, join, pipeline->gathered, pipeline->sort_budget);
     else
         sorter_free(pipeline->gathered);
     pipeline->gathered = NULL;
-    pipeline->join = join;
-    ok = ok && pipeline->drained && pump(pipeline);
-    pipeline->join = NULL;
+    pipeline->drained_join = join;
+    ok = ok && pipeline->drained && run_queued(pipeline);
+    pipeline->drained_join = NULL;
     return ok;
 }
 
-/* The part's tables that go to the output as they are, not by way of its source's join. */
-static TableSet direct_tables(const Run *run, const Part *part) {
-    TableSet assembled = part->plan.source->join && part->layout ? TABLE_BIT(TABLE_DISPATCHES) : 0;
-    return part_is_streamed(run, part) ? part->plan.gives & run->plan.reads & ~assembled : 0;
-}
-
-static bool stream_sources(Pipeline *pipeline) {
-    Run *run = pipeline->run;
-    VEC_EACH (each, run->plan.sources) {
-        Source *source = *each;
-        VEC_EACH (part, source->parts) {
-            TableSet wanted = direct_tables(run, *part);
-            if (wanted)
-                block_readers_add(&pipeline->readers, (*part)->input, *part)->wanted = wanted;
-        }
-        if (source->join && !run->joins_by_sorting)
-            queue_join_inputs(pipeline, source->join);
-        else if (source->join && !join_by_sorting(pipeline, source->join))
+/* Each file is read once for all outlets, and so is each join that several of them share. */
+static bool queue_source(Pipeline *pipeline, const Source *source) {
+    const Reading *reading = pipeline->reading;
+    VEC_EACH (part, source->parts) {
+        TableSet wanted = 0;
+        EACH_OUTLET (outlet, reading)
+            wanted |= unjoined_tables(outlet->selection, *part);
+        if (wanted)
+            block_readers_add(&pipeline->readers, (*part)->input, *part);
+    }
+    EACH_OUTLET (outlet, reading) {
+        JoinPlan *join = outlet->selection->joins[source->id];
+        for (const Outlet *earlier = reading->outlets; join && earlier < outlet; earlier++)
+            join = joins_are_alike(earlier->selection->joins[source->id], join) ? NULL : join;
+        if (join && !*reading->joins_by_sorting)
+            queue_join(pipeline, join);
+        else if (join && !join_by_sorting(pipeline, join))
             return false;
     }
-    return pump(pipeline);
+    return true;
 }
 
-static bool put(Pipeline *pipeline, void (*write)(Consumer *, Buf *)) {
-    Buf text = {0};
-    if (write)
-        write(pipeline->consumer, &text);
-    bool ok = !pipeline->output || output_put(pipeline->output, buf_str(&text), &pipeline->run->error);
-    buf_free(&text);
-    return ok;
-}
-
-bool pipeline_look(Run *run, Consumer *consumer, TableSet tables, const Filter *filter) {
-    Pipeline pipeline = {.run = run, .consumer = consumer, .filter = filter, .joins_pairs = true};
-    uint64_t bytes = 0;
-    VEC_EACH (source, run->plan.sources) {
-        VEC_EACH (part, (*source)->parts) {
-            if (!(*source)->selected || (*part)->plan.pass || (*part)->plan.also_in_timeline ||
-                !((*part)->plan.gives & (*part)->facts.tables & tables))
-                continue;
-            BlockReader *reader = block_readers_add(&pipeline.readers, (*part)->input, *part);
-            reader->wanted = (*part)->plan.gives & tables;
-            bytes += block_reader_size(reader);
+static void announce(Run *run, const Reading *reading, const Plan *plan) {
+    ReadingSize size = {0};
+    bool writes = false;
+    VEC_EACH (part, plan->parts) {
+        TableSet streamed = 0;
+        EACH_OUTLET (outlet, reading) {
+            streamed |= selection_use(outlet->selection, *part)->streams;
+            writes |= outlet->output != NULL;
         }
+        if (streamed)
+            reading_size_add(&size, &(BlockReader){.input = (*part)->input, .part = *part});
     }
-    run_begin_phase(run, "reading", bytes);
-    return pump(&pipeline);
+    run_begin_reading(run,
+                      writes                      ? "merging"
+                      : reading->joins_by_sorting ? "checking"
+                                                  : "reading",
+                      reading->purpose, size.files, size.bytes);
 }
 
-bool pipeline_run(Run *run, Consumer *consumer, Filter *filter, Output *output) {
-    run->untimed = 0;
-    /* A join has two sorters at a time. */
-    size_t sorters = (run->joins_by_sorting ? 2 : 0) + (size_t)run->settings.sort_by_time;
-    Pipeline pipeline = {.run = run,
-                         .consumer = consumer,
-                         .output = output,
-                         .filter = filter,
-                         .pruner = consumer->takes_events ? filter : NULL,
-                         .joins_pairs = filter || !consumer->takes_events,
-                         .sort_budget = run->settings.memory / MAX(sorters, 1)};
-    uint64_t bytes = 0;
-    VEC_EACH (part, run->plan.parts)
-        if (part_is_streamed(run, *part))
-            bytes += block_reader_size(&(BlockReader){.input = (*part)->input, .part = *part});
-    run_begin_phase(run, output ? "merging" : "checking", bytes);
-    Sorter *by_time = pipeline.by_time =
-        run->settings.sort_by_time && consumer->order ? sorter_new(pipeline.sort_budget) : NULL;
-    bool ok = put(&pipeline, consumer->begin) && stream_sources(&pipeline);
-    if (ok && run->plan_is_stale)
-        ok = fail_as(&run->error, ERROR_REPLAN, "a dispatch has a counter more than once");
-    ok = ok && (!by_time || sorter_start(by_time, &run->error));
-    pipeline.by_time = NULL;
-    pipeline.drained = ok ? by_time : NULL;
-    if (!ok)
-        sorter_free(by_time);
-    ok = ok && pump(&pipeline) && put(&pipeline, consumer->end);
-    block_readers_free(&pipeline.readers);
+/* Writes what comes before the records, or after them. */
+static bool write_edges(Run *run, const Reading *reading, bool at_end) {
+    bool ok = true;
+    EACH_OUTLET (outlet, reading) {
+        void (*spell)(Consumer *, Buf *) = at_end ? outlet->consumer->end : outlet->consumer->begin;
+        Buf text = {0};
+        if (ok && spell)
+            spell(outlet->consumer, &text);
+        ok = ok && (!outlet->output || output_put(outlet->output, buf_str(&text), &run->error));
+        buf_free(&text);
+    }
     return ok;
+}
+
+bool pipeline_run(Run *run, const Reading *reading) {
+    const Plan *plan = reading->outlets[0].selection->plan;
+    bool sorts_joins = reading->joins_by_sorting && *reading->joins_by_sorting;
+    Pipeline pipeline = {
+        .run = run, .reading = reading, .sort_budget = settings_sort_budget(&run->settings, sorts_joins)};
+    announce(run, reading, plan);
+    bool ok = write_edges(run, reading, false);
+    VEC_EACH (source, plan->sources)
+        ok = ok && queue_source(&pipeline, *source);
+    ok = ok && run_queued(&pipeline);
+    block_readers_free(&pipeline.readers);
+    if (ok && pipeline.has_repeats)
+        return fail_as(&run->error, ERROR_REPLAN, "a dispatch has a counter more than once");
+    return ok && write_edges(run, reading, true);
+}
+
+bool pipeline_release(Run *run, Outlet *outlet, Sorter *held, Unpack *unpack) {
+    Reading reading = {.outlets = outlet, .outlet_count = 1};
+    Pipeline pipeline = {.run = run, .reading = &reading, .drained = held, .unpack = unpack};
+    if (write_edges(run, &reading, false) && sorter_start(held, &run->error))
+        return run_queued(&pipeline) && write_edges(run, &reading, true);
+    sorter_free(held);
+    return false;
 }

@@ -1,14 +1,42 @@
-/* Streams the plan's records to a consumer: cut, decode, assemble, shape, number, encode, write. */
+/* One reading of the input, for any number of consumers. Each block of a file goes through seven stages:
+ *
+ *   cut      reads it, up to a likely record boundary
+ *   decode   turns it into rows or events
+ *   confirm  checks that boundary, reports faults, pairs begins with ends, and joins dispatches
+ *   shape    shifts times, builds and filters records, and makes each consumer's view (views.h)
+ *   take     shows the views to their consumers
+ *   encode   makes and compresses the output's bytes
+ *   write    writes them
+ *
+ * Decode, shape and encode run on any thread. The others take one block at a time, in order. */
 #pragma once
 
-#include "model/consumer.h"
+#include "io/sorter.h"
+#include "model/batch.h"
+#include "model/plan.h"
+#include "options/run.h"
 #include "pipeline/filter.h"
-#include "run/run.h"
 
-/* With no `output`, nothing is encoded: the run only finds out whether it would succeed. Fails with ERROR_REPLAN when
- * the input contradicts the plan. */
-bool pipeline_run(Run *run, Consumer *consumer, Filter *filter, Output *output);
+/* Where one selection's records go. */
+typedef struct {
+    const Selection *selection;
+    Consumer *consumer;
+    Output *output;   /* if NULL, nothing is encoded */
+    uint64_t untimed; /* counts the rows that had no place on its timeline */
+} Outlet;
 
-/* Shows the consumer these tables' records, whatever the plan reads: only of each source's first pass, and file by
- * file. Those that `filter` drops are marked, but arrows are not. Either `filter` may be NULL. */
-bool pipeline_look(Run *run, Consumer *consumer, TableSet tables, const Filter *filter);
+typedef struct {
+    const char *purpose; /* for -v, as in "to check it" */
+    Outlet *outlets;
+    size_t outlet_count;
+    Filter *filter;         /* or NULL */
+    bool *joins_by_sorting; /* needed if a selection has joins; turns true when a streaming join fails */
+} Reading;
+
+/* Fails with ERROR_REPLAN when the input contradicts the plan. */
+bool pipeline_run(Run *run, const Reading *reading);
+
+/* Turns the bytes of some of a sorter's entries back into the batch's rows. */
+typedef void Unpack(Str bytes, const Selection *selection, Batch *batch);
+/* Sends rows that were held back in a sorter to their outlet, without reading the input. Frees the sorter. */
+bool pipeline_release(Run *run, Outlet *outlet, Sorter *held, Unpack *unpack);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/sorter.h"
+#include "options/run.h"
 #include "plan/joins.h"
 
 /* Adds the batch's fragments to `gathered`. */

@@ -2,6 +2,7 @@
  * exactly what join.h would. */
 #pragma once
 
+#include "model/batch.h"
 #include "plan/joins.h"
 
 /* Queues the batch's fragments, and replaces them with those of the dispatches that are now whole. False if the inputs

@@ -3,10 +3,9 @@
  * the checks that compare sources see what a single run would. */
 #pragma once
 
-#include "run/run.h"
+#include "options/settings.h"
 
-bool carry_read(Run *run);
 /* Gives the source what its carried part knows, if it has one. */
 void carry_adopt(Source *source);
 /* Puts the tasks' findings among those of the checks. */
-void carry_findings(Run *run);
+void carry_findings(Plan *plan);

@@ -8,9 +8,9 @@ static uint64_t hash_identity(Identity who) {
     return str_hash(who.host, hash_mix((uint64_t)who.rank, (uint64_t)who.pid));
 }
 
-static uint64_t likeness(Run *run, const Part *part) {
-    uint64_t key = hash_mix(hash_identity(part_identity(run, part)), part->facts.first_hash);
-    key = str_hash(part_place(run, part).label, key);
+static uint64_t likeness(Plan *plan, const Part *part) {
+    uint64_t key = hash_mix(hash_identity(part_identity(plan, part)), part->facts.first_hash);
+    key = str_hash(part_place(plan, part).label, key);
     if (part->input->facts.rocmerge_wrote)
         return key;
     /* The same records in another format are no fault. */
@@ -26,12 +26,12 @@ static bool same_records(Digest a, Digest b) {
     return a.counters == b.counters && (a.counters || a.rows == b.rows);
 }
 
-static void mark_copies(Run *run, const Parts *candidates) {
+static void mark_copies(Plan *plan, const Parts *candidates) {
     Names keys = {0};
     Parts firsts = {0};
     VEC_EACH (each, *candidates) {
         Part *part = *each;
-        uint64_t key = likeness(run, part);
+        uint64_t key = likeness(plan, part);
         uint32_t number = names_add(&keys, BYTES_OF(key));
         if (number >= firsts.len) {
             vec_push(&firsts, part);
@@ -71,10 +71,10 @@ static bool are_siblings(const Part *a, const Part *b) {
 }
 
 /* Whether the merged part holds exactly what `raw` and its siblings do. False until all of them have been digested. */
-static bool was_merged_from(const Run *run, const Part *merged, const Part *raw) {
+static bool was_merged_from(const Plan *plan, const Part *merged, const Part *raw) {
     Digest sum = {0};
     merged->input->planning.needs_digest = true;
-    VEC_EACH (part, run->plan.parts) {
+    VEC_EACH (part, plan->parts) {
         if (!are_siblings(*part, raw))
             continue;
         (*part)->input->planning.needs_digest = true;
@@ -85,7 +85,7 @@ static bool was_merged_from(const Run *run, const Part *merged, const Part *raw)
 }
 
 /* A merged file that is named beside its own inputs. */
-static void mark_merged_again(const Run *run, const Parts *candidates) {
+static void mark_merged_again(const Plan *plan, const Parts *candidates) {
     Names keys = {0};
     Parts raw = {0};
     VEC_EACH (part, *candidates) {
@@ -96,24 +96,24 @@ static void mark_merged_again(const Run *run, const Parts *candidates) {
     VEC_EACH (part, *candidates) {
         uint64_t key = origin_key(*part);
         uint32_t number = (*part)->input->facts.rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
-        if (number < raw.len && was_merged_from(run, *part, raw.at[number]))
+        if (number < raw.len && was_merged_from(plan, *part, raw.at[number]))
             (*part)->planning.duplicates = raw.at[number];
     }
     names_free(&keys);
     vec_free(&raw);
 }
 
-void duplicates_mark(Run *run) {
+void duplicates_mark(Plan *plan) {
     /* Only parts whose first record another has too. */
     IntMap starts = {0};
     Parts candidates = {0};
-    VEC_EACH (part, run->plan.parts)
+    VEC_EACH (part, plan->parts)
         intmap_put(&starts, (*part)->facts.first_hash, intmap_get(&starts, (*part)->facts.first_hash) + 1);
-    VEC_EACH (part, run->plan.parts)
+    VEC_EACH (part, plan->parts)
         if ((*part)->facts.tables && intmap_get(&starts, (*part)->facts.first_hash) > 1)
             vec_push(&candidates, *part);
-    mark_copies(run, &candidates);
-    mark_merged_again(run, &candidates);
+    mark_copies(plan, &candidates);
+    mark_merged_again(plan, &candidates);
     intmap_free(&starts);
     vec_free(&candidates);
 }

@@ -4,4 +4,4 @@
 #include "plan/process.h"
 
 /* Marks parts that repeat another's records, and asks for the digests that it needs to tell. */
-void duplicates_mark(Run *run);
+void duplicates_mark(Plan *plan);

@@ -87,11 +87,11 @@ static Str host_folder(const Part *part) {
     return within && !other ? name : STR("");
 }
 
-static bool in_workload(const Run *run, const Part *part) {
-    return names_find(&run->workloads, path_folder(part->input->absolute)) != NOT_FOUND;
+static bool in_workload(const Plan *plan, const Part *part) {
+    return names_find(&plan->profile->workloads, path_folder(part->input->absolute)) != NOT_FOUND;
 }
 
-static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
+static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
     FileName name = part_file_name(part);
     Identity named = {.rank = rank_in(part->file),
                       .pid = name.pid_is_certain || name.pid == part->facts.first_tid ? name.pid : -1};
@@ -105,7 +105,7 @@ static void offer_path(const Run *run, Evidence *evidence, const Part *part) {
         offer_rank_folder(evidence, part, own_pid);
     Identity numbered = UNKNOWN_IDENTITY;
     Str folder = path_base(path_folder(part->input->absolute));
-    if (in_workload(run, part) && folder.len < 7 && parse_digits(folder, &numbered.rank))
+    if (in_workload(plan, part) && folder.len < 7 && parse_digits(folder, &numbered.rank))
         offer(evidence, numbered, BY_LAYOUT);
 }
 
@@ -114,8 +114,8 @@ static void offer_masks(Evidence *evidence, const Str *masks) {
         evidence->masks[kind] = evidence->masks[kind].at ? evidence->masks[kind] : masks[kind];
 }
 
-static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
-    const RuleList *rules = rules_find(&run->rules, part->file.at, part->input);
+static void offer_rules(Plan *plan, Evidence *evidence, const Part *part) {
+    const RuleList *rules = rules_find(&plan->profile->rules, part->file.at, part->input);
     VEC_EACH (each, *rules) {
         const SourceRule *rule = *each;
         offer(evidence, rule->who, BY_RULE);
@@ -128,7 +128,7 @@ static void offer_rules(Run *run, Evidence *evidence, const Part *part) {
 }
 
 /* False if --rank-from captures something else than a number. */
-static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidence) {
+static bool gather(Plan *plan, Part *const *parts, size_t count, Evidence *evidence, Error *error) {
     *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
     for (size_t i = 0; i < count; i++) {
         const TraceFacts *trace = &parts[i]->input->facts.trace;
@@ -139,31 +139,32 @@ static bool gather(Run *run, Part *const *parts, size_t count, Evidence *evidenc
         const Part *part = parts[i];
         Identity matched = UNKNOWN_IDENTITY;
         Str group;
-        offer_rules(run, evidence, part);
-        if (run->settings.has_rank_from && regex_search(&run->settings.rank_from, part->file, &group)) {
+        offer_rules(plan, evidence, part);
+        if (plan->settings->has_rank_from && regex_search(&plan->settings->rank_from, part->file, &group)) {
             if (!parse_digits(group, &matched.rank))
-                return fail(&run->error, "%s: --rank-from captures '%.*s', which is not a rank; capture only digits",
+                return fail(error, "%s: --rank-from captures '%.*s', which is not a rank; capture only digits",
                             part->file.at, STR_BRIEF(group));
-            run->rank_from_matched = true;
+            plan->rank_from_matched = true;
         }
         offer(evidence, matched, BY_PATTERN);
         if (!part->input->facts.rocmerge_wrote)
-            offer_path(run, evidence, part);
+            offer_path(plan, evidence, part);
     }
     for (size_t i = 0; i < count; i++)
         offer_masks(evidence, parts[i]->facts.environment.masks);
     return true;
 }
 
-Identity part_identity(Run *run, const Part *part) {
+Identity part_identity(Plan *plan, const Part *part) {
     Evidence evidence;
-    gather(run, (Part *[]){(Part *)part}, 1, &evidence);
+    Error ignored; /* process_identify() meets it again */
+    gather(plan, (Part *[]){(Part *)part}, 1, &evidence, &ignored);
     return evidence.who;
 }
 
-bool process_identify(Run *run, Process *process) {
+bool process_identify(Plan *plan, Process *process, Error *error) {
     Evidence evidence;
-    bool ok = gather(run, process->parts.at, process->parts.len, &evidence);
+    bool ok = gather(plan, process->parts.at, process->parts.len, &evidence, error);
     process->who = evidence.who;
     process->offset_ns = evidence.offset_ns;
     process->has_offset = evidence.has_offset;
@@ -171,11 +172,11 @@ bool process_identify(Run *run, Process *process) {
     return ok;
 }
 
-PassPlace part_place(Run *run, const Part *part) {
+PassPlace part_place(Plan *plan, const Part *part) {
     if (part->input->facts.rocmerge_wrote)
         return (PassPlace){0};
     Str folder = path_folder(part->input->absolute);
-    if (run->workloads.list.len && in_workload(run, part) && !part_file_name(part).pid_is_certain)
+    if (plan->profile->workloads.list.len && in_workload(plan, part) && !part_file_name(part).pid_is_certain)
         return (PassPlace){folder, file_name_parse(part->file).stem, true};
     while (folder.len && !is_pass_folder(path_base(folder)))
         folder = path_folder(folder);

@@ -4,7 +4,7 @@
 #include "plan/process.h"
 
 /* Who wrote this part, from it alone. */
-Identity part_identity(Run *run, const Part *part);
-PassPlace part_place(Run *run, const Part *part);
+Identity part_identity(Plan *plan, const Part *part);
+PassPlace part_place(Plan *plan, const Part *part);
 /* Gives the process its host, rank, pid and offset, from the best evidence of any of its parts. */
-bool process_identify(Run *run, Process *process);
+bool process_identify(Plan *plan, Process *process, Error *error);

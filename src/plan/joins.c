@@ -1,17 +1,7 @@
 #include "plan/joins.h"
 
-#include "convert/kernel_rows.h"
-#include "convert/to_rows.h"
-
-bool part_is_streamed(const Run *run, const Part *part) {
-    bool useless =
-        run->options->native && (!part->layout || (run->plan.table == TABLE_COUNTERS && !part_counter_hash(part)));
-    useless |= run->goal == GOAL_CHECK && !part->layout;
-    return part->plan.source && part->plan.source->selected && (part->plan.gives & run->plan.reads) && !useless;
-}
-
-static bool is_join_input(const Part *part) {
-    return part->layout && (part->plan.gives & TABLE_BIT(TABLE_DISPATCHES));
+bool is_join_input(const Selection *selection, const Part *part) {
+    return part->layout && (selection_use(selection, part)->gives & TABLE_BIT(TABLE_DISPATCHES));
 }
 
 /* The first pass that measured each counter, over all sources: a rank that lacks that pass must not take the name. */
@@ -44,7 +34,8 @@ static void note_counter(void *context, Str name) {
 }
 
 typedef struct {
-    Run *run;
+    Plan *plan;
+    const Selection *selection;
     CounterPasses passes;
     ColumnSet columns;
     Buf name;
@@ -71,7 +62,7 @@ static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t c
 static void map_input(Builder *builder, JoinInput *input) {
     const Part *part = input->part;
     const Layout *layout = part->layout;
-    Arena *arena = &builder->run->plan.arena;
+    Arena *arena = &builder->plan->arena;
     input->columns = arena_new(arena, layout->count, sizeof *input->columns);
     input->counter_count = names_count(&part->facts.counters);
     input->counters = arena_new(arena, input->counter_count, sizeof *input->counters);
@@ -99,20 +90,20 @@ static int compare_inputs(const void *a, const void *b) {
     return order ? order : ORDER(x->plan.number, y->plan.number);
 }
 
-static JoinPlan *assemble(Builder *builder, const Source *source) {
-    Arena *arena = &builder->run->plan.arena;
+static JoinPlan *plan_join(Builder *builder, const Source *source) {
+    Arena *arena = &builder->plan->arena;
     uint32_t count = 0;
     bool is_long = false;
     VEC_EACH (part, source->parts) {
-        count += is_join_input(*part);
-        is_long |= is_join_input(*part) && layout_is_long((*part)->layout);
+        count += is_join_input(builder->selection, *part);
+        is_long |= is_join_input(builder->selection, *part) && layout_is_long((*part)->layout);
     }
     if (count < 2 && !is_long && !(count && source->parts.at[0]->plan.job.at))
         return NULL;
     JoinPlan *join = arena_new(arena, 1, sizeof *join);
     join->inputs = arena_new(arena, count, sizeof *join->inputs);
     VEC_EACH (part, source->parts)
-        if (is_join_input(*part))
+        if (is_join_input(builder->selection, *part))
             join->inputs[join->input_count++].part = *part;
     qsort(join->inputs, count, sizeof *join->inputs, compare_inputs);
     for (JoinInput *input = join->inputs; input < join->inputs + count; input++) {
@@ -127,49 +118,22 @@ static JoinPlan *assemble(Builder *builder, const Source *source) {
                      .table = TABLE_DISPATCHES,
                      .count = (uint32_t)builder->columns.list.len,
                      .columns = builder->columns.list.at};
-    join->layout = layouts_add(&builder->run->layouts, &joined);
+    join->layout = layouts_add(&builder->plan->profile->layouts, &joined);
     columns_free(&builder->columns);
     return join;
 }
 
-static void list_layout(Plan *plan, IntSet *listed, const Layout *layout) {
-    /* Other tables' rows become rows of `events` on their way. */
-    if (layout && (plan->table != TABLE_EVENTS || layout->table == TABLE_EVENTS) && intset_add(listed, layout->number))
-        vec_push(&plan->layouts, layout);
-}
-
-void joins_plan(Run *run) {
-    Plan *plan = &run->plan;
-    Builder builder = {.run = run};
-    IntSet listed = {0};
-    if (plan->table == TABLE_EVENTS) {
-        plan->events_layout = events_layout(&run->layouts);
-        list_layout(plan, &listed, plan->events_layout);
-    }
+void joins_plan(Plan *plan, Selection *selection) {
+    Builder builder = {.plan = plan, .selection = selection};
     VEC_EACH (part, plan->parts) {
         builder.passes.part = *part;
         if ((*part)->plan.source && (*part)->plan.job.at && !(*part)->plan.derived)
             part_each_counter(*part, &plan->arena, note_counter, &builder.passes);
     }
-    VEC_EACH (each, plan->sources) {
-        Source *source = *each;
-        if (source->selected && (plan->reads & TABLE_BIT(TABLE_DISPATCHES)) && !run->options->native)
-            source->join = assemble(&builder, source);
-        if (source->join)
-            list_layout(plan, &listed, source->join->layout);
-        VEC_EACH (each_part, source->parts) {
-            Part *part = *each_part;
-            if (!part_is_streamed(run, part) || (source->join && is_join_input(part)))
-                continue;
-            if (!part->layout && plan->table >= TABLE_API)
-                part->planning.row_layout = calls_layout(&run->layouts, plan->table);
-            else if (names_count(&part->totals.kernel_columns))
-                part->planning.row_layout = kernel_layout(&run->layouts, part);
-            list_layout(plan, &listed, part->layout ? part->layout : part->plan.row_layout);
-        }
-    }
+    VEC_EACH (source, plan->sources)
+        if ((*source)->selected)
+            selection->joins[(*source)->id] = plan_join(&builder, *source);
     names_free(&builder.passes.names);
     vec_free(&builder.passes.by_name);
     buf_free(&builder.name);
-    intmap_free(&listed);
 }

@@ -2,7 +2,7 @@
  * a kernel trace, a long counter file, or another pass. */
 #pragma once
 
-#include "run/run.h"
+#include "model/plan.h"
 
 /* The joined columns that take a long file's counter: more than one if a dispatch has it more than once. */
 typedef struct {
@@ -27,8 +27,18 @@ struct JoinPlan {
     StreamingJoin *streaming;
 };
 
-/* Whether the part's records go to the output. */
-bool part_is_streamed(const Run *run, const Part *part);
+/* Fills in the selection's `joins`. */
+void joins_plan(Plan *plan, Selection *selection);
+/* Whether the part's dispatches would go into its source's join. */
+bool is_join_input(const Selection *selection, const Part *part);
 
-/* Gives an join to each source that needs one, and lists the plan's layouts. */
-void joins_plan(Run *run);
+/* Whether two selections' joins of one source give the same rows. `other` may be NULL. */
+static inline bool joins_are_alike(const JoinPlan *other, const JoinPlan *join) {
+    return other && other->layout == join->layout && other->input_count == join->input_count;
+}
+
+/* The part's tables that go to the output as they are, not by way of a join. */
+static inline TableSet unjoined_tables(const Selection *selection, const Part *part) {
+    bool is_joined = part->layout && selection->joins[part->plan.source->id];
+    return selection_use(selection, part)->streams & ~(is_joined ? TABLE_BIT(TABLE_DISPATCHES) : 0);
+}

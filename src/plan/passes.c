@@ -50,7 +50,7 @@ static Member new_member(Process *process) {
 }
 
 /* A label that no earlier pass has. */
-static Str unique_label(Run *run, Names *taken, Str wanted) {
+static Str unique_label(Plan *plan, Names *taken, Str wanted) {
     Buf label = {0};
     buf_add_str(&label, wanted);
     if (!wanted.len || names_find(taken, wanted) != NOT_FOUND) {
@@ -59,7 +59,7 @@ static Str unique_label(Run *run, Names *taken, Str wanted) {
     }
     while (!names_add_new(taken, buf_str(&label)))
         buf_add_char(&label, '_');
-    Str kept = arena_copy(&run->plan.arena, buf_str(&label));
+    Str kept = arena_copy(&plan->arena, buf_str(&label));
     buf_free(&label);
     return kept;
 }
@@ -69,8 +69,8 @@ static uint32_t argument_of(const Member *member) {
 }
 
 /* Whether the layout shows several passes within each PATH. */
-static bool layout_shows_passes(const Run *run, const Members *members) {
-    size_t count = run->options->paths.len;
+static bool layout_shows_passes(const Plan *plan, const Members *members) {
+    size_t count = plan->settings->options->paths.len;
     Str *first = mem_new(count, sizeof *first);
     bool *several = mem_new(count, sizeof *several), shows = true;
     VEC_EACH (member, *members) {
@@ -87,8 +87,8 @@ static bool layout_shows_passes(const Run *run, const Members *members) {
 }
 
 /* For --passes join and stack: each PATH is a pass, or with one PATH, each set of counters. */
-static void label_as_told(Run *run, Members *members) {
-    bool by_path = run->options->paths.len > 1;
+static void label_as_told(Plan *plan, Members *members) {
+    bool by_path = plan->settings->options->paths.len > 1;
     Names keys = {0}, taken = {0};
     VEC(Str) labels = {0};
     VEC_EACH (member, *members) {
@@ -96,13 +96,13 @@ static void label_as_told(Run *run, Members *members) {
         uint32_t number = names_add(&keys, BYTES_OF(key));
         if (number >= labels.len) {
             const Part *part = dispatch_part(member->process);
-            Str path = str_of(run->options->paths.at[argument_of(member)]);
+            Str path = str_of(plan->settings->options->paths.at[argument_of(member)]);
             str_strip_suffix(&path, "/");
             FileName name = file_name_parse(part->file);
             Str own = member->label.len     ? member->label
                       : name.pid_is_certain ? path_base(path_folder(part->file))
                                             : name.stem;
-            vec_push(&labels, unique_label(run, &taken, by_path && !part->input->named ? path_base(path) : own));
+            vec_push(&labels, unique_label(plan, &taken, by_path && !part->input->named ? path_base(path) : own));
         }
         member->family = STR("");
         member->label = labels.at[number];
@@ -218,20 +218,20 @@ static size_t choose_lead(const Member *partners, size_t count) {
     return lead;
 }
 
-static void report_missing_passes(Run *run, const Source *source, const Member *partners, size_t count,
+static void report_missing_passes(Plan *plan, const Source *source, const Member *partners, size_t count,
                                   const Strs *labels) {
     for (size_t pass = 0, i = 0; pass < labels->len; pass++) {
         if (i < count && partners[i].pass == pass)
             i++;
         else
-            findings_add(&run->plan.findings, FINDING_UNMATCHED_DISPATCHES, source,
+            findings_add(&plan->findings, FINDING_UNMATCHED_DISPATCHES, source,
                          "no process in pass %.*s is the one of %s", STR_ARG(labels->at[pass]), source->path.at);
     }
 }
 
-static void join_partners(Run *run, const Member *partners, size_t count, const Strs *labels, bool ambiguous) {
+static void join_partners(Plan *plan, const Member *partners, size_t count, const Strs *labels, bool ambiguous) {
     size_t lead = choose_lead(partners, count);
-    Source *source = plan_add_source(&run->plan, partners[lead].process);
+    Source *source = plan_add_source(plan, partners[lead].process);
     source_add_pass(source, partners[lead].process, partners[lead].label);
     for (size_t i = 0; i < count; i++) {
         if (i != lead)
@@ -240,24 +240,24 @@ static void join_partners(Run *run, const Member *partners, size_t count, const 
             source->who.rank = partners[i].process->who.rank;
         VEC_EACH (part, partners[i].process->parts) {
             /* In a workload that is written anew, pmc_perf.csv keeps the values that `analyze` read in it. */
-            bool leads = is_derived(&partners[i]) && run->settings.format == FORMAT_COMPUTE;
+            bool leads = is_derived(&partners[i]) && plan->settings->format->kind == OUTPUT_WORKLOAD;
             (*part)->planning.derived = is_derived(&partners[i]) && !leads;
             (*part)->planning.pass_order = leads ? 0 : partners[i].order;
             (*part)->planning.job = partners[i].family;
             (*part)->planning.in_workload = partners[i].process->place.in_workload;
         }
     }
-    report_missing_passes(run, source, partners, count, labels);
+    report_missing_passes(plan, source, partners, count, labels);
     if (ambiguous)
-        findings_add(&run->plan.findings, FINDING_AMBIGUOUS_PASSES, source,
+        findings_add(&plan->findings, FINDING_AMBIGUOUS_PASSES, source,
                      "no rank, host or GPU tells the processes of a pass apart, so they were paired in order of pid");
 }
 
-static void stack(Run *run, Process *process, Str label) {
-    source_add_pass(plan_add_source(&run->plan, process), process, label);
+static void stack(Plan *plan, Process *process, Str label) {
+    source_add_pass(plan_add_source(plan, process), process, label);
 }
 
-static void join_members(Run *run, Member *members, size_t count, const Strs *labels) {
+static void join_members(Plan *plan, Member *members, size_t count, const Strs *labels) {
     unwrap_pids(members, count);
     try_pairing(members, count, choose_way(members, count));
     qsort(members, count, sizeof *members, compare_partners);
@@ -265,7 +265,7 @@ static void join_members(Run *run, Member *members, size_t count, const Strs *la
         while (end < count && members[end].kind == members[first].kind && members[end].nth == members[first].nth)
             end++;
         bool ambiguous = members[first].nth || (end < count && members[end].kind == members[first].kind);
-        join_partners(run, members + first, end - first, labels, ambiguous);
+        join_partners(plan, members + first, end - first, labels, ambiguous);
     }
 }
 
@@ -275,7 +275,7 @@ static int compare_ranked_first(const void *a, const void *b) {
 }
 
 /* Processes with a rank pair among themselves, unless ranks are known in only one pass. */
-static void join_family(Run *run, Member *members, size_t count, const Strs *labels) {
+static void join_family(Plan *plan, Member *members, size_t count, const Strs *labels) {
     size_t ranked = 0, ranked_passes = 0;
     qsort(members, count, sizeof *members, compare_ranked_first);
     for (; ranked < count && members[ranked].process->who.rank >= 0; ranked++)
@@ -285,9 +285,9 @@ static void join_family(Run *run, Member *members, size_t count, const Strs *lab
         qsort(members, count, sizeof *members, compare_within_pass);
     }
     if (ranked)
-        join_members(run, members, ranked, labels);
+        join_members(plan, members, ranked, labels);
     if (ranked < count)
-        join_members(run, members + ranked, count - ranked, labels);
+        join_members(plan, members + ranked, count - ranked, labels);
 }
 
 static void add_name(void *names, Str name) {
@@ -295,12 +295,12 @@ static void add_name(void *names, Str name) {
 }
 
 /* Whether the raw passes of one workload, in order, hold all the counters of rocprofiler-compute's own join. */
-static bool join_is_needless(Run *run, const Member *members, size_t count) {
+static bool join_is_needless(Plan *plan, const Member *members, size_t count) {
     uint32_t raw_counters = 0;
     Names counters = {0};
     for (size_t i = 0; i < count; i++) {
         VEC_EACH (part, members[i].process->parts)
-            part_each_counter(*part, &run->plan.arena, add_name, &counters);
+            part_each_counter(*part, &plan->arena, add_name, &counters);
         raw_counters = is_derived(&members[i]) ? raw_counters : names_count(&counters);
     }
     bool needless = !is_derived(&members[0]) && names_count(&counters) == raw_counters;
@@ -316,12 +316,12 @@ static size_t family_end(const Members *members, size_t first) {
     return end;
 }
 
-static void drop_needless_joins(Run *run, Members *members) {
+static void drop_needless_joins(Plan *plan, Members *members) {
     Members kept = {0};
     vec_sort(members, compare_within_pass);
     for (size_t first = 0, end = 0; first < members->len; first = end) {
         end = family_end(members, first);
-        bool needless = is_derived(&members->at[end - 1]) && join_is_needless(run, members->at + first, end - first);
+        bool needless = is_derived(&members->at[end - 1]) && join_is_needless(plan, members->at + first, end - first);
         for (const Member *member = members->at + first; member < members->at + end; member++) {
             if (!needless || !is_derived(member))
                 vec_push(&kept, *member);
@@ -342,7 +342,7 @@ static Str job_of(const Member *member) {
     return is_ranks && member->process->who.rank >= 0 ? path_folder(member->family) : member->family;
 }
 
-static void settle_family(Run *run, Member *members, size_t count, bool joins) {
+static void settle_family(Plan *plan, Member *members, size_t count, bool joins) {
 
     Strs labels = {0};
     for (size_t i = 0; i < count; i++) {
@@ -351,35 +351,35 @@ static void settle_family(Run *run, Member *members, size_t count, bool joins) {
         members[i].pass = (uint32_t)labels.len - 1;
     }
     if (joins && labels.len > 1)
-        join_family(run, members, count, &labels);
+        join_family(plan, members, count, &labels);
     else
         for (size_t i = 0; i < count; i++)
-            stack(run, members[i].process, members[i].label);
+            stack(plan, members[i].process, members[i].label);
     vec_free(&labels);
 }
 
-void passes_pair(Run *run, const Processes *processes) {
-    PassMode mode = run->settings.passes;
+void passes_pair(Plan *plan, const Processes *processes) {
+    PassMode mode = plan->settings->passes;
     Members members = {0};
     VEC_EACH (each, *processes) {
         Process *process = *each;
         if (dispatch_part(process) && (process->place.label.len || mode != PASSES_AUTO))
             vec_push(&members, new_member(process));
         else
-            stack(run, process,
+            stack(plan, process,
                   process->place.label.len ? process->place.label : process->parts.at[0]->facts.recorded_pass);
     }
-    drop_needless_joins(run, &members);
+    drop_needless_joins(plan, &members);
     VEC_EACH (member, members)
         member->family = job_of(member);
-    if (mode != PASSES_AUTO && !layout_shows_passes(run, &members))
-        label_as_told(run, &members);
+    if (mode != PASSES_AUTO && !layout_shows_passes(plan, &members))
+        label_as_told(plan, &members);
     VEC_EACH (member, members)
         member->place = member->process->who.pid;
     vec_sort(&members, compare_within_pass);
     for (size_t first = 0, end = 0; first < members.len; first = end) {
         end = family_end(&members, first);
-        settle_family(run, members.at + first, end - first, mode != PASSES_STACK && !run->options->native);
+        settle_family(plan, members.at + first, end - first, mode != PASSES_STACK && !plan->settings->options->native);
     }
     vec_free(&members);
 }

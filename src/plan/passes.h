@@ -4,4 +4,4 @@
 #include "plan/process.h"
 
 /* Makes the plan's sources, in no order, pairing processes across passes. */
-void passes_pair(Run *run, const Processes *processes);
+void passes_pair(Plan *plan, const Processes *processes);

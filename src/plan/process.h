@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/file_names.h"
-#include "run/run.h"
+#include "options/settings.h"
 
 /* A pass as the folder layout shows it. Passes of one job have one family. */
 typedef struct {

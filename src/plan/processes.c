@@ -11,7 +11,7 @@ typedef struct {
 } Bundle;
 
 typedef struct {
-    Run *run;
+    Plan *plan;
     Processes *processes;
     Names bundle_keys, pid_keys;
     VEC(Bundle) bundles;
@@ -54,7 +54,7 @@ static Bundle *bundle_of(Grouping *grouping, const Part *part) {
 }
 
 static Process *new_process(Grouping *grouping) {
-    Process *process = arena_new(&grouping->run->plan.arena, 1, sizeof *process);
+    Process *process = arena_new(&grouping->plan->arena, 1, sizeof *process);
     vec_push(grouping->processes, process);
     return process;
 }
@@ -120,16 +120,16 @@ static int compare_parts(const void *a, const void *b) {
     return ORDER((*(Part *const *)a)->plan.number, (*(Part *const *)b)->plan.number);
 }
 
-bool processes_build(Run *run, Processes *processes) {
-    Grouping grouping = {.run = run, .processes = processes};
-    recordings_link(run);
+bool processes_build(Plan *plan, Processes *processes, Error *error) {
+    Grouping grouping = {.plan = plan, .processes = processes};
+    recordings_link(plan);
     for (int without_pid = 0; without_pid < 2; without_pid++) {
-        VEC_EACH (each, run->plan.parts) {
+        VEC_EACH (each, plan->parts) {
             Part *part = *each;
             if (part->plan.duplicates || (part->facts.recorded.pid < 0) != without_pid)
                 continue;
             if (is_pytorch(part))
-                part->planning.who = part_identity(run, part);
+                part->planning.who = part_identity(plan, part);
             Bundle *bundle = bundle_of(&grouping, part);
             add_to_run(&grouping, process_for(&grouping, bundle, part), part);
             if (part->facts.agents.len && !bundle->agents && !part->input->facts.rocmerge_wrote)
@@ -145,8 +145,8 @@ bool processes_build(Run *run, Processes *processes) {
     bool ok = true;
     VEC_EACH (process, *processes) {
         vec_sort(&(*process)->parts, compare_parts);
-        (*process)->place = part_place(run, (*process)->parts.at[0]);
-        ok = ok && process_identify(run, *process);
+        (*process)->place = part_place(plan, (*process)->parts.at[0]);
+        ok = ok && process_identify(plan, *process, error);
         recordings_choose(*process);
     }
     names_free(&grouping.bundle_keys);

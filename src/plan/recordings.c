@@ -61,16 +61,16 @@ static Group *group_of(Linking *linking, const Part *part) {
     return &linking->groups.at[intmap_get(&linking->group_numbers, id) - 1];
 }
 
-static bool may_be_one_process(Run *run, const Part *a, const Part *b) {
-    Identity x = part_identity(run, a), y = part_identity(run, b);
+static bool may_be_one_process(Plan *plan, const Part *a, const Part *b) {
+    Identity x = part_identity(plan, a), y = part_identity(plan, b);
     return (x.pid < 0 || y.pid < 0 || x.pid == y.pid) && (x.rank < 0 || y.rank < 0 || x.rank == y.rank) &&
            (!a->facts.recorded.host.len || !b->facts.recorded.host.len ||
             str_eq(a->facts.recorded.host, b->facts.recorded.host)) &&
-           str_eq(part_place(run, a).label, part_place(run, b).label);
+           str_eq(part_place(plan, a).label, part_place(plan, b).label);
 }
 
 /* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or starts with the same record. */
-static const Part *find_same_process(Run *run, Linking *linking, Part *part) {
+static const Part *find_same_process(Plan *plan, Linking *linking, Part *part) {
     Str guid = part->input->facts.member ? part->input->facts.member->process->guid : part->facts.guid;
     if (guid.len && part->input->facts.member && names_add_new(&linking->guids, guid))
         vec_push(&linking->by_guid, part);
@@ -88,8 +88,8 @@ static const Part *find_same_process(Run *run, Linking *linking, Part *part) {
         intmap_put(&linking->starts, part->facts.first_hash, 1 + part->plan.number);
         return NULL;
     }
-    const Part *other = run->plan.parts.at[found - 1];
-    return part_recording(other) < part_recording(part) && may_be_one_process(run, part, other) ? other : NULL;
+    const Part *other = plan->parts.at[found - 1];
+    return part_recording(other) < part_recording(part) && may_be_one_process(plan, part, other) ? other : NULL;
 }
 
 /* The group of the same name in the best format, which may be itself. */
@@ -110,12 +110,12 @@ static bool takes_part(const Part *part) {
     return !part->plan.duplicates && part_recording(part) != AS_OTHER;
 }
 
-static void gather(Run *run, Linking *linking, Recording recording) {
-    VEC_EACH (each, run->plan.parts) {
+static void gather(Plan *plan, Linking *linking, Recording recording) {
+    VEC_EACH (each, plan->parts) {
         Part *part = *each;
         if (!takes_part(part) || part_recording(part) != recording)
             continue;
-        const Part *same_process = find_same_process(run, linking, part);
+        const Part *same_process = find_same_process(plan, linking, part);
         const Group *theirs = same_process ? group_of(linking, same_process) : NULL;
         same_process = !theirs ? NULL : theirs->same_process ? theirs->same_process : theirs->first;
         Group *group = group_of(linking, part);
@@ -125,9 +125,9 @@ static void gather(Run *run, Linking *linking, Recording recording) {
     }
 }
 
-void recordings_link(Run *run) {
+void recordings_link(Plan *plan) {
     bool any = false;
-    VEC_EACH (each, run->plan.parts) {
+    VEC_EACH (each, plan->parts) {
         Part *part = *each;
         part->planning.same_process = NULL;
         part->planning.other_run = false;
@@ -138,12 +138,12 @@ void recordings_link(Run *run) {
         return;
     Linking linking = {0};
     for (Recording recording = 0; recording < AS_OTHER; recording++)
-        gather(run, &linking, recording);
+        gather(plan, &linking, recording);
     IntSet contested = {0};
     VEC_EACH (group, linking.groups)
         if (best_at_home(&linking, group) != group)
             intset_add(&contested, group->home);
-    VEC_EACH (each, run->plan.parts) {
+    VEC_EACH (each, plan->parts) {
         Part *part = *each;
         if (!takes_part(part))
             continue;

@@ -12,6 +12,6 @@ FileName part_file_name(const Part *part);
 
 /* Before parts are grouped by their files' names: sets `same_process` where records show that files of other names are
  * one process's, and `other_run` where they show that files of one name are not. */
-void recordings_link(Run *run);
+void recordings_link(Plan *plan);
 /* Gives each table to the first format that has it in full. Parts that are left with nothing leave the process. */
 void recordings_choose(Process *process);

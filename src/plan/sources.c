@@ -14,7 +14,7 @@ Source *plan_add_source(Plan *plan, Process *process) {
 void source_add_pass(Source *source, Process *process, Str label) {
     TableSet given = 0;
     VEC_EACH (part, source->parts)
-        given |= (*part)->plan.gives;
+        given |= (*part)->plan.offers;
     VEC_EACH (each, process->parts) {
         Part *part = *each;
         part->planning.source = process->source = source;
@@ -22,11 +22,11 @@ void source_add_pass(Source *source, Process *process, Str label) {
         part->planning.pass_label = label;
         part->planning.who = process->who;
         /* Only dispatches are joined. Each run of the job repeats the other records, under other ids. */
-        part->planning.gives = part->facts.tables & ~part->plan.superseded & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
-        if ((part->plan.gives | part->plan.superseded) != part->facts.tables)
+        part->planning.offers = part->facts.tables & ~part->plan.superseded & ~(given & ~TABLE_BIT(TABLE_DISPATCHES));
+        if ((part->plan.offers | part->plan.superseded) != part->facts.tables)
             part->planning.left_out = "an earlier pass gives the same table; --passes stack keeps every pass";
         else if (part->totals.tally.kernels && !part->layout)
-            part->planning.gives |= TABLE_BIT(TABLE_DISPATCHES);
+            part->planning.offers |= TABLE_BIT(TABLE_DISPATCHES);
         vec_push(&source->parts, part);
     }
     source->passes++;

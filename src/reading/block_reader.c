@@ -28,6 +28,13 @@ uint64_t block_reader_size(const BlockReader *reader) {
                : size;
 }
 
+void reading_size_add(ReadingSize *size, const BlockReader *reader) {
+    const Input *input = reader->input;
+    size->files += !size->last || size->last->location.path != input->location.path;
+    size->bytes += block_reader_size(reader);
+    size->last = input;
+}
+
 double block_reader_progress(const BlockReader *reader) {
     if (!reader->opened || reader->input->facts.member)
         return reader->opened ? reader->cursor.progress : -1;
@@ -84,7 +91,9 @@ static void shed_memory(const Run *run, Batch *batch) {
     buf_free(&batch->fragments);
     arena_free(&batch->arena);
     vec_free(&batch->scan.members);
-    piece_free(&batch->out);
+    VEC_EACH (view, batch->views)
+        view_free(view);
+    batch->views.len = 0;
 }
 
 bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
@@ -94,6 +103,7 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     batch->excerpt = is_range(reader) || is_regrouped(reader);
     batch->salvage = run->options->salvage;
     batch->portable = run->options->portable;
+    batch->needs_text = true;
     batch->error.kind = ERROR_NONE;
     batch->in.len = 0;
     shed_memory(run, batch);
@@ -214,6 +224,8 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
         tally_add(&reader->part->counting.tally, &batch->tally);
         VEC_EACH (step, batch->steps)
             intset_add(&reader->part->counting.steps, *step);
+        VEC_EACH (collective, batch->collectives)
+            facts_keep_collective(reader->part, *collective, batch->most_collectives);
     }
     if (reader->part && batch->follows != FOLLOWS_MORE)
         facts_end(input);

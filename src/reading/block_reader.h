@@ -2,14 +2,14 @@
 #pragma once
 
 #include "convert/pairs.h"
+#include "model/plan.h"
 #include "model/reader.h"
-#include "run/run.h"
+#include "options/run.h"
 
 struct BlockReader {
     Input *input;
     Part *part;  /* NULL: all of the file */
     bool counts; /* this reading gives the file's totals */
-    TableSet wanted;
     JoinPlan *join;
     uint32_t join_input;
 
@@ -35,6 +35,13 @@ typedef void Decode(Batch *batch);
 BlockReader *block_readers_add(BlockReaders *readers, Input *input, Part *part);
 /* About how many bytes of file the reader will read. */
 uint64_t block_reader_size(const BlockReader *reader);
+/* How much one reading covers. All zeros is nothing. */
+typedef struct {
+    size_t files;
+    uint64_t bytes;
+    const Input *last;
+} ReadingSize;
+void reading_size_add(ReadingSize *size, const BlockReader *reader);
 /* From 0 to about 1, or -1 before its first block. */
 double block_reader_progress(const BlockReader *reader);
 

@@ -1,16 +1,17 @@
 #include "reading/event_facts.h"
 
+#include "activity/launches.h"
+#include "activity/ranges.h"
 #include "convert/kernel_rows.h"
-#include "formats/common/trace_metadata.h"
-#include "formats/perfetto/reader.h"
 #include "model/ids.h"
+#include "model/reader.h"
 
 /* A merged trace's pids tell its sources, and a Perfetto trace's its processes; any other trace is one process's. */
 static Str event_key(const Input *input, const Event *event, int64_t *source) {
     *source = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
-    return input->facts.rocmerge_wrote               ? BYTES_OF(*source)
-           : input->facts.reader == &perfetto_reader ? perfetto_process(event)
-                                                     : STR("");
+    return input->facts.rocmerge_wrote        ? BYTES_OF(*source)
+           : input->facts.reader->process_key ? input->facts.reader->process_key(event)
+                                              : STR("");
 }
 
 /* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
@@ -21,6 +22,10 @@ static int64_t own_pid(const Input *input, const Event *event) {
         return MAX(int_or(event->pid, -1), -1);
     const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"pid\":\"", 7) : NULL;
     return key ? int_or((Str){key + 7, strcspn(key + 7, "\"")}, -1) : -1;
+}
+
+static int64_t event_step(const Event *event) {
+    return step_number(event->kind, event->phase == 'X', event->name);
 }
 
 static uint64_t event_hash(const Event *event) {
@@ -67,14 +72,13 @@ static void tally_event(Tally *tally, const Event *event) {
 static void learn_event(Part *part, const Event *event, Batch *batch, bool digest) {
     const Input *input = part->input;
     Str id;
-    int64_t local = 0;
     if (!part->facts.tables && event_is_record(event)) {
         part->learning.tables = TABLE_BIT(TABLE_EVENTS);
         part->learning.first_time = event->time;
         part->learning.first_hash = event_hash(event);
     }
-    if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote && input->facts.reader == &perfetto_reader)
-        perfetto_describe_part(part);
+    if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote && input->facts.reader->describe_process)
+        input->facts.reader->describe_process(part);
     else if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote)
         part->learning.recorded.pid = own_pid(input, event);
     tally_event(&part->counting.tally, event);
@@ -85,14 +89,13 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
             names_add(&part->learning.odd_ids, id);
     if (digest && event_is_record(event))
         part->counting.digest.rows += event_hash(event);
-    if (digest && event->kind == RECORD_API_CALL && event->correlation.len &&
-        id_local(event->correlation, input->facts.rocmerge_wrote, &local)) {
-        intset_add(&part->counting.launches.calls, local);
-        if (str_is(event->name, "hipExtModuleLaunchKernel") || str_is(event->name, "hipHccModuleLaunchKernel"))
-            intset_add(&part->counting.launches.item_launches, local);
+    if (digest)
+        launch_ids_add_event(&part->counting.launches, event);
+    if (digest && event->kind == RECORD_KERNEL) {
+        batch->scratch.len = 0;
+        kernel_pack(event, &batch->scan, &batch->arena, &batch->scratch);
+        kernels_learn_columns(buf_str(&batch->scratch), &part->counting.kernel_columns);
     }
-    if (digest && event->kind == RECORD_KERNEL)
-        kernel_learn_columns(part, event, batch);
 }
 
 bool event_facts_learn(Input *input, Batch *batch, bool digest) {
@@ -102,7 +105,8 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
         part->learning.begin = part->facts.begin ? part->facts.begin : event->offset;
         if (!input->facts.rocmerge_wrote) {
             part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
-        } else if (!part->facts.merged_entry && !trace_describe_part(&input->facts.trace, source, part)) {
+        } else if (!part->facts.merged_entry &&
+                   !input->facts.reader->describe_merged(&input->facts.trace, source, part)) {
             input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
                         &batch->error);
             return false;

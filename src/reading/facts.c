@@ -1,6 +1,7 @@
 #include "reading/facts.h"
 
 #include "activity/collectives.h"
+#include "activity/launches.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "reading/event_facts.h"
@@ -24,6 +25,42 @@ void facts_end(Input *input) {
     if (!input->parts.len)
         input_part(input, STR(""));
     input->counting.fully_read = true;
+}
+
+static inline void tally_gpu(Tally *tally, const Row *row) {
+    Str cell = row_cell(row, ROLE_GPU);
+    uint64_t *bits = &tally->gpus;
+    if (!cell.len) {
+        cell = cell_inside(row_cell(row, ROLE_AGENT));
+        bits = str_starts(cell, "GPU ") ? &tally->gpu_agents : &tally->agents;
+        cell = str_from(cell, bits == &tally->gpu_agents ? 4 : str_starts(cell, "Agent ") ? 6 : 0);
+    }
+    *bits |= cell.len ? gpu_bit(int_or(cell, -1)) : 0;
+}
+
+static inline void tally_row(Tally *tally, const Row *row) {
+    tally->records[row->table]++;
+    if (row->table == TABLE_DISPATCHES) {
+        if (!row->continues)
+            tally_gpu(tally, row);
+        if (!row->layout->counters && !layout_is_long(row->layout))
+            tally_kernel_run(tally, row_cell(row, ROLE_CORRELATION));
+        tally_counters(tally, row);
+        tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
+    } else if (row->table == TABLE_API) {
+        tally_call(tally, cell_inside(row_cell(row, ROLE_NAME)), row->start);
+    } else if (row->table == TABLE_EVENTS) {
+        tally->kernels += str_is(row_cell(row, ROLE_CATEGORY), "\"kernel\"");
+    }
+    if (row->start == NO_TIME)
+        return;
+    int64_t end = row->end == NO_TIME ? row->start : row->end;
+    tally_span(tally, row->start, MAX(row->start, end));
+    if (row->start)
+        tally_sound_start(tally, row->start);
+    tally->zero_times += row->table != TABLE_EVENTS && (!end || !row->start);
+    tally->reversed_times += end && end < row->start;
+    tally->rounded_times += row->rounded;
 }
 
 /* The cells that tell one process's rows from another's. */
@@ -121,49 +158,24 @@ void facts_collect_keys(Batch *batch, IntMap *hashes) {
     event_facts_collect_keys(batch, hashes);
 }
 
-static void learn_link(Part *part, const Row *row) {
-    int64_t id = 0;
-    RecordKind kind = row_kind(row);
-    bool is_work = kind >= RECORD_KERNEL;
-    if ((is_work || kind == RECORD_API_CALL) && row->start != NO_TIME &&
-        id_local(row_cell(row, ROLE_CORRELATION), layout_is_merged(row->layout), &id))
-        intset_add(is_work ? &part->counting.launches.gpu_work : &part->counting.launches.calls, id);
+/* Counting makes kernels run one at a time, so rows with counters tell nothing of who waited. */
+static bool collective_at(Batch *batch, size_t index, Collective *collective) {
+    const Event *event = batch->events.len ? &batch->events.at[index] : NULL;
+    const Row *row = event ? NULL : &batch->rows.at[index];
+    Record record;
+    if (event && may_be_collective(event->kind, event->name))
+        record_from_event(&record, event, 0);
+    else if (row && !row->layout->counters && !layout_is_long(row->layout))
+        record_from_row(&record, row, 0, &batch->arena);
+    else
+        return false;
+    return record_collective(&record, collective);
 }
 
-/* Counting makes kernels run one at a time, so such rows tell nothing of who waited. */
-static bool is_timed_collective(const Row *row, Collective *collective) {
-    return !row->layout->counters && !layout_is_long(row->layout) && row_collective(row, collective);
-}
-
-static void keep_collective(Part *part, Collective collective, size_t most) {
+void facts_keep_collective(Part *part, Collective collective, size_t most) {
     part->counting.has_more_collectives |= part->totals.collectives.len == most;
     if (!part->totals.has_more_collectives)
         vec_push(&part->counting.collectives, collective);
-}
-
-static void learn_collectives(const Batch *batch) {
-    Collective collective;
-    VEC_EACH (row, batch->rows)
-        if (!row->part->totals.has_more_collectives && is_timed_collective(row, &collective))
-            keep_collective(row->part, collective, batch->most_collectives);
-    VEC_EACH (event, batch->events)
-        if (!event->part->totals.has_more_collectives && event_collective(event, &collective))
-            keep_collective(event->part, collective, batch->most_collectives);
-}
-
-static void find_collectives(Batch *batch) {
-    Collective collective;
-    VEC_EACH (row, batch->rows)
-        if (is_timed_collective(row, &collective))
-            vec_push(&batch->collectives, collective);
-    VEC_EACH (event, batch->events)
-        if (event_collective(event, &collective))
-            vec_push(&batch->collectives, collective);
-}
-
-void facts_keep_collectives(Part *part, Batch *batch) {
-    VEC_EACH (collective, batch->collectives)
-        keep_collective(part, *collective, batch->most_collectives);
 }
 
 bool facts_learn(Input *input, Batch *batch, bool digest) {
@@ -185,13 +197,17 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
                 names_add(&part->learning.odd_ids, id);
         if (digest) {
             add_to_digest(&part->counting.digest, row);
-            learn_link(part, row);
+            launch_ids_add_row(&part->counting.launches, row);
         }
     }
     if (!event_facts_learn(input, batch, digest))
         return false;
-    if (batch->most_collectives)
-        learn_collectives(batch);
+    for (size_t i = 0; batch->most_collectives && i < batch_size(batch); i++) {
+        Part *part = batch_origin(batch, i).part;
+        Collective collective;
+        if (!part->totals.has_more_collectives && collective_at(batch, i, &collective))
+            facts_keep_collective(part, collective, batch->most_collectives);
+    }
     return true;
 }
 
@@ -219,6 +235,8 @@ void facts_check(Part *part, Batch *batch, bool sole) {
     batch->rows.len = kept;
     batch->tally = tally;
     event_facts_check(part, batch, sole);
-    if (sole && batch->most_collectives)
-        find_collectives(batch);
+    Collective collective;
+    for (size_t i = 0; sole && batch->most_collectives && i < batch_size(batch); i++)
+        if (collective_at(batch, i, &collective))
+            vec_push(&batch->collectives, collective);
 }

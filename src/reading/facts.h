@@ -11,8 +11,8 @@ bool facts_learn(Input *input, Batch *batch, bool digest);
 /* Keeps only the part's records, and sets `surprised` if one is not as the facts say. On any thread. With `sole`, the
  * part is thought to be the file's only one, and the records are tallied. */
 void facts_check(Part *part, Batch *batch, bool sole);
-/* Hands the collectives that facts_check() found to their part. One batch at a time, in order. */
-void facts_keep_collectives(Part *part, Batch *batch);
+/* Keeps a collective of the part, unless it has `most` already. */
+void facts_keep_collective(Part *part, Collective collective, size_t most);
 /* Puts the hash of each record's key, which tells its part. */
 void facts_collect_keys(Batch *batch, IntMap *hashes);
 /* The whole file has been read. */

@@ -39,7 +39,7 @@ static Step decode(void *context, void *slot) {
 }
 
 static bool regroup_batch(Sorter *sorter, Batch *batch) {
-    size_t count = batch_records(batch);
+    size_t count = batch_size(batch);
     for (size_t i = 0; i < count; i++) {
         Origin origin = batch_origin(batch, i);
         uint64_t end = i + 1 < count ? batch_origin(batch, i + 1).offset : batch->offset + batch->consumed;
@@ -51,7 +51,8 @@ static bool regroup_batch(Sorter *sorter, Batch *batch) {
 }
 
 /* Reads the file once more, and keeps only a hash for each part. Any fault is left for the scan to meet. */
-static bool has_too_many_parts(const Run *run, Input *input) {
+static bool has_too_many_parts(Run *run, Input *input) {
+    run_say(run, RM_INFO, "reading %s once more, to count its sources", input->location.path);
     BlockReaders readers = {0};
     BlockReader *reader = block_readers_add(&readers, input, NULL);
     Batch batch = {0};
@@ -71,7 +72,7 @@ static bool has_too_many_parts(const Run *run, Input *input) {
 }
 
 /* `known` is how many parts the file had before this batch. */
-static bool check_sources(const Run *run, Batch *batch, size_t known) {
+static bool check_sources(Run *run, Batch *batch, size_t known) {
     Input *input = batch->reader->input;
     if (input->parts.len > MAX_SOURCES ||
         (known < MANY_SOURCES && input->parts.len >= MANY_SOURCES && has_too_many_parts(run, input)))
@@ -96,12 +97,12 @@ static Step learn(void *context, void *slot) {
     return !scan->regrouper || regroup_batch(scan->regrouper, batch) ? STEP_NEXT : STEP_FAILED;
 }
 
-static bool run_scan(FullScan *scan) {
+static bool run_scan(FullScan *scan, const char *purpose) {
     static const Stage stages[] = {{cut, true}, {decode, false}, {learn, true}};
-    uint64_t bytes = 0;
+    ReadingSize size = {0};
     VEC_EACH (reader, scan->readers)
-        bytes += block_reader_size(reader);
-    run_begin_phase(scan->run, "reading", bytes);
+        reading_size_add(&size, reader);
+    run_begin_reading(scan->run, "reading", purpose, size.files, size.bytes);
     bool ok = !scan->readers.len || block_readers_run(scan->run, stages, COUNT_OF(stages), scan);
     block_readers_free(&scan->readers);
     return ok;
@@ -114,16 +115,16 @@ static bool is_due(const Input *input) {
             (input->plan.needs_digest && !input->totals.digested));
 }
 
-bool full_scan_is_needed(const Run *run) {
-    VEC_EACH (input, run->inputs)
+bool full_scan_is_needed(const Profile *profile) {
+    VEC_EACH (input, profile->inputs)
         if (is_due(*input))
             return true;
     return false;
 }
 
-bool full_scan_run(Run *run) {
+bool full_scan_run(Run *run, Profile *profile) {
     FullScan scan = {.run = run};
-    VEC_EACH (each, run->inputs) {
+    VEC_EACH (each, profile->inputs) {
         Input *input = *each;
         if (!is_due(input))
             continue;
@@ -132,9 +133,7 @@ bool full_scan_run(Run *run) {
         input->counting.misread = false;
         block_readers_add(&scan.readers, input, NULL);
     }
-    if (scan.readers.len)
-        run_say(run, RM_INFO, "surveying %zu of %zu files", scan.readers.len, run->inputs.len);
-    return run_scan(&scan);
+    return run_scan(&scan, "to scan for what the first records do not tell");
 }
 
 static bool needs_regrouping(const Input *input) {
@@ -149,32 +148,33 @@ static bool needs_regrouping(const Input *input) {
     return cost > MOST_PASSES * length;
 }
 
-static bool regroup(Run *run, Input *input, Sorter *sorter) {
+static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
     FullScan scan = {.run = run, .regrouper = sorter};
     block_readers_add(&scan.readers, input, NULL);
-    if (!run_scan(&scan) || !sorter_start(sorter, &run->error))
+    if (!run_scan(&scan, "to regroup the records by source") || !sorter_start(sorter, &run->error))
         return false;
     /* Parts are in order of their first records, which are the keys. */
     VEC_EACH (each, input->parts) {
         Part *part = *each;
-        uint64_t begin = run->spill.size;
+        uint64_t begin = profile->spill.size;
         for (const Sorted *record = NULL; (record = sorter_peek(sorter)) && record->key.part[0] == part->facts.begin;)
-            if (!run_may_go_on(run, &run->error) || !spill_add(&run->spill, record->bytes, &run->error) ||
+            if (!run_may_go_on(run, &run->error) || !spill_add(&profile->spill, record->bytes, &run->error) ||
                 !sorter_next(sorter, &run->error))
                 return false;
-        part->counting.regrouped = (Location){input->location.path, run->spill.size - begin, &run->spill, begin, NULL};
+        part->counting.regrouped =
+            (Location){input->location.path, profile->spill.size - begin, &profile->spill, begin, NULL};
     }
-    return spill_flush(&run->spill, &run->error);
+    return spill_flush(&profile->spill, &run->error);
 }
 
-bool regroup_files(Run *run) {
+bool regroup_files(Run *run, Profile *profile) {
     bool ok = true;
-    VEC_EACH (input, run->inputs) {
+    VEC_EACH (input, profile->inputs) {
         if (!ok || !needs_regrouping(*input))
             continue;
-        run_say(run, RM_INFO, "regrouping %s by source", (*input)->location.path);
+
         Sorter *sorter = sorter_new(MIN(run->settings.memory, (size_t)32 << 20));
-        ok = regroup(run, *input, sorter);
+        ok = regroup(run, profile, *input, sorter);
         sorter_free(sorter);
     }
     return ok;

@@ -92,8 +92,8 @@ json_t *report_tree(const Plan *plan, const OutputFacts *output) {
     json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
     VEC_EACH (source, plan->sources)
         tree_append(sources, with_carried(describe_source(*source), *source));
-    add_carried_skips(skipped, plan->carried);
-    VEC_EACH (input, *plan->inputs)
+    add_carried_skips(skipped, plan->profile->reports);
+    VEC_EACH (input, plan->profile->inputs)
         if (input_skip_reason(*input) && !input_is_later_member(*input))
             tree_append(skipped,
                         json_pack("{so ss}", "file", tree_string((*input)->name), "reason", input_skip_reason(*input)));

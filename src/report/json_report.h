@@ -1,14 +1,9 @@
 #pragma once
 
-#include "model/plan.h"
-
-typedef struct {
-    const char *path, *format, *table; /* each may be NULL */
-    uint64_t records;
-    uint32_t columns;
-    const Names *files; /* of a folder, or NULL */
-} OutputFacts;
+#include "model/output_format.h"
 
 /* The JSON report. */
 struct json_t *report_tree(const Plan *plan, const OutputFacts *output);
 void report_write(const Plan *plan, const OutputFacts *output, Buf *out);
+/* The same under --share: of this task's sources only, and with what --carry needs. */
+void share_write_report(const Plan *plan, const OutputFacts *output, Buf *out);

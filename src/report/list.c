@@ -59,7 +59,7 @@ void list_write(const Plan *plan, Buf *out) {
                 add_part(*part, out);
     }
     const char *heading = "skipped:\n";
-    VEC_EACH (input, *plan->inputs) {
+    VEC_EACH (input, plan->profile->inputs) {
         if (!input_skip_reason(*input) || input_is_later_member(*input))
             continue;
         buf_printf(out, "%s  ", heading);

@@ -26,11 +26,11 @@ size_t page_count_warnings(const Page *page) {
 }
 
 const Sheet *page_sheet(const Page *page, size_t place) {
-    const SummaryKind order[] = {page->first, SUMMARY_RANKS, SUMMARY_KERNELS, SUMMARY_OPS, SUMMARY_COUNTERS};
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        const Sheet *sheet = &page->summaries->sheets[order[i]];
-        if (sheet->title && (!i || order[i] != page->first) && !place--)
-            return sheet;
+    for (size_t i = 0; i < 2 + SUMMARY_COUNT; i++) {
+        SummaryKind kind = i == 0 ? page->first : i == 1 ? SUMMARY_RANKS : (SummaryKind)(i - 2);
+        bool came_before = (i > 0 && kind == page->first) || (i > 1 && kind == SUMMARY_RANKS);
+        if (page->summaries->sheets[kind].title && !came_before && !place--)
+            return &page->summaries->sheets[kind];
     }
     return NULL;
 }

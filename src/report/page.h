@@ -1,21 +1,26 @@
 /* The reports for people. */
 #pragma once
 
+#include "model/output_format.h"
 #include "model/summaries.h"
 #include "rocmerge/rocmerge.h"
 
-typedef struct {
+struct Page {
     const RmReport *said; /* the findings, and the run's other notes and warnings */
     const Summaries *summaries;
     SummaryKind first; /* the sheet that leads */
     size_t sources;
-    bool is_whole; /* or else only the first sheet was asked for, with all its rows */
-} Page;
+    bool is_whole;    /* or else only the first sheet was asked for, with all its rows */
+    bool guards_text; /* against spreadsheets, in a CSV */
+    unsigned width;   /* of the terminal, or 0 */
+};
 
 /* One file of under 2 MB that loads nothing. */
 void page_write_html(const Page *page, Buf *out);
 /* The same in brief, for a CI job's summary. */
 void page_write_markdown(const Page *page, Buf *out);
+/* Only the first sheet, as an aligned table. */
+void page_write_text(const Page *page, Buf *out);
 
 /* The most messages that a page shows, and the most characters of each. */
 #define MOST_MESSAGES 24

@@ -1,6 +1,6 @@
-#include "report/text.h"
-
+/* One summary as an aligned table, for a terminal. */
 #include "report/human.h"
+#include "report/page.h"
 
 #define USUAL_WIDTH 160
 #define GAP 2
@@ -101,10 +101,11 @@ static void add_wrapped(Str note, size_t room, Buf *out) {
     buf_add_char(out, '\n');
 }
 
-void sheet_write_text(const Sheet *sheet, unsigned width, Buf *out) {
+void page_write_text(const Page *page, Buf *out) {
+    const Sheet *sheet = page_sheet(page, 0);
     Arena arena = {0};
     Buf text = {0};
-    size_t room = width ? width : USUAL_WIDTH;
+    size_t room = page->width ? page->width : USUAL_WIDTH;
     SheetRows rows = sheet_excerpt(sheet, SIZE_MAX, &arena);
     Places places = arrange(sheet, &rows, room, &text);
     if (rows.len)

@@ -1,6 +1,7 @@
 #include "summaries/compare.h"
 #include "activity/collectives.h"
 
+#include "options/settings.h"
 #include "report/human.h"
 
 /* A name is gated if it holds one part in this many of either run's time. */
@@ -48,7 +49,7 @@ void costs_add(Costs *costs, Cost cost) {
 static Cost cost_of(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {
     Cost cost = {.name = row->cells[0], .is_waiting = row->is_waiting};
     parse_wide(row->cells[sheet_find(sheet, "Calls")], &cost.calls);
-    parse_wide(row->cells[sheet_find(sheet, cost_column(kind))], &cost.total);
+    parse_wide(row->cells[sheet_find(sheet, summary_kinds[kind]->cost_column)], &cost.total);
     return cost;
 }
 
@@ -148,7 +149,8 @@ static void add_vanished(Comparison *self, Cost before, bool hidden) {
     SheetRow *row = sheet_add_row(sheet);
     row->hidden = hidden;
     sheet_put(sheet, before.name);
-    row->cells[sheet_find(sheet, "Calls")] = row->cells[sheet_find(sheet, cost_column(self->kind))] = STR("0");
+    row->cells[sheet_find(sheet, "Calls")] = row->cells[sheet_find(sheet, summary_kinds[self->kind]->cost_column)] =
+        STR("0");
     row->cells[self->first + STATUS] = STR("vanished");
     set_baseline(self, row, before);
 }

@@ -17,16 +17,9 @@ typedef struct {
     VEC(Cost) list; /* by the number of the stem */
 } Costs;
 
-/* The column that holds the GPU time that is compared. */
-static inline const char *cost_column(SummaryKind kind) {
-    return kind == SUMMARY_OPS ? "SelfGpuNs" : "TotalDurationNs";
-}
-
 void costs_add(Costs *costs, Cost cost);
 void costs_add_sheet(Costs *costs, const Sheet *sheet, SummaryKind kind);
 void costs_free(Costs *costs);
-
-#define NO_LIMIT (-1)
 
 /* Adds the baseline's columns and its vanished names to the sheet, and raises `regression` where growth is over the
  * limit, which is in thousandths of a percent. */

@@ -96,16 +96,16 @@ static void add_value(Counter *counter, Str cell, Arena *arena) {
     counter->fraction += fraction;
 }
 
-static bool take(Summariser *base, const Work *work) {
+static bool take(Summariser *base, const Record *record) {
     Counters *self = (Counters *)base;
-    const Row *row = work->row;
+    const Row *row = record->row;
     if (!row->layout->counters)
         return true;
     const uint32_t *places = places_of(self, row->layout);
-    Kernel *kernel =
-        groups_find(&self->kernels, base->context, work->part->plan.source, context_name_of(base->context, work));
+    Kernel *kernel = groups_find(&self->kernels, base->context, record->part->plan.source,
+                                 labels_add_record(&base->context->labels, record));
     kernel->calls++;
-    kernel->duration += work->is_slice ? work_duration(work) : 0;
+    kernel->duration += record->is_slice ? record_duration(record) : 0;
     for (uint32_t i = 0; i < row->layout->count; i++) {
         if (places[i] == NO_COLUMN || !row_column(row, i).len)
             continue;
@@ -152,14 +152,14 @@ static void add_rows(const Counters *self, const Kernel *kernel, size_t place, S
     }
 }
 
-static bool finish(Summariser *base, Summaries *summaries) {
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     static const SheetColumn columns[] = {
         {"Name", "Kernel", .show = SHOW_NAME},         {"Counter_Name", "Counter", .show = SHOW_TEXT},
         {"Calls", "Calls", .show = SHOW_COUNT},        {"Mean", "Mean", .show = SHOW_NUMBER},
         {"Min", "Min", SHOW_NUMBER, .optional = true}, {"Max", "Max", SHOW_NUMBER, .optional = true},
     };
     Counters *self = (Counters *)base;
-    Sheet *sheet = &summaries->sheets[SUMMARY_COUNTERS];
+    (void)summaries;
     context_begin_sheet(base->context, sheet, "Counters", columns, COUNT_OF(columns));
     groups_sort(&self->kernels, compare_kernels);
     for (size_t first = 0, end = 0; first < self->kernels.count; first = end) {
@@ -178,11 +178,16 @@ static void free_counters(Summariser *base) {
     columns_free(&self->columns);
     intmap_free(&self->maps);
     vec_free(&self->places);
-    free(self);
 }
 
-Summariser *counters_summariser(Context *context) {
-    Counters *self = mem_new(1, sizeof *self);
-    *self = (Counters){.base = {context, take, NULL, finish, free_counters}, .kernels.size = sizeof(Kernel)};
-    return &self->base;
+static void begin(Summariser *base) {
+    ((Counters *)base)->kernels.size = sizeof(Kernel);
 }
+
+const SummaryDefinition counters_summary = {.name = "counters",
+                                            .takes_dispatches = true,
+                                            .size = sizeof(Counters),
+                                            .begin = begin,
+                                            .take = take,
+                                            .finish = finish,
+                                            .free = free_counters};

@@ -1,63 +1,72 @@
 #include "summaries/gatherer.h"
 
-static const struct {
-    Summariser *(*create)(Context *context);
-    size_t sorters;
-} kinds[SUMMARY_COUNT] = {
-    [SUMMARY_KERNELS] = {kernels_summariser, 0},
-    [SUMMARY_OPS] = {operators_summariser, OPERATORS_SORTERS},
-    [SUMMARY_RANKS] = {ranks_summariser, RANKS_SORTERS},
-    [SUMMARY_COUNTERS] = {counters_summariser, 0},
-};
+#include "options/settings.h"
 
 static bool end_source(Gatherer *gatherer) {
-    VEC_EACH (each, gatherer->summarisers)
-        if (gatherer->source && (*each)->end_source && !(*each)->end_source(*each, gatherer->source))
+    VEC_EACH (each, gatherer->summarisers) {
+        const SummaryDefinition *definition = summary_kinds[(*each)->kind];
+        if (gatherer->source && definition->end_source && !definition->end_source(*each, gatherer->source))
             return false;
+    }
     return true;
 }
 
-static bool take(Gatherer *gatherer, Work work) {
-    if (UNLIKELY(work.part->plan.source != gatherer->source)) {
+static bool take_record(Gatherer *gatherer, const Record *record) {
+    if (UNLIKELY(record->part->plan.source != gatherer->source)) {
         if (!end_source(gatherer))
             return false;
-        gatherer->source = work.part->plan.source;
+        gatherer->source = record->part->plan.source;
     }
-    gatherer->consumer.records += !work.dropped;
-    gatherer->untimed += work.kind == RECORD_KERNEL && !work.is_slice && !work.dropped;
+    gatherer->consumer.records += !record->dropped;
+    gatherer->untimed += record->kind == RECORD_KERNEL && !record->is_slice && !record->dropped;
     VEC_EACH (each, gatherer->summarisers)
-        if (!(*each)->take(*each, &work))
+        if (!summary_kinds[(*each)->kind]->take(*each, record))
             return false;
     return true;
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     Gatherer *gatherer = (Gatherer *)consumer;
-    gatherer->context.error = &batch->error;
-    gatherer->context.scratch = &batch->arena;
-    VEC_EACH (row, batch->rows)
-        if (!take(gatherer, work_of_row(row)))
+    gatherer->context.error = &view->error;
+    gatherer->context.scratch = &view->arena;
+    VEC_EACH (row, view->rows) {
+        Record record;
+        record_from_row(&record, row, consumer->fields, &view->arena);
+        if (!take_record(gatherer, &record))
             return false;
-    VEC_EACH (event, batch->events)
-        if (event_is_record(event) && !take(gatherer, work_of_event(event)))
+    }
+    VEC_EACH (record, view->records)
+        if ((*record)->kind != RECORD_FLOW && (*record)->kind != RECORD_METADATA && !take_record(gatherer, *record))
             return false;
     return true;
 }
 
-void gatherer_open(Gatherer *gatherer, const Plan *plan, GatherOptions options) {
-    gatherer_close(gatherer);
+Consumer *gatherer_open(const Selection *selection, void *context) {
+    const Settings *settings = selection->plan->settings;
+    Gatherer *gatherer = context;
     size_t sorters = 0;
-    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
-        sorters += options.kinds & SUMMARY_BIT(kind) ? kinds[kind].sorters : 0;
-    gatherer->consumer = (Consumer){.takes_all = options.kinds != SUMMARY_BIT(SUMMARY_COUNTERS), .order = order};
+    gatherer_close(gatherer);
+    gatherer->consumer.take = take;
+    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
+        const SummaryDefinition *definition = summary_kinds[kind];
+        if (!(gatherer->kinds & SUMMARY_BIT(kind)))
+            continue;
+        Summariser *summariser = mem_new(1, definition->size);
+        *summariser = (Summariser){&gatherer->context, kind};
+        vec_push(&gatherer->summarisers, summariser);
+        sorters += definition->sorters;
+        gatherer->consumer.fields |= definition->fields;
+        gatherer->consumer.takes = definition->takes_dispatches ? TAKES_ROWS : TAKES_RECORDS;
+    }
     gatherer->context = (Context){.consumer = &gatherer->consumer,
-                                  .plan = plan,
-                                  .by_source = options.by_source,
-                                  .top = options.top,
-                                  .sort_budget = options.memory / MAX(sorters, 1)};
-    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
-        if (options.kinds & SUMMARY_BIT(kind))
-            vec_push(&gatherer->summarisers, kinds[kind].create(&gatherer->context));
+                                  .plan = selection->plan,
+                                  .by_source = settings->options->by != NULL,
+                                  .top = settings->top,
+                                  .sort_budget = settings->memory / MAX(sorters, 1)};
+    VEC_EACH (each, gatherer->summarisers)
+        if (summary_kinds[(*each)->kind]->begin)
+            summary_kinds[(*each)->kind]->begin(*each);
+    return &gatherer->consumer;
 }
 
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
@@ -65,14 +74,16 @@ bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     summaries->untimed = gatherer->untimed;
     bool ok = end_source(gatherer);
     VEC_EACH (each, gatherer->summarisers)
-        ok = ok && (*each)->finish(*each, summaries);
+        ok = ok && summary_kinds[(*each)->kind]->finish(*each, &summaries->sheets[(*each)->kind], summaries);
     return ok;
 }
 
 void gatherer_close(Gatherer *gatherer) {
-    VEC_EACH (each, gatherer->summarisers)
-        (*each)->free(*each);
+    VEC_EACH (each, gatherer->summarisers) {
+        summary_kinds[(*each)->kind]->free(*each);
+        free(*each);
+    }
     vec_free(&gatherer->summarisers);
-    context_free(&gatherer->context);
-    *gatherer = (Gatherer){0};
+    labels_free(&gatherer->context.labels);
+    *gatherer = (Gatherer){.kinds = gatherer->kinds};
 }

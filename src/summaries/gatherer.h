@@ -1,26 +1,19 @@
-/* The consumer that shows a run's records to its summarisers. */
+/* The consumer that shows a run's records to its summaries. */
 #pragma once
 
-#include "model/consumer.h"
 #include "summaries/summariser.h"
 
-/* All zeros is closed. */
+/* All zeros but for `kinds` is closed. */
 typedef struct {
     Consumer consumer;
+    unsigned kinds; /* a SUMMARY_BIT for each. Either all of them take dispatches, or none does. */
     Context context;
     VEC(Summariser *) summarisers;
     const Source *source; /* of the last record */
     uint64_t untimed;     /* dispatches that have no duration */
 } Gatherer;
 
-typedef struct {
-    unsigned
-        kinds; /* SUMMARY_BITs. Counters go alone: they need the table of dispatches, and the others all records. */
-    bool by_source;
-    size_t top, memory;
-} GatherOptions;
-
-/* Starts afresh. */
-void gatherer_open(Gatherer *gatherer, const Plan *plan, GatherOptions options);
+/* Starts afresh, and returns the gatherer's consumer. It suits Destination.new_consumer. */
+Consumer *gatherer_open(const Selection *selection, void *gatherer);
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error);
 void gatherer_close(Gatherer *gatherer);

@@ -16,12 +16,12 @@ typedef struct {
     Groups kernels;
 } Kernels;
 
-static bool take(Summariser *base, const Work *work) {
-    if (work->kind != RECORD_KERNEL || !work->is_slice || work->dropped)
+static bool take(Summariser *base, const Record *record) {
+    if (record->kind != RECORD_KERNEL || !record->is_slice || record->dropped)
         return true;
-    Kernel *kernel = groups_find(&((Kernels *)base)->kernels, base->context, work->part->plan.source,
-                                 context_name_of(base->context, work));
-    uint64_t duration = work_duration(work);
+    Kernel *kernel = groups_find(&((Kernels *)base)->kernels, base->context, record->part->plan.source,
+                                 labels_add_record(&base->context->labels, record));
+    uint64_t duration = record_duration(record);
     kernel->min = kernel->calls ? MIN(kernel->min, duration) : duration;
     kernel->max = MAX(kernel->max, duration);
     kernel->calls++;
@@ -43,7 +43,7 @@ static int compare_kernels(const void *a, const void *b) {
     return groups_order(&x->group, &y->group, ORDER(y->total, x->total));
 }
 
-static bool finish(Summariser *base, Summaries *summaries) {
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     static const SheetColumn columns[] = {
         {"Name", "Kernel", .show = SHOW_NAME},
         {"Calls", "Calls", SHOW_COUNT, .adds = true},
@@ -55,8 +55,8 @@ static bool finish(Summariser *base, Summaries *summaries) {
         {"StdDev", "Std dev", SHOW_TIME, .optional = true},
     };
     Groups *groups = &((Kernels *)base)->kernels;
-    Sheet *sheet = &summaries->sheets[SUMMARY_KERNELS];
     Buf numbers = {0};
+    (void)summaries;
     context_begin_sheet(base->context, sheet, "Kernels", columns, COUNT_OF(columns));
     groups_sort(groups, compare_kernels);
     for (size_t first = 0, end = 0; first < groups->count; first = end) {
@@ -68,7 +68,7 @@ static bool finish(Summariser *base, Summaries *summaries) {
         for (size_t i = first; i < end; i++) {
             Stats stats = stats_of(&kernels[i]);
             SheetRow *added = context_begin_row(base->context, sheet, &kernels[i].group, i - first);
-            added->is_waiting = context_label(base->context, kernels[i].group.name)->is_collective;
+            added->is_waiting = base->context->labels.list.at[kernels[i].group.name].is_collective;
             stats_add_totals(&numbers, &stats, whole, STATS_AS_V3);
             sheet_put_numbers(sheet, &numbers);
             stats_add_range(&numbers, &stats);
@@ -86,11 +86,17 @@ static bool finish(Summariser *base, Summaries *summaries) {
 
 static void free_kernels(Summariser *base) {
     groups_free(&((Kernels *)base)->kernels);
-    free(base);
 }
 
-Summariser *kernels_summariser(Context *context) {
-    Kernels *self = mem_new(1, sizeof *self);
-    *self = (Kernels){{context, take, NULL, finish, free_kernels}, {.size = sizeof(Kernel)}};
-    return &self->base;
+static void begin(Summariser *base) {
+    ((Kernels *)base)->kernels.size = sizeof(Kernel);
 }
+
+const SummaryDefinition kernels_summary = {.name = "kernels",
+                                           .cost_column = "TotalDurationNs",
+                                           .is_on_pages = true,
+                                           .size = sizeof(Kernels),
+                                           .begin = begin,
+                                           .take = take,
+                                           .finish = finish,
+                                           .free = free_kernels};

@@ -1,6 +1,7 @@
 /* Each operator's CPU and GPU time. */
-#include "summaries/attribution.h"
+#include "activity/attribution.h"
 #include "summaries/stats_pool.h"
+#include "summaries/summariser.h"
 
 /* An operator stands for collectives if more of its GPU time than this is theirs. */
 #define WAITING_PERCENT 90
@@ -19,8 +20,8 @@ typedef struct {
     const Source *source;
 } Operators;
 
-static bool take(Summariser *base, const Work *work) {
-    return attribution_take(&((Operators *)base)->attribution, work);
+static bool take(Summariser *base, const Record *record) {
+    return attribution_take(&((Operators *)base)->attribution, record, base->context->error);
 }
 
 /* An operator that the filters dropped still counts where GPU work that they kept ran under it. */
@@ -41,13 +42,13 @@ static bool end_source(Summariser *base, const Source *source) {
     static const char *const names[ORPHAN_COUNT] = {"(graph launch)", "(before window)", "(unattributed)"};
     Operators *self = (Operators *)base;
     self->source = source;
-    bool ok = attribution_settle(&self->attribution, add_call, self);
+    bool ok = attribution_settle(&self->attribution, add_call, self, base->context->error);
     for (Orphan kind = 0; kind < ORPHAN_COUNT; kind++) {
         const Orphans *orphans = &self->attribution.orphans[kind];
         if (!orphans->records)
             continue;
-        Operator *row =
-            groups_find(&self->operators, base->context, source, context_name(base->context, str_of(names[kind])));
+        Operator *row = groups_find(&self->operators, base->context, source,
+                                    labels_add(&base->context->labels, str_of(names[kind])));
         row->calls += orphans->records;
         row->self_gpu += (Wide)orphans->ns;
         row->total_gpu += (Wide)orphans->ns;
@@ -74,7 +75,7 @@ static void put_wide(Sheet *sheet, Wide value, bool is_measured) {
     buf_free(&digits);
 }
 
-static bool finish(Summariser *base, Summaries *summaries) {
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     static const SheetColumn columns[] = {
         {"Name", "Operator", .show = SHOW_NAME},
         {"Calls", "Calls", SHOW_COUNT, .adds = true},
@@ -84,8 +85,8 @@ static bool finish(Summariser *base, Summaries *summaries) {
         {NULL, "GPU share", SHOW_SHARE, .adds = true},
     };
     Groups *groups = &((Operators *)base)->operators;
-    Sheet *sheet = &summaries->sheets[SUMMARY_OPS];
     bool measured = false;
+    (void)summaries;
     context_begin_sheet(base->context, sheet, "Operators", columns, COUNT_OF(columns));
     groups_sort(groups, compare_operators);
     for (size_t first = 0, end = 0; first < groups->count; first = end) {
@@ -115,13 +116,22 @@ static void free_operators(Summariser *base) {
     Operators *self = (Operators *)base;
     groups_free(&self->operators);
     attribution_free(&self->attribution);
-    free(self);
 }
 
-Summariser *operators_summariser(Context *context) {
-    Operators *self = mem_new(1, sizeof *self);
-    *self = (Operators){.base = {context, take, end_source, finish, free_operators},
-                        .operators.size = sizeof(Operator),
-                        .attribution.context = context};
-    return &self->base;
+static void begin(Summariser *base) {
+    Operators *self = (Operators *)base;
+    self->operators.size = sizeof(Operator);
+    self->attribution = (Attribution){.labels = &base->context->labels, .budget = base->context->sort_budget};
 }
+
+const SummaryDefinition operators_summary = {.name = "ops",
+                                             .cost_column = "SelfGpuNs",
+                                             .is_on_pages = true,
+                                             .fields = WITH_LINKS,
+                                             .sorters = 3,
+                                             .size = sizeof(Operators),
+                                             .begin = begin,
+                                             .take = take,
+                                             .end_source = end_source,
+                                             .finish = finish,
+                                             .free = free_operators};

@@ -37,28 +37,29 @@ typedef struct {
     Arena arena;
 } Ranks;
 
-static bool take(Summariser *base, const Work *work) {
+static bool take(Summariser *base, const Record *record) {
     Ranks *self = (Ranks *)base;
     Context *context = base->context;
-    Rank *rank = &self->ranks[work->part->plan.source->id];
-    rank->has_gpu_records |= work_is_gpu_time(work);
+    Rank *rank = &self->ranks[record->part->plan.source->id];
+    rank->has_gpu_records |= record_is_gpu_time(record);
     Collective collective;
-    bool may_be_collective = work->kind != RECORD_KERNEL ||
-                             (work->is_slice && context_label(context, context_name_of(context, work))->is_collective);
-    bool is_collective = may_be_collective && work_collective(work, &collective);
+    bool could_be =
+        record->kind != RECORD_KERNEL || (record->is_slice && labels_of(&context->labels, record)->is_collective);
+    bool is_collective = could_be && record_collective(record, &collective);
     /* The filters may drop just the collectives of the source that came last, which are the short ones. */
-    if (is_collective && !waits_add(&self->waits, work->part->plan.source, collective, !work->dropped, context->error))
+    if (is_collective &&
+        !waits_add(&self->waits, record->part->plan.source, collective, !record->dropped, context->error))
         return false;
     TimeSpan window = context->consumer->window,
-             span = {MAX(work->span.start, window.start), MIN(work->span.end, window.end)};
-    if (work->dropped || !work->is_placed || span.end < span.start)
+             span = {MAX(record->span.start, window.start), MIN(record->span.end, window.end)};
+    if (record->dropped || !record->is_placed || span.end < span.start)
         return true;
     rank->span = rank->is_timed ? (TimeSpan){MIN(rank->span.start, span.start), MAX(rank->span.end, span.end)} : span;
     rank->is_timed = true;
-    if (!is_collective && !work_is_gpu_time(work))
+    if (!is_collective && !record_is_gpu_time(record))
         return true;
-    Kind kind = work->kind == RECORD_KERNEL ? (is_collective ? IS_GPU_COLLECTIVE : IS_COMPUTE)
-                                            : (is_collective ? IS_CPU_COLLECTIVE : IS_COPY);
+    Kind kind = record->kind == RECORD_KERNEL ? (is_collective ? IS_GPU_COLLECTIVE : IS_COMPUTE)
+                                              : (is_collective ? IS_CPU_COLLECTIVE : IS_COPY);
     self->intervals = self->intervals ? self->intervals : sorter_new(context->sort_budget);
     return sorter_add(self->intervals, (SortKey){{sort_signed(span.start), sort_signed(span.end), kind}}, STR(""),
                       context->error);
@@ -164,7 +165,7 @@ static bool share_a_clock(const Plan *plan, const Rank *ranks) {
     return same && common.start <= common.end;
 }
 
-static bool finish(Summariser *base, Summaries *summaries) {
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     static const SheetColumn columns[] = {
         {"SpanNs", "Span", .show = SHOW_TIME},
         {"GpuBusyNs", "GPU busy", SHOW_TIME, .adds = true, .optional = true},
@@ -180,7 +181,6 @@ static bool finish(Summariser *base, Summaries *summaries) {
     };
     Ranks *self = (Ranks *)base;
     const Plan *plan = base->context->plan;
-    Sheet *sheet = &summaries->sheets[SUMMARY_RANKS];
     Waiting *waiting = arena_new(&sheet->arena, plan->sources.len, sizeof *waiting);
     self->waits.window = base->context->consumer->window;
     bool ok = waits_settle(&self->waits, waiting, base->context->error);
@@ -217,13 +217,21 @@ static void free_ranks(Summariser *base) {
     waits_free(&self->waits);
     arena_free(&self->arena);
     free(self->ranks);
-    free(self);
 }
 
-Summariser *ranks_summariser(Context *context) {
-    Ranks *self = mem_new(1, sizeof *self);
-    *self = (Ranks){.base = {context, take, end_source, finish, free_ranks},
-                    .ranks = mem_new(context->plan->sources.len, sizeof(Rank)),
-                    .waits = {.plan = context->plan, .budget = context->sort_budget}};
-    return &self->base;
+static void begin(Summariser *base) {
+    Ranks *self = (Ranks *)base;
+    self->ranks = mem_new(base->context->plan->sources.len, sizeof(Rank));
+    self->waits = (Waits){.plan = base->context->plan, .budget = base->context->sort_budget};
 }
+
+const SummaryDefinition ranks_summary = {.name = "ranks",
+                                         .is_on_pages = true,
+                                         .is_by_source = true,
+                                         .sorters = 2,
+                                         .size = sizeof(Ranks),
+                                         .begin = begin,
+                                         .take = take,
+                                         .end_source = end_source,
+                                         .finish = finish,
+                                         .free = free_ranks};

@@ -1,35 +1,7 @@
 #include "summaries/summariser.h"
 
-#include "syntax/json_text.h"
-
-uint32_t context_name(Context *context, Str name) {
-    /* As in PyTorch's own tables; otherwise no step would match a baseline's. */
-    name = str_starts(name, "ProfilerStep#") ? STR("ProfilerStep*") : name;
-    uint32_t number = names_add(&context->stems, kernel_stem(name));
-    if (number == context->labels.len)
-        vec_push(&context->labels, (Label){arena_copy(&context->stems.text, name), kernel_is_collective(name),
-                                           str_contains(name, "GraphLaunch")});
-    return number;
-}
-
-uint32_t context_name_of(Context *context, const Work *work) {
-    bool is_cell = work->row != NULL;
-    Str spelled = is_cell ? row_name(work->row) : work->event->name;
-    uint32_t number = names_add(&context->spellings[is_cell], spelled);
-    if (number == context->by_spelling[is_cell].len)
-        vec_push(&context->by_spelling[is_cell],
-                 context_name(context, (is_cell ? cell_value : json_unescape)(spelled, context->scratch)));
-    return context->by_spelling[is_cell].at[number];
-}
-
-void context_free(Context *context) {
-    for (int i = 0; i < 2; i++) {
-        names_free(&context->spellings[i]);
-        vec_free(&context->by_spelling[i]);
-    }
-    names_free(&context->stems);
-    vec_free(&context->labels);
-}
+#define AS_POINTER(constant, definition) &definition,
+const SummaryDefinition *const summary_kinds[SUMMARY_COUNT] = {EACH_SUMMARY(AS_POINTER)};
 
 void *groups_find(Groups *groups, const Context *context, const Source *source, uint32_t name) {
     uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | name;
@@ -37,7 +9,7 @@ void *groups_find(Groups *groups, const Context *context, const Source *source, 
     if (known)
         return groups_at(groups, known - 1);
     Group *group = memset(buf_reserve(&groups->totals, groups->size), 0, groups->size);
-    *group = (Group){context->by_source ? source : NULL, name, context_label(context, name)->text};
+    *group = (Group){context->by_source ? source : NULL, name, context->labels.list.at[name].text};
     groups->totals.len += groups->size;
     intmap_put(&groups->numbers, key, ++groups->count);
     return group;

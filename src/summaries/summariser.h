@@ -1,15 +1,10 @@
 /* What each kind of summary is made by. It is shown the records source by source. */
 #pragma once
 
+#include "activity/labels.h"
 #include "model/consumer.h"
 #include "model/plan.h"
 #include "model/summaries.h"
-#include "summaries/work.h"
-
-typedef struct {
-    Str text; /* as first seen */
-    bool is_collective, launches_graph;
-} Label;
 
 /* What the summarisers of one run share. */
 typedef struct {
@@ -20,37 +15,19 @@ typedef struct {
     size_t sort_budget; /* of each sorter */
     Error *error;
     Arena *scratch; /* lasts while a record is taken */
-
-    /* Names are numbered once, whatever their spelling and whichever ending a profiler gave them. */
-    Names spellings[2], stems;
-    VEC(uint32_t) by_spelling[2];
-    VEC(Label) labels;
+    Labels labels;
 } Context;
 
-uint32_t context_name(Context *context, Str name);
-uint32_t context_name_of(Context *context, const Work *work);
-static inline const Label *context_label(const Context *context, uint32_t name) {
-    return &context->labels.at[name];
-}
-void context_free(Context *context);
-
-typedef struct Summariser Summariser;
-
+/* The state of one summary starts with this. Its SummaryDefinition's functions are called in this order: `begin`; for
+ * each source, `take` with each of its records and then `end_source`; `finish`, which fills in the sheet; and `free`,
+ * which frees what the state points to. `begin` and `end_source` may be NULL. */
 struct Summariser {
     Context *context;
-    bool (*take)(Summariser *summariser, const Work *work);
-    bool (*end_source)(Summariser *summariser, const Source *source); /* may be NULL */
-    bool (*finish)(Summariser *summariser, Summaries *summaries);
-    void (*free)(Summariser *summariser);
+    SummaryKind kind;
 };
 
-Summariser *kernels_summariser(Context *context);
-Summariser *operators_summariser(Context *context);
-Summariser *ranks_summariser(Context *context);
-Summariser *counters_summariser(Context *context);
-/* How many sorters each holds at a time. */
-#define OPERATORS_SORTERS 3
-#define RANKS_SORTERS 2
+#define DECLARE_SUMMARY(constant, definition) extern const SummaryDefinition definition;
+EACH_SUMMARY(DECLARE_SUMMARY)
 
 /* What a row is of. It leads the struct that holds the row's totals. */
 typedef struct {

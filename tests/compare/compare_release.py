@@ -30,7 +30,10 @@ from pathlib import Path
 from build_release import RELEASE, ROOT, build_release
 
 # Differences that are corrections: a glob for the case, a glob for the command, and the reason.
-INTENDED: list[tuple[str, str, str]] = []
+INTENDED: list[tuple[str, str, str]] = [
+    ("*", "--help", "it describes today's options"),
+    ("testdata/other-tables", "*--gpu *", "a timeline drops other GPUs' allocations and scratch, as the tables always did"),
+]
 
 TESTDATA = ROOT / "testdata"
 

@@ -7,6 +7,29 @@
 /* A longer trailer is met while streaming, at the price of starting again. */
 #define TAIL_BYTES ((size_t)128 << 10)
 
+/* PyTorch: WORKER.NS.pt.trace.json, where the worker is HOST_PID by default. */
+static void parse_pytorch(Str base, FileName *name) {
+    const char *dot = memrchr(base.at, '.', base.len);
+    if (dot && str_all_digits(str_between(dot + 1, base.at + base.len)))
+        base = str_between(base.at, dot);
+    str_strip_suffix(&base, ".async_llm");
+    name->stem = base;
+    name->is_profile = true;
+    parse_host_and_pid(base, name);
+}
+
+bool chrome_parse_name(Str base, FileName *name) {
+    if (!str_strip_suffix(&base, ".json"))
+        return false;
+    name->stem = base;
+    if (str_strip_suffix(&base, ".pt.trace"))
+        parse_pytorch(base, name);
+    else
+        name->may_be_profile =
+            str_contains(base, "trace") || str_contains(base, "rank") || str_contains(base, "result");
+    return true;
+}
+
 static const char *text_end(Head *head) {
     return buf_text(&head->text) + head->text.len;
 }
@@ -63,6 +86,7 @@ static void learn_trailer(Input *input, Learning *learning) {
         return;
     Buf tail = {0};
     read_tail(input, &tail);
+    input->learning.probed_to_end = !input->facts.seekable;
     const char *end = buf_text(&tail) + tail.len, *trailer = trace_find_trailer(buf_str(&tail));
     if (trailer)
         trace_read_members(&trailer, end, learning);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/reader.h"
+#include "formats/registry.h"
 
+bool chrome_parse_name(Str base, FileName *name);
 /* Finds where a Chrome trace's events start, and reads its metadata, from its end too. */
 Verdict chrome_probe(Input *input, Head *head, Error *error);

@@ -168,5 +168,29 @@ static void chrome_decode(Batch *batch) {
         batch_damage(batch, p, CUT_OFF, batch_offset(batch, p));
 }
 
-const Reader chrome_reader = {
-    .probe = chrome_probe, .boundary = chrome_boundary, .decode = chrome_decode, .learn_trailer = chrome_learn_trailer};
+/* SGLang can join its ranks' traces into one more file beside them. */
+static void skip_sglang_merges(const Inputs *inputs) {
+    Names folders = {0};
+    for (int merges = 0; merges < 2; merges++) {
+        VEC_EACH (each, *inputs) {
+            Input *input = *each;
+            Str base = path_base(input->name);
+            if (input->facts.reader != &chrome_reader || str_starts(base, "merged-") != merges)
+                continue;
+            if (!merges && str_contains(base, "-TP-"))
+                names_add(&folders, path_folder(input->name));
+            else if (merges && !input->facts.rocmerge_wrote &&
+                     names_find(&folders, path_folder(input->name)) != NOT_FOUND)
+                input_skip(input, "SGLang's own merge of the traces beside it", false);
+        }
+    }
+    names_free(&folders);
+}
+
+const Reader chrome_reader = {.probe = chrome_probe,
+                              .boundary = chrome_boundary,
+                              .decode = chrome_decode,
+                              .learn_trailer = chrome_learn_trailer,
+                              .parse_name = chrome_parse_name,
+                              .skip_after_probing = skip_sglang_merges,
+                              .describe_merged = trace_describe_part};

@@ -1,6 +1,6 @@
-#include "formats/chrome/writer.h"
-
+/* Writes one Chrome trace, an event a line. */
 #include "formats/common/timeline.h"
+#include "formats/registry.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -73,15 +73,15 @@ static void release_arrows(ChromeWriter *writer, Buf *out) {
     writer->held.len = 0;
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     ChromeWriter *writer = (ChromeWriter *)consumer;
-    if (batch->events.len &&
-        (batch->events.at[0].part->plan.source != writer->timeline.source || writer->held.len > MOST_HELD))
-        release_arrows(writer, &batch->out.text);
-    batch->opens_list = !writer->begun;
-    if (!timeline_place(&writer->timeline, batch, &consumer->records))
+    if (view->events.len &&
+        (view->events.at[0].part->plan.source != writer->timeline.source || writer->held.len > MOST_HELD))
+        release_arrows(writer, &view->out.text);
+    view->opens_list = !writer->begun;
+    if (!timeline_place(&writer->timeline, view, &consumer->records))
         return false;
-    VEC_EACH (event, batch->events) {
+    VEC_EACH (event, view->events) {
         /* The first event has no comma before it, so it cannot wait. */
         if (timeline_arrow_must_wait(&writer->timeline, event) && writer->begun) {
             add_event(writer, event, false, &writer->held);
@@ -92,11 +92,11 @@ static bool order(Consumer *consumer, Batch *batch) {
     return true;
 }
 
-static void encode(const Consumer *consumer, Batch *batch) {
-    bool first = batch->opens_list;
-    VEC_EACH (event, batch->events) {
+static void encode(const Consumer *consumer, View *view) {
+    bool first = view->opens_list;
+    VEC_EACH (event, view->events) {
         if (!event->dropped)
-            add_event((const ChromeWriter *)consumer, event, first, &batch->out.text);
+            add_event((const ChromeWriter *)consumer, event, first, &view->out.text);
         first = first && event->dropped;
     }
 }
@@ -114,10 +114,10 @@ static void free_writer(Consumer *consumer) {
     free(consumer);
 }
 
-Consumer *chrome_writer_new(const Plan *plan) {
+Consumer *chrome_writer_new(const Selection *selection) {
     ChromeWriter *writer = mem_new(1, sizeof *writer);
     writer->consumer = (Consumer){
-        .takes_events = true, .begin = begin, .order = order, .encode = encode, .end = end, .free = free_writer};
-    timeline_init(&writer->timeline, plan, write_lane);
+        .takes = TAKES_EVENTS, .begin = begin, .take = take, .encode = encode, .end = end, .free = free_writer};
+    timeline_init(&writer->timeline, selection, write_lane);
     return &writer->consumer;
 }

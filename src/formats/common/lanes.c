@@ -88,9 +88,9 @@ static Recorded *recorded_at(Lanes *lanes, uint64_t key) {
 }
 
 /* The value of one of the event's args, or an empty one. */
-static Str arg_of(Lanes *lanes, const Event *event, const char *key, Batch *batch) {
-    JsonScan *scan = &batch->scan;
-    json_scan_valid(scan, event->args, &batch->arena);
+static Str arg_of(Lanes *lanes, const Event *event, const char *key, View *view) {
+    JsonScan *scan = &view->scan;
+    json_scan_valid(scan, event->args, &view->arena);
     VEC_EACH (member, scan->members) {
         Str value = member_value(scan->copy, member);
         if (member->depth == 1 && str_is(member_key(scan->copy, member), key) &&
@@ -100,18 +100,17 @@ static Str arg_of(Lanes *lanes, const Event *event, const char *key, Batch *batc
     return (Str){0};
 }
 
-static bool take_metadata(Lanes *lanes, const Event *event, Batch *batch) {
+static bool take_metadata(Lanes *lanes, const Event *event, View *view) {
     if (str_is(event->name, "process_name")) {
         /* A merged trace's names start with a title that is made anew. */
-        vec_push(&lanes->names,
-                 arg_of(lanes, event, event->part->input->facts.rocmerge_wrote ? "lane" : "name", batch));
+        vec_push(&lanes->names, arg_of(lanes, event, event->part->input->facts.rocmerge_wrote ? "lane" : "name", view));
         intmap_put(&lanes->process_names, lane_key(event->pid), lanes->names.len);
     } else if (str_is(event->name, "thread_name")) {
-        Str name = arg_of(lanes, event, "name", batch);
+        Str name = arg_of(lanes, event, "name", view);
         recorded_at(lanes, event_thread(event))->name[str_starts(name, "stream")] = name;
     } else if (str_is(event->name, "thread_sort_index")) {
         Recorded *recorded = recorded_at(lanes, event_thread(event));
-        recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index", batch), &recorded->sort_index);
+        recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index", view), &recorded->sort_index);
     } else {
         /* Other tools record a command line or an environment as metadata. */
         return str_starts(event->name, "process_") || mentions_secret(event->text);
@@ -186,8 +185,8 @@ static uint32_t track_of_arrow(const Thread *thread, int64_t time) {
     return 0;
 }
 
-bool lanes_place(Lanes *lanes, Event *event, Batch *batch) {
-    if (UNLIKELY(event->kind == RECORD_METADATA) && take_metadata(lanes, event, batch)) {
+bool lanes_place(Lanes *lanes, Event *event, View *view) {
+    if (UNLIKELY(event->kind == RECORD_METADATA) && take_metadata(lanes, event, view)) {
         event->dropped = true;
         return true;
     }

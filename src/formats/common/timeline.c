@@ -23,7 +23,7 @@ static int64_t choose_base(const Plan *plan) {
     int64_t first = INT64_MAX, earliest = INT64_MAX;
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        if (!part->plan.source || !part->plan.source->selected || !(part->plan.gives & plan->reads))
+        if (!part->plan.source || !part->plan.source->selected || !(part->plan.gives & plan->main.reads))
             continue;
         if (part->facts.first_time != NO_TIME)
             first = MIN(first, saturating_add(part->facts.first_time, part->plan.source->offset_ns));
@@ -81,7 +81,8 @@ static void add_metadata(const Source *source, Buf *out) {
     tree_dump(metadata ? metadata : json_object(), false, out);
 }
 
-void timeline_init(Timeline *timeline, const Plan *plan, LaneWriter *write_lane) {
+void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *write_lane) {
+    const Plan *plan = selection->plan;
     *timeline = (Timeline){.plan = plan, .write_lane = write_lane, .base_ns = choose_base(plan)};
     Buf title = {0};
     VEC_EACH (source, plan->sources) {
@@ -140,19 +141,19 @@ void timeline_end_source(Timeline *timeline, Buf *out) {
     timeline->lanes = NULL;
 }
 
-bool timeline_place(Timeline *timeline, Batch *batch, uint64_t *records) {
-    const Source *source = batch->events.len ? batch->events.at[0].part->plan.source : timeline->source;
+bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
+    const Source *source = view->events.len ? view->events.at[0].part->plan.source : timeline->source;
     if (source != timeline->source) {
-        timeline_end_source(timeline, &batch->out.text);
+        timeline_end_source(timeline, &view->out.text);
         timeline->source = source;
         timeline->lanes = lanes_new(source);
     }
-    VEC_EACH (event, batch->events) {
-        if (!lanes_place(timeline->lanes, event, batch))
-            return fail(&batch->error, "%s: it has over 999 pids, which is the limit for one source",
+    VEC_EACH (event, view->events) {
+        if (!lanes_place(timeline->lanes, event, view))
+            return fail(&view->error, "%s: it has over 999 pids, which is the limit for one source",
                         event->part->input->location.path);
         if (UNLIKELY(event->time < timeline->base_ns && event->kind != RECORD_METADATA))
-            return fail_as(&batch->error, ERROR_REPLAN, "%s has a record long before its first",
+            return fail_as(&view->error, ERROR_REPLAN, "%s has a record long before its first",
                            event->part->input->location.path);
         *records += event_is_record(event) && !event->dropped;
     }

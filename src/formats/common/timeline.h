@@ -10,7 +10,7 @@ typedef void LaneWriter(const Source *source, Str title, const LaneInfo *lane, B
 typedef struct {
     const Plan *plan;
     LaneWriter *write_lane;
-    int64_t base_ns; /* no event is earlier; a writer may lower it before the first batch */
+    int64_t base_ns; /* no event is earlier; a writer may lower it before the first view */
     Names titles;
     VEC(uint32_t) title_uses;
     const Source *source; /* being written */
@@ -19,14 +19,14 @@ typedef struct {
     uint32_t last_pid, last_tid;
 } Timeline;
 
-void timeline_init(Timeline *timeline, const Plan *plan, LaneWriter *write_lane);
+void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *write_lane);
 
 /* Appends the JSON members "rocmerge" and "baseTimeNanoseconds". */
 void timeline_add_head(const Timeline *timeline, Buf *out);
 
-/* In order. Gives the batch's events their lanes, and adds its records to `records`. If it begins a source, the lanes
+/* In order. Gives the view's events their lanes, and adds its records to `records`. If it begins a source, the lanes
  * of the last one are named in its `out`. An event before the base time is ERROR_REPLAN. */
-bool timeline_place(Timeline *timeline, Batch *batch, uint64_t *records);
+bool timeline_place(Timeline *timeline, View *view, uint64_t *records);
 
 /* How many bytes of arrows a writer holds back before their source ends. */
 #define MOST_HELD ((size_t)4 << 20)

@@ -1,8 +1,8 @@
 /* Spells the records of rocpd and of rocprofv3's JSON as the rows that rocprofv3 writes to its CSV files. */
 #pragma once
 
+#include "formats/registry.h"
 #include "model/container.h"
-#include "model/reader.h"
 
 typedef enum {
     V3_KERNELS,

@@ -110,26 +110,26 @@ static void compile(Mapping *mapping, Ops *ops) {
         vec_push(ops, (Op){OP_EMPTY, NO_COLUMN, width - next});
 }
 
-void csv_columns_build(CsvColumns *table, const Plan *plan, bool native) {
+void csv_columns_build(CsvColumns *table, const Selection *selection, bool native) {
     table->native = native;
-    table->unpivots = plan->table == TABLE_COUNTERS && !native;
-    table->has_recorded_id = plan->table == TABLE_DISPATCHES || plan->table == TABLE_COUNTERS;
-    VEC_EACH (part, plan->parts)
+    table->unpivots = selection->table == TABLE_COUNTERS && !native;
+    table->has_recorded_id = selection->table == TABLE_DISPATCHES || selection->table == TABLE_COUNTERS;
+    VEC_EACH (part, selection->plan->parts)
         for (size_t i = 0; (*part)->plan.gpus && (*part)->plan.source && (*part)->plan.source->selected &&
                            i < (*part)->plan.gpus->len;
              i++)
             table->knows_addresses |= (*part)->plan.gpus->at[i].is_gpu && (*part)->plan.gpus->at[i].pci_location;
     Mapping mapping = {.table = table};
-    VEC_EACH (layout, plan->layouts) {
-        claim_ids(table, *layout, plan->table);
+    VEC_EACH (layout, selection->layouts) {
+        claim_ids(table, *layout, selection->table);
         mapping.id_columns = (uint32_t)table->columns.list.len;
         table->ops_count = MAX(table->ops_count, (size_t)(*layout)->number + 1);
     }
-    VEC_EACH (layout, plan->layouts)
-        map_layout(&mapping, *layout, plan->table);
+    VEC_EACH (layout, selection->layouts)
+        map_layout(&mapping, *layout, selection->table);
     table->ops = mem_new(table->ops_count, sizeof *table->ops);
-    VEC_EACH (layout, plan->layouts) {
-        map_layout(&mapping, *layout, plan->table);
+    VEC_EACH (layout, selection->layouts) {
+        map_layout(&mapping, *layout, selection->table);
         compile(&mapping, &table->ops[(*layout)->number]);
     }
     vec_free(&mapping.placed);

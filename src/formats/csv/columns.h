@@ -32,5 +32,5 @@ typedef struct {
     size_t ops_count;
 } CsvColumns;
 
-void csv_columns_build(CsvColumns *table, const Plan *plan, bool native);
+void csv_columns_build(CsvColumns *table, const Selection *selection, bool native);
 void csv_columns_free(CsvColumns *table);

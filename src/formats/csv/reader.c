@@ -372,4 +372,5 @@ static void csv_decode(Batch *batch) {
     batch->consumed = (size_t)(p - batch->in.at);
 }
 
-const Reader csv_reader = {.probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode};
+const Reader csv_reader = {
+    .probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode, .parse_name = csv_parse_name};

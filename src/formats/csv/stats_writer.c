@@ -1,6 +1,7 @@
 #include "formats/csv/stats_writer.h"
 
 #include "model/file_names.h"
+#include "options/settings.h"
 #include "summaries/stats_format.h"
 
 #define KERNELS "KERNEL_DISPATCH"
@@ -35,7 +36,7 @@ typedef struct {
 
 typedef struct {
     Consumer consumer;
-    const Run *run;
+    bool guard; /* text against spreadsheets */
     Names domain_names, keys, files;
     VEC(Domain) domains;
     VEC(Entry) entries;
@@ -125,12 +126,12 @@ static Entry *entry_for(Pool *pool, uint32_t domain, Str name, Str file) {
     return &pool->entries.at[number];
 }
 
-static bool take_row(Pool *pool, const Row *row, Batch *batch) {
-    Str name = cell_value(row_cell(row, ROLE_NAME), &batch->arena);
-    Str file = file_of(row, &batch->arena);
+static bool take_row(Pool *pool, const Row *row, View *view) {
+    Str name = cell_value(row_cell(row, ROLE_NAME), &view->arena);
+    Str file = file_of(row, &view->arena);
     Stats stats;
-    if (!read_stats(row, &batch->arena, &stats))
-        return fail(&batch->error,
+    if (!read_stats(row, &view->arena, &stats))
+        return fail(&view->error,
                     "%s:%llu: Calls or TotalDurationNs is not a whole number; mend the row, or stack the rows as they "
                     "are with --native",
                     row->part->input->location.path,
@@ -142,7 +143,7 @@ static bool take_row(Pool *pool, const Row *row, Batch *batch) {
         repair_spread(row, file, &stats);
     note_source(pool, row->part->plan.source, file);
 
-    uint32_t number = domain_number(pool, domain_of(row, &batch->arena));
+    uint32_t number = domain_number(pool, domain_of(row, &view->arena));
     Domain *domain = &pool->domains.at[number];
     domain->total += stats.total;
     if (stats.has_range || str_contains(row_named(row, "AverageNs"), "."))
@@ -151,10 +152,10 @@ static bool take_row(Pool *pool, const Row *row, Batch *batch) {
     return true;
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     Pool *pool = (Pool *)consumer;
-    VEC_EACH (row, batch->rows)
-        if (!take_row(pool, row, batch))
+    VEC_EACH (row, view->rows)
+        if (!take_row(pool, row, view))
             return false;
     consumer->records = pool->entries.len;
     return true;
@@ -167,7 +168,7 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 static void add_text(const Pool *pool, Buf *out, Str text, char after) {
-    buf_add_cell(out, text, !pool->run->options->raw_text);
+    buf_add_cell(out, text, pool->guard);
     buf_add_char(out, after);
 }
 
@@ -215,13 +216,13 @@ static void free_pool(Consumer *consumer) {
     free(pool);
 }
 
-Consumer *stats_writer_new(const Run *run) {
+Consumer *stats_writer_new(const Selection *selection) {
     Pool *pool = mem_new(1, sizeof *pool);
-    pool->consumer = (Consumer){.order = order, .end = end, .free = free_pool};
-    pool->run = run;
+    pool->consumer = (Consumer){.take = take, .end = end, .free = free_pool};
+    pool->guard = !selection->plan->settings->options->raw_text;
     for (size_t i = 0; i < COUNT_OF(known_domains); i++)
         domain_number(pool, str_of(known_domains[i].name));
-    VEC_EACH (layout, run->plan.layouts) {
+    VEC_EACH (layout, selection->layouts) {
         pool->has_range |= layout_find(*layout, "MinNs") != NO_COLUMN;
         pool->has_spread |= layout_find(*layout, "StdDev") != NO_COLUMN;
     }

@@ -1,6 +1,9 @@
-#include "formats/csv/summary_writer.h"
+/* Writes one summary as CSV. */
+#include "formats/registry.h"
+#include "report/page.h"
 
-uint32_t sheet_write_csv(const Sheet *sheet, bool guard, Buf *out) {
+void csv_write_summary(const Page *page, Buf *out) {
+    const Sheet *sheet = page_sheet(page, 0);
     uint32_t count = 0;
     VEC_EACH (column, sheet->columns)
         if (column->name)
@@ -11,11 +14,10 @@ uint32_t sheet_write_csv(const Sheet *sheet, bool guard, Buf *out) {
             continue;
         VEC_EACH (column, sheet->columns) {
             if (column->name) {
-                buf_add_cell(out, row->cells[column_index], guard);
+                buf_add_cell(out, row->cells[column_index], page->guards_text);
                 buf_add_char(out, ',');
             }
         }
         out->at[out->len - 1] = '\n';
     }
-    return count;
 }

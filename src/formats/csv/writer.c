@@ -1,8 +1,11 @@
 #include "formats/csv/writer.h"
 
 #include "formats/csv/columns.h"
+#include "formats/csv/stats_writer.h"
+#include "formats/registry.h"
 #include "model/ids.h"
 #include "model/masks.h"
+#include "options/settings.h"
 
 enum { TAG_ID, TAG_HOST, TAG_RANK, TAG_PID, TAG_FILE, TAG_PASS, TAG_END };
 
@@ -85,14 +88,14 @@ static bool is_measured(const Row *row, uint32_t column) {
     return row->layout->columns[column].role == ROLE_COUNTER && row_column(row, column).len;
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     CsvWriter *writer = (CsvWriter *)consumer;
-    VEC_EACH (row, batch->rows) {
+    VEC_EACH (row, view->rows) {
         row->id = writer->options.native ? native_id(writer, row) : writer->next_id++;
         for (uint32_t i = 0; writer->table.unpivots && i < row->layout->count; i++)
             consumer->records += is_measured(row, i);
     }
-    consumer->records += writer->table.unpivots ? 0 : batch->rows.len;
+    consumer->records += writer->table.unpivots ? 0 : view->rows.len;
     return true;
 }
 
@@ -232,8 +235,8 @@ void csv_writer_cells(const Consumer *consumer, const Row *row, Buf *scratch, St
         *cells = written(&to, put_kept(writer, row, ROLE_SOURCE_PASS, TAG_PASS, to));
 }
 
-static void encode_unpivoted(const CsvWriter *writer, const Row *row, Batch *batch) {
-    Buf *out = &batch->out.text, *shared = &batch->scratch;
+static void encode_unpivoted(const CsvWriter *writer, const Row *row, View *view) {
+    Buf *out = &view->out.text, *shared = &view->scratch;
     shared->len = 0;
     char *before = buf_reserve(shared, row_text(row).len + writer->most_added);
     char *after = put_columns(writer, row, before), *end = put_source(writer, row, after);
@@ -251,12 +254,12 @@ static void encode_unpivoted(const CsvWriter *writer, const Row *row, Batch *bat
     }
 }
 
-static void encode(const Consumer *consumer, Batch *batch) {
+static void encode(const Consumer *consumer, View *view) {
     const CsvWriter *writer = (const CsvWriter *)consumer;
-    Buf *out = &batch->out.text;
-    VEC_EACH (row, batch->rows) {
+    Buf *out = &view->out.text;
+    VEC_EACH (row, view->rows) {
         if (writer->table.unpivots)
-            encode_unpivoted(writer, row, batch);
+            encode_unpivoted(writer, row, view);
         else
             buf_commit(out,
                        put_source(writer, row,
@@ -298,12 +301,13 @@ static void free_writer(Consumer *consumer) {
     free(writer);
 }
 
-Consumer *csv_writer_new(const Plan *plan, CsvOptions options) {
+Consumer *csv_table_writer_new(const Selection *selection, CsvOptions options) {
+    const Plan *plan = selection->plan;
     CsvWriter *writer = mem_new(1, sizeof *writer);
-    writer->consumer = (Consumer){.begin = begin, .order = order, .encode = encode, .free = free_writer};
+    writer->consumer = (Consumer){.begin = begin, .take = take, .encode = encode, .free = free_writer};
     writer->options = options;
     writer->table.has_pass = options.with_pass;
-    csv_columns_build(&writer->table, plan, options.native);
+    csv_columns_build(&writer->table, selection, options.native);
     writer->tags = mem_new(plan->parts.len, sizeof *writer->tags);
     size_t longest_tag = 0, width = writer->table.columns.list.len;
     VEC_EACH (part, plan->parts) {
@@ -317,4 +321,14 @@ Consumer *csv_writer_new(const Plan *plan, CsvOptions options) {
         (uint32_t)width + 5 +
         (uint32_t)(2 * writer->table.unpivots + writer->table.has_recorded_id + writer->table.has_pass);
     return &writer->consumer;
+}
+
+Consumer *csv_writer_new(const Selection *selection) {
+    const Settings *settings = selection->plan->settings;
+    const RmOptions *options = settings->options;
+    if (selection->table == TABLE_STATS && !options->native)
+        return stats_writer_new(selection);
+    return csv_table_writer_new(selection, (CsvOptions){.native = options->native,
+                                                        .guard = !options->raw_text,
+                                                        .with_pass = settings->passes == PASSES_STACK});
 }

@@ -11,7 +11,7 @@ typedef struct {
 } CsvOptions;
 
 /* Writes the plan's table. */
-Consumer *csv_writer_new(const Plan *plan, CsvOptions options);
+Consumer *csv_table_writer_new(const Selection *selection, CsvOptions options);
 
 /* Appends the names of the writer's columns, which last as long as it does. */
 void csv_writer_names(const Consumer *consumer, Strs *names);

@@ -1,6 +1,6 @@
-#include "formats/perfetto/reader.h"
-
+/* Perfetto traces, which reach the decoder as the Chrome trace that read_packets.h makes of them. */
 #include "formats/chrome/probe.h"
+#include "formats/common/trace_metadata.h"
 #include "formats/perfetto/fields.h"
 #include "formats/perfetto/protobuf.h"
 #include "formats/perfetto/read_packets.h"
@@ -89,9 +89,14 @@ static bool learn_trailer(Input *input, Str trailer, Error *error) {
     return false;
 }
 
-const Reader perfetto_reader = {.probe = probe, .boundary = boundary, .decode = decode, .learn_trailer = learn_trailer};
+/* What tells the process that an event of a profiler's Perfetto trace belongs to. */
+static Str perfetto_process(const Event *event) {
+    const char *space = event->pid.len ? memchr(event->pid.at, ' ', event->pid.len) : NULL;
+    return space ? str_between(event->pid.at, space) : event->pid;
+}
 
-void perfetto_describe_part(Part *part) {
+/* Fills in the pid of a part whose key is such a process. */
+static void describe_process(Part *part) {
     Str rest = part->key, pid = {0};
     str_split(&rest, '#', &pid);
     part->learning.recorded.pid = MAX(int_or(pid, -1), -1);
@@ -100,7 +105,8 @@ void perfetto_describe_part(Part *part) {
         part->learning.guid = part->key;
 }
 
-void perfetto_skip_joined(const Inputs *inputs) {
+/* Skips a merged.proto that `cat` made of the traces beside it, as their sizes show. */
+static void skip_joined(const Inputs *inputs) {
     VEC_EACH (each, *inputs) {
         Input *joined = *each;
         if (joined->facts.reader != &perfetto_reader || !str_is(path_base(joined->name), "merged.proto"))
@@ -114,3 +120,20 @@ void perfetto_skip_joined(const Inputs *inputs) {
             input_skip(joined, "the traces beside it, joined", false);
     }
 }
+
+static bool parse_name(Str base, FileName *name) {
+    name->is_perfetto = str_strip_suffix(&base, ".proto") || str_strip_suffix(&base, ".pftrace");
+    name->stem = base;
+    return name->is_perfetto;
+}
+
+const Reader perfetto_reader = {.probe = probe,
+                                .boundary = boundary,
+                                .decode = decode,
+                                .learn_trailer = learn_trailer,
+                                .parse_name = parse_name,
+                                .skip_after_probing = skip_joined,
+                                .process_key = perfetto_process,
+                                .describe_process = describe_process,
+                                .describe_merged = trace_describe_part,
+                                .prefers_dispatches = true};

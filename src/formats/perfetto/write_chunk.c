@@ -132,7 +132,7 @@ static void add_interned(Chunk *chunk, Buf *out) {
     char *interned = to = proto_open(proto_put_int(to, PACKET_FLAGS, FLAG_STATE_CLEARED), PACKET_INTERNED);
     for (uint32_t kind = INTERNED_CATEGORIES; kind <= INTERNED_ARG_NAMES; kind++) {
         for (uint32_t i = 0; i < names_count(&chunk->interned[kind]); i++) {
-            Str name = json_unescape(names_get(&chunk->interned[kind], i), &chunk->batch->arena);
+            Str name = json_unescape(names_get(&chunk->interned[kind], i), &chunk->view->arena);
             char *entry = proto_open(to, kind);
             to = proto_close(entry, proto_put_bytes(proto_put_int(entry, ENTRY_ID, i + 1), ENTRY_TEXT, name));
         }
@@ -143,8 +143,8 @@ static void add_interned(Chunk *chunk, Buf *out) {
 }
 
 void chunk_flush(Chunk *chunk) {
-    Buf *events = &chunk->batch->scratch;
-    Piece *out = &chunk->batch->out;
+    Buf *events = &chunk->view->scratch;
+    Piece *out = &chunk->view->out;
     if (events->len) {
         add_interned(chunk, &chunk->tracks);
         /* `packed` is free until the piece is whole. */

@@ -16,7 +16,7 @@ typedef struct {
 } RecentName;
 
 typedef struct {
-    Batch *batch; /* its `scratch` holds the events' packets, and its `out` takes the result */
+    View *view; /* its `scratch` holds the events' packets, and its `out` takes the result */
     const Source *source;
     int64_t base_ns;
     Names interned[INTERNED_ARG_NAMES + 1]; /* by field of InternedData; JSON-escaped */

@@ -71,7 +71,7 @@ static char *put_args(Chunk *chunk, char *to, const Event *event, Members args) 
         if (edit < last && event->text.at + edit->begin == value.at)
             to = proto_put_int(to, ARG_INT, (uint64_t)edit_scoped(event, edit));
         else
-            to = put_value(to, value, &chunk->batch->arena);
+            to = put_value(to, value, &chunk->view->arena);
         to = proto_close(arg, to);
     }
     return to;
@@ -164,7 +164,7 @@ static char *put_legacy(char *to, const Event *event, const Extras *extras, bool
 }
 
 static void add_track_event(Chunk *chunk, const Event *event) {
-    Buf *out = &chunk->batch->scratch;
+    Buf *out = &chunk->view->scratch;
     Extras extras = find_extras(event);
     Members args = args_of(event);
     /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
@@ -199,14 +199,14 @@ static uint64_t counter_track(Chunk *chunk, const Event *event, Str key) {
         buf_printf(&name, " id: %.*s", STR_ARG(event->id));
     if (!str_is(key, "value"))
         buf_printf(&name, " %.*s", STR_ARG(key));
-    uint64_t track = chunk_counter_track(chunk, event->out_pid, json_unescape(buf_str(&name), &chunk->batch->arena));
+    uint64_t track = chunk_counter_track(chunk, event->out_pid, json_unescape(buf_str(&name), &chunk->view->arena));
     buf_free(&name);
     return track;
 }
 
 /* One value for each of the args that is a number. False if none is. */
 static bool add_counters(Chunk *chunk, const Event *event) {
-    Buf *out = &chunk->batch->scratch;
+    Buf *out = &chunk->view->scratch;
     Members args = args_of(event);
     size_t before = out->len;
     for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
@@ -230,6 +230,6 @@ void chunk_add_event(Chunk *chunk, const Event *event) {
         return;
     if (event->phase != 'C' || !add_counters(chunk, event))
         add_track_event(chunk, event);
-    if (chunk->batch->scratch.len + chunk->tracks.len >= FULL_CHUNK)
+    if (chunk->view->scratch.len + chunk->tracks.len >= FULL_CHUNK)
         chunk_flush(chunk);
 }

@@ -1,13 +1,14 @@
-#include "formats/perfetto/writer.h"
-
+/* Writes one Perfetto trace. Its times are absolute, unless some are negative, which Perfetto cannot hold: then they
+ * count from the base time in its head. */
 #include "formats/common/timeline.h"
 #include "formats/perfetto/write_event.h"
+#include "formats/registry.h"
 #include "syntax/json_text.h"
 
 typedef struct {
     Consumer consumer;
     Timeline timeline;
-    Batch holder;
+    View holder;
     Chunk held; /* arrows that may have come before their slices; it writes to `holder` */
 } PerfettoWriter;
 
@@ -36,8 +37,8 @@ static void release_arrows(PerfettoWriter *writer, bool all, Buf *out) {
     arena_reset(&writer->holder.arena);
 }
 
-static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
-    VEC_EACH (event, batch->events) {
+static void hold_arrows(PerfettoWriter *writer, View *view) {
+    VEC_EACH (event, view->events) {
         if (timeline_arrow_must_wait(&writer->timeline, event)) {
             writer->held.source = event->part->plan.source;
             chunk_add_event(&writer->held, event);
@@ -46,26 +47,26 @@ static void hold_arrows(PerfettoWriter *writer, Batch *batch) {
     }
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     PerfettoWriter *writer = (PerfettoWriter *)consumer;
-    bool begins_source = batch->events.len && batch->events.at[0].part->plan.source != writer->timeline.source;
-    if (begins_source || (batch->events.len && writer->holder.out.text.len > MOST_HELD))
-        release_arrows(writer, begins_source, &batch->out.text);
-    if (!timeline_place(&writer->timeline, batch, &consumer->records))
+    bool begins_source = view->events.len && view->events.at[0].part->plan.source != writer->timeline.source;
+    if (begins_source || (view->events.len && writer->holder.out.text.len > MOST_HELD))
+        release_arrows(writer, begins_source, &view->out.text);
+    if (!timeline_place(&writer->timeline, view, &consumer->records))
         return false;
-    hold_arrows(writer, batch);
+    hold_arrows(writer, view);
     return true;
 }
 
 /* Perfetto pairs begins with ends in order of time, and where times are equal, in the file's order. So a slice must
  * come before one that starts with it and is shorter, and before one that starts where it ends. */
-static bool has_misleading_tie(Batch *batch) {
+static bool has_misleading_tie(View *view) {
     size_t mask = 15;
-    while (mask < 2 * batch->events.len)
+    while (mask < 2 * view->events.len)
         mask = mask * 2 + 1;
     /* By lane and start: the shortest slice so far. */
-    const Event **slots = arena_new(&batch->arena, mask + 1, sizeof(const Event *));
-    VEC_EACH (event, batch->events) {
+    const Event **slots = arena_new(&view->arena, mask + 1, sizeof(const Event *));
+    VEC_EACH (event, view->events) {
         if (event->dropped || event->phase != 'X')
             continue;
         for (int at_start = 0; at_start < 2; at_start++) {
@@ -97,29 +98,29 @@ static int compare_turns(const void *left, const void *right) {
 }
 
 /* By start, the longest first. An arrow stays behind the slice that it follows. */
-static void add_sorted(Chunk *chunk, Batch *batch) {
-    Turn *turns = arena_new(&batch->arena, batch->events.len, sizeof *turns);
-    for (size_t i = 0; i < batch->events.len; i++) {
-        const Event *event = &batch->events.at[i];
+static void add_sorted(Chunk *chunk, View *view) {
+    Turn *turns = arena_new(&view->arena, view->events.len, sizeof *turns);
+    for (size_t i = 0; i < view->events.len; i++) {
+        const Event *event = &view->events.at[i];
         bool follows = i && event->kind == RECORD_FLOW && event->time == turns[i - 1].time;
         turns[i] = (Turn){event->time, follows ? turns[i - 1].duration : event->duration, event};
     }
-    qsort(turns, batch->events.len, sizeof *turns, compare_turns);
-    for (size_t i = 0; i < batch->events.len; i++)
+    qsort(turns, view->events.len, sizeof *turns, compare_turns);
+    for (size_t i = 0; i < view->events.len; i++)
         chunk_add_event(chunk, turns[i].event);
 }
 
-static void encode(const Consumer *consumer, Batch *batch) {
-    if (!batch->events.len)
+static void encode(const Consumer *consumer, View *view) {
+    if (!view->events.len)
         return;
-    Chunk chunk = {.batch = batch,
-                   .source = batch->events.at[0].part->plan.source,
+    Chunk chunk = {.view = view,
+                   .source = view->events.at[0].part->plan.source,
                    .base_ns = ((const PerfettoWriter *)consumer)->timeline.base_ns};
-    batch->scratch.len = 0;
-    if (has_misleading_tie(batch))
-        add_sorted(&chunk, batch);
+    view->scratch.len = 0;
+    if (has_misleading_tie(view))
+        add_sorted(&chunk, view);
     else
-        VEC_EACH (event, batch->events)
+        VEC_EACH (event, view->events)
             chunk_add_event(&chunk, event);
     chunk_flush(&chunk);
 }
@@ -132,22 +133,22 @@ static void end(Consumer *consumer, Buf *out) {
 static void free_writer(Consumer *consumer) {
     PerfettoWriter *writer = (PerfettoWriter *)consumer;
     chunk_flush(&writer->held);
-    batch_free(&writer->holder);
+    view_free(&writer->holder);
     timeline_free(&writer->timeline);
     free(writer);
 }
 
-Consumer *perfetto_writer_new(const Plan *plan) {
+Consumer *perfetto_writer_new(const Selection *selection) {
     PerfettoWriter *writer = mem_new(1, sizeof *writer);
-    writer->consumer = (Consumer){.takes_events = true,
+    writer->consumer = (Consumer){.takes = TAKES_EVENTS,
                                   .takes_members = true,
                                   .begin = begin,
-                                  .order = order,
+                                  .take = take,
                                   .encode = encode,
                                   .end = end,
                                   .free = free_writer};
-    timeline_init(&writer->timeline, plan, write_lane);
+    timeline_init(&writer->timeline, selection, write_lane);
     writer->timeline.base_ns = MIN(writer->timeline.base_ns, 0);
-    writer->held = (Chunk){.batch = &writer->holder, .base_ns = writer->timeline.base_ns};
+    writer->held = (Chunk){.view = &writer->holder, .base_ns = writer->timeline.base_ns};
     return &writer->consumer;
 }

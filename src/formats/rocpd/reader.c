@@ -198,4 +198,10 @@ static void rocpd_decode(Batch *batch) {
     batch->consumed = batch->in.len;
 }
 
-const Reader rocpd_reader = {.probe = rocpd_probe, .cut = rocpd_cut, .decode = rocpd_decode};
+static bool parse_name(Str base, FileName *name) {
+    bool is_database = str_strip_suffix(&base, ".db");
+    name->stem = base;
+    return is_database;
+}
+
+const Reader rocpd_reader = {.parse_name = parse_name, .probe = rocpd_probe, .cut = rocpd_cut, .decode = rocpd_decode};

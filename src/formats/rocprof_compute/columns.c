@@ -1,7 +1,7 @@
 #include "formats/rocprof_compute/columns.h"
 
 #include "formats/rocprof_compute/levels.h"
-#include "pipeline/deliver.h"
+#include "pipeline/merge.h"
 
 #define MOST_NAMES_SAID 3
 
@@ -41,27 +41,27 @@ static void count_row(void *context, const Str *cells) {
         names_add(&census->columns->kernels, cells[census->name_column]);
 }
 
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     Census *census = (Census *)consumer;
-    wide_table_number(&census->columns->table, batch);
-    wide_table_each(&census->columns->table, batch, count_row, census);
+    wide_table_number(&census->columns->table, view);
+    wide_table_each(&census->columns->table, view, count_row, census);
     consumer->records = census->columns->table.writer->records;
     return true;
 }
 
-static Consumer *begin_census(const Run *run, void *context) {
+static Consumer *begin_census(const Selection *selection, void *context) {
     Census *census = context;
     WideTable *table = &census->columns->table;
     compute_columns_free(census->columns);
     free(census->seen);
-    wide_table_init(table, &run->plan);
-    *census = (Census){.consumer = {.order = order},
+    wide_table_init(table, selection);
+    *census = (Census){.consumer = {.take = take},
                        .columns = census->columns,
                        .seen = mem_new(table->names.len, sizeof *census->seen),
                        .name_column = wide_table_find(table, STR("Kernel_Name")),
                        .start_column = wide_table_find(table, str_of(role_column(ROLE_START)))};
     Names counters = {0};
-    VEC_EACH (layout, run->plan.layouts)
+    VEC_EACH (layout, selection->layouts)
         for (uint32_t i = 0; i < (*layout)->count; i++)
             if ((*layout)->columns[i].role == ROLE_COUNTER)
                 names_add(&counters, (*layout)->columns[i].name);
@@ -71,10 +71,10 @@ static Consumer *begin_census(const Run *run, void *context) {
     return &census->consumer;
 }
 
-static bool require(Run *run, const Census *census, const char *name, const char *advice) {
+static bool require(Merge *merge, const Census *census, const char *name, const char *advice) {
     uint32_t column = wide_table_find(&census->columns->table, str_of(name));
     return (column != NO_COLUMN && census->seen[column].in_fullest) ||
-           fail(&run->error, "the dispatches have no %s, which rocprof-compute needs; %s", name, advice);
+           fail(&merge->run.error, "the dispatches have no %s, which rocprof-compute needs; %s", name, advice);
 }
 
 static Str joined(Arena *arena, Str first, Str second) {
@@ -85,16 +85,16 @@ static Str joined(Arena *arena, Str first, Str second) {
 }
 
 /* The columns of pmc_perf.csv, in which each accumulator is named after its level. */
-static void pick_main(Run *run, const Census *census, bool multiplexed, Picks *picks) {
+static void pick_main(Merge *merge, const Census *census, bool multiplexed, Picks *picks) {
     WideTable *table = &census->columns->table;
     for (uint32_t i = 0; i < table->names.len; i++) {
         const Seen *seen = &census->seen[i];
         Str name = table->names.at[i];
         if (!seen->in_fullest && !(multiplexed && seen->is_counter && seen->ever))
             continue;
-        Str level = seen->is_counter ? level_of_column(&run->plan, name, &table->arena) : STR("");
+        Str level = seen->is_counter ? level_of_column(&merge->plan, name, &table->arena) : STR("");
         if (!level.len && str_starts(name, ACCUMULATOR))
-            run_say(run, RM_NOTE,
+            run_say(&merge->run, RM_NOTE,
                     "nothing tells which level counter %s sums up, so no metric uses it; merge the passes "
                     "themselves, with one level counter in each",
                     name.at);
@@ -102,7 +102,7 @@ static void pick_main(Run *run, const Census *census, bool multiplexed, Picks *p
     }
 }
 
-static void say_left_out(Run *run, const Census *census, bool multiplexed) {
+static void say_left_out(Merge *merge, const Census *census, bool multiplexed) {
     const WideTable *table = &census->columns->table;
     for (int ever = 0; ever <= !multiplexed; ever++) {
         Buf names = {0};
@@ -115,12 +115,12 @@ static void say_left_out(Run *run, const Census *census, bool multiplexed) {
         if (count > MOST_NAMES_SAID)
             buf_printf(&names, " and %zu more", count - MOST_NAMES_SAID);
         if (count && ever)
-            run_say(run, RM_WARNING,
+            run_say(&merge->run, RM_WARNING,
                     "left out %s: rocprof-compute needs one dispatch that has every column, and none does; write a "
                     "workload for each set of like sources with --rank or --include, or join passes with --passes join",
                     buf_text(&names));
         else if (count)
-            run_say(run, RM_NOTE, "left out %s, for which no dispatch has a value", buf_text(&names));
+            run_say(&merge->run, RM_NOTE, "left out %s, for which no dispatch has a value", buf_text(&names));
         buf_free(&names);
     }
 }
@@ -165,23 +165,23 @@ static void pick_others(const Census *census, const Picks *main) {
     names_free(&taken);
 }
 
-bool compute_columns_choose(Run *run, bool multiplexed, ComputeColumns *columns) {
+bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *columns) {
     static const char timing[] = "profile with timestamps: rocprof --timestamp on, or rocprofv3 --kernel-trace";
     static const char origin[] = "merge the profiler's own counter files";
     Census census = {.columns = columns};
-    OutputFacts unused = {0};
-    bool ok = deliver(run, &(Delivery){.new_consumer = begin_census, .context = &census}, NULL, &unused) &&
-              require(run, &census, "Kernel_Name", origin) && require(run, &census, role_column(ROLE_GPU), origin) &&
-              require(run, &census, role_column(ROLE_START), timing) &&
-              require(run, &census, role_column(ROLE_END), timing);
+    bool ok = merge_deliver(merge, &(Destination){&merge->plan.main, begin_census, .context = &census}, 1) &&
+              require(merge, &census, "Kernel_Name", origin) &&
+              require(merge, &census, role_column(ROLE_GPU), origin) &&
+              require(merge, &census, role_column(ROLE_START), timing) &&
+              require(merge, &census, role_column(ROLE_END), timing);
     if (ok) {
         WideFile main = {.name = STR(COMPUTE_TABLE)};
-        pick_main(run, &census, multiplexed, &main.picks);
+        pick_main(merge, &census, multiplexed, &main.picks);
         vec_push(&columns->files, main);
         pick_others(&census, &main.picks);
-        say_left_out(run, &census, multiplexed);
-        ok = columns->counters.len || fail(&run->error, "the dispatches have no counters for rocprof-compute to "
-                                                        "analyze; profile with --pmc, or write a CSV");
+        say_left_out(merge, &census, multiplexed);
+        ok = columns->counters.len || fail(&merge->run.error, "the dispatches have no counters for rocprof-compute to "
+                                                              "analyze; profile with --pmc, or write a CSV");
     }
     free(census.seen);
     return ok;

@@ -1,8 +1,8 @@
 #include "formats/rocprof_compute/folder.h"
 
+#include "formats/registry.h"
 #include "formats/rocprof_compute/sysinfo.h"
 #include "formats/rocprof_compute/writer.h"
-#include "model/file_names.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,10 +28,11 @@ static void read_list(Str folder, Names *files) {
     buf_free(&text);
 }
 
-void compute_skip_repeats(Run *run) {
+/* Skips the files of rocmerge's earlier workloads that repeat the pmc_perf.csv beside them. */
+static void skip_repeats(const Inputs *inputs) {
     Str folder = {0};
     Names listed = {0};
-    VEC_EACH (each, run->inputs) {
+    VEC_EACH (each, *inputs) {
         Input *input = *each;
         Str name = path_base(input->name);
         if (input->facts.skipped ||
@@ -47,6 +48,9 @@ void compute_skip_repeats(Run *run) {
     }
     names_free(&listed);
 }
+
+/* A workload's own files are CSV, which that format reads. */
+const Reader workload_reader = {.skip_before_probing = skip_repeats};
 
 static bool is_ours(const ComputeFolder *folder, Str name) {
     return names_find(&folder->earlier, name) != NOT_FOUND || (names_count(&folder->earlier) && is_from_analyze(name));
@@ -99,37 +103,37 @@ static bool lies_in(const char *real, const char *path) {
     return inside;
 }
 
-static void leave_unscanned(ComputeFolder *folder, Run *run, const char *real) {
+static void leave_unscanned(ComputeFolder *folder, Merge *merge, const char *real) {
     Str last = {0};
     bool inside = false;
     size_t kept = 0;
-    VEC_EACH (input, run->inputs) {
+    VEC_EACH (input, merge->profile.inputs) {
         Str parent = folder_or_dot((*input)->location.path);
         if (!str_eq(parent, last))
             inside = lies_in(real, (last = arena_copy(&folder->out.arena, parent)).at);
         if (inside && !(*input)->location.spill)
             input_free(*input);
         else
-            run->inputs.at[kept++] = *input;
+            merge->profile.inputs.at[kept++] = *input;
     }
-    run->inputs.len = kept;
+    merge->profile.inputs.len = kept;
 }
 
-bool compute_folder_claim(ComputeFolder *folder, Run *run) {
-    const char *path = run->settings.output;
+bool compute_folder_claim(ComputeFolder *folder, Merge *merge) {
+    const char *path = merge->run.settings.output;
     folder->out.path = str_of(path);
     char *real = realpath(path, NULL);
     if (!real)
-        return errno == ENOENT || fail_errno(&run->error, path, "open the folder");
+        return errno == ENOENT || fail_errno(&merge->run.error, path, "open the folder");
     bool ok = true;
-    VEC_EACH (each, run->options->paths)
+    VEC_EACH (each, merge->run.options->paths)
         if (ok && lies_in(real, *each))
-            ok = fail(&run->error, "%s: it is an input, and the output folder is or holds it; write to another folder",
-                      *each);
+            ok = fail(&merge->run.error,
+                      "%s: it is an input, and the output folder is or holds it; write to another folder", *each);
     read_list(folder->out.path, &folder->earlier);
-    ok = ok && inspect(folder, path, true, &run->error);
+    ok = ok && inspect(folder, path, true, &merge->run.error);
     if (ok)
-        leave_unscanned(folder, run, real);
+        leave_unscanned(folder, merge, real);
     free(real);
     return ok;
 }

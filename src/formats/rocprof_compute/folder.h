@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/folder.h"
-#include "run/run.h"
+#include "pipeline/merge.h"
 
 /* All zeros is closed. */
 typedef struct {
@@ -11,12 +11,9 @@ typedef struct {
     Names present; /* all that is there */
 } ComputeFolder;
 
-/* Skips the files of rocmerge's earlier workloads that repeat the pmc_perf.csv beside them. Call it before probing. */
-void compute_skip_repeats(Run *run);
-
 /* Fails unless the output folder is new, empty or an earlier output, and takes what is in it out of the inputs. Changes
  * nothing on disk. Call it before probing. */
-bool compute_folder_claim(ComputeFolder *folder, Run *run);
+bool compute_folder_claim(ComputeFolder *folder, Merge *merge);
 
 /* Adds a file, which is not yet open, and creates the folder if need be. NULL if it would replace another's file. */
 FolderFile *compute_folder_add(ComputeFolder *folder, Str name, Error *error);

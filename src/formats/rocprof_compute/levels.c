@@ -50,7 +50,7 @@ static bool part_accumulates(const Part *part, Arena *arena, Str *level) {
 
 /* Whether the join calls the accumulator of this part's pass NAME@PASS. */
 static bool is_renamed(const Plan *plan, const Part *part) {
-    VEC_EACH (layout, plan->layouts) {
+    VEC_EACH (layout, plan->main.layouts) {
         for (uint32_t i = 0; i < (*layout)->count; i++) {
             Str name = (*layout)->columns[i].name;
             if (str_strip_prefix(&name, ACCUMULATOR "@") && str_eq(name, part->plan.pass_label))

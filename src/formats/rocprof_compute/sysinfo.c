@@ -48,18 +48,19 @@ bool side_file_read(Str folder, const char *name, Buf *text, Error *error) {
 }
 
 /* The message quotes nothing: in a row that does not fit its header, any cell could be the command line. */
-static bool read_sysinfo(Run *run, const Input *input, Sysinfo *info) {
+static bool read_sysinfo(Merge *merge, const Input *input, Sysinfo *info) {
     Buf text = {0};
     info->input = input;
     info->names.len = info->values.len = 0;
-    bool ok = read_whole(input->location, &text, &run->error);
+    bool ok = read_whole(input->location, &text, &merge->run.error);
     Str rest = buf_str(&text), header = str_head(rest, csv_record_length(rest));
     rest = str_trim(str_from(rest, header.len));
     char separator = csv_guess_separator(header);
-    if (ok && (!rest.len || !csv_line_values(header, separator, &run->arena, &info->names) ||
-               !csv_line_values(str_head(rest, csv_record_length(rest)), separator, &run->arena, &info->values) ||
-               info->names.len != info->values.len))
-        ok = fail(&run->error,
+    if (ok &&
+        (!rest.len || !csv_line_values(header, separator, &merge->profile.arena, &info->names) ||
+         !csv_line_values(str_head(rest, csv_record_length(rest)), separator, &merge->profile.arena, &info->values) ||
+         info->names.len != info->values.len))
+        ok = fail(&merge->run.error,
                   "%s: it is not a header and a row of as many cells; mend it, or leave it out with "
                   "--exclude",
                   input->location.path);
@@ -84,17 +85,17 @@ static Str first_difference(const Sysinfo *a, const Sysinfo *b, const char *name
     return STR("");
 }
 
-static bool compare(Run *run, const Sysinfo *first, const Sysinfo *other, bool *clocks_said) {
+static bool compare(Merge *merge, const Sysinfo *first, const Sysinfo *other, bool *clocks_said) {
     Str name = first_difference(first, other, hardware);
     if (name.len)
-        return fail(&run->error,
+        return fail(&merge->run.error,
                     "%s: %.*s is %.*s, but %.*s in %s, and a workload describes one kind of GPU; write one for each "
                     "kind, with --rank or --include",
                     other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
                     STR_BRIEF(value_of(first, name)), first->input->location.path);
     name = first_difference(first, other, clocks);
     if (name.len && !*clocks_said)
-        run_say(run, RM_WARNING, "%s: %.*s is %.*s, but peaks will be worked out from the %.*s in %s",
+        run_say(&merge->run, RM_WARNING, "%s: %.*s is %.*s, but peaks will be worked out from the %.*s in %s",
                 other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
                 STR_BRIEF(value_of(first, name)), first->input->location.path);
     *clocks_said |= name.len > 0;
@@ -133,18 +134,18 @@ static void keep_settings(Str config, Machine *machine) {
     }
 }
 
-static bool describe(Run *run, const Sysinfo *info, bool own, Machine *machine) {
+static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machine) {
     write_sysinfo(info, &machine->sysinfo);
     if (!value_of(info, STR("version")).len)
-        run_say(run, RM_WARNING,
+        run_say(&merge->run, RM_WARNING,
                 "%s has no version, so rocprof-compute will refuse it as too old; replace the output's with a current "
                 "one from the same kind of GPU",
                 info->input->location.path);
     /* The settings of a workload that only lends its sysinfo.csv say nothing of these counters. */
     Str folder = folder_or_dot(info->input->location.path);
     Buf config = {0};
-    bool ok = side_file_read(folder, ROOFLINE, &machine->roofline, &run->error) &&
-              (!own || side_file_read(folder, COMPUTE_CONFIG, &config, &run->error));
+    bool ok = side_file_read(folder, ROOFLINE, &machine->roofline, &merge->run.error) &&
+              (!own || side_file_read(folder, COMPUTE_CONFIG, &config, &merge->run.error));
     keep_settings(buf_str(&config), machine);
     buf_free(&config);
     return ok;
@@ -165,7 +166,7 @@ static const Part *dispatch_part(const Source *source) {
     return NULL;
 }
 
-bool machine_read(Run *run, const Inputs *candidates, Machine *machine) {
+bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
     Names folders = {0};
     Inputs by_folder = {0};
     uint32_t named = NOT_FOUND;
@@ -179,19 +180,20 @@ bool machine_read(Run *run, const Inputs *candidates, Machine *machine) {
     IntSet read = {0};
     const Part *without = NULL;
     bool ok = true, clocks_said = false;
-    VEC_EACH (source, run->plan.sources) {
+    VEC_EACH (source, merge->plan.sources) {
         const Part *part = dispatch_part(*source);
         uint32_t own = part ? nearest(&folders, part) : NOT_FOUND, number = own == NOT_FOUND ? named : own;
         without = !without && number == NOT_FOUND ? part : without;
         if (!ok || !part || number >= by_folder.len || !intset_add(&read, number))
             continue;
         if (first.input)
-            ok = read_sysinfo(run, by_folder.at[number], &other) && compare(run, &first, &other, &clocks_said);
+            ok = read_sysinfo(merge, by_folder.at[number], &other) && compare(merge, &first, &other, &clocks_said);
         else
-            ok = read_sysinfo(run, by_folder.at[number], &first) && describe(run, &first, own != NOT_FOUND, machine);
+            ok =
+                read_sysinfo(merge, by_folder.at[number], &first) && describe(merge, &first, own != NOT_FOUND, machine);
     }
     if (ok && first.input && without)
-        run_say(run, RM_WARNING, "%s has no " SYSINFO ", so it is taken to be from the kind of GPU in %s",
+        run_say(&merge->run, RM_WARNING, "%s has no " SYSINFO ", so it is taken to be from the kind of GPU in %s",
                 without->input->location.path, first.input->location.path);
     vec_free(&first.names);
     vec_free(&first.values);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/rocprof_compute/writer.h"
-#include "run/run.h"
+#include "pipeline/merge.h"
 
 #define SYSINFO "sysinfo.csv"
 #define ROOFLINE "roofline.csv"
@@ -16,7 +16,7 @@ typedef struct {
 
 /* A source's sysinfo.csv is the nearest of `candidates` in or above its folder, or else the first that is a PATH. The
  * first source's describes the output. Fails if another's shows a different GPU. Call machine_free() either way. */
-bool machine_read(Run *run, const Inputs *candidates, Machine *machine);
+bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine);
 void machine_free(Machine *machine);
 
 /* Reads a small file whole, without a BOM. One that does not exist leaves `text` empty. */

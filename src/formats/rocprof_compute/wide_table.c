@@ -2,8 +2,8 @@
 
 #include "formats/csv/writer.h"
 
-void wide_table_init(WideTable *table, const Plan *plan) {
-    *table = (WideTable){.writer = csv_writer_new(plan, (CsvOptions){.guard = true})};
+void wide_table_init(WideTable *table, const Selection *selection) {
+    *table = (WideTable){.writer = csv_table_writer_new(selection, (CsvOptions){.guard = true})};
     csv_writer_names(table->writer, &table->names);
     VEC_EACH (name, table->names)
         *name = arena_copy(&table->arena, *name);
@@ -24,15 +24,15 @@ uint32_t wide_table_find(const WideTable *table, Str name) {
     return NO_COLUMN;
 }
 
-void wide_table_number(WideTable *table, Batch *batch) {
-    table->writer->order(table->writer, batch);
+void wide_table_number(WideTable *table, View *view) {
+    table->writer->take(table->writer, view);
 }
 
-void wide_table_each(const WideTable *table, Batch *batch, void (*visit)(void *context, const Str *cells),
+void wide_table_each(const WideTable *table, View *view, void (*visit)(void *context, const Str *cells),
                      void *context) {
     Str *cells = mem_new(table->names.len, sizeof *cells);
-    VEC_EACH (row, batch->rows) {
-        csv_writer_cells(table->writer, row, &batch->scratch, cells);
+    VEC_EACH (row, view->rows) {
+        csv_writer_cells(table->writer, row, &view->scratch, cells);
         visit(context, cells);
     }
     free(cells);

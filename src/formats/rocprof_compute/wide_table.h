@@ -11,16 +11,15 @@ typedef struct {
     Arena arena;
 } WideTable;
 
-void wide_table_init(WideTable *table, const Plan *plan);
+void wide_table_init(WideTable *table, const Selection *selection);
 void wide_table_free(WideTable *table);
 
 /* The first column of this name, or NO_COLUMN. */
 uint32_t wide_table_find(const WideTable *table, Str name);
 
-/* Gives the batch's rows their ids. Call it for each batch, in order. */
-void wide_table_number(WideTable *table, Batch *batch);
+/* Gives the view's rows their ids. Call it for each view, in order. */
+void wide_table_number(WideTable *table, View *view);
 
-/* Calls `visit` with the cells of each of the batch's numbered rows, as they are spelled. Uses the batch's `scratch`.
+/* Calls `visit` with the cells of each of the view's numbered rows, as they are spelled. Uses the view's `scratch`.
  * Safe from many threads. */
-void wide_table_each(const WideTable *table, Batch *batch, void (*visit)(void *context, const Str *cells),
-                     void *context);
+void wide_table_each(const WideTable *table, View *view, void (*visit)(void *context, const Str *cells), void *context);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "formats/rocprof_compute/folder.h"
-#include "report/json_report.h"
 
 /* All zeros is closed, and publishing or closing that does nothing. */
 typedef struct {
@@ -11,9 +10,9 @@ typedef struct {
 } Workload;
 
 /* Call it between discovery and probing, whatever the format: earlier workloads may be among the inputs. */
-bool workload_prepare(Workload *workload, Run *run);
+bool workload_prepare(Workload *workload, Merge *merge);
 /* Leaves every file finished but not published. */
-bool workload_write(Workload *workload, Run *run, OutputFacts *facts);
+bool workload_write(Workload *workload, Merge *merge, OutputFacts *facts);
 bool workload_publish(Workload *workload, Error *error);
 /* Call it after closing any other output that may lie in the folder, and before freeing the run. */
 void workload_close(Workload *workload);

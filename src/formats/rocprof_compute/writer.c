@@ -42,13 +42,13 @@ static void add_wide_rows(void *context, const Str *cells) {
 }
 
 /* The wide files are small beside the long one, so they are written here, on one thread. */
-static bool order(Consumer *consumer, Batch *batch) {
+static bool take(Consumer *consumer, View *view) {
     ComputeWriter *writer = (ComputeWriter *)consumer;
-    wide_table_number(&writer->table, batch);
-    wide_table_each(&writer->table, batch, add_wide_rows, writer);
+    wide_table_number(&writer->table, view);
+    wide_table_each(&writer->table, view, add_wide_rows, writer);
     consumer->records = writer->table.writer->records;
     for (size_t i = 0; i < writer->columns->files.len; i++) {
-        if (!output_write(writer->outputs[i], &(Piece){.text = writer->pending[i]}, &batch->error))
+        if (!output_write(writer->outputs[i], &(Piece){.text = writer->pending[i]}, &view->error))
             return false;
         writer->pending[i].len = 0;
     }
@@ -82,9 +82,9 @@ static void add_long_rows(void *context, const Str *cells) {
     }
 }
 
-static void encode(const Consumer *consumer, Batch *batch) {
-    LongRows rows = {.writer = (const ComputeWriter *)consumer, .out = &batch->out.text};
-    wide_table_each(&rows.writer->table, batch, add_long_rows, &rows);
+static void encode(const Consumer *consumer, View *view) {
+    LongRows rows = {.writer = (const ComputeWriter *)consumer, .out = &view->out.text};
+    wide_table_each(&rows.writer->table, view, add_long_rows, &rows);
     buf_free(&rows.shared);
 }
 
@@ -97,14 +97,14 @@ static void free_writer(Consumer *consumer) {
     free(writer);
 }
 
-Consumer *compute_writer_new(const Plan *plan, const ComputeColumns *columns, Output *const *outputs) {
+Consumer *compute_writer_new(const Selection *selection, const ComputeColumns *columns, Output *const *outputs) {
     ComputeWriter *writer = mem_new(1, sizeof *writer);
-    writer->consumer = (Consumer){.begin = begin, .order = order, .encode = encode, .free = free_writer};
+    writer->consumer = (Consumer){.begin = begin, .take = take, .encode = encode, .free = free_writer};
     writer->consumer.columns = (uint32_t)columns->files.at[0].picks.len;
     writer->columns = columns;
     writer->outputs = outputs;
     writer->pending = mem_new(columns->files.len, sizeof *writer->pending);
-    wide_table_init(&writer->table, plan);
+    wide_table_init(&writer->table, selection);
     for (size_t i = 0; i < COUNT_OF(long_columns); i++)
         writer->long_at[i] = wide_table_find(&writer->table, str_of(long_columns[i]));
     writer->name_at = wide_table_find(&writer->table, STR("Kernel_Name"));

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "formats/rocprof_compute/wide_table.h"
+#include "model/file_names.h"
 
 #define COMPUTE_TABLE "pmc_perf.csv"
 #define COMPUTE_LONG_TABLE "results_rocmerge.csv.gz"
-#define COMPUTE_CONFIG "profiling_config.yaml"
 
 /* A column of the dispatches table, under the name that a file gives it. */
 typedef struct {
@@ -33,4 +33,4 @@ void compute_columns_free(ComputeColumns *columns);
 
 /* The consumer's own output is the long table. It writes each of `columns->files`, header included, to the open output
  * with the same index. `plan` must have the columns that `columns` was chosen from. */
-Consumer *compute_writer_new(const Plan *plan, const ComputeColumns *columns, Output *const *outputs);
+Consumer *compute_writer_new(const Selection *selection, const ComputeColumns *columns, Output *const *outputs);

@@ -260,7 +260,7 @@ static void visit_records(Walk *walk, const char *key) {
     }
     ContainerMember *member =
         v3_add_member(input->facts.container, &walk->process->base.facts, kind, walk->head->layouts);
-    member->reader = &v3_json_reader;
+    member->reader = &rocprof_json_reader;
     member->begin = (int64_t)begin;
     member->end = (int64_t)end;
     member->size = end - begin;
@@ -345,6 +345,7 @@ Verdict v3_json_probe(Input *input, Head *head, Error *error) {
     Walk walk = {.input = input, .head = head, .at = head->text.len - head_text(head).len};
     input->learning.dialect = "rocprofv3 JSON";
     input->learning.container = container_new(false, free_process);
+    input->learning.probed_to_end = true;
     each_member(&walk, visit_top);
     if (peek(&walk) || rest_of(&walk).len)
         stop(&walk, "more follows the end of the JSON, as when several processes share one output file");

@@ -248,4 +248,4 @@ static void v3_json_decode(Batch *batch) {
     vec_free(&decoder.counters);
 }
 
-const Reader v3_json_reader = {.probe = v3_json_probe, .boundary = v3_json_boundary, .decode = v3_json_decode};
+const Reader rocprof_json_reader = {.probe = v3_json_probe, .boundary = v3_json_boundary, .decode = v3_json_decode};

@@ -1,0 +1,38 @@
+/* The formats that rocmerge writes. formats/registry.c lists them. */
+#pragma once
+
+#include "model/consumer.h"
+#include "model/plan.h"
+
+typedef struct Page Page;
+
+typedef enum {
+    OUTPUT_TABLE, /* a merged table, or one summary */
+    OUTPUT_TIMELINE,
+    OUTPUT_PAGE,     /* every summary, for people */
+    OUTPUT_BRIEF,    /* the same, or only the summary that --summary names */
+    OUTPUT_TEXT,     /* one summary, for people */
+    OUTPUT_WORKLOAD, /* a folder for rocprofiler-compute */
+    OUTPUT_FOLDER,   /* DIR/, with everything */
+    OUTPUT_LIST,     /* --list */
+    OUTPUT_NONE,     /* --check alone */
+} OutputKind;
+
+typedef struct {
+    const char *name;   /* in the report, and for --format */
+    const char *suffix; /* the end of an output's name that stands for it, or NULL */
+    OutputKind kind;
+    Consumer *(*new_writer)(const Selection *selection); /* for a table or a timeline */
+    void (*write_summary)(const Page *page, Buf *out);   /* for any kind that shows summaries */
+} OutputFormat;
+
+/* In the order in which --format lists them. The first is the default, and an entry without a name ends the list. */
+extern const OutputFormat output_formats[];
+
+/* What was written, for the closing message and the report. */
+typedef struct {
+    const char *path, *format, *table; /* each may be NULL */
+    uint64_t records;
+    uint32_t columns;
+    const Names *files; /* of a folder, or NULL */
+} OutputFacts;

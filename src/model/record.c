@@ -1,0 +1,89 @@
+#include "model/record.h"
+
+#include "model/ids.h"
+#include "syntax/json_text.h"
+#include "syntax/json_walk.h"
+
+/* A time as the profiler wrote it, before its source's offset was added. */
+static int64_t recorded_time(const Part *part, int64_t time) {
+    return part->plan.source ? time_difference(time, part->plan.source->offset_ns) : time;
+}
+
+static void set_times(Record *record, TimeSpan span) {
+    TimeSpan recorded = {recorded_time(record->part, span.start), recorded_time(record->part, span.end)};
+    record->is_timed = true;
+    record->is_placed = recorded.start || (recorded.end > 0 && span_is_sound(recorded));
+    record->span = (TimeSpan){span.start, record->is_placed ? MAX(span.start, span.end) : span.start};
+    record->recorded_end = span.end;
+}
+
+/* Profilers write a negative id for none. */
+static int64_t link_of(const Record *record, Str id) {
+    return id.len && id.at[0] != '-' ? id_within(record->part, id) : 0;
+}
+
+void record_from_row(Record *record, const Row *row, unsigned fields, Arena *arena) {
+    Str category = row_category(row);
+    *record = (Record){.part = row->part,
+                       .kind = (uint8_t)(row->table == TABLE_DISPATCHES ? RECORD_KERNEL : category_kind(category)),
+                       .spelling = SPELLED_AS_CELL,
+                       .is_slice = row->start != NO_TIME && row->end != NO_TIME,
+                       .name = row_name(row),
+                       .category = category,
+                       .gpu = fields & WITH_GPU ? row_gpu(row) : NO_GPU,
+                       .row = row};
+    if (row->start != NO_TIME)
+        set_times(record, (TimeSpan){row->start, record->is_slice ? row->end : row->start});
+    if (!(fields & WITH_LINKS))
+        return;
+    record->thread = lane_key(cell_inside(row_cell(row, ROLE_TID)));
+    record->correlation = link_of(record, cell_inside(row_cell(row, ROLE_CORRELATION)));
+    if (layout_has(row->layout, ROLE_ARGS)) {
+        Str id = record_arg(record, "External id", arena);
+        record->external_id = link_of(record, id.len ? id : record_arg(record, "external id", arena));
+    }
+}
+
+/* A timeline that was made from tables has markers and calls on lanes of their own, and their thread in args. */
+static uint64_t thread_of(const Event *event) {
+    Str tid = event->part->facts.merged_entry && !event->external_id.len ? event_arg(event, "TID") : STR("");
+    return tid.len ? lane_key(tid) : event_thread(event);
+}
+
+void record_from_event(Record *record, const Event *event, unsigned fields) {
+    const Part *part = event->part;
+    *record = (Record){.part = event->part,
+                       .kind = event->kind,
+                       .spelling = SPELLED_AS_JSON,
+                       .is_slice = event->phase == 'X',
+                       .name = event->name,
+                       .category = event->category,
+                       .gpu = event->gpu,
+                       .event = event};
+    if (!event_is_record(event))
+        return;
+    set_times(record, event_exact_span(event));
+    /* PyTorch writes a lost timestamp as its base time, which may lie weeks before. The duration still holds. */
+    int64_t base = part->input->facts.trace.base_ns;
+    if (UNLIKELY(recorded_time(part, event->time) == base))
+        record->is_placed &=
+            part->input->facts.rocmerge_wrote || (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
+    if (!(fields & WITH_LINKS))
+        return;
+    record->thread = event_is_on_gpu(event) ? 0 : thread_of(event);
+    record->correlation = link_of(record, event->correlation);
+    record->external_id = link_of(record, event->external_id);
+}
+
+Str record_name(const Record *record, Arena *arena) {
+    return record->spelling == SPELLED_AS_CELL   ? cell_value(record->name, arena)
+           : record->spelling == SPELLED_AS_JSON ? json_unescape(record->name, arena)
+                                                 : record->name;
+}
+
+Str record_arg(const Record *record, const char *key, Arena *arena) {
+    if (record->event)
+        return event_arg(record->event, key);
+    Str args = row_cell(record->row, ROLE_ARGS);
+    return args.len ? json_unquoted(json_find(cell_value(args, arena), key)) : args;
+}

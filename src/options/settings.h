@@ -1,0 +1,67 @@
+/* The options, checked and parsed. */
+#pragma once
+
+#include "model/output_format.h"
+#include "model/summaries.h"
+#include "options/criteria.h"
+#include "rocmerge/rocmerge.h"
+
+typedef enum { PASSES_AUTO, PASSES_JOIN, PASSES_STACK } PassMode;
+
+typedef enum { ALIGN_NONE, ALIGN_START, ALIGN_COLLECTIVES, ALIGN_MARKER } Alignment;
+
+#define NO_LIMIT (-1)
+
+struct Settings {
+    const RmOptions *options; /* as the user gave them */
+    const char *output;       /* NULL for standard output */
+    const OutputFormat *format;
+    bool gzip;
+    bool checks;         /* a warning decides the exit status */
+    bool finds_all;      /* findings are looked for, not only met */
+    unsigned summaries;  /* a SUMMARY_BIT for each that the output needs */
+    SummaryKind summary; /* the one that was asked for */
+    bool is_page;        /* it shows every summary that a page has */
+    size_t top;
+    int64_t limit; /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
+    Table table;   /* TABLE_COUNT: whichever suits the input */
+    PassMode passes;
+    bool sort_by_time;
+    Alignment align;
+    Str marker;
+    uint32_t allowed; /* a bit for each FindingCode */
+    regex_t rank_from;
+    bool has_rank_from;
+    Ranges ranks;
+    uint32_t task, tasks; /* of --share; 0 tasks without it */
+    Criteria criteria;
+    unsigned threads;
+    size_t memory, block_size;
+    bool keeps_unmerged; /* --rank and --host apply only to merged files: a saved summary without sources is read whole
+                          */
+    bool is_baseline;    /* the run reads the --baseline of another */
+};
+
+/* Whether the output puts the sources on one time axis. */
+static inline bool settings_compare_times(const Settings *settings) {
+    return settings->format->kind == OUTPUT_TIMELINE || settings->format->kind == OUTPUT_FOLDER ||
+           settings->sort_by_time || settings->criteria.has_window;
+}
+
+/* The memory for each sorter of --sort time and of a sorting join, which has two at a time. */
+static inline size_t settings_sort_budget(const Settings *settings, bool joins_by_sorting) {
+    return settings->memory / MAX((joins_by_sorting ? 2 : 0) + (size_t)settings->sort_by_time, 1);
+}
+
+/* The outputs that --format cannot name. */
+extern const OutputFormat folder_output, list_output, no_output;
+
+/* The format that the end of this name stands for, or NULL. */
+const OutputFormat *format_with_suffix(Str name);
+bool path_is_folder(const char *path);
+
+#define usage(error, ...) fail_as(error, ERROR_USAGE, __VA_ARGS__)
+
+/* Fails on a value that is not its option's. Call settings_free() either way. */
+bool settings_parse(Settings *settings, const RmOptions *options, Error *error);
+void settings_free(Settings *settings);

@@ -1,0 +1,53 @@
+#include "pipeline/holder.h"
+
+#include "activity/launches.h"
+#include "convert/kernel_rows.h"
+
+static bool hold_by_time(Consumer *consumer, View *view) {
+    VEC_EACH (row, view->rows) {
+        view->scratch.len = 0;
+        row_pack(row, &view->scratch);
+        SortKey key = {{row->start == NO_TIME, sort_signed(row->start)}};
+        if (!sorter_add(((Holder *)consumer)->held, key, buf_str(&view->scratch), &view->error))
+            return false;
+    }
+    return true;
+}
+
+static void unpack_rows(Str bytes, const Selection *selection, Batch *batch) {
+    (void)selection;
+    for (const char *cursor = bytes.at; cursor < bytes.at + bytes.len;)
+        vec_push(&batch->rows, row_unpack(&cursor));
+}
+
+Holder holder_for_sorting(size_t budget) {
+    return (Holder){{.takes = TAKES_ROWS, .take = hold_by_time}, sorter_new(budget), unpack_rows};
+}
+
+/* Kernels that the filters dropped are packed too, since a table has the same columns under any filter. */
+static void pack_kernels(const Consumer *consumer, View *view) {
+    (void)consumer;
+    view->scratch.len = 0;
+    VEC_EACH (record, view->records)
+        if ((*record)->kind == RECORD_KERNEL)
+            kernel_pack((*record)->event, &view->scan, &view->arena, &view->scratch);
+}
+
+/* The sorter is stable, so one key for all keeps the kernels in order. */
+static bool hold_kernels(Consumer *consumer, View *view) {
+    VEC_EACH (record, view->records)
+        if ((*record)->kind == RECORD_API_CALL)
+            launch_ids_add_event(&(*record)->part->counting.launches, (*record)->event);
+    kernels_learn_columns(buf_str(&view->scratch), &view->records.at[0]->part->counting.kernel_columns);
+    return sorter_add(((Holder *)consumer)->held, (SortKey){{0}}, buf_str(&view->scratch), &view->error);
+}
+
+static void unpack_kernels(Str bytes, const Selection *selection, Batch *batch) {
+    kernels_unpack(bytes, selection, &batch->arena, &batch->rows);
+}
+
+Holder holder_for_kernels(size_t budget) {
+    return (Holder){{.takes = TAKES_RECORDS, .fields = WITH_TEXT, .prepare = pack_kernels, .take = hold_kernels},
+                    sorter_new(budget),
+                    unpack_kernels};
+}
