@@ -28,7 +28,7 @@ typedef struct {
     const char *threads, *memory;
     bool native, list, salvage, raw_text, check, require_gpu;
     bool verbose;
-    bool previews;    /* check the options as given, but only list */
+    bool previews;    /* check the options, but then only list the sources */
     unsigned columns; /* of the terminal that standard output is, or 0 */
 
     /* These choose how the work is done, never what is written. They are for tests and benchmarks. */

@@ -3,7 +3,7 @@
 #include "activity/launches.h"
 #include "activity/ranges.h"
 
-/* Ids repeat where a source is several recordings. No more holders of one id than this are told apart. */
+/* Ids repeat where a source is several recordings. This many launches or operators with one id are told apart. */
 #define MOST_HOLDERS 4096
 
 typedef enum { IS_OPERATOR, IS_LAUNCH, IS_GPU_WORK } Kind;
@@ -12,17 +12,17 @@ typedef struct {
     TimeSpan span; /* of GPU work: its launch's, once that is found */
     uint64_t thread;
     int64_t external_id;
-    Charge charge; /* GPU work's own; what names an operator */
+    Charge charge; /* of GPU work: its own time; of an operator: that of the work that names it */
     uint32_t name;
     uint8_t kind;
-    uint8_t orphan; /* what GPU work is if no operator has it */
+    uint8_t orphan; /* the Orphan row that GPU work goes to if no operator has it */
     bool is_kept;
     bool is_launched; /* of GPU work: by a call that an operator may lie around */
 } Tuple;
 
 typedef VEC(Tuple) Tuples;
 
-/* Whatever has the id comes before the work that refers to it. */
+/* A launch or an operator sorts before the GPU work that refers to its id. */
 static bool add_by_id(Attribution *self, Sorter **sorter, int64_t id, const Tuple *tuple) {
     *sorter = *sorter ? *sorter : sorter_new(self->budget);
     return sorter_add(*sorter, (SortKey){{(uint64_t)id, tuple->kind, sort_signed(tuple->span.start)}}, BYTES_OF(*tuple),
@@ -75,7 +75,7 @@ bool attribution_take(Attribution *self, const Record *record, Error *error) {
     return add_by_time(self, &tuple) && (!launch || add_by_id(self, &self->by_correlation, launch, &tuple));
 }
 
-/* What to do with the tuples of one id. `holder` is NULL where there is none. */
+/* What to do with the tuples of one id. `holder` is the launch or operator that has the id, or NULL. */
 typedef struct {
     bool (*match)(Attribution *self, Tuple *work, Tuple *holder, uint64_t id);
     bool (*release)(Attribution *self, const Tuple *holder); /* may be NULL */
@@ -144,7 +144,7 @@ static bool match_launch(Attribution *self, Tuple *work, Tuple *launch, uint64_t
     } else {
         work->orphan = id && self->has_launches ? ORPHAN_BEFORE_WINDOW : ORPHAN_UNATTRIBUTED;
     }
-    /* Where the two ids may be one, a launch is the surer guide. */
+    /* In old traces the external id only repeats the correlation id, and names no operator. */
     bool follows_id = work->external_id && self->has_external_ids;
     return follows_id ? add_by_id(self, &self->by_external_id, work->external_id, work)
                       : match_operator(self, work, NULL, 0);
@@ -187,7 +187,8 @@ static void charge(Frame *frame, Charge charge) {
     frame->call.collective_gpu += MIN(charge.collective_ns, counted);
 }
 
-/* An operator that outlasts another is not inside it. A launch that does, as with whole microseconds, is. */
+/* An operator that outlasts another is not inside it. A launch may seem to outlast its operator, because of rounding,
+ * and is still inside it. */
 static bool has_ended(const Frame *frame, const Tuple *next) {
     bool is_same_instant = frame->span.start == next->span.start && frame->span.end >= next->span.end;
     return (frame->span.end <= next->span.start && !is_same_instant) ||

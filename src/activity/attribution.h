@@ -1,22 +1,24 @@
-/* Gives each of one source's GPU records to one operator, by sorting small tuples three times: by correlation id, to
- * find its launch; by external id, to find the operator that it names; and by thread and time, to find the innermost
- * operator around the launch of one that names none, and what nests in what. */
+/* Attributes each GPU record of one source to one operator. It sorts small tuples three times:
+ *   - by correlation id, to find each GPU record's launch;
+ *   - by external id, to find the operator that a record names;
+ *   - by thread and time, to nest the operators, and to find the innermost one around each remaining launch. */
 #pragma once
 
 #include "activity/labels.h"
 #include "io/sorter.h"
 
-/* GPU time. What only --name dropped counts after all, if it ran under an operator that --name keeps. */
+/* GPU time. `unnamed_ns` is of records that only --name dropped; it counts if they ran under an operator that --name
+ * keeps. */
 typedef struct {
     uint64_t ns, unnamed_ns;
-    uint64_t collective_ns; /* of both */
+    uint64_t collective_ns; /* how much of the two was in collectives */
 } Charge;
 
 /* One call of an operator. */
 typedef struct {
     uint32_t name;
     bool is_kept;       /* by the filters */
-    bool is_outermost;  /* of those of its name */
+    bool is_outermost;  /* no call of the same name lies around it */
     bool only_recurses; /* all that it did was to call itself, so it is no call of its own */
     uint64_t self_cpu, self_gpu, total_gpu;
     uint64_t collective_gpu; /* of self_gpu */

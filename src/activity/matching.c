@@ -12,7 +12,7 @@ typedef struct {
     uint64_t series, source;
 } Run;
 
-/* The others are matched with the source that has the most. */
+/* Within one series, every source is matched against the source that has the most collectives. */
 typedef struct {
     Run longest;
     uint32_t members;

@@ -4,7 +4,7 @@
 #include "activity/collectives.h"
 #include "io/sorter.h"
 
-/* One source's part in a collective. */
+/* One source's arrival at a collective. */
 typedef struct {
     Collective collective;
     uint32_t source;
@@ -17,7 +17,8 @@ static inline uint64_t arrival_duration(const Arrival *arrival) {
 }
 
 bool arrivals_add(Sorter *by_source, Arrival arrival, Error *error);
-/* Sorts them again, by collective and then by duration. The first two parts of the key tell the collective. */
+/* Moves the arrivals to a second sorter, in order of collective and then of duration. Arrivals at the same collective
+ * share the first two parts of their key. */
 bool arrivals_match(Sorter *by_source, Sorter *by_collective, Error *error);
 
 /* Whether a record has the first two parts of this key. */

@@ -31,8 +31,8 @@ size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t strid
     return count;
 }
 
-/* The sources' windows may begin and end on different collectives, so the lag under which they agree best is taken. One
- * that leaves both with unmatched collectives must be far better than any that does not. */
+/* Two sources may have begun and ended their recordings on different collectives, so the lag under which the ends agree
+ * best is taken. A lag that leaves both sources with unmatched collectives must be ten times better than any other. */
 bool series_find_lag(Series fixed, Series moved, int64_t *best) {
     int64_t extra = fixed.count - moved.count, low = MIN(extra, 0), high = MAX(extra, 0);
     int64_t most = MIN(fixed.known, moved.known), least_spread = INT64_MAX, trial[TRIAL_MATCHES];
@@ -40,7 +40,8 @@ bool series_find_lag(Series fixed, Series moved, int64_t *best) {
     uint64_t least_distance = UINT64_MAX;
     if (extra && most < FEWEST_MATCHES)
         return false;
-    /* Where the lag may lie beyond the collectives at hand, the best of the others must be close. */
+    /* The true lag may lie beyond the collectives that are known. Then the best lag among them counts only if it fits
+     * closely. */
     bool may_be_beyond = extra && (high + most / 2 > fixed.known || most / 2 - low > moved.known);
     low = MAX(low, most / 2 - moved.known);
     high = MIN(high, fixed.known - most / 2);

@@ -6,13 +6,14 @@
 /* One source's collectives of one series, in order of time. */
 typedef struct {
     const Collective *at;
-    int64_t known; /* how many of the first are `at` hand */
+    int64_t known; /* how many of the first ones `at` holds */
     int64_t count;
 } Series;
 
-/* Finds how much further on in `fixed` the match of each of `moved` is. False if that cannot be told. */
+/* Finds the `lag` for which collective i of `moved` is collective i + lag of `fixed`. False if that cannot be told. */
 bool series_find_lag(Series fixed, Series moved, int64_t *lag);
-/* Writes how much later every `stride`th of `fixed` ends than its match. Returns how many it wrote. */
+/* For every `stride`th collective of `fixed`, writes how much later it ends than its match. Returns how many it wrote.
+ */
 size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t stride, int64_t *out);
 
 /* The median of some times, and the median of their distances from it. Reorders them. */

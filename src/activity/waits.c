@@ -2,7 +2,7 @@
 
 #include "activity/matching.h"
 
-/* A source arrives about last if it waits no more than one part in this many of the longest wait. */
+/* A source counts as late if its own wait is at most the longest wait divided by this. */
 #define NEARLY_LAST 10
 /* Timestamps of one host's processes may be this far out of step. */
 #define CLOCK_SLACK_NS 100000
@@ -16,7 +16,8 @@ bool waits_add(Waits *waits, const Source *source, Collective collective, bool c
     return arrivals_add(waits->sorter, (Arrival){collective, source->id, 0, counted}, error);
 }
 
-/* No source can leave before the last has come. If one on the same clock did, they were in different groups. */
+/* No source can leave a collective before the last one has arrived. If a source on the same clock did, the two were in
+ * different collectives. */
 static bool can_be_one(const Plan *plan, const Arrivals *arrivals) {
     const Arrival *last = &arrivals->at[0];
     const Source *its = plan->sources.at[last->source];
@@ -54,7 +55,8 @@ static void count_arrival(const Arrival *arrival, Waiting *own) {
     own->collectives++;
 }
 
-/* At the edge of a recording, the source that came last may be missing, so most sources must be there. */
+/* At the edge of a recording, the source that came last may be missing. So a collective counts only if most of its
+ * sources recorded it. */
 static bool settle_collective(const Waits *waits, const Arrivals *arrivals, Waiting *sources, Error *error) {
     const Arrival *last = &arrivals->at[0];
     bool matches = arrivals->len > 1 && 2 * arrivals->len > last->members && can_be_one(waits->plan, arrivals);

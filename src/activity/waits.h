@@ -14,7 +14,8 @@ typedef struct {
     Sorter *sorter;  /* NULL at first */
 } Waits;
 
-/* In any order. One that is not `counted` only tells the others who came last. */
+/* Adds a collective, in any order. One that is not `counted` adds nothing to its own source, and serves only to tell
+ * who came last. */
 bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error);
 /* Fills in `sources`, which has a zeroed entry for each Source_ID. */
 bool waits_settle(Waits *waits, Waiting *sources, Error *error);

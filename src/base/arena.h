@@ -33,7 +33,7 @@ static inline void *arena_alloc(Arena *arena, size_t size) {
     return memory;
 }
 
-/* Zeroed. */
+/* Room for `count` objects, filled with zeros. */
 void *arena_new(Arena *arena, size_t count, size_t size);
 /* A copy with a NUL after it. */
 Str arena_copy(Arena *arena, Str s);

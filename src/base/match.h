@@ -9,7 +9,7 @@
 /* Whether the glob matches any run of whole names in the path. `*` crosses folders. */
 bool glob_matches_path(const char *glob, const char *path);
 
-/* Takes the next piece that every match holds off a glob. These rule most paths out far sooner. */
+/* Takes the next run of literal characters off a glob. A path that lacks one cannot match, which is quick to test. */
 bool glob_next_literal(const char **rest, Str *piece);
 
 /* A POSIX extended expression, with \d for a digit. Errors are usage errors that name `option`. */

@@ -18,10 +18,10 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
-/* Ends the process with status 1 and a message, after removing the litter, latest first. */
+/* Ends the process with status 1 and a message, after removing the temporary paths, latest first. */
 _Noreturn void mem_exhausted(void);
 
-/* Litter is the temporary files and empty folders that no failure may leave. Add a path before creating it. */
+/* "Litter" is the temporary files and empty folders that must not outlive a failure. Add a path before creating it. */
 void litter_add(const char *path);
 void litter_forget(const char *path);
 

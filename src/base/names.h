@@ -27,5 +27,5 @@ static inline Str names_get(const Names *names, uint32_t number) {
     return names->list.at[number];
 }
 
-/* An object without padding, as a name. */
+/* The bytes of an object that has no padding, for use as a key. */
 #define BYTES_OF(object) ((Str){(const char *)&(object), sizeof(object)})

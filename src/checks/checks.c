@@ -9,7 +9,8 @@ static void add_missing(Buf *list, int64_t first, int64_t end) {
                    end - 1);
 }
 
-/* One rank alone may be all that was profiled, unless it knows of more. Pooled stats may hold any rank. */
+/* A single rank may be all that was profiled, so it raises nothing unless it knows the world size. Pooled stats may
+ * hold any rank. */
 static void missing_rank(const Plan *plan, Findings *findings) {
     int64_t world = 0, highest = -1, next = 0, present = 0;
     VEC_EACH (each, plan->parts) {

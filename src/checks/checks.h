@@ -8,7 +8,7 @@ typedef struct {
     bool compares_times; /* the output puts the sources on one time axis */
     bool requires_gpu;
     bool stacks_passes;
-    const Waiting *waiting; /* of every source at all its collectives, if a summary worked that out */
+    const Waiting *waiting; /* by Source_ID, if a summary has matched all collectives; else NULL */
 } CheckOptions;
 
 /* Adds the findings that the plan and its totals show, once the input is read. */
@@ -22,13 +22,13 @@ void check_duplicate_source(const Plan *plan, Findings *findings);
 void check_overlapping_merges(const Plan *plan, Findings *findings);
 /* With `required`, a profile in which no source has GPU records gets a finding too. */
 void check_no_gpu_records(const Plan *plan, Findings *findings, bool required);
-/* All that check_no_gpu_records() needs of a source's records. */
+/* The few totals that check_no_gpu_records() needs of a source, for a --share report to pass on. */
 Tally gpu_work_in_brief(const Source *source);
 void check_lost_kernels(const Plan *plan, Findings *findings);
 void check_event_timed(const Plan *plan, Findings *findings);
 /* `joined` says that a source holds all of its passes. */
 void check_zero_counters(const Plan *plan, Findings *findings, bool joined);
-/* `waiting` is by Source_ID. If it is NULL, the first collectives of each source decide, which its parts keep. */
+/* Without `waiting`, this goes by the first collectives of each source, which its parts keep. */
 void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting);
 void check_stale_file(const Plan *plan, Findings *findings);
 void check_bad_timestamps(const Plan *plan, Findings *findings);

@@ -65,7 +65,7 @@ static int compare_sources_of_uses(const void *a, const void *b) {
     return ORDER(((const Use *)a)->source->id, ((const Use *)b)->source->id);
 }
 
-/* As the task that had the agent files and the masks reported it. */
+/* The GPU as a task of --share reported it. That task had the agent files and the masks. */
 static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
     PhysicalGpu gpu = {.index = index};
     const json_t *indexes = json_object_get(entry, "gpus"), *devices = json_object_get(entry, "devices");
@@ -77,7 +77,8 @@ static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
     return gpu;
 }
 
-/* Without an address, a mask of one GPU says more than an agent number, which may count within it. */
+/* Where no PCI address is known, a mask that leaves one GPU is the surer guide: agent numbers may count within the
+ * mask. */
 static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
     PhysicalGpu gpu =
         part->facts.carried ? carried_gpu(part->facts.carried, gpu_id) : physical_gpu(part, visible, gpu_id);
@@ -125,7 +126,7 @@ void check_shared_gpu(const Plan *plan, Findings *findings) {
         if ((*source)->who.host.len && (*source)->who.rank >= 0)
             add_uses(*source, &uses);
     vec_sort(&uses, compare_uses);
-    /* Each use meets the one on its GPU that has lasted longest so far. */
+    /* Each use is compared with the earlier one on its GPU that ends last. */
     for (size_t i = 1, longest = 0; i < uses.len; i++) {
         const Use *use = &uses.at[i], *other = &uses.at[longest];
         if (use->key == other->key && use->first < other->last && use->source->who.rank != other->source->who.rank) {

@@ -29,7 +29,7 @@ static void add_incident(Findings *findings, FindingCode code, const Input *inpu
     buf_free(&text);
 }
 
-/* Many builds of PyTorch write that after the events. */
+/* Many builds of PyTorch write the base time after the events, so a cut-off trace lacks it. */
 static bool lost_its_base(const Input *input) {
     return input->totals.dropped.count && !input->facts.trace.has_base &&
            names_find(&input->facts.trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
@@ -94,7 +94,8 @@ static bool overlap(const Part *a, const Part *b) {
            a->totals.tally.first <= b->totals.tally.last && b->totals.tally.first <= a->totals.tally.last;
 }
 
-/* A merged file beside another form or a filtered copy of its records. Neither can be dropped without loss. */
+/* Finds a merged file that lies beside a filtered copy, or another form, of its own records. Neither can be dropped
+ * without loss. */
 void check_overlapping_merges(const Plan *plan, Findings *findings) {
     Parts parts = {0};
     bool any_merged = false;

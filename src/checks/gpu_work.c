@@ -5,7 +5,7 @@
 
 /* A few launches at the edge of the profiled window rightly have no kernel. */
 #define FEWEST_LOST 10
-#define LOST_SHARE 10 /* one in so many */
+#define LOST_SHARE 10 /* at least one launch in this many must lack its kernel */
 #define SHORTEST_SILENCE_NS 1000000
 #define FEWEST_TIMED_OPERATORS 3
 #define MANY_COUNTERS 8
@@ -15,7 +15,7 @@ typedef struct {
     bool known;
     uint64_t kernels, launches; /* without those that were captured into graphs */
     Tally tally;
-    bool every_kernel; /* a counter file alone may rightly hold only some */
+    bool every_kernel; /* it was meant to record every kernel, which a counter file alone need not */
     bool front_end, registers_library;
 } Work;
 

@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-/* The others must wait for it for this share of the time, and in no one collective for most of that. */
+/* A straggler keeps others waiting for over LEAST_SHARE of the time, and no single collective holds over MOST_IN_ONE of
+ * that. */
 #define LEAST_SHARE 0.1
 #define MOST_IN_ONE 0.6
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-/* One process's time on one clock. */
+/* The span of one process's records on one clock. */
 typedef struct {
     uint64_t clock;
     int64_t first, last;
@@ -17,7 +17,7 @@ static int compare_stays(const void *a, const void *b) {
                                   : ORDER(x->part->plan.number, y->part->plan.number);
 }
 
-/* 0 where times cannot be compared with any other process's. */
+/* A key that is equal for parts on one clock, or 0 if their times cannot be compared with any others. */
 static uint64_t clock_of(const Part *part) {
     if (time_is_wall_clock(part->totals.tally.first))
         return 1;

@@ -1,10 +1,9 @@
 #include "commands/baseline.h"
 
-#include "commands/lifetime.h"
+#include "commands/commands.h"
 #include "commands/saved_summary.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
-#include "discover/output_folder_files.h"
 
 #include <stdio.h>
 

@@ -1,15 +1,14 @@
-#include "commands/lifetime.h"
-
+/* The steps that every run takes, a baseline's too. */
 #include "checks/checks.h"
+#include "commands/commands.h"
 #include "discover/discover.h"
-#include "discover/output_folder_files.h"
 #include "options/usage.h"
-#include "plan/carry.h"
 #include "plan/planner.h"
 
 #include <jansson.h>
 
-/* To look for a straggler, each file keeps its first collectives: its share of the most, within these bounds. */
+/* To look for a straggler, each file keeps its first collectives. The files share MOST_COLLECTIVES, within the other
+ * two bounds. */
 #define MOST_COLLECTIVES ((size_t)1 << 17)
 #define MOST_OF_FILE 2048
 #define FEWEST_OF_FILE 32
@@ -32,7 +31,7 @@ bool merge_open(Merge *merge, const RmOptions *options, RmReport *report) {
 }
 
 bool merge_find_inputs(Merge *merge) {
-    /* The shares have had --sources already. */
+    /* Under --carry, the tasks have already applied --sources. */
     bool ok = merge->run.options->carry.len
                   ? carry_read(&merge->run, &merge->profile)
                   : !merge->run.options->sources || sources_file_read(&merge->run, &merge->profile);

@@ -1,8 +1,44 @@
-#include "commands/messages.h"
-
+/* What a run tells its user besides the output. */
+#include "commands/commands.h"
 #include "model/container.h"
 
 #define MOST_SKIPPED_SAID 10
+
+/* Each of the notes is given once, for the first file that it applies to. */
+static void say_losses(Run *run, const Plan *plan) {
+    const char *later_pass = NULL, *derived = NULL, *lost_spread = NULL, *repeats = NULL;
+    for (size_t i = plan->parts.len; i-- > 0;) {
+        const Part *part = plan->parts.at[i];
+        if (part->plan.pass && part->plan.source &&
+            (part->facts.tables & ~part->plan.gives & plan->main.reads & TIMED_TABLES))
+            later_pass = part->file.at;
+        derived = part->plan.derived && (plan->main.reads & TABLE_BIT(TABLE_DISPATCHES)) ? part->file.at : derived;
+        lost_spread = part->totals.spread_lost_in.len ? part->totals.spread_lost_in.at : lost_spread;
+        repeats = part->totals.repeats.len ? part->file.at : repeats;
+    }
+    if (later_pass)
+        run_say(run, RM_NOTE,
+                "records other than dispatches come from one pass of each source, not from %s; --passes stack keeps "
+                "every pass",
+                later_pass);
+    VEC_EACH (part, plan->parts)
+        if ((*part)->plan.loses_records)
+            run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->plan.left_out);
+    if (derived)
+        run_say(run, RM_NOTE,
+                "%s supplies only the counters that no raw pass beside it has; name it alone to read all of it",
+                derived);
+    if (lost_spread)
+        run_say(run, RM_NOTE,
+                "StdDev is left empty for some names: the profiler's own, as in %s, overflowed past 4.29 s and cannot "
+                "be worked back; take it from the trace",
+                lost_spread);
+    if (repeats)
+        run_say(
+            run, RM_NOTE,
+            "%s gives a counter more than once for one dispatch; each value has its own column, under the same name",
+            repeats);
+}
 
 void say_skipped(Merge *merge) {
     if (merge->untimed)
@@ -22,45 +58,7 @@ void say_skipped(Merge *merge) {
     }
     if (loud > MOST_SKIPPED_SAID && !merge->run.options->verbose)
         run_say(&merge->run, RM_NOTE, "skipped %zu more such files; --list names them", loud - MOST_SKIPPED_SAID);
-    VEC_EACH (part, merge->plan.parts) {
-        if ((*part)->plan.pass && (*part)->plan.source &&
-            ((*part)->facts.tables & ~(*part)->plan.gives & merge->plan.main.reads & TIMED_TABLES)) {
-            run_say(&merge->run, RM_NOTE,
-                    "records other than dispatches come from one pass of each source, not from %s; --passes stack "
-                    "keeps every pass",
-                    (*part)->file.at);
-            break;
-        }
-    }
-    VEC_EACH (part, merge->plan.parts)
-        if ((*part)->plan.loses_records)
-            run_say(&merge->run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->plan.left_out);
-    VEC_EACH (part, merge->plan.parts) {
-        if ((*part)->plan.derived && (merge->plan.main.reads & TABLE_BIT(TABLE_DISPATCHES))) {
-            run_say(&merge->run, RM_NOTE,
-                    "%s supplies only the counters that no raw pass beside it has; name it alone to read all of it",
-                    (*part)->file.at);
-            break;
-        }
-    }
-    VEC_EACH (part, merge->plan.parts) {
-        if ((*part)->totals.spread_lost_in.len) {
-            run_say(&merge->run, RM_NOTE,
-                    "StdDev is left empty for some names: the profiler's own, as in %s, overflowed past 4.29 s and "
-                    "cannot be worked back; take it from the trace",
-                    (*part)->totals.spread_lost_in.at);
-            break;
-        }
-    }
-    VEC_EACH (part, merge->plan.parts) {
-        if ((*part)->totals.repeats.len) {
-            run_say(&merge->run, RM_NOTE,
-                    "%s gives a counter more than once for one dispatch; each value has its own column, under the same "
-                    "name",
-                    (*part)->file.at);
-            break;
-        }
-    }
+    say_losses(&merge->run, &merge->plan);
 }
 
 void say_alignment(Merge *merge) {

@@ -1,7 +1,7 @@
-#include "commands/output_folder.h"
-
+/* -o DIR/: every table, the timeline, the summary and the reports. */
+#include "commands/commands.h"
 #include "commands/summarise.h"
-#include "discover/output_folder_files.h"
+#include "discover/discover.h"
 #include "report/json_report.h"
 
 #include <jansson.h>
@@ -70,7 +70,7 @@ bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries
     return add_text(artifacts, merge, ARTIFACT_REPORT, &text);
 }
 
-/* Only what the earlier report lists is known to be rocmerge's. */
+/* Only the files that the earlier report lists are known to be ours to remove. */
 static bool remove_stale(Folder *folder, Error *error) {
     Names listed = {0};
     bool ok = true;

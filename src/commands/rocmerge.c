@@ -1,9 +1,7 @@
 /* A run from end to end: discover, probe, plan, stream, publish. */
 #include "base/cpu.h"
 #include "commands/baseline.h"
-#include "commands/lifetime.h"
-#include "commands/messages.h"
-#include "commands/output_folder.h"
+#include "commands/commands.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
 #include "formats/rocprof_compute/workload.h"
@@ -79,7 +77,7 @@ static bool check_only(Merge *merge) {
     return merge_deliver(merge, &(Destination){&merge->plan.main, given_consumer, .context = &(Consumer){0}}, 1);
 }
 
-/* An output without dispatches leaves the passes uncompared. */
+/* An output without dispatches does not join the passes, so a check needs one more reading to compare them. */
 static bool check_passes(Merge *merge) {
     TableSet written = merge->plan.main.reads;
     bool joins = false;
@@ -120,7 +118,7 @@ static void judge(Merge *merge, Products *products, bool streamed) {
         say_findings(merge);
 }
 
-/* Writes what tells of the findings. */
+/* Writes the outputs that include the findings: summaries, pages and reports. */
 static bool present(Merge *merge, Products *products) {
     const Settings *settings = &merge->run.settings;
     const char *report = merge->run.options->report;
@@ -157,7 +155,7 @@ static bool make_products(Merge *merge, Products *products) {
         merge->run.options->before_writing();
     bool ok = (stream(merge, products) || share_has_nothing(merge, &products->output)) &&
               (check_passes(merge) || share_has_nothing(merge, NULL));
-    /* When there is nothing to write, the findings may say why. */
+    /* When there is nothing to write, the findings are still reported, since they may say why. */
     if (ok || merge->found_nothing)
         judge(merge, products, ok);
     ok = ok && present(merge, products) && publish(merge, products);

@@ -40,7 +40,7 @@ static bool has_text(const json_t *list, const char *text) {
     return false;
 }
 
-/* An error stands if every task met it. */
+/* An error that a task deferred is real only if every task met it. */
 static bool check_deferred(const json_t *reports, Error *failure) {
     const json_t *errors = json_object_get(json_array_get(reports, 0), "deferred");
     for (size_t i = 0; i < json_array_size(errors); i++) {

@@ -1,5 +1,5 @@
+/* Walks the PATHs, and lists the files under them. */
 #include "discover/discover.h"
-
 #include "model/file_names.h"
 
 #include <dirent.h>
@@ -28,7 +28,8 @@ typedef struct {
     bool has_hard_links;
 } Entry;
 
-/* An Input takes ten times the memory, so none is made until the files are known to be within the limit. */
+/* A file that was found. An Input takes ten times the memory, so none is made until the files are known to be within
+ * the limit. */
 typedef struct {
     Place place;
     uint64_t size;
@@ -114,7 +115,7 @@ static Input *add_input(Walk *walk, Place place, bool named, Str name) {
         input_new(&walk->profile->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
     input->argument = place.argument;
     input->named = named;
-    /* The shares have chosen among their own files. */
+    /* Under --carry, the tasks have already applied --include and --exclude. */
     bool chooses = !run->options->carry.len;
     if (chooses && any_matches(&run->options->exclude, input))
         input_skip(input, "left out by --exclude", false);
@@ -137,7 +138,7 @@ static bool add_pipe(Walk *walk, Place place) {
     return location_of(place.path.at, &walk->profile->spill, &input->location, &walk->run->error);
 }
 
-/* For a place that cannot be looked into, and so could hold profiles. */
+/* A place that cannot be looked into might hold profiles, so it is an error unless the user has excluded it. */
 static bool must_be_excluded(Walk *walk, Place place, int failure, const char *action) {
     return add_input(walk, place, false, STR(""))->facts.skipped ||
            (errno = failure, fail_errno(&walk->run->error, place.path.at, action));
@@ -172,7 +173,7 @@ static bool visit_folder(Walk *walk, Place place) {
     if (!folder)
         return must_be_excluded(walk, place, errno, "open the folder");
     VEC(Entry) entries = {0};
-    /* Twice the limit is over it, whichever of them turn out to be known already. */
+    /* Some entries may turn out to be links to known files, but twice the limit is surely too many. */
     size_t files = 0;
     for (const struct dirent *entry = NULL; errno = 0, files < 2 * (size_t)MAX_FILES && (entry = readdir(folder));) {
         Str name = str_of(entry->d_name);

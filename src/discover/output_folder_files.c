@@ -1,5 +1,5 @@
-#include "discover/output_folder_files.h"
-
+/* The files of an output folder, and how a later run treats them. */
+#include "discover/discover.h"
 #include "io/folder.h"
 
 #include <dirent.h>
@@ -29,7 +29,7 @@ static bool same_file(const char *one, const char *other) {
     return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/* By what each name leads to, since a link in the folder would have the file behind it replaced. */
+/* Compares inodes, not names: through a link in the folder, the run would replace the file behind it. */
 static void mark_targets(Run *run, Profile *profile) {
     Folder folder = {.path = str_of(run->settings.output)};
     DIR *entries = opendir(folder.path.at);

@@ -7,7 +7,7 @@
 /* How temporary names start, on file systems that have no unnamed files. */
 #define TEMPORARY_PREFIX ".rocmerge-"
 
-/* A run of output on its way. Pieces are packed on any thread, and written in order. */
+/* A stretch of output. Any thread may compress a piece, and the pieces are then written in order. */
 typedef struct {
     Buf text, packed, work;
     uint32_t crc;
@@ -32,7 +32,7 @@ void output_pack(const Output *output, Piece *piece);
 bool output_write(Output *output, const Piece *piece, Error *error);
 /* Packs and writes. */
 bool output_put(Output *output, Str text, Error *error);
-/* Does all that can fail for lack of room. */
+/* Writes what is left. After this, a full disk can no longer make the output fail. */
 bool output_finish(Output *output, Error *error);
 /* Opens, puts and finishes. */
 bool output_fill(Output *output, const char *path, bool gzip, Str text, Error *error);

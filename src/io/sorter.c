@@ -106,7 +106,8 @@ static bool spill_held(Sorter *sorter, Error *error) {
 bool sorter_add(Sorter *sorter, SortKey key, Str bytes, Error *error) {
     char *copy = memcpy(arena_alloc(&sorter->arena, bytes.len), bytes.at, bytes.len);
     vec_push(&sorter->records, (Sorted){key, {copy, bytes.len}});
-    /* A record's entry, the room that its array has in hand, and its share of the sort's spare half. */
+    /* Besides its bytes, a record costs its entry, that array's spare capacity, and its share of the merge sort's
+     * buffer. */
     sorter->held += padded(bytes.len) + 2 * sizeof(Sorted);
     return sorter->held < sorter->budget || spill_held(sorter, error);
 }

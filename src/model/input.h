@@ -102,9 +102,9 @@ struct Source {
 
 /* The part with this key, added if it is new. */
 Part *input_part(Input *input, Str key);
-/* While learning: the part of a record with this key, at this offset. */
+/* The part that a record with this key belongs to. Widens that part's range of offsets to hold the record. */
 Part *input_enter_part(Input *input, Str key, uint64_t offset);
-/* Forgets all that its records told. */
+/* Frees its parts, so that it can be learnt anew. */
 void input_forget_parts(Input *input);
 void input_skip(Input *input, const char *reason, bool loud);
 /* Why the plan takes nothing from the file, or NULL. */
@@ -113,7 +113,7 @@ void input_free(Input *input);
 
 /* Calls `visit` with each counter's name, as the output has it. */
 void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *context, Str name), void *context);
-/* The same for any order of the same counters; 0 for none. */
+/* A hash of the part's counter names, whatever their order; 0 if it has none. */
 uint64_t part_counter_hash(const Part *part);
 
 /* Whether both have profiler steps, and none in common. */
@@ -129,7 +129,7 @@ static inline const Part *source_carried(const Source *source) {
     const Part *last = source->parts.at[source->parts.len - 1];
     return last->facts.carried ? last : NULL;
 }
-/* The totals of its parts, duplicates and other passes' copies aside. */
+/* The totals of its parts, without duplicates and without what other passes repeat. */
 Tally source_tally(const Source *source);
 
 /* A new input in the arena, with nothing known but where it is. */

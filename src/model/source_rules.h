@@ -1,5 +1,5 @@
-/* The lines of the --sources file, and which of them name a file. There may be one for each of many files, so each is
- * filed under a literal piece of its glob, and is tried only on paths that hold that piece. */
+/* The lines of the --sources file, and which of them name a file. There may be a line for each of thousands of files,
+ * so each is indexed by a literal piece of its glob, and tried only on paths that hold that piece. */
 #pragma once
 
 #include "model/input.h"

@@ -1,4 +1,4 @@
-/* One source's part in the waiting at collectives. */
+/* How long one source waited at collectives, and how long it made others wait. */
 #pragma once
 
 #include <stdint.h>
@@ -10,8 +10,8 @@ typedef struct {
     uint32_t waited_for; /* the Source_ID that it waited for longest, if it waited */
     uint64_t waited_for_ns;
 
-    /* It is late where it arrives last, or about then, and no more than half of the sources do. */
+    /* It is late at a collective if it arrives last or nearly so, and no more than half of the sources do. */
     uint64_t late;
     double caused_ns; /* the others' mean wait, summed over those collectives */
-    double worst_ns;  /* the same, in one of them */
+    double worst_ns;  /* the others' mean wait in the worst of them */
 } Waiting;

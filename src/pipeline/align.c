@@ -1,9 +1,9 @@
+/* --align: finds what the sources have in common, and shifts each so that it coincides. */
 #include "pipeline/align.h"
 #include "activity/collectives.h"
 
 #include "activity/series.h"
 #include "options/settings.h"
-#include "pipeline/clocks.h"
 
 /* This many of a source's collectives are plenty for a median, and keep memory flat. */
 #define MOST_COLLECTIVES 16384

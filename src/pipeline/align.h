@@ -25,3 +25,7 @@ void aligner_free(Aligner *aligner);
 
 /* The time of a selected source's earliest record, with its offset; or NO_TIME. Its files must be fully read. */
 int64_t source_first_time(const Source *source);
+
+/* Where the sources are on different clocks, and files record how each boot clock stands to the wall clock, moves
+ * those sources to the wall clock. */
+void clocks_use_recorded(Plan *plan);

@@ -1,4 +1,4 @@
-#include "pipeline/clocks.h"
+#include "pipeline/align.h"
 
 static const Part *first_timed(const Source *source) {
     VEC_EACH (part, source->parts)
@@ -7,7 +7,7 @@ static const Part *first_timed(const Source *source) {
     return NULL;
 }
 
-/* 0 if none of the source's files tells. */
+/* The wall clock minus the boot clock, or 0 if none of the source's files records it. */
 static int64_t recorded_offset(const Source *source) {
     VEC_EACH (part, source->parts)
         if ((*part)->input->facts.trace.wall_minus_boot_ns && !(*part)->plan.pass)
@@ -15,7 +15,7 @@ static int64_t recorded_offset(const Source *source) {
     return 0;
 }
 
-/* Processes on one known host all take the first one's, so that they stay exactly in step. */
+/* All processes of a known host use the first one's offset, so that they stay exactly in step. */
 static int64_t offset_for(const Source *source, const IntMap *by_host) {
     return source->who.host.len ? (int64_t)intmap_get(by_host, str_hash(source->who.host, 0)) : recorded_offset(source);
 }

@@ -8,8 +8,7 @@
 #include "io/sorter.h"
 #include "pipeline/align.h"
 #include "pipeline/pipeline.h"
-#include "plan/selections.h"
-#include "plan/share.h"
+#include "plan/planner.h"
 
 /* Notes beyond this many bytes go to a spill file. */
 #define MOST_NOTES ((size_t)32 << 20)

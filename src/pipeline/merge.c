@@ -3,9 +3,6 @@
 #include "pipeline/holder.h"
 #include "pipeline/lookahead.h"
 #include "plan/planner.h"
-#include "plan/processes.h"
-#include "plan/selections.h"
-#include "plan/share.h"
 #include "reading/full_scan.h"
 
 /* Held kernels are only read back in order, so more memory would gain nothing. */

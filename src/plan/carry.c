@@ -1,15 +1,17 @@
-#include "plan/carry.h"
-
+/* --carry: the reports of the tasks that wrote the inputs. Each source in them gains a part without records, which
+ * holds what its task knew of all its files. So a source that left no record in its task's output is still there, and
+ * the checks that compare sources see what a single run would. */
+#include "plan/planner.h"
 #include "syntax/json_tree.h"
 
 #include <jansson.h>
 
 #define CODE_BIT(code) (1U << (code))
-/* No task saw enough to judge these. */
+/* These findings compare sources, so no single task could judge them. */
 #define JUDGED_LAST                                                                                                    \
     (CODE_BIT(FINDING_MISSING_RANK) | CODE_BIT(FINDING_NO_GPU_RECORDS) | CODE_BIT(FINDING_CLOCK_DOMAINS) |             \
      CODE_BIT(FINDING_SHARED_GPU) | CODE_BIT(FINDING_STRAGGLER))
-/* The tasks' outputs are filtered and recast, so they would mislead these. */
+/* These findings need the original records, so only the tasks' verdicts count. */
 #define JUDGED_FIRST                                                                                                   \
     (CODE_BIT(FINDING_LOST_KERNELS) | CODE_BIT(FINDING_EVENT_TIMED) | CODE_BIT(FINDING_BAD_TIMESTAMPS) |               \
      CODE_BIT(FINDING_ZERO_COUNTERS))

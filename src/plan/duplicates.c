@@ -1,8 +1,6 @@
-#include "plan/duplicates.h"
-
+/* Finds the same records twice. Parts of the same process that start alike are read whole, and compared by digest. */
 #include "model/container.h"
-#include "plan/identity.h"
-#include "plan/recordings.h"
+#include "plan/steps.h"
 
 static uint64_t hash_identity(Identity who) {
     return str_hash(who.host, hash_mix((uint64_t)who.rank, (uint64_t)who.pid));
@@ -37,7 +35,7 @@ static void mark_copies(Plan *plan, const Parts *candidates) {
             vec_push(&firsts, part);
             continue;
         }
-        /* Each variant that is no copy gets a key of its own. */
+        /* A part that starts alike but differs later gets a key of its own, so that its own copies are found too. */
         Part *other = firsts.at[number];
         part->input->planning.needs_digest = other->input->planning.needs_digest = true;
         if (!part->input->totals.digested || !other->input->totals.digested)
@@ -59,7 +57,7 @@ static uint64_t origin_key(const Part *part) {
     return str_hash(path_base(part->file), hash_mix(part->facts.first_hash, (uint64_t)part->facts.first_time));
 }
 
-/* The raw parts that one process wrote, as far as their own names and pids tell. */
+/* Whether one process wrote both of these unmerged parts, as far as their names and pids tell. */
 static bool are_siblings(const Part *a, const Part *b) {
     if (a->input->facts.rocmerge_wrote || a->plan.duplicates || !a->layout != !b->layout ||
         (a->facts.tables & b->facts.tables) == 0)
@@ -84,7 +82,7 @@ static bool was_merged_from(const Plan *plan, const Part *merged, const Part *ra
     return merged->input->totals.digested && raw->input->totals.digested && same_records(sum, merged->totals.digest);
 }
 
-/* A merged file that is named beside its own inputs. */
+/* Finds merged files that were given beside their own inputs. */
 static void mark_merged_again(const Plan *plan, const Parts *candidates) {
     Names keys = {0};
     Parts raw = {0};
@@ -104,7 +102,7 @@ static void mark_merged_again(const Plan *plan, const Parts *candidates) {
 }
 
 void duplicates_mark(Plan *plan) {
-    /* Only parts whose first record another has too. */
+    /* Only a part whose first record equals that of another can be a copy. */
     IntMap starts = {0};
     Parts candidates = {0};
     VEC_EACH (part, plan->parts)

@@ -1,4 +1,5 @@
-#include "plan/gpus.h"
+/* GPU_ID is a GPU's position among all those that its host's agent files list. */
+#include "plan/steps.h"
 
 typedef VEC(int64_t) Nodes;
 

@@ -1,6 +1,5 @@
-#include "plan/identity.h"
-
-#include "plan/recordings.h"
+/* Who wrote a file, and in which pass: from --sources and --rank-from, the records, and the producers' paths. */
+#include "plan/steps.h"
 
 /* Kinds of evidence, best first. */
 enum { BY_RULE, BY_PATTERN, BY_RECORDS, BY_LAYOUT, BY_NAME, BY_NOTHING };
@@ -77,7 +76,8 @@ static void offer_rank_folder(Evidence *evidence, const Part *part, int64_t own_
     }
 }
 
-/* rocprofv3's HOST/PID_KIND. The PATH itself could be called anything, so it is a host only inside a pass's folder. */
+/* The host in rocprofv3's HOST/PID_KIND.csv. A folder that was given as PATH could be called anything, so it counts
+ * only inside a pass's folder. */
 static Str host_folder(const Part *part) {
     Str folder = path_folder(part->input->absolute), name = path_base(folder);
     Identity ignored;

@@ -1,18 +1,18 @@
-#include "plan/passes.h"
-
+/* Tells which pass each process ran in, and pairs the processes of one job across its passes. */
 #include "model/ids.h"
-#include "plan/sources.h"
+#include "plan/steps.h"
 #include "syntax/csv_line.h"
 
+/* A process, as a member of one pass. */
 typedef struct {
     Process *process;
     Str family, label;
-    uint32_t order; /* of its pass, where the labels do not give it */
-    bool counts, timed;
-    uint32_t pass; /* within its family */
-    uint64_t kind; /* processes can pair only if this is equal */
-    int64_t place; /* orders the pids of one host, across a wrap */
-    uint32_t nth;  /* among those of its kind in its pass */
+    uint32_t order;     /* of its pass, where the labels do not give it */
+    bool counts, timed; /* it has counters; it has timestamps */
+    uint32_t pass;      /* within its family */
+    uint64_t kind;      /* processes can pair only if this is equal */
+    int64_t place;      /* its pid, raised if the pids wrapped around before it */
+    uint32_t nth;       /* among those of its kind in its pass */
 } Member;
 
 typedef VEC(Member) Members;
@@ -189,8 +189,8 @@ static Pairing try_pairing(Member *members, size_t count, Way way) {
     return pairing;
 }
 
-/* By rank, where all have one. Else by the best evidence under which the fullest pass has a partner for most others:
- * a job may get other hosts or GPUs each time that it runs. */
+/* Processes pair by rank where all have one. Otherwise they pair by the most specific evidence that still finds
+ * partners for most of them, since a job may get other hosts or GPUs each time that it runs. */
 static Way choose_way(Member *members, size_t count) {
     bool ranked = true;
     for (size_t i = 0; i < count; i++)
@@ -208,7 +208,8 @@ static Way choose_way(Member *members, size_t count) {
     return way;
 }
 
-/* The pass that counted nothing, else the first that has timestamps. */
+/* The pass that gives the timestamps: one without counters, whose kernels ran undisturbed, else the first that has any.
+ */
 static size_t choose_lead(const Member *partners, size_t count) {
     size_t lead = 0;
     for (size_t i = count; i-- > 0;)
@@ -334,7 +335,8 @@ static void drop_needless_joins(Plan *plan, Members *members) {
     *members = kept;
 }
 
-/* Where each rank has a folder of passes, they are one job all the same, so that a rank can be seen to lack one. */
+/* Where each rank has its own folder of passes, all those folders are one job. Only then can a rank be seen to lack a
+ * pass. */
 static Str job_of(const Member *member) {
     Str folder = path_base(member->family);
     bool is_ranks = name_is_numbered(folder, "rank") || name_is_numbered(folder, "rank_") ||

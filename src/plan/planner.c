@@ -1,12 +1,5 @@
 #include "plan/planner.h"
-
-#include "plan/carry.h"
-#include "plan/duplicates.h"
-#include "plan/gpus.h"
-#include "plan/passes.h"
-#include "plan/processes.h"
-#include "plan/selections.h"
-#include "plan/share.h"
+#include "plan/steps.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -111,8 +104,8 @@ static bool is_streamed(const Plan *plan, const Part *part) {
     return streams != 0;
 }
 
-/* A file that will not be streamed is read all the same: it may hold another pid, which would change every Source_ID.
- */
+/* Asks for a full scan of the files that the plan must know whole. That includes any that will not be streamed: it may
+ * hold another pid, which would change every Source_ID. */
 static void ask_for_full_scans(Plan *plan) {
     uint32_t last_selected = 0;
     VEC_EACH (source, plan->sources)
@@ -130,7 +123,7 @@ static void ask_for_full_scans(Plan *plan) {
             continue;
         }
         part->input->planning.needs_full_scan |= wants_all || !is_streamed(plan, part);
-        /* A trace's kernels decide its columns. Further tables can wait for them; the only output does not. */
+        /* A trace's kernels decide the columns of `dispatches`. Only a further table can await them; see Selection. */
         part->input->planning.needs_digest |=
             !part->layout && plan->request.goal != GOAL_CHECK && plan->main.reads == TABLE_BIT(TABLE_DISPATCHES);
     }

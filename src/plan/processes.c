@@ -1,8 +1,6 @@
-#include "plan/processes.h"
-
 #include "model/container.h"
-#include "plan/identity.h"
-#include "plan/recordings.h"
+#include "plan/planner.h"
+#include "plan/steps.h"
 
 /* The files whose names say that they belong together. */
 typedef struct {
@@ -59,7 +57,8 @@ static Process *new_process(Grouping *grouping) {
     return process;
 }
 
-/* Containers repeat pids. Where no steps tell, traces that lie hours apart and use the same ids are two runs. */
+/* Containers give different runs the same pid. Without steps to go by, traces that lie hours apart and reuse
+ * correlation ids are two runs. */
 static bool restarts(const Part *a, const Part *b) {
     const Tally *x = &a->totals.tally, *y = &b->totals.tally;
     uint64_t apart =

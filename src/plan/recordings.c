@@ -1,7 +1,7 @@
-#include "plan/recordings.h"
-
+/* rocprofv3 can write one process in several formats at once. These recordings are matched up, so that its records
+ * count once. */
 #include "model/container.h"
-#include "plan/identity.h"
+#include "plan/steps.h"
 
 Recording part_recording(const Part *part) {
     const Input *input = part->input;
@@ -30,7 +30,7 @@ typedef struct {
     const Part *first, *same_process;
     Tally tally;
     TableSet tables;
-    uint32_t home; /* shared by the formats */
+    uint32_t home; /* numbers its folder and name, which one process's formats share */
 } Group;
 
 typedef struct {
@@ -79,7 +79,7 @@ static const Part *find_same_process(Plan *plan, Linking *linking, Part *part) {
         return linking->by_guid.at[number];
     if (part->facts.first_time <= 0)
         return NULL;
-    /* A Perfetto trace spells its records otherwise, so there the nanosecond must do. */
+    /* Perfetto records hash differently, so match them by first timestamp. */
     uint64_t start = (uint64_t)part->facts.first_time,
              found = intmap_get(&linking->starts, part->layout ? part->facts.first_hash : start);
     if (!intmap_get(&linking->starts, start))
@@ -106,14 +106,14 @@ static bool is_other_run(const Group *group, const Group *best) {
            (group->tally.last < best->tally.first || best->tally.last < group->tally.first);
 }
 
-static bool takes_part(const Part *part) {
+static bool is_recording(const Part *part) {
     return !part->plan.duplicates && part_recording(part) != AS_OTHER;
 }
 
 static void gather(Plan *plan, Linking *linking, Recording recording) {
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
-        if (!takes_part(part) || part_recording(part) != recording)
+        if (!is_recording(part) || part_recording(part) != recording)
             continue;
         const Part *same_process = find_same_process(plan, linking, part);
         const Group *theirs = same_process ? group_of(linking, same_process) : NULL;
@@ -145,7 +145,7 @@ void recordings_link(Plan *plan) {
             intset_add(&contested, group->home);
     VEC_EACH (each, plan->parts) {
         Part *part = *each;
-        if (!takes_part(part))
+        if (!is_recording(part))
             continue;
         const Group *group = group_of(&linking, part), *best = best_at_home(&linking, group);
         part->input->planning.needs_full_scan |= intset_has(&contested, group->home);
@@ -178,7 +178,7 @@ static bool choose_for(Process *process, Table table) {
     VEC_EACH (part, process->parts)
         if (holds(*part, table))
             records[part_recording(*part)] += (*part)->totals.tally.records[counted];
-    /* Only CSV has all the columns of these two. */
+    /* CSV wins a tie for these two tables, since only it has all their columns. */
     Recording best = table == TABLE_AGENTS || table == TABLE_SAMPLES ? AS_CSV : AS_ROCPD;
     int formats = 0;
     for (Recording recording = 0; recording <= AS_CSV; recording++) {
@@ -202,7 +202,8 @@ void recordings_choose(Process *process) {
     size_t kept = 0;
     VEC_EACH (each, process->parts) {
         Part *part = *each;
-        /* A timeline is not taken apart by table, except for its kernels, which the plan counts once. */
+        /* A Perfetto trace is taken whole or not at all. It is kept only if the other formats have nothing but kernels,
+         * which selections.c then counts once. */
         bool has_more = part->totals.tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
         if (timed && part_recording(part) == AS_PERFETTO) {
             part->input->planning.needs_full_scan = true;

@@ -1,10 +1,10 @@
-#include "plan/selections.h"
-
+/* Decides which records each output takes, so that those that lie in two files count once. */
 #include "convert/kernel_rows.h"
 #include "convert/to_rows.h"
 #include "model/reader.h"
 #include "options/settings.h"
 #include "plan/joins.h"
+#include "plan/planner.h"
 
 #define DISPATCHES TABLE_BIT(TABLE_DISPATCHES)
 #define EVENTS TABLE_BIT(TABLE_EVENTS)

@@ -1,6 +1,8 @@
-#include "plan/share.h"
+/* --share: several tasks see the same files, and each merges some of them. Its report tells the run that merges their
+ * outputs what a table or a timeline cannot; see carry.h. */
+#include "plan/planner.h"
 
-/* Reading them may yet show that they are one process. */
+/* Whether reading them in full could still show that they are one process. */
 static bool look_alike(const Source *a, const Source *b) {
     return a->who.pid >= 0 && a->who.pid == b->who.pid && a->who.rank == b->who.rank &&
            str_eq(a->who.host, b->who.host);

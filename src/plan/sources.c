@@ -1,4 +1,5 @@
-#include "plan/sources.h"
+/* Makes sources of processes. */
+#include "plan/steps.h"
 
 Source *plan_add_source(Plan *plan, Process *process) {
     Source *source = arena_new(&plan->arena, 1, sizeof *source);

@@ -1,0 +1,65 @@
+/* The steps of plan_build(), in their order. They go from parts to sources by way of processes. A Process is the parts
+ * that one pid wrote in one pass; it becomes a source, or one pass of a source. */
+#pragma once
+
+#include "model/file_names.h"
+#include "options/settings.h"
+
+/* Which pass a file is of, as its folders show. The passes of one job share a `family`, the folder that holds them. */
+typedef struct {
+    Str family, label; /* `label` is empty if the layout shows none */
+    bool in_workload;
+} PassPlace;
+
+typedef struct Process Process;
+
+struct Process {
+    Parts parts;
+    Identity who;
+    int64_t offset_ns;
+    bool has_offset;
+    Str masks[MASK_COUNT];
+    PassPlace place;
+    const Agents *agents;
+    Process *next_run; /* another run under the same file names, or NULL */
+    Source *source;
+};
+
+typedef VEC(Process *) Processes;
+
+/* Who wrote this part, from it alone. */
+Identity part_identity(Plan *plan, const Part *part);
+PassPlace part_place(Plan *plan, const Part *part);
+/* Gives the process its host, rank, pid and offset, from the best evidence of any of its parts. */
+bool process_identify(Plan *plan, Process *process, Error *error);
+
+/* The format of a recording, best first. */
+typedef enum { AS_ROCPD, AS_JSON, AS_CSV, AS_PERFETTO, AS_OTHER } Recording;
+
+Recording part_recording(const Part *part);
+/* The name of the part's file, where PREFIX_results.db has the stem of PREFIX_kernel_trace.csv. */
+FileName part_file_name(const Part *part);
+
+/* Call it before parts are grouped by file name. It sets `same_process` where records show that differently named files
+ * are of one process, and `other_run` where they show that files of one name are not. */
+void recordings_link(Plan *plan);
+/* Gives each table to the first format that has it in full. Parts that are left with nothing leave the process. */
+void recordings_choose(Process *process);
+
+/* Marks parts that repeat another's records, and asks for the digests that it needs to tell. */
+void duplicates_mark(Plan *plan);
+
+/* Groups the parts that are no duplicates into processes, and finds who each was. */
+bool processes_build(Plan *plan, Processes *processes, Error *error);
+void processes_free(Processes *processes);
+
+/* Numbers each host's GPUs, and points each part to its process's agents. */
+void gpus_number(const Processes *processes);
+
+/* Makes the plan's sources, in no order, pairing processes across passes. */
+void passes_pair(Plan *plan, const Processes *processes);
+
+/* Adds a source for the process to the plan. */
+Source *plan_add_source(Plan *plan, Process *process);
+/* Adds the process's parts to the source as its next pass. */
+void source_add_pass(Source *source, Process *process, Str label);
