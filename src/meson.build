@@ -90,6 +90,7 @@ core_sources = files(
   'io/threads.c',
   'io/zlib_stream.c',
   'model/batch.c',
+  'model/column.c',
   'model/container.c',
   'model/dialects.c',
   'model/environment.c',

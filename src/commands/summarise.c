@@ -102,5 +102,5 @@ void summaries_write(const Merge *merge, const Summaries *summaries, const Outpu
     VEC_EACH (row, sheet->rows)
         facts->records += sheet_row_shows(row);
     VEC_EACH (column, sheet->columns)
-        facts->columns += column->name && format->kind == OUTPUT_TABLE;
+        facts->columns += column->name.len && format->kind == OUTPUT_TABLE;
 }

@@ -1,10 +1,5 @@
 #include "convert/shift.h"
 
-static bool is_time(const Column *column) {
-    return column->role == ROLE_START || column->role == ROLE_END || str_is(column->name, "DispatchNs") ||
-           str_is(column->name, "CompleteNs") || str_is(column->name, "Timestamp");
-}
-
 static bool shift_time(int64_t *time, int64_t offset) {
     return *time == NO_TIME || !__builtin_add_overflow(*time, offset, time);
 }
@@ -17,7 +12,7 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
         Str cell = row_column(&old, i);
         int64_t time = 0;
         /* A timestamp of 0 is a fault, and must go on looking like one. */
-        if (is_time(&old.layout->columns[i]) && parse_int(cell, &time) && time) {
+        if (old.layout->columns[i].type == TYPE_TIMESTAMP && parse_int(cell, &time) && time) {
             ok &= shift_time(&time, offset);
             row_add_int(&builder, time);
         } else {

@@ -16,7 +16,7 @@ const Layout *events_layout(Layouts *layouts) {
     Column columns[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Str name = str_of(names[i].name ? names[i].name : role_column(names[i].role));
-        columns[i] = (Column){name, name, names[i].role, false};
+        columns[i] = (Column){name, column_for(names[i].role).type, .role = names[i].role, .native = name};
     }
     return layouts_add(
         layouts, &(Layout){.dialect = "events", .table = TABLE_EVENTS, .count = COUNT_OF(columns), .columns = columns});

@@ -2,12 +2,13 @@
 
 #include "syntax/csv_cell.h"
 
-/* Lists of names are separated by spaces, and compared loosely: by their letters and digits, in any case. */
+/* In this file, lists of names are separated by spaces. Names are compared by their letters and digits, in any case. */
 
+/* A column that the profilers call by different names. */
 typedef struct {
-    const char *name; /* in the output; NULL for the role's */
+    const char *name; /* in the output; NULL for the usual name of the role */
     Role role;
-    const char *v1, *v2, *v3, *v57; /* as each generation spells it; rocprofiler-compute spells it as the output does */
+    const char *v1, *v2, *v3, *v57; /* in rocprof, rocprofv2, rocprofv3 and ROCm 5.7's rocprofv2 */
 } Alias;
 
 static const Alias aliases[] = {
@@ -33,12 +34,24 @@ static const Alias aliases[] = {
     {NULL, ROLE_CORRELATION, NULL, NULL, "Correlation_Id", NULL},
 };
 
-/* Columns that keep their names. Knowing them mends their letter case, and tells them from counters. */
-static const char numeric_columns[] =
-    "queue-index vgpr fbar DispatchNs CompleteNs XCC_Index Group_Segment_Size Duration Graph_Exec_Id Graph_Node_Id "
-    "Allocation_Size Alloc_Flags ROCTX_ID Timestamp Sample_Timestamp Exec_Mask Shader_Engines Wave_Count";
-static const char text_columns[] = "sig obj Kind Domain Function Operation Direction Address Message Instruction "
-                                   "Instruction_Comment PC_Sample GPU_Address";
+/* Columns that keep their names, by type. Knowing them mends their letter case, and tells them from counters. */
+static const char *const plain_columns[] = {
+    [TYPE_TEXT] = "sig obj Kind Domain Function Operation Direction Address Message Instruction Instruction_Comment "
+                  "PC_Sample GPU_Address",
+    [TYPE_ID] = "queue-index XCC_Index Graph_Exec_Id Graph_Node_Id ROCTX_ID",
+    [TYPE_COUNT] = "vgpr fbar Group_Segment_Size Allocation_Size Alloc_Flags Exec_Mask Shader_Engines Wave_Count",
+    [TYPE_TIMESTAMP] = "DispatchNs CompleteNs Timestamp Sample_Timestamp",
+    [TYPE_NANOSECONDS] = "Duration",
+};
+
+/* The types of the columns that a dialect lists as its `own`. Any other of them is text. */
+static const char *const own_columns[] = {
+    [TYPE_ID] = "Event_ID Queue_Index Node_Id Logical_Node_Id Location_Id Gpu_Id",
+    [TYPE_COUNT] = "Calls Cpu_Cores_Count Simd_Count",
+    [TYPE_NANOSECONDS] = "TotalDurationNs MinNs MaxNs SelfCpuNs SelfGpuNs TotalGpuNs",
+    [TYPE_MEAN_NANOSECONDS] = "AverageNs StdDev",
+    [TYPE_PERCENT] = "Percentage",
+};
 
 typedef enum { V1, V2, V3 } Generation;
 
@@ -46,16 +59,16 @@ typedef struct {
     const char *label;
     Table table;
     Route route;
-    const char *needs;                  /* the columns that tell it, by any of their names */
+    const char *needs;                  /* the columns that a header must have, by any of their names */
     const char *name, *category, *time; /* the columns with those roles; `time` where there is no Start_Timestamp */
-    const char *own;                    /* spellings of its own */
+    const char *own;                    /* columns that it spells in its own way */
     bool counters;                      /* any other column is a counter */
-    bool verbatim;                      /* its columns only look like the others' */
+    bool verbatim;                      /* no aliases apply: an agent's Gpu_Id, say, is not GPU_ID */
 } Dialect;
 
 #define KERNELS .table = TABLE_DISPATCHES, .name = "Kernel_Name"
 
-/* The first that matches wins. */
+/* A header has the first dialect that it matches. */
 static const Dialect dialects[] = {
     {"events", .table = TABLE_EVENTS, .needs = "Event_ID Category Name Source_ID", .name = "Name",
      .category = "Category", .own = "Event_ID Category Name"},
@@ -98,7 +111,7 @@ static bool spells(Str name, const char *spelling) {
     return spelling && str_eq_loosely(name, str_of(spelling));
 }
 
-/* The list's spelling of `name`, or an empty one. */
+/* Returns the list's spelling of `name`, which is empty if the list lacks it. */
 static Str listed(const char *list, Str name) {
     for (Str rest = str_of(list ? list : ""), word; str_split(&rest, ' ', &word);)
         if (word.len && str_eq_loosely(name, word))
@@ -106,12 +119,19 @@ static Str listed(const char *list, Str name) {
     return (Str){0};
 }
 
-static bool is_numeric_role(Role role) {
-    return role != ROLE_GUID && role != ROLE_COUNTER_NAME && role != ROLE_ARGS && role != ROLE_SOURCE_HOST &&
-           role != ROLE_SOURCE_FILE && role != ROLE_SOURCE_PASS;
+/* Gives the column the spelling and the type that one of these lists has for `name`, if any has. */
+static bool find_listed(const char *const *lists, size_t count, Str name, Column *column) {
+    for (ColumnType type = 0; type < count; type++) {
+        Str known = listed(lists[type], name);
+        if (known.len) {
+            *column = (Column){.name = known, .native = known, .type = type};
+            return true;
+        }
+    }
+    return false;
 }
 
-/* rocprofiler-compute's join leaves copies of its passes' other columns, as Wave_Size_3. */
+/* rocprofiler-compute numbers the columns that its passes repeat, as in Wave_Size_3. Returns the name without that. */
 static Str without_copy_number(Str name) {
     Str stem = name;
     while (stem.len && is_digit(stem.at[stem.len - 1]))
@@ -119,7 +139,7 @@ static Str without_copy_number(Str name) {
     return stem.len < name.len && str_strip_suffix(&stem, "_") ? stem : (Str){0};
 }
 
-/* Fills in the column if profilers know it. */
+/* Fills in the column if `name` is one that profilers are known to write, and says whether it is. */
 static bool find_known(Str name, Generation generation, bool verbatim, Column *column) {
     for (const Alias *alias = aliases; !verbatim && alias < aliases + COUNT_OF(aliases); alias++) {
         const char *output = alias->name ? alias->name : role_column(alias->role);
@@ -130,23 +150,23 @@ static bool find_known(Str name, Generation generation, bool verbatim, Column *c
             if (spells(name, spellings[i]) && (!native.len || (str_is(name, spellings[i]) && generation == V2)))
                 native = str_of(spellings[i]);
         if (native.len) {
-            *column = (Column){str_of(output), native, alias->role, strcmp(output, "Kernel_Name") != 0};
+            ColumnType type = alias->role                     ? column_for(alias->role).type
+                              : strcmp(output, "Kernel_Name") ? TYPE_COUNT
+                                                              : TYPE_NAME;
+            *column = (Column){str_of(output), type, .role = alias->role, .native = native};
             return true;
         }
     }
     for (Role role = ROLE_ID; role < ROLE_COUNT; role++) {
         if (spells(name, role_column(role)) && (!verbatim || role == ROLE_GUID || role >= ROLE_SOURCE_ID)) {
-            *column = (Column){str_of(role_column(role)), str_of(role_column(role)), role, is_numeric_role(role)};
+            *column = column_for(role);
             return true;
         }
     }
-    Str numeric = listed(numeric_columns, name), known = numeric.len ? numeric : listed(text_columns, name);
-    if (known.len)
-        *column = (Column){known, known, ROLE_OTHER, numeric.len > 0};
-    return known.len > 0;
+    return find_listed(plain_columns, COUNT_OF(plain_columns), name, column);
 }
 
-/* A needed name that ends in '!' must be there under that very spelling, loosely. */
+/* A needed name that ends in '!' must be in the header itself: none of its aliases will do. */
 static bool matches(const Dialect *dialect, const Strs *header, const Column *columns) {
     for (Str rest = str_of(dialect->needs), word; str_split(&rest, ' ', &word);) {
         bool very = str_strip_suffix(&word, "!"), found = false;
@@ -163,17 +183,23 @@ static bool is_unnamed(Str name) {
 }
 
 static Column describe(const Dialect *dialect, Generation generation, bool merged, Str name) {
-    Column column = {name, name, ROLE_OTHER, false}, original;
+    Column column = {.name = name, .native = name}, original = {0};
     Str own = listed(dialect->own, name), stem = without_copy_number(name);
     if (own.len) {
         column.name = column.native = own;
-        column.numeric = dialect->table == TABLE_STATS && !str_is(own, "Name") && !str_is(own, "Domain");
-    } else if (!find_known(name, generation, dialect->verbatim, &column) &&
-               (dialect->counters || (merged && dialect->table == TABLE_DISPATCHES)) &&
-               !(stem.len && find_known(stem, generation, false, &original))) {
-        column = (Column){name, name, ROLE_COUNTER, true};
+        find_listed(own_columns, COUNT_OF(own_columns), own, &column);
+        /* An agent's Domain is a part of its PCI address. */
+        column.type = dialect->table == TABLE_AGENTS && str_is(own, "Domain") ? TYPE_ID : column.type;
+    } else if (!find_known(name, generation, dialect->verbatim, &column)) {
+        bool has_counters = dialect->counters || (merged && dialect->table == TABLE_DISPATCHES);
+        if (has_counters && !(stem.len && find_known(stem, generation, false, &original)))
+            column.role = ROLE_COUNTER;
+        /* An agent's properties are too many to list, and all but its names are integers. */
+        column.type = column.role == ROLE_COUNTER      ? TYPE_NUMBER
+                      : dialect->table == TABLE_AGENTS ? TYPE_COUNT
+                                                       : original.type;
     }
-    /* A merged file's names are final: --native kept the producer's, and any other is already the output's. */
+    /* A merged file's names stay as they are, whether they are rocmerge's or, after --native, the profiler's. */
     if (merged && column.role < ROLE_ID && str_eq(column.name, column.native))
         column.name = name;
     if (merged)
@@ -187,7 +213,9 @@ static Column describe(const Dialect *dialect, Generation generation, bool merge
     else if (dialect->table == TABLE_EVENTS && str_is(column.name, "Event_ID"))
         column.role = ROLE_ID;
     else if (dialect->table == TABLE_SAMPLES && column.role == ROLE_ID)
-        column = (Column){str_of(role_column(ROLE_SOURCE_DISPATCH)), column.native, ROLE_SOURCE_DISPATCH, true};
+        column = (Column){column_for(ROLE_SOURCE_DISPATCH).name, TYPE_ID, .role = ROLE_SOURCE_DISPATCH,
+                          .native = column.native};
+    column.type = column.role == ROLE_NAME ? TYPE_NAME : column.type;
     return column;
 }
 
@@ -196,13 +224,6 @@ static bool has(const Strs *header, const char *name) {
         if (spells(*each, name))
             return true;
     return false;
-}
-
-/* A merged table may mix dialects, and so have columns that would tell a narrower one. */
-static void settle_merged(Layout *draft, const Strs *header) {
-    if (draft->route == ROUTE_BY_OPERATION && has(header, "Dispatch_ID"))
-        draft->route = ROUTE_NONE;
-    draft->dialect = "merged table";
 }
 
 static const Layout *find_layout(Layouts *pool, const Strs *header, bool has_counters) {
@@ -236,7 +257,10 @@ static const Layout *find_layout(Layouts *pool, const Strs *header, bool has_cou
                 columns[i].role = ROLE_OTHER;
         }
         if (merged)
-            settle_merged(&draft, header);
+            draft.dialect = "merged table";
+        /* Merged dispatches may have the columns of rocprofv2's mixed operations, but all their rows are kernels. */
+        if (merged && draft.route == ROUTE_BY_OPERATION && has(header, "Dispatch_ID"))
+            draft.route = ROUTE_NONE;
         layout = layouts_add(pool, &draft);
     }
     free(columns);

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void sheet_add_columns(Sheet *sheet, const SheetColumn *columns, size_t count) {
+void sheet_add_columns(Sheet *sheet, const Column *columns, size_t count) {
     size_t before = sheet->columns.len;
     for (size_t i = 0; i < count; i++)
         vec_push(&sheet->columns, columns[i]);
@@ -16,19 +16,8 @@ void sheet_add_columns(Sheet *sheet, const SheetColumn *columns, size_t count) {
 }
 
 void sheet_add_source_columns(Sheet *sheet) {
-    const SheetColumn columns[] = {{role_column(ROLE_SOURCE_ID), "Source", .show = SHOW_ID},
-                                   {role_column(ROLE_SOURCE_HOST), "Host", .show = SHOW_TEXT, .optional = true},
-                                   {role_column(ROLE_SOURCE_RANK), "Rank", .show = SHOW_ID},
-                                   {role_column(ROLE_SOURCE_PID), .show = SHOW_ID},
-                                   {role_column(ROLE_SOURCE_FILE), .show = SHOW_TEXT}};
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-}
-
-uint32_t sheet_find(const Sheet *sheet, const char *name) {
-    VEC_EACH (column, sheet->columns)
-        if (column->name && !strcmp(column->name, name))
-            return (uint32_t)column_index;
-    return NO_COLUMN;
+    for (Role role = ROLE_SOURCE_ID; role <= ROLE_SOURCE_FILE; role++)
+        vec_push(&sheet->columns, column_for(role));
 }
 
 static Str *empty_cells(const Sheet *sheet, Arena *arena) {
@@ -99,8 +88,8 @@ static SheetRow sum_of(const Sheet *sheet, const SheetRows *rest, Arena *arena) 
         }
         text.len = 0;
         if (measured) {
-            buf_printf(&text, column->show == SHOW_SHARE ? "%.2Lf" : "%.0Lf", total);
-        } else if (!labelled && column->heading && column->show <= SHOW_TEXT) {
+            buf_printf(&text, column->type == TYPE_PERCENT ? "%.2Lf" : "%.0Lf", total);
+        } else if (!labelled && column->heading && type_is_text(column->type)) {
             buf_add_char(&text, '(');
             buf_add_counted(&text, rest->len, "more row)", "more rows)");
             labelled = true;

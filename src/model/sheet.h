@@ -3,25 +3,6 @@
 
 #include "model/input.h"
 
-typedef enum {
-    SHOW_NAME, /* of a kernel or an operator, so it may be long */
-    SHOW_TEXT,
-    SHOW_ID, /* -1 is unknown */
-    SHOW_COUNT,
-    SHOW_TIME,   /* nanoseconds */
-    SHOW_SHARE,  /* percent, with a bar */
-    SHOW_CHANGE, /* percent, with a sign */
-    SHOW_NUMBER,
-} Show;
-
-typedef struct {
-    const char *name;    /* in a CSV; NULL if it is only for people */
-    const char *heading; /* for people; NULL if it is only for a CSV */
-    Show show;
-    bool adds;     /* its sum over rows means something */
-    bool optional; /* left out where room is short */
-} SheetColumn;
-
 typedef struct {
     Str *cells;      /* each with a NUL after it; empty if not measured */
     uint32_t source; /* its Source_ID, where rows are by source */
@@ -36,18 +17,19 @@ typedef VEC(SheetRow) SheetRows;
 /* All zeros is absent. */
 typedef struct {
     const char *title;
-    VEC(SheetColumn) columns;
+    Columns columns;
     SheetRows rows;
     Names notes;   /* sentences that go with it */
     size_t filled; /* cells of the last row */
     Arena arena;
 } Sheet;
 
-void sheet_add_columns(Sheet *sheet, const SheetColumn *columns, size_t count);
+void sheet_add_columns(Sheet *sheet, const Column *columns, size_t count);
 /* Source_ID to Source_File. */
 void sheet_add_source_columns(Sheet *sheet);
-/* The column with this CSV name, or NO_COLUMN. */
-uint32_t sheet_find(const Sheet *sheet, const char *name);
+static inline uint32_t sheet_find(const Sheet *sheet, const char *name) {
+    return column_find(sheet->columns.at, sheet->columns.len, name);
+}
 
 /* Starts a row of empty cells, which the sheet_put functions fill in order. */
 SheetRow *sheet_add_row(Sheet *sheet);

@@ -54,8 +54,8 @@ static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t c
     if (measured && measured->repeated && !str_eq(measured->first->plan.pass_label, part->plan.pass_label))
         buf_printf(&builder->name, "@%.*s", STR_ARG(part->plan.pass_label));
     while (builder->columns.list.len < first + count)
-        columns_claim(&builder->columns,
-                      (Column){buf_str(&builder->name), buf_str(&builder->name), ROLE_COUNTER, true});
+        columns_claim(&builder->columns, (Column){buf_str(&builder->name), TYPE_NUMBER, .role = ROLE_COUNTER,
+                                                  .native = buf_str(&builder->name)});
     return (Span){first, count};
 }
 

@@ -40,17 +40,17 @@ static void add_name(Buf *out, Str name, Buf *text) {
     }
 }
 
-static void add_cell(Buf *out, Str cell, Show show, Buf *text) {
+static void add_cell(Buf *out, Str cell, ColumnType type, Buf *text) {
     text->len = 0;
-    if (show == SHOW_NAME) {
+    if (type == TYPE_NAME) {
         add_name(out, cell, text);
     } else {
-        human_add_cell(text, cell, show);
-        buf_add_text(out, show == SHOW_TEXT ? "<td class=text" : "<td");
+        human_add_cell(text, cell, type);
+        buf_add_text(out, type == TYPE_TEXT ? "<td class=text" : "<td");
     }
-    if (show > SHOW_TEXT && text->len)
+    if (!type_is_text(type) && text->len)
         buf_printf(out, " data-v=%s", cell.at);
-    if (show == SHOW_SHARE && text->len)
+    if (type == TYPE_PERCENT && text->len)
         buf_printf(out, " class=share style=--share:%.1f%%", strtod(cell.at, NULL));
     buf_add_char(out, '>');
     html_add_escaped(out, buf_str(text));
@@ -64,13 +64,14 @@ static void add_table(Buf *out, const Sheet *sheet, const bool *shown, size_t mo
     buf_add_text(out, "<div class=scroller><table><thead><tr>");
     VEC_EACH (column, sheet->columns)
         if (shown[column_index])
-            buf_printf(out, "<th scope=col%s>%s</th>", column->show <= SHOW_TEXT ? " class=text" : "", column->heading);
+            buf_printf(out, "<th scope=col%s>%s</th>", type_is_text(column->type) ? " class=text" : "",
+                       column->heading);
     buf_add_text(out, "</tr></thead>\n<tbody>");
     VEC_EACH (row, rows) {
         buf_add_text(out, row->is_rest ? "</tbody><tfoot><tr>" : row->alarm ? "<tr class=alarm>" : "<tr>");
         VEC_EACH (column, sheet->columns)
             if (shown[column_index])
-                add_cell(out, row->cells[column_index], column->show, &text);
+                add_cell(out, row->cells[column_index], column->type, &text);
         buf_add_text(out, "</tr>\n");
     }
     buf_printf(out, "</%s></table></div>\n", rows.at[rows.len - 1].is_rest ? "tfoot" : "tbody");

@@ -24,20 +24,20 @@ static void add_number(Buf *out, double value) {
     buf_add_count(out, (uint64_t)llround(size));
 }
 
-void human_add_cell(Buf *out, Str cell, Show show) {
-    if (show <= SHOW_TEXT) {
+void human_add_cell(Buf *out, Str cell, ColumnType type) {
+    if (type_is_text(type)) {
         human_add_name(out, cell, MOST_TEXT);
         return;
     }
-    if (!cell.len || (show == SHOW_ID && cell.at[0] == '-'))
+    if (!cell.len || (type == TYPE_ID && cell.at[0] == '-'))
         return;
     double value = strtod(cell.at, NULL);
-    if (show == SHOW_ID)
+    if (type == TYPE_ID)
         buf_add_str(out, cell);
-    else if (show == SHOW_TIME)
+    else if (type == TYPE_NANOSECONDS || type == TYPE_MEAN_NANOSECONDS)
         human_add_time(out, value);
-    else if (show == SHOW_SHARE || show == SHOW_CHANGE)
-        buf_printf(out, show == SHOW_CHANGE && fabs(value) >= 0.05 ? "%+.1f%%" : "%.1f%%",
+    else if (type == TYPE_PERCENT || type == TYPE_CHANGE)
+        buf_printf(out, type == TYPE_CHANGE && fabs(value) >= 0.05 ? "%+.1f%%" : "%.1f%%",
                    fabs(value) < 0.05 ? 0 : value);
     else
         add_number(out, value);
@@ -135,16 +135,15 @@ void human_add_name(Buf *out, Str name, size_t width) {
     buf_free(&text);
 }
 
-static bool is_known(Str cell, const SheetColumn *column) {
-    bool is_host = column->name && !strcmp(column->name, role_column(ROLE_SOURCE_HOST));
-    return cell.len && !(column->show == SHOW_ID && cell.at[0] == '-') &&
-           !(is_host && str_eq(cell, host_or_unknown(STR(""))));
+static bool is_known(Str cell, const Column *column) {
+    return cell.len && !(column->type == TYPE_ID && cell.at[0] == '-') &&
+           !(column->role == ROLE_SOURCE_HOST && str_eq(cell, host_or_unknown(STR(""))));
 }
 
 /* A Source_ID tells nothing where it is the rank. */
 bool human_shows_column(const Sheet *sheet, size_t column) {
     uint32_t rank = sheet_find(sheet, role_column(ROLE_SOURCE_RANK));
-    bool is_id = column == sheet_find(sheet, role_column(ROLE_SOURCE_ID));
+    bool is_id = sheet->columns.at[column].role == ROLE_SOURCE_ID;
     if (!sheet->columns.at[column].heading)
         return false;
     VEC_EACH (row, sheet->rows) {
@@ -152,5 +151,5 @@ bool human_shows_column(const Sheet *sheet, size_t column) {
         if (is_id ? !str_eq(cell, row->cells[rank]) : is_known(cell, &sheet->columns.at[column]))
             return true;
     }
-    return sheet->columns.at[column].show == SHOW_NAME;
+    return sheet->columns.at[column].type == TYPE_NAME;
 }

@@ -9,7 +9,7 @@ void human_add_time(Buf *out, double nanoseconds);
  */
 void human_add_name(Buf *out, Str name, size_t width);
 /* A cell of any other column than a name's. One that is unknown or not measured gives nothing. */
-void human_add_cell(Buf *out, Str cell, Show show);
+void human_add_cell(Buf *out, Str cell, ColumnType type);
 
 /* How many characters valid UTF-8 holds. */
 size_t human_width(Str text);

@@ -40,15 +40,15 @@ static void add_message(Buf *out, const RmMessage *message, Str text) {
     buf_add_char(out, '\n');
 }
 
-static void add_cell(Buf *out, const SheetRow *row, Str cell, Show show, Buf *text) {
+static void add_cell(Buf *out, const SheetRow *row, Str cell, ColumnType type, Buf *text) {
     text->len = 0;
-    if (show == SHOW_NAME)
+    if (type == TYPE_NAME)
         human_add_name(text, cell, NAME_WIDTH);
     else
-        human_add_cell(text, cell, show);
-    bool is_bold = row->alarm && text->len && (show == SHOW_CHANGE || show == SHOW_ID);
+        human_add_cell(text, cell, type);
+    bool is_bold = row->alarm && text->len && (type == TYPE_CHANGE || type == TYPE_ID);
     buf_add_text(out, is_bold ? " **" : " ");
-    if (show == SHOW_NAME && !row->is_rest)
+    if (type == TYPE_NAME && !row->is_rest)
         add_name(out, text);
     else
         add_escaped(out, buf_str(text));
@@ -67,13 +67,13 @@ static void add_table(Buf *out, const Sheet *sheet, size_t most) {
             continue;
         vec_push(&shown, column_index);
         buf_printf(out, " %s |", column->heading);
-        buf_add_text(&text, column->show <= SHOW_TEXT ? "---|" : "--:|");
+        buf_add_text(&text, type_is_text(column->type) ? "---|" : "--:|");
     }
     buf_add_str(out, buf_str(&text));
     VEC_EACH (row, rows) {
         buf_add_text(out, "\n|");
         VEC_EACH (number, shown)
-            add_cell(out, row, row->cells[*number], sheet->columns.at[*number].show, &text);
+            add_cell(out, row, row->cells[*number], sheet->columns.at[*number].type, &text);
     }
     buf_add_char(out, '\n');
     vec_free(&shown);

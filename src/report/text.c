@@ -10,7 +10,7 @@
 #define LEAST_NAME 24
 
 typedef struct {
-    const SheetColumn *column;
+    const Column *column;
     size_t number, width;
 } Place;
 
@@ -31,13 +31,13 @@ static void spell(const Place *place, const SheetRow *row, Buf *out) {
     out->len = 0;
     if (!row)
         buf_add_str(out, cell);
-    else if (place->column->show == SHOW_NAME)
+    else if (place->column->type == TYPE_NAME)
         human_add_name(out, cell, place->width);
     else
-        human_add_cell(out, cell, place->column->show);
-    if (row && !out->len && !row->is_rest && place->column->show > SHOW_TEXT)
+        human_add_cell(out, cell, place->column->type);
+    if (row && !out->len && !row->is_rest && !type_is_text(place->column->type))
         buf_add_char(out, '-');
-    if (place->column->show == SHOW_SHARE && row)
+    if (place->column->type == TYPE_PERCENT && row)
         add_bar(out, strtod(cell.at, NULL));
 }
 
@@ -49,8 +49,8 @@ static size_t line_width(const Places *places) {
 }
 
 /* Sources lead, and the name comes last, where its length moves nothing else. */
-static int position_of(const SheetColumn *column) {
-    return column->show == SHOW_NAME ? 2 : !column->name || !str_starts(str_of(column->name), "Source_");
+static int position_of(const Column *column) {
+    return column->type == TYPE_NAME ? 2 : column->role < ROLE_SOURCE_ID;
 }
 
 static Places arrange(const Sheet *sheet, const SheetRows *rows, size_t room, Buf *text) {
@@ -59,8 +59,8 @@ static Places arrange(const Sheet *sheet, const SheetRows *rows, size_t room, Bu
         VEC_EACH (column, sheet->columns) {
             if (position_of(column) != position || !human_shows_column(sheet, column_index))
                 continue;
-            Place place = {column, column_index, column->show == SHOW_NAME ? GOOD_NAME : strlen(column->heading)};
-            for (size_t i = 0; column->show != SHOW_NAME && i < rows->len; i++) {
+            Place place = {column, column_index, column->type == TYPE_NAME ? GOOD_NAME : strlen(column->heading)};
+            for (size_t i = 0; column->type != TYPE_NAME && i < rows->len; i++) {
                 spell(&place, &rows->at[i], text);
                 place.width = MAX(place.width, human_width(buf_str(text)));
             }
@@ -70,7 +70,7 @@ static Places arrange(const Sheet *sheet, const SheetRows *rows, size_t room, Bu
     for (size_t i = places.len; i-- > 0 && line_width(&places) > room;)
         if (places.at[i].column->optional)
             memmove(&places.at[i], &places.at[i + 1], (--places.len - i) * sizeof *places.at);
-    if (places.len && places.at[places.len - 1].column->show == SHOW_NAME) {
+    if (places.len && places.at[places.len - 1].column->type == TYPE_NAME) {
         size_t others = line_width(&places) - GOOD_NAME;
         places.at[places.len - 1].width = MAX(room, others + LEAST_NAME) - others;
     }
@@ -82,7 +82,7 @@ static void add_line(const Places *places, const SheetRow *row, Buf *text, Buf *
     VEC_EACH (place, *places) {
         spell(place, row, text);
         int padding = (int)(place->width - MIN(human_width(buf_str(text)), place->width));
-        bool is_left = place->column->show <= SHOW_TEXT || (!row && place->column->show == SHOW_SHARE);
+        bool is_left = type_is_text(place->column->type) || (!row && place->column->type == TYPE_PERCENT);
         buf_printf(out, "%*s%s%*s", is_left ? 0 : padding, "", buf_text(text), GAP + (is_left ? padding : 0), "");
     }
     while (out->len > start && out->at[out->len - 1] == ' ')

@@ -172,12 +172,12 @@ static void compare_totals(Comparison *self, bool any_matches) {
 
 void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
                            Findings *findings) {
-    static const SheetColumn columns[ADDED_COLUMNS] = {
-        [BASE_CALLS] = {"BaselineCalls", "Calls before", SHOW_COUNT, .adds = true},
-        [BASE_TOTAL] = {"BaselineTotalNs", "Total before", SHOW_TIME, .adds = true, .optional = true},
-        [BASE_AVERAGE] = {"BaselineAverageNs", "Per call before", SHOW_TIME, .optional = true},
-        [CHANGE] = {"ChangePercent", "Change", .show = SHOW_CHANGE},
-        [STATUS] = {"Status", "Status", .show = SHOW_TEXT},
+    static const Column columns[ADDED_COLUMNS] = {
+        [BASE_CALLS] = COLUMN("BaselineCalls", TYPE_COUNT, "Calls before", .adds = true),
+        [BASE_TOTAL] = COLUMN("BaselineTotalNs", TYPE_NANOSECONDS, "Total before", .adds = true, .optional = true),
+        [BASE_AVERAGE] = COLUMN("BaselineAverageNs", TYPE_MEAN_NANOSECONDS, "Per call before", .optional = true),
+        [CHANGE] = COLUMN("ChangePercent", TYPE_CHANGE, "Change"),
+        [STATUS] = COLUMN("Status", TYPE_TEXT, "Status"),
     };
     Sheet *sheet = &summaries->sheets[kind];
     Costs now = {0};
@@ -190,7 +190,7 @@ void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *
     /* People get the differences in the room of the spread. */
     VEC_EACH (column, sheet->columns) {
         column->heading = column->optional ? NULL : column->heading;
-        column->optional = column->show == SHOW_SHARE;
+        column->optional = column->type == TYPE_PERCENT;
     }
     sheet_add_columns(sheet, columns, ADDED_COLUMNS);
     bool any_matches = false, hides = false;

@@ -153,10 +153,13 @@ static void add_rows(const Counters *self, const Kernel *kernel, size_t place, S
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const SheetColumn columns[] = {
-        {"Name", "Kernel", .show = SHOW_NAME},         {"Counter_Name", "Counter", .show = SHOW_TEXT},
-        {"Calls", "Calls", .show = SHOW_COUNT},        {"Mean", "Mean", .show = SHOW_NUMBER},
-        {"Min", "Min", SHOW_NUMBER, .optional = true}, {"Max", "Max", SHOW_NUMBER, .optional = true},
+    static const Column columns[] = {
+        COLUMN("Name", TYPE_NAME, "Kernel"),
+        COLUMN("Counter_Name", TYPE_TEXT, "Counter"),
+        COLUMN("Calls", TYPE_COUNT, "Calls"),
+        COLUMN("Mean", TYPE_NUMBER, "Mean"),
+        COLUMN("Min", TYPE_NUMBER, "Min", .optional = true),
+        COLUMN("Max", TYPE_NUMBER, "Max", .optional = true),
     };
     Counters *self = (Counters *)base;
     (void)summaries;

@@ -58,11 +58,11 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
         gatherer->consumer.fields |= definition->fields;
         gatherer->consumer.takes = definition->takes_dispatches ? TAKES_ROWS : TAKES_RECORDS;
     }
-    gatherer->context = (Context){.consumer = &gatherer->consumer,
-                                  .plan = selection->plan,
-                                  .by_source = settings->options->by != NULL,
-                                  .top = settings->top,
-                                  .sort_budget = settings->memory / MAX(sorters, 1)};
+    gatherer->context = (SummaryContext){.consumer = &gatherer->consumer,
+                                         .plan = selection->plan,
+                                         .by_source = settings->options->by != NULL,
+                                         .top = settings->top,
+                                         .sort_budget = settings->memory / MAX(sorters, 1)};
     VEC_EACH (each, gatherer->summarisers)
         if (summary_kinds[(*each)->kind]->begin)
             summary_kinds[(*each)->kind]->begin(*each);

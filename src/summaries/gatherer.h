@@ -7,7 +7,7 @@
 typedef struct {
     Consumer consumer;
     unsigned kinds; /* a SUMMARY_BIT for each. Either all of them take dispatches, or none does. */
-    Context context;
+    SummaryContext context;
     VEC(Summariser *) summarisers;
     const Source *source; /* of the last record */
     uint64_t untimed;     /* dispatches that have no duration */

@@ -44,15 +44,15 @@ static int compare_kernels(const void *a, const void *b) {
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const SheetColumn columns[] = {
-        {"Name", "Kernel", .show = SHOW_NAME},
-        {"Calls", "Calls", SHOW_COUNT, .adds = true},
-        {"TotalDurationNs", "Total", SHOW_TIME, .adds = true},
-        {"AverageNs", "Per call", .show = SHOW_TIME},
-        {"Percentage", "Share", SHOW_SHARE, .adds = true},
-        {"MinNs", "Min", SHOW_TIME, .optional = true},
-        {"MaxNs", "Max", SHOW_TIME, .optional = true},
-        {"StdDev", "Std dev", SHOW_TIME, .optional = true},
+    static const Column columns[] = {
+        COLUMN("Name", TYPE_NAME, "Kernel"),
+        COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
+        COLUMN("TotalDurationNs", TYPE_NANOSECONDS, "Total", .adds = true),
+        COLUMN("AverageNs", TYPE_MEAN_NANOSECONDS, "Per call"),
+        COLUMN("Percentage", TYPE_PERCENT, "Share", .adds = true),
+        COLUMN("MinNs", TYPE_NANOSECONDS, "Min", .optional = true),
+        COLUMN("MaxNs", TYPE_NANOSECONDS, "Max", .optional = true),
+        COLUMN("StdDev", TYPE_MEAN_NANOSECONDS, "Std dev", .optional = true),
     };
     Groups *groups = &((Kernels *)base)->kernels;
     Buf numbers = {0};

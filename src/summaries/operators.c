@@ -76,13 +76,13 @@ static void put_wide(Sheet *sheet, Wide value, bool is_measured) {
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const SheetColumn columns[] = {
-        {"Name", "Operator", .show = SHOW_NAME},
-        {"Calls", "Calls", SHOW_COUNT, .adds = true},
-        {"SelfCpuNs", "Self CPU", SHOW_TIME, .adds = true},
-        {"SelfGpuNs", "Self GPU", SHOW_TIME, .adds = true},
-        {"TotalGpuNs", "Total GPU", .show = SHOW_TIME},
-        {NULL, "GPU share", SHOW_SHARE, .adds = true},
+    static const Column columns[] = {
+        COLUMN("Name", TYPE_NAME, "Operator"),
+        COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
+        COLUMN("SelfCpuNs", TYPE_NANOSECONDS, "Self CPU", .adds = true),
+        COLUMN("SelfGpuNs", TYPE_NANOSECONDS, "Self GPU", .adds = true),
+        COLUMN("TotalGpuNs", TYPE_NANOSECONDS, "Total GPU"),
+        COLUMN("", TYPE_PERCENT, "GPU share", .adds = true),
     };
     Groups *groups = &((Operators *)base)->operators;
     bool measured = false;

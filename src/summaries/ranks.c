@@ -39,7 +39,7 @@ typedef struct {
 
 static bool take(Summariser *base, const Record *record) {
     Ranks *self = (Ranks *)base;
-    Context *context = base->context;
+    SummaryContext *context = base->context;
     Rank *rank = &self->ranks[record->part->plan.source->id];
     rank->has_gpu_records |= record_is_gpu_time(record);
     Collective collective;
@@ -166,18 +166,18 @@ static bool share_a_clock(const Plan *plan, const Rank *ranks) {
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const SheetColumn columns[] = {
-        {"SpanNs", "Span", .show = SHOW_TIME},
-        {"GpuBusyNs", "GPU busy", SHOW_TIME, .adds = true, .optional = true},
-        {NULL, "Busy share", .show = SHOW_SHARE},
-        {"ComputeNs", "Compute", SHOW_TIME, .adds = true},
-        {"CollectiveNs", "Collective", SHOW_TIME, .adds = true, .optional = true},
-        {"ExposedCollectiveNs", "Exposed", SHOW_TIME, .adds = true},
-        {"CopyNs", "Copy", SHOW_TIME, .adds = true, .optional = true},
-        {"IdleNs", "Idle", SHOW_TIME, .adds = true, .optional = true},
-        {"WaitedNs", "Waited", SHOW_TIME, .adds = true},
-        {NULL, "Mostly for", SHOW_TEXT, .optional = true},
-        {"LastArrivals", "Last", SHOW_COUNT, .adds = true},
+    static const Column columns[] = {
+        COLUMN("SpanNs", TYPE_NANOSECONDS, "Span"),
+        COLUMN("GpuBusyNs", TYPE_NANOSECONDS, "GPU busy", .adds = true, .optional = true),
+        COLUMN("", TYPE_PERCENT, "Busy share"),
+        COLUMN("ComputeNs", TYPE_NANOSECONDS, "Compute", .adds = true),
+        COLUMN("CollectiveNs", TYPE_NANOSECONDS, "Collective", .adds = true, .optional = true),
+        COLUMN("ExposedCollectiveNs", TYPE_NANOSECONDS, "Exposed", .adds = true),
+        COLUMN("CopyNs", TYPE_NANOSECONDS, "Copy", .adds = true, .optional = true),
+        COLUMN("IdleNs", TYPE_NANOSECONDS, "Idle", .adds = true, .optional = true),
+        COLUMN("WaitedNs", TYPE_NANOSECONDS, "Waited", .adds = true),
+        COLUMN("", TYPE_TEXT, "Mostly for", .optional = true),
+        COLUMN("LastArrivals", TYPE_COUNT, "Last", .adds = true),
     };
     Ranks *self = (Ranks *)base;
     const Plan *plan = base->context->plan;

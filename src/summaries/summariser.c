@@ -3,7 +3,7 @@
 #define AS_POINTER(constant, definition) &definition,
 const SummaryDefinition *const summary_kinds[SUMMARY_COUNT] = {EACH_SUMMARY(AS_POINTER)};
 
-void *groups_find(Groups *groups, const Context *context, const Source *source, uint32_t name) {
+void *groups_find(Groups *groups, const SummaryContext *context, const Source *source, uint32_t name) {
     uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | name;
     uint64_t known = intmap_get(&groups->numbers, key);
     if (known)
@@ -38,18 +38,18 @@ void groups_free(Groups *groups) {
     intmap_free(&groups->numbers);
 }
 
-void context_begin_sheet(const Context *context, Sheet *sheet, const char *title, const SheetColumn *columns,
+void context_begin_sheet(const SummaryContext *context, Sheet *sheet, const char *title, const Column *columns,
                          size_t count) {
     sheet->title = title;
     sheet_add_columns(sheet, columns, count);
     if (!context->by_source)
         return;
     VEC_EACH (column, sheet->columns)
-        column->adds &= column->show != SHOW_SHARE;
+        column->adds &= column->type != TYPE_PERCENT;
     sheet_add_source_columns(sheet);
 }
 
-SheetRow *context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place) {
+SheetRow *context_begin_row(const SummaryContext *context, Sheet *sheet, const Group *group, size_t place) {
     SheetRow *row = sheet_add_row(sheet);
     row->hidden = place >= context->top;
     sheet_put(sheet, group->text);

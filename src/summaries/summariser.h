@@ -16,13 +16,13 @@ typedef struct {
     Error *error;
     Arena *scratch; /* lasts while a record is taken */
     Labels labels;
-} Context;
+} SummaryContext;
 
 /* The state of one summary starts with this. Its SummaryDefinition's functions are called in this order: `begin`; for
  * each source, `take` with each of its records and then `end_source`; `finish`, which fills in the sheet; and `free`,
  * which frees what the state points to. `begin` and `end_source` may be NULL. */
 struct Summariser {
-    Context *context;
+    SummaryContext *context;
     SummaryKind kind;
 };
 
@@ -44,7 +44,7 @@ typedef struct {
 } Groups;
 
 /* The group's totals, zeroed if it is new. Valid until the next call. */
-void *groups_find(Groups *groups, const Context *context, const Source *source, uint32_t name);
+void *groups_find(Groups *groups, const SummaryContext *context, const Source *source, uint32_t name);
 static inline void *groups_at(const Groups *groups, size_t number) {
     return groups->totals.at + number * groups->size;
 }
@@ -57,10 +57,10 @@ size_t groups_run_end(const Groups *groups, size_t first);
 void groups_free(Groups *groups);
 
 /* Gives a sheet these columns, and the source's where rows are by source. */
-void context_begin_sheet(const Context *context, Sheet *sheet, const char *title, const SheetColumn *columns,
+void context_begin_sheet(const SummaryContext *context, Sheet *sheet, const char *title, const Column *columns,
                          size_t count);
 /* Starts the row of the group that is at this place among those of its source, with its name. */
-SheetRow *context_begin_row(const Context *context, Sheet *sheet, const Group *group, size_t place);
+SheetRow *context_begin_row(const SummaryContext *context, Sheet *sheet, const Group *group, size_t place);
 /* Adds the group's source columns, if there are any. */
 static inline void group_end_row(const Group *group, Sheet *sheet) {
     if (group->source)

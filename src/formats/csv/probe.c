@@ -77,7 +77,7 @@ static void each_row(Input *input, const Head *head, bool (*visit)(Input *, cons
 
 static bool find_decimal_mark(Input *input, const CsvFields *fields) {
     for (size_t i = 0; i < MIN(fields->len, input->facts.layout->count) && !input->facts.csv.decimal_mark; i++)
-        if (input->facts.layout->columns[i].numeric)
+        if (!type_is_text(input->facts.layout->columns[i].type))
             input->learning.csv.decimal_mark = local_decimal_mark(str_trim(fields->at[i].text));
     return !input->facts.csv.decimal_mark;
 }

@@ -17,10 +17,6 @@ static size_t csv_boundary(Str text) {
     return last ? (size_t)(last + 1 - text.at) : 0;
 }
 
-static bool holds_integers(const Layout *layout, const Column *column) {
-    return column->role != ROLE_COUNTER && column->role != ROLE_COUNTER_VALUE && layout->table != TABLE_STATS;
-}
-
 /* Undoes what a spreadsheet did to a number. False if it cannot be known. */
 static bool restore_number(const Input *input, const Column *column, CsvField *field, char *room) {
     const CsvStyle *style = &input->facts.csv;
@@ -31,7 +27,8 @@ static bool restore_number(const Input *input, const Column *column, CsvField *f
     }
     if (is_letter(text.at[0]))
         return true;
-    bool integer = holds_integers(input->facts.layout, column);
+    /* In a file of stats, every number is read as one that may have a fraction. */
+    bool integer = !type_has_fraction(column->type) && input->facts.layout->table != TABLE_STATS;
     /* Semicolons are for where the comma is the decimal mark; but there, a lone point is still taken as one. */
     char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
                            ? style->decimal_mark
@@ -69,8 +66,7 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
             field.text = str_from(field.text, 1);
         if (column->role == ROLE_COUNTER_NAME)
             field.text = str_trim(field.text);
-        /* An agent's properties are too many to list, and all but its names are integers. */
-        if ((column->numeric || layout->table == TABLE_AGENTS) && !restore_number(input, column, &field, room)) {
+        if (!type_is_text(column->type) && !restore_number(input, column, &field, room)) {
             batch_refuse(batch, record.at,
                          "%.*s is \"%.*s\", whose comma may be a decimal mark or may group thousands; save the file "
                          "with decimal points and without grouping",
@@ -308,8 +304,7 @@ static bool is_plain_but_for_source(Batch *batch, CsvScanner *scan, const Row *r
         return false;
     for (uint32_t i = first; i < layout->count; i++) {
         Str cell = row_column(row, i), text = cell_inside(cell);
-        Role role = layout->columns[i].role;
-        bool is_name = role == ROLE_SOURCE_HOST || role == ROLE_SOURCE_FILE || role == ROLE_SOURCE_PASS;
+        bool is_name = layout->columns[i].role >= ROLE_SOURCE_ID && type_is_text(layout->columns[i].type);
         if (!is_name
                 ? !str_all_digits(cell) && !str_is(cell, "-1")
                 : text.len == cell.len || !text.len || !(is_letter(*text.at) || is_digit(*text.at)) || is_number(text))
