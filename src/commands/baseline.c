@@ -12,7 +12,7 @@ static bool read_profile(Baseline *baseline, Merge *own) {
     SummaryKind kind = own->run.settings.summary;
     bool ok = merge_plan(own, summaries_request(&own->run.settings)) && summarise(own, &summaries, NULL, 0);
     if (ok) {
-        costs_add_sheet(&baseline->costs, &summaries.sheets[kind], kind);
+        costs_add_sheet(&baseline->costs, &summaries.sheets[kind]);
         merge_check(own, &summaries);
     }
     for (FindingCode code = 0; code < FINDING_COUNT; code++)

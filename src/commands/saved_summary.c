@@ -1,7 +1,7 @@
 #include "commands/saved_summary.h"
 
-#include "formats/csv/stats_writer.h"
-#include "pipeline/merge.h"
+#include "table/pooled_stats.h"
+#include "table/stats.h"
 
 /* Less than rounding can explain. */
 #define LEAST_WHOLE_PERCENT 99
@@ -59,8 +59,7 @@ static bool take_rows(Consumer *consumer, View *view) {
         if (!parse_exact(row_named(row, "Calls"), &cost.calls) || (!is_unmeasured && !parse_exact(total, &cost.total)))
             return refuse_row(row, saved->column, &view->error);
         /* The reader takes the guard against spreadsheets off a merged table only. */
-        if (!layout_is_merged(row->layout) && str_starts(cost.name, "'") && text_needs_guard(cost.name))
-            cost.name = str_from(cost.name, 1);
+        cost.name = layout_is_merged(row->layout) ? cost.name : text_unguarded(cost.name);
         if (is_sum_row(saved, cost))
             continue;
         costs_add(saved->costs, cost);

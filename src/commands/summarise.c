@@ -92,15 +92,16 @@ void summaries_write(const Merge *merge, const Summaries *summaries, const Outpu
                  .sources = plan_count_selected(&merge->plan),
                  .first = options->summary || options->baseline || !is_page ? settings->summary : SUMMARY_RANKS,
                  .is_whole = settings->is_page,
-                 .guards_text = !options->raw_text,
                  .width = settings->output ? 0 : options->columns};
-    format->write_summary(&page, out);
+    const Sheet *sheet = &summaries->sheets[settings->summary];
+    if (format->kind == OUTPUT_TABLE)
+        format->write_sheet(sheet, settings, out);
+    else
+        format->write_page(&page, out);
     if (is_page)
         return;
-    const Sheet *sheet = &summaries->sheets[settings->summary];
     facts->table = "summary";
     VEC_EACH (row, sheet->rows)
         facts->records += sheet_row_shows(row);
-    VEC_EACH (column, sheet->columns)
-        facts->columns += column->name.len && format->kind == OUTPUT_TABLE;
+    facts->columns = format->kind == OUTPUT_TABLE ? sheet_width(sheet) : 0;
 }

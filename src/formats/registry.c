@@ -9,12 +9,12 @@ const Reader *const input_formats[] = {
 };
 
 const OutputFormat output_formats[] = {
-    {"csv", ".csv", OUTPUT_TABLE, csv_writer_new, csv_write_summary},
-    {"json", ".json", OUTPUT_TIMELINE, chrome_writer_new, NULL},
-    {"perfetto", ".pftrace", OUTPUT_TIMELINE, perfetto_writer_new, NULL},
-    {"html", ".html", OUTPUT_PAGE, NULL, page_write_html},
-    {"md", ".md", OUTPUT_BRIEF, NULL, page_write_markdown},
-    {"text", ".txt", OUTPUT_TEXT, NULL, page_write_text},
-    {"compute", NULL, OUTPUT_WORKLOAD, NULL, NULL},
+    {"csv", ".csv", OUTPUT_TABLE, csv_writer_new, .write_sheet = csv_write_sheet},
+    {"json", ".json", OUTPUT_TIMELINE, .new_writer = chrome_writer_new},
+    {"perfetto", ".pftrace", OUTPUT_TIMELINE, .new_writer = perfetto_writer_new},
+    {"html", ".html", OUTPUT_PAGE, .write_page = page_write_html},
+    {"md", ".md", OUTPUT_BRIEF, .write_page = page_write_markdown},
+    {"text", ".txt", OUTPUT_TEXT, .write_page = page_write_text},
+    {"compute", NULL, .kind = OUTPUT_WORKLOAD},
     {0},
 };

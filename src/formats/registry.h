@@ -8,4 +8,4 @@ extern const Reader rocpd_reader, rocprof_json_reader, perfetto_reader, chrome_r
 Consumer *csv_writer_new(const Selection *selection);
 Consumer *chrome_writer_new(const Selection *selection);
 Consumer *perfetto_writer_new(const Selection *selection);
-void csv_write_summary(const Page *page, Buf *out);
+void csv_write_sheet(const Sheet *sheet, const Settings *settings, Buf *out);

@@ -100,6 +100,9 @@ static inline const char *role_column(Role role) {
 }
 /* Returns the number of the first column with this name, or NO_COLUMN. */
 uint32_t column_find(const Column *columns, size_t count, const char *name);
+static inline uint32_t columns_index(const Columns *columns, const char *name) {
+    return column_find(columns->at, columns->len, name);
+}
 
 /* The union of several headers, in order of first appearance. Columns match by name, and the second column of a name
  * matches the second in another header. All zeros is empty. */

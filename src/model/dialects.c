@@ -248,8 +248,7 @@ static const Layout *find_layout(Layouts *pool, const Strs *header, bool has_cou
         chosen.counters |= has_counters;
         bool leading = true;
         for (size_t i = 0; i < header->len; i++) {
-            Str name = header->at[i];
-            name = str_from(name, merged && str_starts(name, "'") && text_needs_guard(name));
+            Str name = merged ? text_unguarded(header->at[i]) : header->at[i];
             leading &= is_unnamed(name);
             columns[i] = is_unnamed(name) ? (Column){.role = leading ? ROLE_DROPPED : ROLE_UNNAMED}
                                           : describe(&chosen, generation, merged, name);

@@ -3,6 +3,7 @@
 
 #include "model/consumer.h"
 #include "model/plan.h"
+#include "model/sheet.h"
 
 typedef struct Page Page;
 
@@ -22,8 +23,9 @@ typedef struct {
     const char *name;   /* in the report, and for --format */
     const char *suffix; /* the end of an output's name that stands for it, or NULL */
     OutputKind kind;
-    Consumer *(*new_writer)(const Selection *selection); /* for a table or a timeline */
-    void (*write_summary)(const Page *page, Buf *out);   /* for any kind that shows summaries */
+    Consumer *(*new_writer)(const Selection *selection);                         /* for a table or a timeline */
+    void (*write_sheet)(const Sheet *sheet, const Settings *settings, Buf *out); /* for a table */
+    void (*write_page)(const Page *page, Buf *out);                              /* for the kinds that people read */
 } OutputFormat;
 
 /* In the order in which --format lists them. The first is the default, and an entry without a name ends the list. */

@@ -3,16 +3,18 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static Str *empty_cells(Sheet *sheet) {
+    Str *cells = arena_new(&sheet->arena, sheet->columns.len, sizeof *cells);
+    for (size_t i = 0; i < sheet->columns.len; i++)
+        cells[i] = STR("");
+    return cells;
+}
+
 void sheet_add_columns(Sheet *sheet, const Column *columns, size_t count) {
-    size_t before = sheet->columns.len;
     for (size_t i = 0; i < count; i++)
         vec_push(&sheet->columns, columns[i]);
-    VEC_EACH (row, sheet->rows) {
-        Str *cells = arena_new(&sheet->arena, sheet->columns.len, sizeof *cells);
-        for (size_t i = 0; i < sheet->columns.len; i++)
-            cells[i] = i < before ? row->cells[i] : STR("");
-        row->cells = cells;
-    }
+    VEC_EACH (row, sheet->rows)
+        row->cells = memcpy(empty_cells(sheet), row->cells, (sheet->columns.len - count) * sizeof *row->cells);
 }
 
 void sheet_add_source_columns(Sheet *sheet) {
@@ -20,21 +22,21 @@ void sheet_add_source_columns(Sheet *sheet) {
         vec_push(&sheet->columns, column_for(role));
 }
 
-static Str *empty_cells(const Sheet *sheet, Arena *arena) {
-    Str *cells = arena_new(arena, sheet->columns.len, sizeof *cells);
-    for (size_t i = 0; i < sheet->columns.len; i++)
-        cells[i] = STR("");
-    return cells;
+uint32_t sheet_width(const Sheet *sheet) {
+    uint32_t width = 0;
+    VEC_EACH (column, sheet->columns)
+        width += column->name.len > 0;
+    return width;
 }
 
 SheetRow *sheet_add_row(Sheet *sheet) {
-    vec_push(&sheet->rows, (SheetRow){.cells = empty_cells(sheet, &sheet->arena)});
-    sheet->filled = 0;
+    sheet->next = empty_cells(sheet);
+    vec_push(&sheet->rows, (SheetRow){.cells = sheet->next});
     return &sheet->rows.at[sheet->rows.len - 1];
 }
 
 void sheet_put(Sheet *sheet, Str text) {
-    sheet->rows.at[sheet->rows.len - 1].cells[sheet->filled++] = arena_copy(&sheet->arena, text);
+    *sheet->next++ = arena_copy(&sheet->arena, text);
 }
 
 void sheet_put_printf(Sheet *sheet, const char *format, ...) {
@@ -46,10 +48,13 @@ void sheet_put_printf(Sheet *sheet, const char *format, ...) {
     sheet_put(sheet, str_of(text));
 }
 
-void sheet_put_numbers(Sheet *sheet, Buf *numbers) {
-    for (Str rest = buf_str(numbers), number; str_split(&rest, ',', &number);)
-        sheet_put(sheet, number);
-    numbers->len = 0;
+void sheet_put_integer(Sheet *sheet, Wide value, bool is_measured) {
+    char digits[48], *end = digits + sizeof digits, *first = end;
+    for (Wide rest = value < 0 ? -value : value; rest || first == end; rest /= 10)
+        *--first = (char)('0' + rest % 10);
+    if (value < 0)
+        *--first = '-';
+    sheet_put(sheet, str_between(is_measured ? first : end, end));
 }
 
 void sheet_put_share(Sheet *sheet, double part, double whole) {
@@ -57,6 +62,23 @@ void sheet_put_share(Sheet *sheet, double part, double whole) {
         sheet_put_printf(sheet, "%.4f", part / whole * 100);
     else
         sheet_put(sheet, STR(""));
+}
+
+void source_values(SourceValues *values, int64_t id, Identity who, Str file, Str pass) {
+    const int64_t numbers[] = {id, who.rank, who.pid};
+    Str spelled[COUNT_OF(numbers)];
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        spelled[i] = str_between(values->digits[i], put_int(values->digits[i], numbers[i]));
+    const Str all[] = {spelled[0], host_or_unknown(who.host),       spelled[1], spelled[2], file,
+                       STR("-1"),  pass.len ? pass : STR("unknown")};
+    memcpy(values->at, all, sizeof values->at);
+}
+
+void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
+    SourceValues values;
+    source_values(&values, id, who, file, STR(""));
+    for (Role role = ROLE_SOURCE_ID; role <= ROLE_SOURCE_FILE; role++)
+        sheet_put(sheet, values.at[role - ROLE_SOURCE_ID]);
 }
 
 static Str first_timed_file(const Source *source) {
@@ -68,49 +90,7 @@ static Str first_timed_file(const Source *source) {
 
 void sheet_put_source(Sheet *sheet, const Source *source) {
     sheet->rows.at[sheet->rows.len - 1].source = source->id;
-    sheet_put_printf(sheet, "%u", source->id);
-    sheet_put(sheet, host_or_unknown(source->who.host));
-    sheet_put_printf(sheet, "%lld", (long long)source->who.rank);
-    sheet_put_printf(sheet, "%lld", (long long)source->who.pid);
-    sheet_put(sheet, first_timed_file(source));
-}
-
-static SheetRow sum_of(const Sheet *sheet, const SheetRows *rest, Arena *arena) {
-    SheetRow sum = {.cells = empty_cells(sheet, arena)};
-    Buf text = {0};
-    bool labelled = false;
-    VEC_EACH (column, sheet->columns) {
-        long double total = 0;
-        bool measured = false;
-        for (size_t i = 0; column->adds && i < rest->len; i++) {
-            total += strtold(rest->at[i].cells[column_index].at, NULL);
-            measured |= rest->at[i].cells[column_index].len > 0;
-        }
-        text.len = 0;
-        if (measured) {
-            buf_printf(&text, column->type == TYPE_PERCENT ? "%.2Lf" : "%.0Lf", total);
-        } else if (!labelled && column->heading && type_is_text(column->type)) {
-            buf_add_char(&text, '(');
-            buf_add_counted(&text, rest->len, "more row)", "more rows)");
-            labelled = true;
-        }
-        sum.cells[column_index] = arena_copy(arena, buf_str(&text));
-    }
-    buf_free(&text);
-    sum.is_rest = true;
-    return sum;
-}
-
-SheetRows sheet_excerpt(const Sheet *sheet, size_t most, Arena *arena) {
-    SheetRows shown = {0}, rest = {0};
-    VEC_EACH (row, sheet->rows) {
-        SheetRows *to = (!row->hidden && shown.len < most) || (row->alarm && most) ? &shown : &rest;
-        vec_push(to, *row);
-    }
-    if (rest.len)
-        vec_push(&shown, sum_of(sheet, &rest, arena));
-    vec_free(&rest);
-    return shown;
+    sheet_put_identity(sheet, source->id, source->who, first_timed_file(source));
 }
 
 void sheet_free(Sheet *sheet) {

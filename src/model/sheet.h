@@ -1,15 +1,24 @@
-/* A finished summary: a small table of exact text, which each writer shows in its own way. */
+/* A sheet is a small table that is held whole, as exact text: a summary, or the pooled stats. */
 #pragma once
 
 #include "model/input.h"
 
+typedef __int128 Wide;
+
+/* How often something ran and how long that took, which is what --baseline compares. */
 typedef struct {
-    Str *cells;      /* each with a NUL after it; empty if not measured */
+    Str name;
+    Wide calls, total;
+    bool is_waiting; /* its time is that of collectives; a saved summary does not tell this */
+} Cost;
+
+typedef struct {
+    Str *cells;      /* each has a NUL after it, and is empty if it was not measured */
+    Cost cost;       /* of a summary's row that stands for a name */
     uint32_t source; /* its Source_ID, where rows are by source */
     bool hidden;     /* by --top */
     bool is_rest;    /* it sums the rows that an excerpt leaves out */
-    bool is_waiting; /* its time is that of collectives */
-    bool alarm;      /* a straggler or a regression, which --top does not hide */
+    bool alarm;      /* it shows a straggler or a regression, which --top does not hide */
 } SheetRow;
 
 typedef VEC(SheetRow) SheetRows;
@@ -19,33 +28,40 @@ typedef struct {
     const char *title;
     Columns columns;
     SheetRows rows;
-    Names notes;   /* sentences that go with it */
-    size_t filled; /* cells of the last row */
+    Names notes; /* sentences that go with it */
+    Str *next;   /* the cell that the next sheet_put function fills */
     Arena arena;
 } Sheet;
 
 void sheet_add_columns(Sheet *sheet, const Column *columns, size_t count);
-/* Source_ID to Source_File. */
+/* Adds the columns from Source_ID to Source_File. */
 void sheet_add_source_columns(Sheet *sheet);
-static inline uint32_t sheet_find(const Sheet *sheet, const char *name) {
-    return column_find(sheet->columns.at, sheet->columns.len, name);
-}
+/* Counts the columns that a file gets, which are those with a name. */
+uint32_t sheet_width(const Sheet *sheet);
 
 /* Starts a row of empty cells, which the sheet_put functions fill in order. */
 SheetRow *sheet_add_row(Sheet *sheet);
 void sheet_put(Sheet *sheet, Str text);
 PRINTF_LIKE(2, 3) void sheet_put_printf(Sheet *sheet, const char *format, ...);
-/* Fills a cell with each of these numbers, which commas separate, and empties the buffer. */
-void sheet_put_numbers(Sheet *sheet, Buf *numbers);
-/* In percent; empty where the whole is 0. */
+/* Leaves the cell empty unless the value `is_measured`. */
+void sheet_put_integer(Sheet *sheet, Wide value, bool is_measured);
+/* Puts a percentage, or nothing where the whole is 0. */
 void sheet_put_share(Sheet *sheet, double part, double whole);
+/* These two fill the source columns. */
+void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file);
 void sheet_put_source(Sheet *sheet, const Source *source);
 
 static inline bool sheet_row_shows(const SheetRow *row) {
     return !row->hidden || row->alarm;
 }
-/* The first `most` rows that show, and any alarms after them, then one row that sums the rest. Free it as a
- * VEC. */
-SheetRows sheet_excerpt(const Sheet *sheet, size_t most, Arena *arena);
 
 void sheet_free(Sheet *sheet);
+
+/* What the source columns of a sheet or a merged table hold, in the order of their roles. */
+typedef struct {
+    Str at[ROLE_COUNT - ROLE_SOURCE_ID];
+    char digits[3][INT_CHARS];
+} SourceValues;
+
+/* Source_Dispatch_ID is left unknown. So is Source_Pass, if `pass` is empty. */
+void source_values(SourceValues *values, int64_t id, Identity who, Str file, Str pass);

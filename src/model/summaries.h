@@ -1,4 +1,4 @@
-/* All that a run sums up, for the writers. */
+/* The kinds of summary, and the finished summaries of a run. */
 #pragma once
 
 #include "model/record.h"
@@ -16,12 +16,17 @@
 typedef enum { EACH_SUMMARY(AS_CONSTANT) SUMMARY_COUNT } SummaryKind;
 #define SUMMARY_BIT(kind) (1U << (kind))
 
+typedef struct SummaryGroup SummaryGroup;
 typedef struct Summariser Summariser;
 typedef struct Summaries Summaries;
 
-/* What a summary is, and how it is made. summaries/summariser.h describes the functions. */
+/* What a summary is, and how it is made. Its functions are called in the order in which they stand here, and any but
+ * `take` may be NULL. Most summaries have a row for each SummaryGroup, which summaries/summariser.h describes. */
 typedef struct {
-    const char *name;        /* for --summary */
+    const char *name;  /* for --summary */
+    const char *title; /* for people */
+    const Column *columns;
+    size_t column_count;
     const char *cost_column; /* the time that --baseline compares, or NULL if it cannot be compared */
     bool is_on_pages;        /* reports show it without being asked */
     bool is_by_source;       /* it has one row for each source, so --by and --top do not apply */
@@ -29,38 +34,41 @@ typedef struct {
     unsigned fields;         /* the RecordFields that it needs */
     size_t sorters;          /* how many it holds at a time, for sharing out --memory */
     size_t size;             /* of its state, which starts with a Summariser and is otherwise zeroed */
+    size_t group_size;       /* of the totals of a group, which start with a SummaryGroup */
     void (*begin)(Summariser *summariser);
-    bool (*take)(Summariser *summariser, const Record *record);
+    bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
     bool (*end_source)(Summariser *summariser, const Source *source);
-    bool (*finish)(Summariser *summariser, Sheet *sheet, Summaries *summaries);
-    void (*free)(Summariser *summariser);
+    int (*break_tie)(const void *a, const void *b); /* orders two groups of the same total time */
+    void (*add_rows)(Summariser *summariser, SummaryGroup *group, Sheet *sheet);
+    bool (*finish)(Summariser *summariser, Sheet *sheet, Summaries *summaries); /* adds notes, or rows of its own */
+    void (*free)(Summariser *summariser); /* frees what the state and the groups point to */
 } SummaryDefinition;
 extern const SummaryDefinition *const summary_kinds[SUMMARY_COUNT];
 
-/* What a moment counts as: the first of these that is going on, or else idle. */
+/* A moment of a source's time counts as the first of these that is going on then, or else as idle. */
 typedef enum { ACTIVITY_COMPUTE, ACTIVITY_COLLECTIVE, ACTIVITY_COPY, ACTIVITY_COUNT } Activity;
 
 #define OVERVIEW_BINS 400
 #define OVERVIEW_LEVELS 25
 #define MOST_DRAWN 256
 
-/* One source's time. */
+/* What one source spent its time on, for the charts. */
 typedef struct {
     uint32_t source;
     Identity who;
     int64_t start;
     uint64_t span, spent[ACTIVITY_COUNT];
     bool has_gpu_records, straggles;
-    /* For each activity and bin, a letter from 'a': the share of the bin that it and those before it fill. NULL for
-     * the sources after the first MOST_DRAWN. */
+    /* The span is cut into OVERVIEW_BINS bins. For each activity and bin, a letter from 'a' on tells how much of the
+     * bin this activity and those before it fill. NULL for the sources after the first MOST_DRAWN. */
     const char *levels;
 } Usage;
 
 struct Summaries {
     Sheet sheets[SUMMARY_COUNT];
-    VEC(Usage) usages;      /* come with the ranks sheet, in whose arena they lie */
+    VEC(Usage) usages;      /* made with the ranks sheet, whose arena holds their text */
     bool one_clock;         /* the usages' starts can be compared */
-    const Waiting *waiting; /* by Source_ID; likewise */
+    const Waiting *waiting; /* by Source_ID; also in the arena of the ranks sheet */
     uint64_t untimed;       /* dispatches that have no duration, and so are in no sum */
 };
 

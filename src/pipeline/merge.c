@@ -4,6 +4,7 @@
 #include "pipeline/lookahead.h"
 #include "plan/planner.h"
 #include "reading/full_scan.h"
+#include "table/pooled_stats.h"
 
 /* Held kernels are only read back in order, so more memory would gain nothing. */
 #define MOST_HELD_KERNELS ((size_t)16 << 20)
@@ -43,7 +44,7 @@ static bool open_outlet(Merge *merge, const Destination *destination, bool write
     if (output && !output->open && !output_open(output, destination->path, destination->gzip, &merge->run.error))
         return false;
     Consumer *consumer = destination->new_consumer ? destination->new_consumer(selection, destination->context)
-                                                   : destination->format->new_writer(selection);
+                                                   : output_writer_new(destination->format, selection);
     consumer->window = filter_window(&merge->filter);
     consumer->is_filtered = merge->filter.criteria != NULL;
     *outlet = (Outlet){selection, consumer, output, 0};

@@ -1,4 +1,4 @@
-/* The page is whole without its script, which only draws the timeline, sorts and searches. */
+/* The HTML report. It is complete without its script, which only draws the timeline, sorts and searches. */
 #include "report/html_text.h"
 #include "report/human.h"
 
@@ -27,63 +27,48 @@ static void add_findings(const Page *page, Buf *out) {
     buf_add_text(out, "</ul></section>\n");
 }
 
-static void add_name(Buf *out, Str name, Buf *text) {
-    human_add_name(text, name, NAME_WIDTH);
-    buf_add_text(out, "<td class=name");
-    if (!str_eq(name, buf_str(text))) {
-        Buf whole = {0};
-        buf_add_printable(&whole, str_head(name, MIN(name.len, MOST_NAME_BYTES)));
-        buf_add_text(out, " title=\"");
-        html_add_escaped(out, buf_str(&whole));
-        buf_add_text(out, name.len > MOST_NAME_BYTES ? "\u2026\"" : "\"");
-        buf_free(&whole);
-    }
+/* A name that was shortened shows in full when the pointer rests on it. */
+static void add_title(Buf *out, Str name) {
+    Buf whole = {0};
+    buf_add_printable(&whole, str_head(name, MIN(name.len, MOST_NAME_BYTES)));
+    buf_add_text(out, " title=\"");
+    html_add_escaped(out, buf_str(&whole));
+    buf_add_text(out, name.len > MOST_NAME_BYTES ? "\u2026\"" : "\"");
+    buf_free(&whole);
 }
 
-static void add_cell(Buf *out, Str cell, ColumnType type, Buf *text) {
-    text->len = 0;
-    if (type == TYPE_NAME) {
-        add_name(out, cell, text);
-    } else {
-        human_add_cell(text, cell, type);
-        buf_add_text(out, type == TYPE_TEXT ? "<td class=text" : "<td");
-    }
-    if (!type_is_text(type) && text->len)
+static void add_cell(Buf *out, Excerpt *excerpt, Str cell, ColumnType type) {
+    Str text = excerpt_spell(excerpt, cell, type, NAME_WIDTH);
+    buf_add_text(out, type == TYPE_NAME ? "<td class=name" : type == TYPE_TEXT ? "<td class=text" : "<td");
+    if (type == TYPE_NAME && !str_eq(cell, text))
+        add_title(out, cell);
+    if (!type_is_text(type) && text.len)
         buf_printf(out, " data-v=%s", cell.at);
-    if (type == TYPE_PERCENT && text->len)
+    if (type == TYPE_PERCENT && text.len)
         buf_printf(out, " class=share style=--share:%.1f%%", strtod(cell.at, NULL));
     buf_add_char(out, '>');
-    html_add_escaped(out, buf_str(text));
+    html_add_escaped(out, text);
     buf_add_text(out, "</td>");
 }
 
-static void add_table(Buf *out, const Sheet *sheet, const bool *shown, size_t most) {
-    Arena arena = {0};
-    Buf text = {0};
-    SheetRows rows = sheet_excerpt(sheet, most, &arena);
+static void add_table(Buf *out, const Sheet *sheet, size_t most) {
+    Excerpt excerpt = excerpt_of(sheet, most);
     buf_add_text(out, "<div class=scroller><table><thead><tr>");
-    VEC_EACH (column, sheet->columns)
-        if (shown[column_index])
-            buf_printf(out, "<th scope=col%s>%s</th>", type_is_text(column->type) ? " class=text" : "",
-                       column->heading);
+    VEC_EACH (shown, excerpt.columns)
+        buf_printf(out, "<th scope=col%s>%s</th>", type_is_text(shown->column->type) ? " class=text" : "",
+                   shown->column->heading);
     buf_add_text(out, "</tr></thead>\n<tbody>");
-    VEC_EACH (row, rows) {
+    VEC_EACH (row, excerpt.rows) {
         buf_add_text(out, row->is_rest ? "</tbody><tfoot><tr>" : row->alarm ? "<tr class=alarm>" : "<tr>");
-        VEC_EACH (column, sheet->columns)
-            if (shown[column_index])
-                add_cell(out, row->cells[column_index], column->type, &text);
+        VEC_EACH (shown, excerpt.columns)
+            add_cell(out, &excerpt, row->cells[shown->number], shown->column->type);
         buf_add_text(out, "</tr>\n");
     }
-    buf_printf(out, "</%s></table></div>\n", rows.at[rows.len - 1].is_rest ? "tfoot" : "tbody");
-    vec_free(&rows);
-    buf_free(&text);
-    arena_free(&arena);
+    buf_printf(out, "</%s></table></div>\n", excerpt.rows.at[excerpt.rows.len - 1].is_rest ? "tfoot" : "tbody");
+    excerpt_free(&excerpt);
 }
 
 static void add_sheet(Buf *out, const Sheet *sheet) {
-    bool *shown = mem_new(sheet->columns.len, sizeof *shown);
-    for (size_t i = 0; i < sheet->columns.len; i++)
-        shown[i] = human_shows_column(sheet, i);
     buf_printf(out, "<section class=sheet id=%c%s><h2>%s <small>", to_lower(sheet->title[0]), sheet->title + 1,
                sheet->title);
     buf_add_counted(out, sheet->rows.len, "row", "rows");
@@ -93,12 +78,11 @@ static void add_sheet(Buf *out, const Sheet *sheet) {
     size_t start = out->len;
     for (size_t most = MOST_ROWS; sheet->rows.len; most = most * 3 / 4) {
         out->len = start;
-        add_table(out, sheet, shown, most);
+        add_table(out, sheet, most);
         if (out->len - start <= MOST_TABLE_BYTES)
             break;
     }
     buf_add_text(out, "</section>\n");
-    free(shown);
 }
 
 static void add_body(const Page *page, Buf *out) {

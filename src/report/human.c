@@ -1,9 +1,6 @@
 #include "report/human.h"
 
-#include <math.h>
-
 #define ELLIPSIS "\u2026"
-#define MOST_TEXT 48
 
 void human_add_time(Buf *out, double nanoseconds) {
     static const char *const units[] = {"ns", "\u00b5s", "ms", "s"};
@@ -12,35 +9,6 @@ void human_add_time(Buf *out, double nanoseconds) {
     for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1000;
     buf_printf(out, "%.*f %s", !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value, units[unit]);
-}
-
-static void add_number(Buf *out, double value) {
-    double size = fabs(value);
-    if (size >= 1e15 || (size < 999.5 && value != floor(value))) {
-        buf_printf(out, "%.4g", value);
-        return;
-    }
-    buf_add_text(out, value < 0 ? "-" : "");
-    buf_add_count(out, (uint64_t)llround(size));
-}
-
-void human_add_cell(Buf *out, Str cell, ColumnType type) {
-    if (type_is_text(type)) {
-        human_add_name(out, cell, MOST_TEXT);
-        return;
-    }
-    if (!cell.len || (type == TYPE_ID && cell.at[0] == '-'))
-        return;
-    double value = strtod(cell.at, NULL);
-    if (type == TYPE_ID)
-        buf_add_str(out, cell);
-    else if (type == TYPE_NANOSECONDS || type == TYPE_MEAN_NANOSECONDS)
-        human_add_time(out, value);
-    else if (type == TYPE_PERCENT || type == TYPE_CHANGE)
-        buf_printf(out, type == TYPE_CHANGE && fabs(value) >= 0.05 ? "%+.1f%%" : "%.1f%%",
-                   fabs(value) < 0.05 ? 0 : value);
-    else
-        add_number(out, value);
 }
 
 static bool starts_character(char byte) {
@@ -133,23 +101,4 @@ void human_add_name(Buf *out, Str name, size_t width) {
         buf_add_str(out, str_from(left, offset_of(left, length - tail)));
     }
     buf_free(&text);
-}
-
-static bool is_known(Str cell, const Column *column) {
-    return cell.len && !(column->type == TYPE_ID && cell.at[0] == '-') &&
-           !(column->role == ROLE_SOURCE_HOST && str_eq(cell, host_or_unknown(STR(""))));
-}
-
-/* A Source_ID tells nothing where it is the rank. */
-bool human_shows_column(const Sheet *sheet, size_t column) {
-    uint32_t rank = sheet_find(sheet, role_column(ROLE_SOURCE_RANK));
-    bool is_id = sheet->columns.at[column].role == ROLE_SOURCE_ID;
-    if (!sheet->columns.at[column].heading)
-        return false;
-    VEC_EACH (row, sheet->rows) {
-        Str cell = row->cells[column];
-        if (is_id ? !str_eq(cell, row->cells[rank]) : is_known(cell, &sheet->columns.at[column]))
-            return true;
-    }
-    return sheet->columns.at[column].type == TYPE_NAME;
 }

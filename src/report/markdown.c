@@ -21,13 +21,12 @@ static void add_escaped(Buf *out, Str text) {
     }
 }
 
-/* As code, where hosts such as GitHub find no links, mentions or emoji. A code span cannot escape anything. */
-static void add_name(Buf *out, Buf *name) {
-    bool is_plain = !strpbrk(buf_text(name), "<`|\\");
-    if (!name->len)
-        return;
+/* A name is set as code, in which sites such as GitHub look for no links, mentions or emoji. Nothing can be escaped
+ * between backticks, so a name that needs escapes gets a <code> element. */
+static void add_name(Buf *out, Str name) {
+    bool is_plain = !strpbrk(name.at, "<`|\\");
     buf_add_text(out, is_plain ? "`" : "<code>");
-    (is_plain ? buf_add_str : add_escaped)(out, buf_str(name));
+    (is_plain ? buf_add_str : add_escaped)(out, name);
     buf_add_text(out, is_plain ? "`" : "</code>");
 }
 
@@ -40,46 +39,30 @@ static void add_message(Buf *out, const RmMessage *message, Str text) {
     buf_add_char(out, '\n');
 }
 
-static void add_cell(Buf *out, const SheetRow *row, Str cell, ColumnType type, Buf *text) {
-    text->len = 0;
-    if (type == TYPE_NAME)
-        human_add_name(text, cell, NAME_WIDTH);
-    else
-        human_add_cell(text, cell, type);
-    bool is_bold = row->alarm && text->len && (type == TYPE_CHANGE || type == TYPE_ID);
+static void add_cell(Buf *out, const SheetRow *row, Str text, ColumnType type) {
+    bool is_bold = row->alarm && text.len && (type == TYPE_CHANGE || type == TYPE_ID);
     buf_add_text(out, is_bold ? " **" : " ");
-    if (type == TYPE_NAME && !row->is_rest)
-        add_name(out, text);
-    else
-        add_escaped(out, buf_str(text));
+    (type == TYPE_NAME && !row->is_rest && text.len ? add_name : add_escaped)(out, text);
     buf_add_text(out, is_bold ? "** |" : " |");
 }
 
 static void add_table(Buf *out, const Sheet *sheet, size_t most) {
-    Arena arena = {0};
-    Buf text = {0};
-    VEC(size_t) shown = {0};
-    SheetRows rows = sheet_excerpt(sheet, most, &arena);
+    Excerpt excerpt = excerpt_of(sheet, most);
     buf_add_text(out, "\n|");
-    buf_add_text(&text, "\n|");
-    VEC_EACH (column, sheet->columns) {
-        if (!human_shows_column(sheet, column_index))
-            continue;
-        vec_push(&shown, column_index);
-        buf_printf(out, " %s |", column->heading);
-        buf_add_text(&text, type_is_text(column->type) ? "---|" : "--:|");
-    }
-    buf_add_str(out, buf_str(&text));
-    VEC_EACH (row, rows) {
+    VEC_EACH (shown, excerpt.columns)
+        buf_printf(out, " %s |", shown->column->heading);
+    buf_add_text(out, "\n|");
+    VEC_EACH (shown, excerpt.columns)
+        buf_add_text(out, type_is_text(shown->column->type) ? "---|" : "--:|");
+    VEC_EACH (row, excerpt.rows) {
         buf_add_text(out, "\n|");
-        VEC_EACH (number, shown)
-            add_cell(out, row, row->cells[*number], sheet->columns.at[*number].type, &text);
+        VEC_EACH (shown, excerpt.columns) {
+            ColumnType type = shown->column->type;
+            add_cell(out, row, excerpt_spell(&excerpt, row->cells[shown->number], type, NAME_WIDTH), type);
+        }
     }
     buf_add_char(out, '\n');
-    vec_free(&shown);
-    vec_free(&rows);
-    buf_free(&text);
-    arena_free(&arena);
+    excerpt_free(&excerpt);
 }
 
 void page_write_markdown(const Page *page, Buf *out) {

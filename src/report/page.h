@@ -10,9 +10,8 @@ struct Page {
     const Summaries *summaries;
     SummaryKind first; /* the sheet that leads */
     size_t sources;
-    bool is_whole;    /* or else only the first sheet was asked for, with all its rows */
-    bool guards_text; /* against spreadsheets, in a CSV */
-    unsigned width;   /* of the terminal, or 0 */
+    bool is_whole;  /* or else only the first sheet was asked for, with all its rows */
+    unsigned width; /* of the terminal, or 0 */
 };
 
 /* One file of under 2 MB that loads nothing. */

@@ -1,17 +1,18 @@
 #include "summaries/compare.h"
-#include "activity/collectives.h"
 
+#include "activity/collectives.h"
 #include "options/settings.h"
 #include "report/human.h"
 
-/* A name is gated if it holds one part in this many of either run's time. */
-#define GATED_SHARE 100
+/* --max-regression applies to a name only if that holds one part in this many of either run's time. */
+#define LEAST_SHARE 100
 #define WHOLE 100000 /* thousandths of a percent */
 #define NAME_IN_MESSAGE 160
 
 enum { BASE_CALLS, BASE_TOTAL, BASE_AVERAGE, CHANGE, STATUS, ADDED_COLUMNS };
 
-/* An editor may have padded a saved name, or made its spaces unbreakable. Free the result. */
+/* Returns the text by which names match, which the caller frees. An editor may have padded a saved name, or made its
+ * spaces unbreakable. */
 static Buf key_of(Str name) {
     Buf key = {0};
     for (Str rest = name; rest.len;) {
@@ -45,17 +46,9 @@ void costs_add(Costs *costs, Cost cost) {
     costs->list.at[number].total += cost.total;
 }
 
-/* A time that was not measured counts as none. */
-static Cost cost_of(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {
-    Cost cost = {.name = row->cells[0], .is_waiting = row->is_waiting};
-    parse_wide(row->cells[sheet_find(sheet, "Calls")], &cost.calls);
-    parse_wide(row->cells[sheet_find(sheet, summary_kinds[kind]->cost_column)], &cost.total);
-    return cost;
-}
-
-void costs_add_sheet(Costs *costs, const Sheet *sheet, SummaryKind kind) {
+void costs_add_sheet(Costs *costs, const Sheet *sheet) {
     VEC_EACH (row, sheet->rows)
-        costs_add(costs, cost_of(sheet, row, kind));
+        costs_add(costs, row->cost);
 }
 
 void costs_free(Costs *costs) {
@@ -63,8 +56,9 @@ void costs_free(Costs *costs) {
     vec_free(&costs->list);
 }
 
-/* A saved summary does not tell which operators ran collectives, so this run does, or else the name. */
-static Cost gated_sum(const Costs *costs, const Costs *now) {
+/* Sums all calls, and the time outside collectives. A saved summary does not tell which operators ran collectives, so
+ * that is taken from the present run, or else from the name. */
+static Cost sum_without_waiting(const Costs *costs, const Costs *now) {
     Cost sum = {0};
     VEC_EACH (cost, costs->list) {
         const Cost *own = costs_find(now, cost->name);
@@ -79,13 +73,13 @@ static double per_call(Cost cost) {
     return (double)cost.total / (double)cost.calls;
 }
 
-/* By products, so that growth of exactly the limit passes. */
+/* This multiplies rather than divides, so that growth of exactly the limit passes. */
 static bool grew_past(Cost now, Cost before, int64_t limit) {
     return limit != NO_LIMIT && (long double)now.total * (long double)before.calls * WHOLE >
                                     (long double)before.total * (long double)now.calls * (long double)(WHOLE + limit);
 }
 
-/* "1.20 ms, up 20.0% from 1.00 ms". */
+/* Appends a text such as "1.20 ms, up 20.0% from 1.00 ms". */
 static void add_growth(Buf *out, double now, double before) {
     human_add_time(out, now);
     if (before > 0 && now != before)
@@ -102,36 +96,29 @@ typedef struct {
     int64_t limit;
     Findings *findings;
     Wide total, baseline_total;
-    size_t first; /* of the added columns */
+    size_t first; /* the number of the first added column */
     Buf text;
 } Comparison;
 
-/* Moves the text into the row's added cell. */
-static void set_cell(Comparison *self, SheetRow *row, size_t column) {
-    row->cells[self->first + column] = arena_copy(&self->sheet->arena, buf_str(&self->text));
-    self->text.len = 0;
+/* Fills the first three of the added cells, and leaves the sheet at the cell for the change. */
+static void put_baseline(const Comparison *self, SheetRow *row, Cost before) {
+    self->sheet->next = &row->cells[self->first];
+    sheet_put_integer(self->sheet, before.calls, true);
+    sheet_put_integer(self->sheet, before.total, true);
+    sheet_put_printf(self->sheet, "%.6f", per_call(before));
 }
 
-static void set_baseline(Comparison *self, SheetRow *row, Cost before) {
-    buf_add_wide(&self->text, before.calls);
-    set_cell(self, row, BASE_CALLS);
-    buf_add_wide(&self->text, before.total);
-    set_cell(self, row, BASE_TOTAL);
-    buf_printf(&self->text, "%.6f", per_call(before));
-    set_cell(self, row, BASE_AVERAGE);
-}
-
-static const char *compare_row(Comparison *self, SheetRow *row, Cost now, Cost before) {
-    set_baseline(self, row, before);
-    if (before.total) {
-        buf_printf(&self->text, "%.2f", 100 * (per_call(now) - per_call(before)) / per_call(before));
-        set_cell(self, row, CHANGE);
-    }
+/* Returns the row's status. */
+static const char *compare_row(Comparison *self, SheetRow *row, Cost before) {
+    Cost now = row->cost;
+    put_baseline(self, row, before);
+    if (before.total)
+        sheet_put_printf(self->sheet, "%.2f", 100 * (per_call(now) - per_call(before)) / per_call(before));
     if (now.is_waiting)
         return "collective";
-    bool matters = (now.total && now.total * GATED_SHARE >= self->total) ||
-                   (before.total && before.total * GATED_SHARE >= self->baseline_total);
-    /* No kernel takes no time: its timestamps were lost. */
+    bool matters = (now.total && now.total * LEAST_SHARE >= self->total) ||
+                   (before.total && before.total * LEAST_SHARE >= self->baseline_total);
+    /* Every kernel takes some time, so one without any has lost its timestamps. */
     bool lost_its_time = self->kind == SUMMARY_KERNELS && !now.total && self->limit != NO_LIMIT;
     row->alarm = matters && (lost_its_time || grew_past(now, before, self->limit));
     if (!row->alarm)
@@ -149,10 +136,10 @@ static void add_vanished(Comparison *self, Cost before, bool hidden) {
     SheetRow *row = sheet_add_row(sheet);
     row->hidden = hidden;
     sheet_put(sheet, before.name);
-    row->cells[sheet_find(sheet, "Calls")] = row->cells[sheet_find(sheet, summary_kinds[self->kind]->cost_column)] =
-        STR("0");
+    row->cells[columns_index(&sheet->columns, "Calls")] =
+        row->cells[columns_index(&sheet->columns, summary_kinds[self->kind]->cost_column)] = STR("0");
     row->cells[self->first + STATUS] = STR("vanished");
-    set_baseline(self, row, before);
+    put_baseline(self, row, before);
 }
 
 static void compare_totals(Comparison *self, bool any_matches) {
@@ -181,13 +168,13 @@ void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *
     };
     Sheet *sheet = &summaries->sheets[kind];
     Costs now = {0};
-    costs_add_sheet(&now, sheet, kind);
-    Cost sum = gated_sum(&now, &now), baseline_sum = gated_sum(baseline, &now);
+    costs_add_sheet(&now, sheet);
+    Cost sum = sum_without_waiting(&now, &now), baseline_sum = sum_without_waiting(baseline, &now);
     if (limit != NO_LIMIT && summaries->untimed && sum.calls < baseline_sum.calls)
         findings_add(findings, FINDING_REGRESSION, NULL,
                      "calls are missing, and dispatches without timestamps cannot be compared");
     Comparison self = {sheet, kind, limit, findings, sum.total, baseline_sum.total, sheet->columns.len, {0}};
-    /* People get the differences in the room of the spread. */
+    /* People are shown the baseline's columns in place of the optional ones, such as Min and Max. */
     VEC_EACH (column, sheet->columns) {
         column->heading = column->optional ? NULL : column->heading;
         column->optional = column->type == TYPE_PERCENT;
@@ -196,9 +183,9 @@ void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *
     bool any_matches = false, hides = false;
     VEC_EACH (row, sheet->rows) {
         const Cost *found = costs_find(baseline, row->cells[0]);
-        Cost cost = cost_of(sheet, row, kind), before = found ? *found : (Cost){0};
-        row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, cost, before) : "new");
-        /* A name counts only if it has time to compare, unless none has. */
+        Cost cost = row->cost, before = found ? *found : (Cost){0};
+        row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, before) : "new");
+        /* A name that both runs have is a match only if both spent time on it, unless neither spent time on any. */
         any_matches |=
             before.calls && ((before.total && cost.total && !cost.is_waiting) || (!self.total && !self.baseline_total));
         hides |= row->hidden;

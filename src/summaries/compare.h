@@ -3,22 +3,15 @@
 
 #include "model/findings.h"
 #include "model/summaries.h"
-#include "summaries/stats_pool.h"
 
-typedef struct {
-    Str name;
-    Wide calls, total;
-    bool is_waiting; /* known only of a run's own rows */
-} Cost;
-
-/* All zeros is empty. */
+/* The cost of each name. Names that differ only in a profiler's ending, such as .kd, are one. All zeros is empty. */
 typedef struct {
     Names stems;
     VEC(Cost) list; /* by the number of the stem */
 } Costs;
 
 void costs_add(Costs *costs, Cost cost);
-void costs_add_sheet(Costs *costs, const Sheet *sheet, SummaryKind kind);
+void costs_add_sheet(Costs *costs, const Sheet *sheet);
 void costs_free(Costs *costs);
 
 /* Adds the baseline's columns and its vanished names to the sheet, and raises `regression` where growth is over the

@@ -1,10 +1,19 @@
-/* Each counter, by kernel. */
-#include "summaries/stats_pool.h"
+/* The mean, least and greatest value of each counter, for each kernel. */
 #include "summaries/summariser.h"
+#include "table/stats.h"
 
 #include <math.h>
 
 #define MOST_EXACT 0x1p53L
+
+static const Column columns[] = {
+    COLUMN("Name", TYPE_NAME, "Kernel"),
+    COLUMN("Counter_Name", TYPE_TEXT, "Counter"),
+    COLUMN("Calls", TYPE_COUNT, "Calls"),
+    COLUMN("Mean", TYPE_NUMBER, "Mean"),
+    COLUMN("Min", TYPE_NUMBER, "Min", .optional = true),
+    COLUMN("Max", TYPE_NUMBER, "Max", .optional = true),
+};
 
 /* A least or greatest value, as it was spelled. */
 typedef struct {
@@ -20,15 +29,12 @@ typedef struct {
 } Counter;
 
 typedef struct {
-    Group group;
-    uint64_t calls;
-    Wide duration;
+    SummaryGroup group;
     VEC(Counter) counters; /* by their number among the columns */
 } Kernel;
 
 typedef struct {
     Summariser base;
-    Groups kernels;
     ColumnSet columns;
     IntMap maps;          /* from a layout to where its `places` begin, plus 1 */
     VEC(uint32_t) places; /* of each column of each layout, among the `columns` */
@@ -102,10 +108,10 @@ static bool take(Summariser *base, const Record *record) {
     if (!row->layout->counters)
         return true;
     const uint32_t *places = places_of(self, row->layout);
-    Kernel *kernel = groups_find(&self->kernels, base->context, record->part->plan.source,
-                                 labels_add_record(&base->context->labels, record));
-    kernel->calls++;
-    kernel->duration += record->is_slice ? record_duration(record) : 0;
+    Kernel *kernel =
+        summariser_group(base, record->part->plan.source, labels_add_record(&base->context->labels, record));
+    kernel->group.cost.calls++;
+    kernel->group.cost.total += record->is_slice ? record_duration(record) : 0;
     for (uint32_t i = 0; i < row->layout->count; i++) {
         if (places[i] == NO_COLUMN || !row_column(row, i).len)
             continue;
@@ -116,81 +122,54 @@ static bool take(Summariser *base, const Record *record) {
     return true;
 }
 
-/* To a double's precision, or to the nearest integer where that is finer. */
+/* Puts the mean to a double's precision, or to the nearest integer where that is finer. */
 static void put_mean(Sheet *sheet, const Counter *counter) {
     Wide whole = counter->whole / counter->calls;
     long double rest =
         ((long double)(counter->whole % counter->calls) + counter->fraction) / (long double)counter->calls;
-    Buf text = {0};
+    char text[DOUBLE_CHARS];
     if (fabsl(rest) < MOST_EXACT && (fabsl((long double)whole) >= MOST_EXACT || rest == 0)) {
-        buf_add_wide(&text, whole + llroundl(rest));
+        sheet_put_integer(sheet, whole + llroundl(rest), true);
     } else {
-        spell_double(buf_reserve(&text, DOUBLE_CHARS), (double)((long double)whole + rest));
-        text.len = strlen(text.at);
+        spell_double(text, (double)((long double)whole + rest));
+        sheet_put(sheet, str_of(text));
     }
-    sheet_put(sheet, buf_str(&text));
-    buf_free(&text);
 }
 
-static int compare_kernels(const void *a, const void *b) {
-    const Kernel *x = a, *y = b;
-    return groups_order(&x->group, &y->group,
-                        x->duration != y->duration ? ORDER(y->duration, x->duration) : ORDER(y->calls, x->calls));
+static int break_tie(const void *a, const void *b) {
+    return ORDER(((const SummaryGroup *)b)->cost.calls, ((const SummaryGroup *)a)->cost.calls);
 }
 
-static void add_rows(const Counters *self, const Kernel *kernel, size_t place, Sheet *sheet) {
-    VEC_EACH (counter, kernel->counters) {
+static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
+    VEC_EACH (counter, ((Kernel *)group)->counters) {
         if (!counter->calls)
             continue;
-        context_begin_row(self->base.context, sheet, &kernel->group, place);
-        sheet_put(sheet, self->columns.list.at[counter_index].name);
-        sheet_put_printf(sheet, "%llu", (unsigned long long)counter->calls);
+        group_add_row(group, sheet);
+        sheet_put(sheet, ((Counters *)base)->columns.list.at[counter_index].name);
+        sheet_put_integer(sheet, counter->calls, true);
         put_mean(sheet, counter);
         sheet_put(sheet, str_of(counter->min.text));
         sheet_put(sheet, str_of(counter->max.text));
-        group_end_row(&kernel->group, sheet);
     }
-}
-
-static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const Column columns[] = {
-        COLUMN("Name", TYPE_NAME, "Kernel"),
-        COLUMN("Counter_Name", TYPE_TEXT, "Counter"),
-        COLUMN("Calls", TYPE_COUNT, "Calls"),
-        COLUMN("Mean", TYPE_NUMBER, "Mean"),
-        COLUMN("Min", TYPE_NUMBER, "Min", .optional = true),
-        COLUMN("Max", TYPE_NUMBER, "Max", .optional = true),
-    };
-    Counters *self = (Counters *)base;
-    (void)summaries;
-    context_begin_sheet(base->context, sheet, "Counters", columns, COUNT_OF(columns));
-    groups_sort(&self->kernels, compare_kernels);
-    for (size_t first = 0, end = 0; first < self->kernels.count; first = end) {
-        end = groups_run_end(&self->kernels, first);
-        for (size_t i = first; i < end; i++)
-            add_rows(self, groups_at(&self->kernels, i), i - first, sheet);
-    }
-    return true;
 }
 
 static void free_counters(Summariser *base) {
     Counters *self = (Counters *)base;
-    for (size_t i = 0; i < self->kernels.count; i++)
-        vec_free(&((Kernel *)groups_at(&self->kernels, i))->counters);
-    groups_free(&self->kernels);
+    for (size_t i = 0; i < base->group_count; i++)
+        vec_free(&((Kernel *)(void *)base->groups.at)[i].counters);
     columns_free(&self->columns);
     intmap_free(&self->maps);
     vec_free(&self->places);
 }
 
-static void begin(Summariser *base) {
-    ((Counters *)base)->kernels.size = sizeof(Kernel);
-}
-
-const SummaryDefinition counters_summary = {.name = "counters",
+const SummaryDefinition counters_summary = {"counters",
+                                            "Counters",
+                                            columns,
+                                            COUNT_OF(columns),
                                             .takes_dispatches = true,
                                             .size = sizeof(Counters),
-                                            .begin = begin,
+                                            .group_size = sizeof(Kernel),
                                             .take = take,
-                                            .finish = finish,
+                                            .break_tie = break_tie,
+                                            .add_rows = add_rows,
                                             .free = free_counters};

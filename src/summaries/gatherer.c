@@ -52,7 +52,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
         if (!(gatherer->kinds & SUMMARY_BIT(kind)))
             continue;
         Summariser *summariser = mem_new(1, definition->size);
-        *summariser = (Summariser){&gatherer->context, kind};
+        *summariser = (Summariser){&gatherer->context, definition, .kind = kind};
         vec_push(&gatherer->summarisers, summariser);
         sorters += definition->sorters;
         gatherer->consumer.fields |= definition->fields;
@@ -74,15 +74,13 @@ bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     summaries->untimed = gatherer->untimed;
     bool ok = end_source(gatherer);
     VEC_EACH (each, gatherer->summarisers)
-        ok = ok && summary_kinds[(*each)->kind]->finish(*each, &summaries->sheets[(*each)->kind], summaries);
+        ok = ok && summariser_finish(*each, summaries);
     return ok;
 }
 
 void gatherer_close(Gatherer *gatherer) {
-    VEC_EACH (each, gatherer->summarisers) {
-        summary_kinds[(*each)->kind]->free(*each);
-        free(*each);
-    }
+    VEC_EACH (each, gatherer->summarisers)
+        summariser_free(*each);
     vec_free(&gatherer->summarisers);
     labels_free(&gatherer->context.labels);
     *gatherer = (Gatherer){.kinds = gatherer->kinds};

@@ -1,23 +1,30 @@
 /* Each operator's CPU and GPU time. */
 #include "activity/attribution.h"
-#include "summaries/stats_pool.h"
 #include "summaries/summariser.h"
 
-/* An operator stands for collectives if more of its GPU time than this is theirs. */
+/* An operator counts as waiting if collectives take more than this share of its GPU time. */
 #define WAITING_PERCENT 90
 
+static const Column columns[] = {
+    COLUMN("Name", TYPE_NAME, "Operator"),
+    COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
+    COLUMN("SelfCpuNs", TYPE_NANOSECONDS, "Self CPU", .adds = true),
+    COLUMN("SelfGpuNs", TYPE_NANOSECONDS, "Self GPU", .adds = true),
+    COLUMN("TotalGpuNs", TYPE_NANOSECONDS, "Total GPU"),
+    COLUMN("", TYPE_PERCENT, "GPU share", .adds = true),
+};
+
 typedef struct {
-    Group group;
-    uint64_t calls;
-    Wide self_cpu, self_gpu, total_gpu, collective_gpu;
+    SummaryGroup group; /* its total is the self GPU time */
+    Wide self_cpu, total_gpu, collective_gpu;
     bool gpu_is_measured;
 } Operator;
 
 typedef struct {
     Summariser base;
-    Groups operators;
     Attribution attribution;
-    const Source *source;
+    const Source *source; /* whose calls are being added */
+    bool gpu_is_measured; /* for any operator */
 } Operators;
 
 static bool take(Summariser *base, const Record *record) {
@@ -29,11 +36,11 @@ static void add_call(void *context, const Call *call) {
     Operators *self = context;
     if (!call->is_kept && !call->total_gpu)
         return;
-    Operator *row = groups_find(&self->operators, self->base.context, self->source, call->name);
-    row->calls += !call->only_recurses;
+    Operator *row = summariser_group(&self->base, self->source, call->name);
+    row->group.cost.calls += !call->only_recurses;
     row->collective_gpu += call->collective_gpu;
     row->self_cpu += call->self_cpu;
-    row->self_gpu += call->self_gpu;
+    row->group.cost.total += call->self_gpu;
     row->total_gpu += call->is_outermost ? call->total_gpu : 0;
     row->gpu_is_measured |= self->attribution.has_gpu_records;
 }
@@ -47,10 +54,9 @@ static bool end_source(Summariser *base, const Source *source) {
         const Orphans *orphans = &self->attribution.orphans[kind];
         if (!orphans->records)
             continue;
-        Operator *row = groups_find(&self->operators, base->context, source,
-                                    labels_add(&base->context->labels, str_of(names[kind])));
-        row->calls += orphans->records;
-        row->self_gpu += (Wide)orphans->ns;
+        Operator *row = summariser_group(base, source, labels_add(&base->context->labels, str_of(names[kind])));
+        row->group.cost.calls += orphans->records;
+        row->group.cost.total += (Wide)orphans->ns;
         row->total_gpu += (Wide)orphans->ns;
         row->collective_gpu += (Wide)orphans->collective_ns;
         row->gpu_is_measured = true;
@@ -59,79 +65,54 @@ static bool end_source(Summariser *base, const Source *source) {
     return ok;
 }
 
-static int compare_operators(const void *a, const void *b) {
+static int break_tie(const void *a, const void *b) {
     const Operator *x = a, *y = b;
-    return groups_order(&x->group, &y->group,
-                        x->self_gpu != y->self_gpu     ? ORDER(y->self_gpu, x->self_gpu)
-                        : x->total_gpu != y->total_gpu ? ORDER(y->total_gpu, x->total_gpu)
-                                                       : ORDER(y->self_cpu, x->self_cpu));
+    return x->total_gpu != y->total_gpu ? ORDER(y->total_gpu, x->total_gpu) : ORDER(y->self_cpu, x->self_cpu);
 }
 
-static void put_wide(Sheet *sheet, Wide value, bool is_measured) {
-    Buf digits = {0};
-    if (is_measured)
-        buf_add_wide(&digits, value);
-    sheet_put(sheet, buf_str(&digits));
-    buf_free(&digits);
+static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
+    const Operator *row = (const Operator *)group;
+    group->cost.calls = MAX(group->cost.calls, 1);
+    group->cost.is_waiting = row->collective_gpu * 100 > group->cost.total * WAITING_PERCENT;
+    group_add_row(group, sheet);
+    sheet_put_integer(sheet, group->cost.calls, true);
+    sheet_put_integer(sheet, row->self_cpu, true);
+    sheet_put_integer(sheet, group->cost.total, row->gpu_is_measured);
+    sheet_put_integer(sheet, row->total_gpu, row->gpu_is_measured);
+    sheet_put_share(sheet, (double)group->cost.total, (double)group->whole);
+    ((Operators *)base)->gpu_is_measured |= row->gpu_is_measured;
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const Column columns[] = {
-        COLUMN("Name", TYPE_NAME, "Operator"),
-        COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
-        COLUMN("SelfCpuNs", TYPE_NANOSECONDS, "Self CPU", .adds = true),
-        COLUMN("SelfGpuNs", TYPE_NANOSECONDS, "Self GPU", .adds = true),
-        COLUMN("TotalGpuNs", TYPE_NANOSECONDS, "Total GPU"),
-        COLUMN("", TYPE_PERCENT, "GPU share", .adds = true),
-    };
-    Groups *groups = &((Operators *)base)->operators;
-    bool measured = false;
     (void)summaries;
-    context_begin_sheet(base->context, sheet, "Operators", columns, COUNT_OF(columns));
-    groups_sort(groups, compare_operators);
-    for (size_t first = 0, end = 0; first < groups->count; first = end) {
-        const Operator *rows = groups_at(groups, 0);
-        Wide whole = 0;
-        end = groups_run_end(groups, first);
-        for (size_t i = first; i < end; i++)
-            whole += rows[i].self_gpu;
-        for (const Operator *row = &rows[first]; row < &rows[end]; row++) {
-            SheetRow *added = context_begin_row(base->context, sheet, &row->group, (size_t)(row - rows) - first);
-            added->is_waiting = row->collective_gpu * 100 > row->self_gpu * WAITING_PERCENT;
-            put_wide(sheet, MAX(row->calls, 1), true);
-            put_wide(sheet, row->self_cpu, true);
-            put_wide(sheet, row->self_gpu, row->gpu_is_measured);
-            put_wide(sheet, row->total_gpu, row->gpu_is_measured);
-            sheet_put_share(sheet, (double)row->self_gpu, (double)whole);
-            group_end_row(&row->group, sheet);
-            measured |= row->gpu_is_measured;
-        }
-    }
-    if (!measured)
+    if (!((Operators *)base)->gpu_is_measured)
         names_add(&sheet->notes, STR("There are no kernels, copies or memsets, so there is no true GPU time."));
     return true;
 }
 
 static void free_operators(Summariser *base) {
-    Operators *self = (Operators *)base;
-    groups_free(&self->operators);
-    attribution_free(&self->attribution);
+    attribution_free(&((Operators *)base)->attribution);
 }
 
 static void begin(Summariser *base) {
-    Operators *self = (Operators *)base;
-    self->operators.size = sizeof(Operator);
-    self->attribution = (Attribution){.labels = &base->context->labels, .budget = base->context->sort_budget};
+    ((Operators *)base)->attribution =
+        (Attribution){.labels = &base->context->labels, .budget = base->context->sort_budget};
 }
 
-const SummaryDefinition operators_summary = {.name = "ops",
+const SummaryDefinition operators_summary = {"ops",
+                                             "Operators",
+                                             columns,
+                                             COUNT_OF(columns),
                                              .cost_column = "SelfGpuNs",
                                              .is_on_pages = true,
                                              .fields = WITH_LINKS,
                                              .sorters = 3,
                                              .size = sizeof(Operators),
+                                             .group_size = sizeof(Operator),
                                              .begin = begin,
                                              .take = take,
                                              .end_source = end_source,
+                                             .break_tie = break_tie,
+                                             .add_rows = add_rows,
                                              .finish = finish,
                                              .free = free_operators};

@@ -4,12 +4,26 @@
 
 #include <inttypes.h>
 
+static const Column columns[] = {
+    COLUMN("SpanNs", TYPE_NANOSECONDS, "Span"),
+    COLUMN("GpuBusyNs", TYPE_NANOSECONDS, "GPU busy", .adds = true, .optional = true),
+    COLUMN("", TYPE_PERCENT, "Busy share"),
+    COLUMN("ComputeNs", TYPE_NANOSECONDS, "Compute", .adds = true),
+    COLUMN("CollectiveNs", TYPE_NANOSECONDS, "Collective", .adds = true, .optional = true),
+    COLUMN("ExposedCollectiveNs", TYPE_NANOSECONDS, "Exposed", .adds = true),
+    COLUMN("CopyNs", TYPE_NANOSECONDS, "Copy", .adds = true, .optional = true),
+    COLUMN("IdleNs", TYPE_NANOSECONDS, "Idle", .adds = true, .optional = true),
+    COLUMN("WaitedNs", TYPE_NANOSECONDS, "Waited", .adds = true),
+    COLUMN("", TYPE_TEXT, "Mostly for", .optional = true),
+    COLUMN("LastArrivals", TYPE_COUNT, "Last", .adds = true),
+};
+
 typedef enum { IS_COMPUTE, IS_GPU_COLLECTIVE, IS_CPU_COLLECTIVE, IS_COPY } Kind;
 
 #define BIT(kind) (1U << (kind))
 #define COLLECTIVES (BIT(IS_GPU_COLLECTIVE) | BIT(IS_CPU_COLLECTIVE))
 
-/* The first are those of each Activity together with those before it. */
+/* The sets of kinds whose time is measured. Each of the first three is an Activity together with those before it. */
 typedef enum { UP_TO_COMPUTE, UP_TO_COLLECTIVE, UP_TO_COPY, BUSY, COLLECTIVE, COPY, UNION_COUNT } Union;
 
 static const unsigned union_kinds[UNION_COUNT] = {
@@ -46,7 +60,7 @@ static bool take(Summariser *base, const Record *record) {
     bool could_be =
         record->kind != RECORD_KERNEL || (record->is_slice && labels_of(&context->labels, record)->is_collective);
     bool is_collective = could_be && record_collective(record, &collective);
-    /* The filters may drop just the collectives of the source that came last, which are the short ones. */
+    /* Dropped collectives are matched too: a filter may drop just the late source's, which are the short ones. */
     if (is_collective &&
         !waits_add(&self->waits, record->part->plan.source, collective, !record->dropped, context->error))
         return false;
@@ -65,13 +79,13 @@ static bool take(Summariser *base, const Record *record) {
                       context->error);
 }
 
-/* Adds to each bin how much of it lies between these two places, which count bins. */
+/* Adds to each bin how much of it lies between `from` and `to`, which are measured in bins. */
 static void fill_bins(double *bins, double from, double to) {
     for (size_t bin = (size_t)from; bin < OVERVIEW_BINS && (double)bin < to; bin++)
         bins[bin] += MIN(to, (double)bin + 1) - MAX(from, (double)bin);
 }
 
-/* Rounded up, so that no work vanishes from the picture. */
+/* The levels are rounded up, so that no work vanishes from the picture. */
 static const char *levels_of(double (*bins)[OVERVIEW_BINS], Arena *arena) {
     char *levels = arena_new(arena, ACTIVITY_COUNT * OVERVIEW_BINS + 1, 1), *to = levels;
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -106,32 +120,27 @@ static bool end_source(Summariser *base, const Source *source) {
     return ok;
 }
 
-static void put_number(Sheet *sheet, uint64_t value, bool is_measured) {
-    char digits[INT_CHARS];
-    sheet_put(sheet, str_between(digits, is_measured ? put_uint(digits, value) : digits));
-}
-
 static void add_row(Sheet *sheet, const Plan *plan, const Source *source, const Rank *rank, const Waiting *waiting) {
     const uint64_t *unions = rank->unions, span = span_length(rank->span);
     bool on_gpu = rank->has_gpu_records, knows_waits = rank->is_timed && (waiting->matched || !waiting->collectives);
     sheet_add_row(sheet);
     sheet_put_source(sheet, source);
-    put_number(sheet, span, rank->is_timed);
-    put_number(sheet, unions[BUSY], on_gpu);
+    sheet_put_integer(sheet, span, rank->is_timed);
+    sheet_put_integer(sheet, unions[BUSY], on_gpu);
     sheet_put_share(sheet, (double)unions[BUSY], on_gpu ? (double)span : 0);
-    put_number(sheet, unions[UP_TO_COMPUTE], on_gpu);
-    put_number(sheet, unions[COLLECTIVE], on_gpu || waiting->collectives);
-    put_number(sheet, unions[UP_TO_COLLECTIVE] - unions[UP_TO_COMPUTE], on_gpu);
-    put_number(sheet, unions[COPY], on_gpu);
-    put_number(sheet, span - unions[BUSY], on_gpu);
-    put_number(sheet, waiting->waited_ns, knows_waits && (on_gpu || waiting->collectives));
+    sheet_put_integer(sheet, unions[UP_TO_COMPUTE], on_gpu);
+    sheet_put_integer(sheet, unions[COLLECTIVE], on_gpu || waiting->collectives);
+    sheet_put_integer(sheet, unions[UP_TO_COLLECTIVE] - unions[UP_TO_COMPUTE], on_gpu);
+    sheet_put_integer(sheet, unions[COPY], on_gpu);
+    sheet_put_integer(sheet, span - unions[BUSY], on_gpu);
+    sheet_put_integer(sheet, waiting->waited_ns, knows_waits && (on_gpu || waiting->collectives));
     const Source *culprit = plan->sources.at[waiting->waited_for];
     if (waiting->waited_ns)
         sheet_put_printf(sheet, "%s %" PRId64, culprit->who.rank < 0 ? "source" : "rank",
                          culprit->who.rank < 0 ? culprit->id : culprit->who.rank);
     else
         sheet_put(sheet, STR(""));
-    put_number(sheet, waiting->last_arrivals, knows_waits && (on_gpu || waiting->collectives));
+    sheet_put_integer(sheet, waiting->last_arrivals, knows_waits && (on_gpu || waiting->collectives));
 }
 
 static void add_usage(Summaries *summaries, const Source *source, const Rank *rank) {
@@ -166,28 +175,12 @@ static bool share_a_clock(const Plan *plan, const Rank *ranks) {
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    static const Column columns[] = {
-        COLUMN("SpanNs", TYPE_NANOSECONDS, "Span"),
-        COLUMN("GpuBusyNs", TYPE_NANOSECONDS, "GPU busy", .adds = true, .optional = true),
-        COLUMN("", TYPE_PERCENT, "Busy share"),
-        COLUMN("ComputeNs", TYPE_NANOSECONDS, "Compute", .adds = true),
-        COLUMN("CollectiveNs", TYPE_NANOSECONDS, "Collective", .adds = true, .optional = true),
-        COLUMN("ExposedCollectiveNs", TYPE_NANOSECONDS, "Exposed", .adds = true),
-        COLUMN("CopyNs", TYPE_NANOSECONDS, "Copy", .adds = true, .optional = true),
-        COLUMN("IdleNs", TYPE_NANOSECONDS, "Idle", .adds = true, .optional = true),
-        COLUMN("WaitedNs", TYPE_NANOSECONDS, "Waited", .adds = true),
-        COLUMN("", TYPE_TEXT, "Mostly for", .optional = true),
-        COLUMN("LastArrivals", TYPE_COUNT, "Last", .adds = true),
-    };
     Ranks *self = (Ranks *)base;
     const Plan *plan = base->context->plan;
     Waiting *waiting = arena_new(&sheet->arena, plan->sources.len, sizeof *waiting);
     self->waits.window = base->context->consumer->window;
     bool ok = waits_settle(&self->waits, waiting, base->context->error);
     uint64_t collectives = 0, matched = 0;
-    sheet->title = "Ranks";
-    sheet_add_source_columns(sheet);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
     VEC_EACH (each, plan->sources) {
         const Source *source = *each;
         const Rank *rank = &self->ranks[source->id];
@@ -225,7 +218,10 @@ static void begin(Summariser *base) {
     self->waits = (Waits){.plan = base->context->plan, .budget = base->context->sort_budget};
 }
 
-const SummaryDefinition ranks_summary = {.name = "ranks",
+const SummaryDefinition ranks_summary = {"ranks",
+                                         "Ranks",
+                                         columns,
+                                         COUNT_OF(columns),
                                          .is_on_pages = true,
                                          .is_by_source = true,
                                          .sorters = 2,

@@ -3,55 +3,85 @@
 #define AS_POINTER(constant, definition) &definition,
 const SummaryDefinition *const summary_kinds[SUMMARY_COUNT] = {EACH_SUMMARY(AS_POINTER)};
 
-void *groups_find(Groups *groups, const SummaryContext *context, const Source *source, uint32_t name) {
-    uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | name;
-    uint64_t known = intmap_get(&groups->numbers, key);
+static SummaryGroup *group_at(const Summariser *summariser, size_t number) {
+    return (SummaryGroup *)(void *)(summariser->groups.at + number * summariser->definition->group_size);
+}
+
+void *summariser_group(Summariser *summariser, const Source *source, uint32_t label) {
+    const SummaryContext *context = summariser->context;
+    uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | label;
+    uint64_t known = intmap_get(&summariser->group_numbers, key);
     if (known)
-        return groups_at(groups, known - 1);
-    Group *group = memset(buf_reserve(&groups->totals, groups->size), 0, groups->size);
-    *group = (Group){context->by_source ? source : NULL, name, context->labels.list.at[name].text};
-    groups->totals.len += groups->size;
-    intmap_put(&groups->numbers, key, ++groups->count);
+        return group_at(summariser, known - 1);
+    size_t size = summariser->definition->group_size;
+    SummaryGroup *group = memset(buf_reserve(&summariser->groups, size), 0, size);
+    group->cost.name = context->labels.list.at[label].text;
+    group->cost.is_waiting = context->labels.list.at[label].is_collective;
+    group->source = context->by_source ? source : NULL;
+    summariser->groups.len += size;
+    intmap_put(&summariser->group_numbers, key, ++summariser->group_count);
     return group;
 }
 
-int groups_order(const Group *a, const Group *b, int order) {
-    return a->source != b->source ? ORDER(a->source->id, b->source->id)
-           : order                ? order
-                                  : str_compare_natural(a->text, b->text);
-}
-
-void groups_sort(Groups *groups, int (*compare)(const void *, const void *)) {
-    if (groups->count)
-        qsort(groups->totals.at, groups->count, groups->size, compare);
-}
-
-size_t groups_run_end(const Groups *groups, size_t first) {
-    const Source *source = ((const Group *)groups_at(groups, first))->source;
-    while (first < groups->count && ((const Group *)groups_at(groups, first))->source == source)
-        first++;
-    return first;
-}
-
-void groups_free(Groups *groups) {
-    buf_free(&groups->totals);
-    intmap_free(&groups->numbers);
-}
-
-void context_begin_sheet(const SummaryContext *context, Sheet *sheet, const char *title, const Column *columns,
-                         size_t count) {
-    sheet->title = title;
-    sheet_add_columns(sheet, columns, count);
-    if (!context->by_source)
-        return;
-    VEC_EACH (column, sheet->columns)
-        column->adds &= column->type != TYPE_PERCENT;
-    sheet_add_source_columns(sheet);
-}
-
-SheetRow *context_begin_row(const SummaryContext *context, Sheet *sheet, const Group *group, size_t place) {
+void group_add_row(const SummaryGroup *group, Sheet *sheet) {
     SheetRow *row = sheet_add_row(sheet);
-    row->hidden = place >= context->top;
-    sheet_put(sheet, group->text);
-    return row;
+    sheet_put(sheet, group->cost.name);
+    row->hidden = group->hidden;
+    row->cost = group->cost;
+    row->cost.name = row->cells[0];
+    if (group->source) {
+        sheet->next = &row->cells[columns_index(&sheet->columns, role_column(ROLE_SOURCE_ID))];
+        sheet_put_source(sheet, group->source);
+        sheet->next = &row->cells[1];
+    }
+}
+
+static int compare_groups(const void *a, const void *b, void *summariser) {
+    const SummaryDefinition *definition = ((const Summariser *)summariser)->definition;
+    const SummaryGroup *x = a, *y = b;
+    int order = x->source != y->source ? ORDER(x->source->id, y->source->id) : ORDER(y->cost.total, x->cost.total);
+    order = !order && definition->break_tie ? definition->break_tie(a, b) : order;
+    return order ? order : str_compare_natural(x->cost.name, y->cost.name);
+}
+
+static void add_groups(Summariser *summariser, Sheet *sheet) {
+    size_t count = summariser->group_count;
+    if (count)
+        qsort_r(summariser->groups.at, count, summariser->definition->group_size, compare_groups, summariser);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        Wide whole = 0;
+        while (end < count && group_at(summariser, end)->source == group_at(summariser, first)->source)
+            whole += group_at(summariser, end++)->cost.total;
+        for (size_t i = first; i < end; i++) {
+            SummaryGroup *group = group_at(summariser, i);
+            group->whole = whole;
+            group->hidden = i - first >= summariser->context->top;
+            summariser->definition->add_rows(summariser, group, sheet);
+        }
+    }
+}
+
+bool summariser_finish(Summariser *summariser, Summaries *summaries) {
+    const SummaryDefinition *definition = summariser->definition;
+    Sheet *sheet = &summaries->sheets[summariser->kind];
+    sheet->title = definition->title;
+    if (definition->is_by_source)
+        sheet_add_source_columns(sheet);
+    sheet_add_columns(sheet, definition->columns, definition->column_count);
+    if (summariser->context->by_source && !definition->is_by_source) {
+        /* Shares of different sources do not add up to anything. */
+        VEC_EACH (column, sheet->columns)
+            column->adds &= column->type != TYPE_PERCENT;
+        sheet_add_source_columns(sheet);
+    }
+    add_groups(summariser, sheet);
+    return !definition->finish || definition->finish(summariser, sheet, summaries);
+}
+
+void summariser_free(Summariser *summariser) {
+    if (summariser->definition->free)
+        summariser->definition->free(summariser);
+    buf_free(&summariser->groups);
+    intmap_free(&summariser->group_numbers);
+    free(summariser);
 }

@@ -42,10 +42,12 @@ bool text_needs_guard(Str text) {
     return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r';
 }
 
-char *cell_put_guarded(char *to, Str cell) {
-    if (cell.len && cell.at[0] == '"' && text_needs_guard(cell_inside(cell)))
-        return put(put(to, STR("\"'")), str_from(cell, 1));
-    return put(to, cell);
+void csv_add_guarded(Buf *line, Str cell) {
+    bool guards = cell_needs_guard(cell);
+    char *to = buf_reserve(line, cell.len + 2);
+    to = put(guards ? put(to, STR("\"'")) : to, str_from(cell, guards));
+    *to++ = ',';
+    buf_commit(line, to);
 }
 
 void buf_add_cell(Buf *buf, Str value, bool guard) {

@@ -1,4 +1,5 @@
-/* Cells in their one spelling: empty, a bare number, or text in quotes with its own quotes doubled. */
+/* Inside rocmerge, a cell has only one spelling: it is empty, a bare number, or text in quotes with its own quotes
+ * doubled. */
 #pragma once
 
 #include "base/arena.h"
@@ -22,8 +23,20 @@ Str cell_value(Str cell, Arena *arena);
 
 /* Whether a spreadsheet would run this text, once any leading apostrophes are taken off. */
 bool text_needs_guard(Str text);
-/* Copies a cell, with an apostrophe before text that needs one. */
-char *cell_put_guarded(char *to, Str cell);
+static inline bool cell_needs_guard(Str cell) {
+    return cell.len && cell.at[0] == '"' && text_needs_guard(cell_inside(cell));
+}
+/* Takes off the apostrophe that rocmerge put before such a text. */
+static inline Str text_unguarded(Str text) {
+    return str_from(text, str_starts(text, "'") && text_needs_guard(text));
+}
+
+/* Appends a cell and a comma. Text that a spreadsheet would run gets an apostrophe before it as a guard. */
+void csv_add_guarded(Buf *line, Str cell);
+/* Turns the comma after a line's last cell into the line end. */
+static inline void csv_end_line(Buf *line) {
+    line->at[line->len - 1] = '\n';
+}
 
 /* Appends a value as a cell, or as a column name, which is quoted only where it must be. */
 void buf_add_cell(Buf *buf, Str value, bool guard);

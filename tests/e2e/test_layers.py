@@ -9,7 +9,7 @@ SRC = ROOT / "src"
 # Who may write each kind of knowledge about an Input or a Part. model/ creates and frees them.
 OWNERS = {
     "learning": {"model", "formats", "reading", "discover"},
-    "counting": {"model", "reading", "pipeline", "discover/carried.c", "formats/csv/stats_writer.c"},
+    "counting": {"model", "reading", "pipeline", "discover/carried.c", "table/pooled_stats.c"},
     "planning": {"plan"},
 }
 

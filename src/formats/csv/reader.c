@@ -62,8 +62,8 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
         }
         if (input->facts.csv.spaced && !field.quoted && i && str_starts(field.text, " "))
             field.text = str_from(field.text, 1);
-        if (input->facts.rocmerge_wrote && str_starts(field.text, "'") && text_needs_guard(field.text))
-            field.text = str_from(field.text, 1);
+        if (input->facts.rocmerge_wrote)
+            field.text = text_unguarded(field.text);
         if (column->role == ROLE_COUNTER_NAME)
             field.text = str_trim(field.text);
         if (!type_is_text(column->type) && !restore_number(input, column, &field, room)) {

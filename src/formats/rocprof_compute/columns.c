@@ -1,79 +1,73 @@
-#include "formats/rocprof_compute/columns.h"
-
-#include "formats/rocprof_compute/levels.h"
-#include "pipeline/merge.h"
+/* Chooses which columns of the dispatches table go to which file of a workload. */
+#include "formats/rocprof_compute/tables.h"
 
 #define MOST_NAMES_SAID 3
 
+/* Whether a column has a value in any row, and whether it has one in the fullest row. */
 typedef struct {
-    bool is_counter;
-    bool ever, in_fullest; /* has a value in some row; in the fullest */
+    bool ever, in_fullest;
 } Seen;
 
+/* The consumer that finds out which columns have values. */
 typedef struct {
     Consumer consumer;
     ComputeColumns *columns;
-    Seen *seen;
+    MergedTable table;
+    Seen *seen; /* for each of the table's columns */
     uint32_t name_column, start_column;
-    uint64_t fullest; /* its score */
-} Census;
+    uint64_t fullest; /* the score of the fullest row */
+} Coverage;
 
-/* pandas also reads rocprof's None as a missing value. */
-static bool has_value(const Seen *seen, Str cell) {
-    return cell.len && (!seen->is_counter || cell.at[0] != '"');
+static bool is_counter(const Coverage *coverage, size_t column) {
+    return coverage->table.columns.at[column].role == ROLE_COUNTER;
+}
+
+/* A counter that holds text, such as rocprof's None, is a missing value to pandas. */
+static bool has_value(const Coverage *coverage, const Str *cells, size_t column) {
+    return cells[column].len && (!is_counter(coverage, column) || cells[column].at[0] != '"');
 }
 
 static void count_row(void *context, const Str *cells) {
-    Census *census = context;
-    size_t width = census->columns->table.names.len;
+    Coverage *coverage = context;
+    size_t width = coverage->table.columns.len;
     /* Timestamps count for most, then counters, then the rest. */
-    uint64_t score = (uint64_t)(census->start_column != NO_COLUMN && cells[census->start_column].len) << 60;
+    uint64_t score = (uint64_t)(coverage->start_column != NO_COLUMN && cells[coverage->start_column].len) << 60;
     for (size_t i = 0; i < width; i++) {
-        Seen *seen = &census->seen[i];
-        bool has = has_value(seen, cells[i]);
-        seen->ever |= has;
-        score += (uint64_t)has << (seen->is_counter ? 30 : 0);
+        bool has = has_value(coverage, cells, i);
+        coverage->seen[i].ever |= has;
+        score += (uint64_t)has << (is_counter(coverage, i) ? 30 : 0);
     }
-    for (size_t i = 0; score > census->fullest && i < width; i++)
-        census->seen[i].in_fullest = has_value(&census->seen[i], cells[i]);
-    census->fullest = MAX(census->fullest, score);
-    if (census->name_column != NO_COLUMN)
-        names_add(&census->columns->kernels, cells[census->name_column]);
+    for (size_t i = 0; score > coverage->fullest && i < width; i++)
+        coverage->seen[i].in_fullest = has_value(coverage, cells, i);
+    coverage->fullest = MAX(coverage->fullest, score);
+    if (coverage->name_column != NO_COLUMN)
+        names_add(&coverage->columns->kernels, cells[coverage->name_column]);
 }
 
 static bool take(Consumer *consumer, View *view) {
-    Census *census = (Census *)consumer;
-    wide_table_number(&census->columns->table, view);
-    wide_table_each(&census->columns->table, view, count_row, census);
-    consumer->records = census->columns->table.writer->records;
+    Coverage *coverage = (Coverage *)consumer;
+    consumer->records += merged_table_number(&coverage->table, view);
+    VEC_EACH (row, view->rows)
+        merged_table_visit(&coverage->table, row, &view->scratch, count_row, coverage);
     return true;
 }
 
-static Consumer *begin_census(const Selection *selection, void *context) {
-    Census *census = context;
-    WideTable *table = &census->columns->table;
-    compute_columns_free(census->columns);
-    free(census->seen);
-    wide_table_init(table, selection);
-    *census = (Census){.consumer = {.take = take},
-                       .columns = census->columns,
-                       .seen = mem_new(table->names.len, sizeof *census->seen),
-                       .name_column = wide_table_find(table, STR("Kernel_Name")),
-                       .start_column = wide_table_find(table, str_of(role_column(ROLE_START)))};
-    Names counters = {0};
-    VEC_EACH (layout, selection->layouts)
-        for (uint32_t i = 0; i < (*layout)->count; i++)
-            if ((*layout)->columns[i].role == ROLE_COUNTER)
-                names_add(&counters, (*layout)->columns[i].name);
-    for (size_t i = 0; i < table->names.len; i++)
-        census->seen[i].is_counter = names_find(&counters, table->names.at[i]) != NOT_FOUND;
-    names_free(&counters);
-    return &census->consumer;
+static Consumer *begin_coverage(const Selection *selection, void *context) {
+    Coverage *coverage = context;
+    compute_columns_free(coverage->columns);
+    merged_table_close(&coverage->table);
+    free(coverage->seen);
+    *coverage = (Coverage){.consumer.take = take, .columns = coverage->columns};
+    merged_table_open(&coverage->table, selection);
+    coverage->seen = mem_new(coverage->table.columns.len, sizeof *coverage->seen);
+    coverage->name_column = columns_index(&coverage->table.columns, "Kernel_Name");
+    coverage->start_column = columns_index(&coverage->table.columns, role_column(ROLE_START));
+    return &coverage->consumer;
 }
 
-static bool require(Merge *merge, const Census *census, const char *name, const char *advice) {
-    uint32_t column = wide_table_find(&census->columns->table, str_of(name));
-    return (column != NO_COLUMN && census->seen[column].in_fullest) ||
+static bool require(Merge *merge, const Coverage *coverage, const char *name, const char *advice) {
+    uint32_t column = columns_index(&coverage->table.columns, name);
+    return (column != NO_COLUMN && coverage->seen[column].in_fullest) ||
            fail(&merge->run.error, "the dispatches have no %s, which rocprof-compute needs; %s", name, advice);
 }
 
@@ -84,33 +78,32 @@ static Str joined(Arena *arena, Str first, Str second) {
     return (Str){text, first.len + second.len};
 }
 
-/* The columns of pmc_perf.csv, in which each accumulator is named after its level. */
-static void pick_main(Merge *merge, const Census *census, bool multiplexed, Picks *picks) {
-    WideTable *table = &census->columns->table;
-    for (uint32_t i = 0; i < table->names.len; i++) {
-        const Seen *seen = &census->seen[i];
-        Str name = table->names.at[i];
-        if (!seen->in_fullest && !(multiplexed && seen->is_counter && seen->ever))
+/* Picks the columns of pmc_perf.csv, in which each accumulator is named after its level. */
+static void pick_main(Merge *merge, const Coverage *coverage, bool multiplexed, Picks *picks) {
+    for (uint32_t i = 0; i < coverage->table.columns.len; i++) {
+        const Seen *seen = &coverage->seen[i];
+        Str name = coverage->table.columns.at[i].name;
+        if (!seen->in_fullest && !(multiplexed && is_counter(coverage, i) && seen->ever))
             continue;
-        Str level = seen->is_counter ? level_of_column(&merge->plan, name, &table->arena) : STR("");
+        Str level = is_counter(coverage, i) ? level_of_column(&merge->plan, name, &merge->profile.arena) : STR("");
         if (!level.len && str_starts(name, ACCUMULATOR))
             run_say(&merge->run, RM_NOTE,
                     "nothing tells which level counter %s sums up, so no metric uses it; merge the passes "
                     "themselves, with one level counter in each",
                     name.at);
-        vec_push(picks, (Pick){i, level.len ? joined(&table->arena, level, STR(ACCUMULATED)) : name});
+        vec_push(picks, (Pick){i, level.len ? joined(&merge->profile.arena, level, STR(ACCUMULATED)) : name});
     }
 }
 
-static void say_left_out(Merge *merge, const Census *census, bool multiplexed) {
-    const WideTable *table = &census->columns->table;
+static void say_left_out(Merge *merge, const Coverage *coverage, bool multiplexed) {
     for (int ever = 0; ever <= !multiplexed; ever++) {
         Buf names = {0};
         size_t count = 0;
-        for (size_t i = 0; i < table->names.len; i++) {
-            const Seen *seen = &census->seen[i];
-            if (!seen->in_fullest && seen->ever == ever && (seen->is_counter || ever) && ++count <= MOST_NAMES_SAID)
-                buf_printf(&names, "%s%s", count > 1 ? ", " : "", table->names.at[i].at);
+        for (size_t i = 0; i < coverage->table.columns.len; i++) {
+            const Seen *seen = &coverage->seen[i];
+            if (!seen->in_fullest && seen->ever == ever && (is_counter(coverage, i) || ever) &&
+                ++count <= MOST_NAMES_SAID)
+                buf_printf(&names, "%s%s", count > 1 ? ", " : "", coverage->table.columns.at[i].name.at);
         }
         if (count > MOST_NAMES_SAID)
             buf_printf(&names, " and %zu more", count - MOST_NAMES_SAID);
@@ -125,15 +118,16 @@ static void say_left_out(Merge *merge, const Census *census, bool multiplexed) {
     }
 }
 
-/* A metric of a level takes all its counters from that level's file: those of its own pass, where that had them. */
-static void pick_level(const Census *census, const Picks *main, Str level, Picks *picks) {
+/* `analyze` takes all counters of a level's metric from that level's file. So the file gets the counters that were
+ * measured in the level's own pass, and those of other passes only where it had none. */
+static void pick_level(const Coverage *coverage, const Picks *main, Str level, Picks *picks) {
     Names taken = {0};
     for (int own_pass = 1; own_pass >= 0; own_pass--) {
         VEC_EACH (pick, *main) {
             Str pass = pick->name, name = {0}, stem = pick->name;
             str_split(&pass, '@', &name);
             bool accumulates = str_strip_suffix(&stem, ACCUMULATED), wanted = false;
-            if (!census->seen[pick->column].is_counter)
+            if (!is_counter(coverage, pick->column))
                 wanted = own_pass && !str_starts(name, "Source_");
             else if (accumulates)
                 wanted = str_eq(stem, level);
@@ -147,18 +141,17 @@ static void pick_level(const Census *census, const Picks *main, Str level, Picks
     names_free(&taken);
 }
 
-static void pick_others(const Census *census, const Picks *main) {
-    ComputeColumns *columns = census->columns;
+static void pick_others(const Coverage *coverage, const Picks *main, Arena *arena) {
+    ComputeColumns *columns = coverage->columns;
     Names taken = {0};
     VEC_EACH (pick, *main) {
         Str level = pick->name;
-        if (!census->seen[pick->column].is_counter || str_contains(pick->name, "@") ||
-            !names_add_new(&taken, pick->name))
+        if (!is_counter(coverage, pick->column) || str_contains(pick->name, "@") || !names_add_new(&taken, pick->name))
             continue;
         vec_push(&columns->counters, *pick);
         if (str_strip_suffix(&level, ACCUMULATED) && is_level(level)) {
-            WideFile file = {.name = joined(&columns->table.arena, level, STR(".csv"))};
-            pick_level(census, main, level, &file.picks);
+            WideFile file = {.name = joined(arena, level, STR(".csv"))};
+            pick_level(coverage, main, level, &file.picks);
             vec_push(&columns->files, file);
         }
     }
@@ -168,21 +161,22 @@ static void pick_others(const Census *census, const Picks *main) {
 bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *columns) {
     static const char timing[] = "profile with timestamps: rocprof --timestamp on, or rocprofv3 --kernel-trace";
     static const char origin[] = "merge the profiler's own counter files";
-    Census census = {.columns = columns};
-    bool ok = merge_deliver(merge, &(Destination){&merge->plan.main, begin_census, .context = &census}, 1) &&
-              require(merge, &census, "Kernel_Name", origin) &&
-              require(merge, &census, role_column(ROLE_GPU), origin) &&
-              require(merge, &census, role_column(ROLE_START), timing) &&
-              require(merge, &census, role_column(ROLE_END), timing);
+    Coverage coverage = {.columns = columns};
+    bool ok = merge_deliver(merge, &(Destination){&merge->plan.main, begin_coverage, .context = &coverage}, 1) &&
+              require(merge, &coverage, "Kernel_Name", origin) &&
+              require(merge, &coverage, role_column(ROLE_GPU), origin) &&
+              require(merge, &coverage, role_column(ROLE_START), timing) &&
+              require(merge, &coverage, role_column(ROLE_END), timing);
     if (ok) {
         WideFile main = {.name = STR(COMPUTE_TABLE)};
-        pick_main(merge, &census, multiplexed, &main.picks);
+        pick_main(merge, &coverage, multiplexed, &main.picks);
         vec_push(&columns->files, main);
-        pick_others(&census, &main.picks);
-        say_left_out(merge, &census, multiplexed);
+        pick_others(&coverage, &main.picks, &merge->profile.arena);
+        say_left_out(merge, &coverage, multiplexed);
         ok = columns->counters.len || fail(&merge->run.error, "the dispatches have no counters for rocprof-compute to "
                                                               "analyze; profile with --pmc, or write a CSV");
     }
-    free(census.seen);
+    merged_table_close(&coverage.table);
+    free(coverage.seen);
     return ok;
 }

@@ -2,7 +2,8 @@
 
 #include "formats/registry.h"
 #include "formats/rocprof_compute/sysinfo.h"
-#include "formats/rocprof_compute/writer.h"
+#include "formats/rocprof_compute/tables.h"
+#include "model/file_names.h"
 
 #include <dirent.h>
 #include <errno.h>

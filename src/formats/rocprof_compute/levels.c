@@ -1,4 +1,4 @@
-#include "formats/rocprof_compute/levels.h"
+#include "formats/rocprof_compute/tables.h"
 
 #define MOST_LEVEL_CHARS 64
 

@@ -1,5 +1,6 @@
 #include "formats/rocprof_compute/sysinfo.h"
 
+#include "model/file_names.h"
 #include "model/secrets.h"
 #include "syntax/csv_line.h"
 
@@ -110,7 +111,7 @@ static void write_sysinfo(const Sysinfo *info, Buf *out) {
     for (size_t i = 0; i < info->names.len; i++) {
         Str value = info->values.at[i];
         if (value.len && !mentions_secret(info->names.at[i]))
-            buf_add_cell(out, str_from(value, str_starts(value, "'") && text_needs_guard(value)), true);
+            buf_add_cell(out, text_unguarded(value), true);
         buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
     }
 }

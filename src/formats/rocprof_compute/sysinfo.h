@@ -1,7 +1,6 @@
 /* What a workload says about its machine and its settings, without the command line that it records. */
 #pragma once
 
-#include "formats/rocprof_compute/writer.h"
 #include "pipeline/merge.h"
 
 #define SYSINFO "sysinfo.csv"

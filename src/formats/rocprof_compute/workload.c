@@ -1,7 +1,7 @@
 #include "formats/rocprof_compute/workload.h"
 
-#include "formats/rocprof_compute/columns.h"
 #include "formats/rocprof_compute/sysinfo.h"
+#include "formats/rocprof_compute/tables.h"
 #include "model/file_names.h"
 #include "pipeline/merge.h"
 

@@ -1,4 +1,5 @@
-#include "formats/rocprof_compute/writer.h"
+/* Writes the tables of a workload. */
+#include "formats/rocprof_compute/tables.h"
 
 /* What `analyze` takes from the long table besides Kernel_ID and the counter. It needs each as a column. */
 static const char *const long_columns[] = {
@@ -8,9 +9,9 @@ static const char *const long_columns[] = {
 typedef struct {
     Consumer consumer;
     const ComputeColumns *columns;
-    WideTable table;
+    MergedTable table;
     Output *const *outputs;
-    Buf *pending; /* for each wide file */
+    Buf *pending; /* the text of each wide file that is not written yet */
     uint32_t long_at[COUNT_OF(long_columns)], name_at;
 } ComputeWriter;
 
@@ -25,7 +26,7 @@ static void begin(Consumer *consumer, Buf *out) {
             buf_add_column_name(text, pick->name, true);
             buf_add_char(text, ',');
         }
-        text->at[text->len - 1] = '\n';
+        csv_end_line(text);
     }
 }
 
@@ -33,20 +34,18 @@ static void add_wide_rows(void *context, const Str *cells) {
     ComputeWriter *writer = context;
     for (size_t i = 0; i < writer->columns->files.len; i++) {
         Buf *text = &writer->pending[i];
-        VEC_EACH (pick, writer->columns->files.at[i].picks) {
-            buf_add_str(text, cells[pick->column]);
-            buf_add_char(text, ',');
-        }
-        text->at[text->len - 1] = '\n';
+        VEC_EACH (pick, writer->columns->files.at[i].picks)
+            csv_add_guarded(text, cells[pick->column]);
+        csv_end_line(text);
     }
 }
 
 /* The wide files are small beside the long one, so they are written here, on one thread. */
 static bool take(Consumer *consumer, View *view) {
     ComputeWriter *writer = (ComputeWriter *)consumer;
-    wide_table_number(&writer->table, view);
-    wide_table_each(&writer->table, view, add_wide_rows, writer);
-    consumer->records = writer->table.writer->records;
+    consumer->records += merged_table_number(&writer->table, view);
+    VEC_EACH (row, view->rows)
+        merged_table_visit(&writer->table, row, &view->scratch, add_wide_rows, writer);
     for (size_t i = 0; i < writer->columns->files.len; i++) {
         if (!output_write(writer->outputs[i], &(Piece){.text = writer->pending[i]}, &view->error))
             return false;
@@ -64,10 +63,8 @@ static void add_long_rows(void *context, const Str *cells) {
     LongRows *rows = context;
     const ComputeWriter *writer = rows->writer;
     rows->shared.len = 0;
-    for (size_t i = 0; i < COUNT_OF(long_columns); i++) {
-        buf_add_str(&rows->shared, writer->long_at[i] == NO_COLUMN ? STR("") : cells[writer->long_at[i]]);
-        buf_add_char(&rows->shared, ',');
-    }
+    for (size_t i = 0; i < COUNT_OF(long_columns); i++)
+        csv_add_guarded(&rows->shared, writer->long_at[i] == NO_COLUMN ? STR("") : cells[writer->long_at[i]]);
     buf_add_int(&rows->shared, names_find(&writer->columns->kernels, cells[writer->name_at]));
     buf_add_char(&rows->shared, ',');
     VEC_EACH (pick, writer->columns->counters) {
@@ -84,7 +81,8 @@ static void add_long_rows(void *context, const Str *cells) {
 
 static void encode(const Consumer *consumer, View *view) {
     LongRows rows = {.writer = (const ComputeWriter *)consumer, .out = &view->out.text};
-    wide_table_each(&rows.writer->table, view, add_long_rows, &rows);
+    VEC_EACH (row, view->rows)
+        merged_table_visit(&rows.writer->table, row, &view->scratch, add_long_rows, &rows);
     buf_free(&rows.shared);
 }
 
@@ -93,7 +91,7 @@ static void free_writer(Consumer *consumer) {
     for (size_t i = 0; i < writer->columns->files.len; i++)
         buf_free(&writer->pending[i]);
     free(writer->pending);
-    wide_table_free(&writer->table);
+    merged_table_close(&writer->table);
     free(writer);
 }
 
@@ -104,15 +102,14 @@ Consumer *compute_writer_new(const Selection *selection, const ComputeColumns *c
     writer->columns = columns;
     writer->outputs = outputs;
     writer->pending = mem_new(columns->files.len, sizeof *writer->pending);
-    wide_table_init(&writer->table, selection);
+    merged_table_open(&writer->table, selection);
     for (size_t i = 0; i < COUNT_OF(long_columns); i++)
-        writer->long_at[i] = wide_table_find(&writer->table, str_of(long_columns[i]));
-    writer->name_at = wide_table_find(&writer->table, STR("Kernel_Name"));
+        writer->long_at[i] = columns_index(&writer->table.columns, long_columns[i]);
+    writer->name_at = columns_index(&writer->table.columns, "Kernel_Name");
     return &writer->consumer;
 }
 
 void compute_columns_free(ComputeColumns *columns) {
-    wide_table_free(&columns->table);
     VEC_EACH (file, columns->files)
         vec_free(&file->picks);
     vec_free(&columns->files);

@@ -1,24 +1,20 @@
 /* Statistics of durations that add up: pooling two gives what the durations of both would. */
 #pragma once
 
-#include "base/buf.h"
-
-typedef __int128 Wide;
+#include "model/sheet.h"
 
 typedef struct {
     Wide calls, total;
-    bool has_range, has_spread; /* whether the next two, and the last, were measured for every call */
+    bool has_range, has_spread; /* whether `min` and `max`, and whether `spread`, cover every call */
     Wide min, max;
     long double spread; /* the sum of squared distances from the mean */
 } Stats;
 
-/* An integer of up to 30 digits, which leaves room to add them up. */
+/* Parses an integer of up to 30 digits, which leaves room to add many up. */
 bool parse_wide(Str text, Wide *value);
-void buf_add_wide(Buf *buf, Wide value);
 
 /* Sets the spread from a sample standard deviation, once `calls` is set. */
 void stats_set_deviation(Stats *stats, double deviation);
-double stats_deviation(const Stats *stats);
 
 typedef enum { SPREAD_KEPT, SPREAD_REPAIRED, SPREAD_LOST } SpreadRepair;
 
@@ -27,3 +23,13 @@ typedef enum { SPREAD_KEPT, SPREAD_REPAIRED, SPREAD_LOST } SpreadRepair;
 SpreadRepair stats_repair_spread(Stats *stats);
 
 void stats_pool(Stats *sum, const Stats *more);
+
+/* The columns of rocprofv3's kernel_stats.csv. */
+#define STATS_COLUMNS 8
+extern const Column stats_columns[STATS_COLUMNS];
+
+/* Whose way of printing to follow. rocprof gives a whole average, and a percentage with all its digits. */
+typedef enum { STATS_AS_V1, STATS_AS_V3 } StatsStyle;
+
+/* Fills the cells of those columns after the name. `whole` is the total that counts as 100%. */
+void sheet_put_stats(Sheet *sheet, const Stats *stats, Wide whole, StatsStyle style);

@@ -1,11 +1,20 @@
-#include "summaries/stats_pool.h"
-
-#include "base/number.h"
+#include "table/stats.h"
 
 #include <math.h>
 
 #define MOST_DIGITS 30
 #define WRAP 0x1p64L
+
+const Column stats_columns[STATS_COLUMNS] = {
+    COLUMN("Name", TYPE_NAME, "Kernel"),
+    COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
+    COLUMN("TotalDurationNs", TYPE_NANOSECONDS, "Total", .adds = true),
+    COLUMN("AverageNs", TYPE_MEAN_NANOSECONDS, "Per call"),
+    COLUMN("Percentage", TYPE_PERCENT, "Share", .adds = true),
+    COLUMN("MinNs", TYPE_NANOSECONDS, "Min", .optional = true),
+    COLUMN("MaxNs", TYPE_NANOSECONDS, "Max", .optional = true),
+    COLUMN("StdDev", TYPE_MEAN_NANOSECONDS, "Std dev", .optional = true),
+};
 
 bool parse_wide(Str text, Wide *value) {
     int64_t narrow = 0;
@@ -21,15 +30,6 @@ bool parse_wide(Str text, Wide *value) {
     return true;
 }
 
-void buf_add_wide(Buf *buf, Wide value) {
-    char digits[48], *end = digits + sizeof digits, *first = end;
-    for (Wide rest = value < 0 ? -value : value; rest || first == end; rest /= 10)
-        *--first = (char)('0' + rest % 10);
-    if (value < 0)
-        *--first = '-';
-    buf_add_str(buf, str_between(first, end));
-}
-
 static long double mean_of(const Stats *stats) {
     return (long double)stats->total / (long double)stats->calls;
 }
@@ -39,7 +39,7 @@ void stats_set_deviation(Stats *stats, double deviation) {
     stats->spread = stats->calls > 1 ? (long double)deviation * deviation * (long double)(stats->calls - 1) : 0;
 }
 
-double stats_deviation(const Stats *stats) {
+static double stats_deviation(const Stats *stats) {
     return stats->calls > 1 ? (double)sqrtl(stats->spread / (long double)(stats->calls - 1)) : 0;
 }
 
@@ -89,4 +89,31 @@ void stats_pool(Stats *sum, const Stats *more) {
     sum->max = MAX(sum->max, more->max);
     sum->has_range &= more->has_range;
     sum->has_spread &= more->has_spread;
+}
+
+static void put_real(Sheet *sheet, double value, bool is_measured) {
+    if (is_measured)
+        sheet_put_printf(sheet, value > 1e-2 ? "%.6f" : "%.8e", value);
+    else
+        sheet_put(sheet, STR(""));
+}
+
+void sheet_put_stats(Sheet *sheet, const Stats *stats, Wide whole, StatsStyle style) {
+    double total = (double)stats->total;
+    sheet_put_integer(sheet, stats->calls, true);
+    sheet_put_integer(sheet, stats->total, true);
+    /* Each style rounds as its profiler does, so the order of operations matters. */
+    if (style == STATS_AS_V1) {
+        char share[DOUBLE_CHARS];
+        spell_double(share, whole ? total * 100 / (double)whole : 0);
+        sheet_put_integer(sheet, stats->total / MAX(stats->calls, 1), stats->calls > 0);
+        sheet_put_printf(sheet, "%s%s", share, strpbrk(share, ".e") ? "" : ".0");
+    } else {
+        double share = whole ? total / (double)whole * 100 : 0;
+        put_real(sheet, total / (double)MAX(stats->calls, 1), stats->calls > 0);
+        sheet_put_printf(sheet, share >= 1 ? "%.2f" : share > 1e-2 ? "%.4f" : "%.3e", share);
+    }
+    sheet_put_integer(sheet, stats->min, stats->has_range);
+    sheet_put_integer(sheet, stats->max, stats->has_range);
+    put_real(sheet, stats_deviation(stats), stats->has_spread);
 }

@@ -1,12 +1,13 @@
-#include "formats/csv/stats_writer.h"
+#include "table/pooled_stats.h"
 
 #include "model/file_names.h"
 #include "options/settings.h"
-#include "summaries/stats_format.h"
+#include "table/stats.h"
 
 #define KERNELS "KERNEL_DISPATCH"
 
-/* In the order of the output, under rocprofv3's names. DOMAINS is its table of one row for each of the others. */
+/* rocprofv3's names for the domains, in the order of the output, each with the ends of its files' names. DOMAINS is
+ * rocprofv3's overview, which has one row for each other domain. */
 static const struct {
     const char *name, *kinds[2];
 } known_domains[] = {
@@ -36,14 +37,14 @@ typedef struct {
 
 typedef struct {
     Consumer consumer;
-    bool guard; /* text against spreadsheets */
+    const OutputFormat *format;
+    const Settings *settings;
+    Sheet sheet;
     Names domain_names, keys, files;
     VEC(Domain) domains;
     VEC(Entry) entries;
-    bool has_range, has_spread; /* some input has these columns */
     const Source *first;
-    bool pooled, hosts_differ;
-    Arena arena;
+    bool pooled, hosts_differ; /* the rows come from several sources, and from several hosts */
     Buf key;
 } Pool;
 
@@ -70,7 +71,7 @@ static Str domain_of(const Row *row, Arena *arena) {
     Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
     if (domain.len)
         return domain;
-    /* --native stats have the columns of a summary by source, but name the profiler's stats files. */
+    /* Stats that were stacked with --native look like a summary of kernels, but their Source_File is a stats file. */
     Str file = file_of(row, arena);
     bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
     return row->part->input->facts.is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
@@ -122,7 +123,7 @@ static Entry *entry_for(Pool *pool, uint32_t domain, Str name, Str file) {
     buf_add_str(&pool->key, str_is(names_get(&pool->domain_names, domain), KERNELS) ? kernel_stem(name) : name);
     uint32_t number = names_add(&pool->keys, buf_str(&pool->key));
     if (number == pool->entries.len)
-        vec_push(&pool->entries, (Entry){domain, number, arena_copy(&pool->arena, name), file, {0}});
+        vec_push(&pool->entries, (Entry){domain, number, arena_copy(&pool->sheet.arena, name), file, {0}});
     return &pool->entries.at[number];
 }
 
@@ -138,7 +139,7 @@ static bool take_row(Pool *pool, const Row *row, View *view) {
                     (unsigned long long)line_at(row->part->input->location, row->offset));
     uint32_t file_number = names_add(&pool->files, file);
     file = names_get(&pool->files, file_number);
-    /* A summary, and a merged table with domains, were worked out here, without overflow. */
+    /* rocmerge itself worked out the deviations in a summary or a pooled table, so those never overflowed. */
     if (!row->part->input->facts.is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
         repair_spread(row, file, &stats);
     note_source(pool, row->part->plan.source, file);
@@ -167,41 +168,22 @@ static int compare_entries(const void *a, const void *b) {
     return by ? by : ORDER(x->number, y->number);
 }
 
-static void add_text(const Pool *pool, Buf *out, Str text, char after) {
-    buf_add_cell(out, text, pool->guard);
-    buf_add_char(out, after);
-}
-
-static void add_entry(const Pool *pool, const Entry *entry, Buf *out) {
-    const Domain *domain = &pool->domains.at[entry->domain];
-    add_text(pool, out, names_get(&pool->domain_names, entry->domain), ',');
-    add_text(pool, out, entry->name, ',');
-    stats_add_totals(out, &entry->stats, domain->total, domain->style);
-    if (pool->has_range) {
-        buf_add_char(out, ',');
-        stats_add_range(out, &entry->stats);
-    }
-    if (pool->has_spread) {
-        buf_add_char(out, ',');
-        stats_add_deviation(out, &entry->stats);
-    }
-    Identity who = pool->pooled ? UNKNOWN_IDENTITY : pool->first->who;
-    buf_printf(out, ",%lld,", pool->pooled ? -1 : (long long)pool->first->id);
-    add_text(pool, out, host_or_unknown(pool->hosts_differ ? STR("") : pool->first->who.host), ',');
-    buf_printf(out, "%lld,%lld,", (long long)who.rank, (long long)who.pid);
-    add_text(pool, out, pool->pooled ? STR(POOLED_FILE) : entry->file, '\n');
-}
-
 static void end(Consumer *consumer, Buf *out) {
     Pool *pool = (Pool *)consumer;
-    buf_printf(out, "Domain,Name,Calls,TotalDurationNs,AverageNs,Percentage%s%s", pool->has_range ? ",MinNs,MaxNs" : "",
-               pool->has_spread ? ",StdDev" : "");
-    for (Role role = ROLE_SOURCE_ID; role <= ROLE_SOURCE_FILE; role++)
-        buf_printf(out, ",%s", role_column(role));
-    buf_add_char(out, '\n');
+    Sheet *sheet = &pool->sheet;
     vec_sort(&pool->entries, compare_entries);
-    VEC_EACH (entry, pool->entries)
-        add_entry(pool, entry, out);
+    VEC_EACH (entry, pool->entries) {
+        const Domain *domain = &pool->domains.at[entry->domain];
+        Identity who = pool->pooled ? UNKNOWN_IDENTITY : pool->first->who;
+        who.host = pool->hosts_differ ? STR("") : pool->first->who.host;
+        sheet_add_row(sheet);
+        sheet_put(sheet, names_get(&pool->domain_names, entry->domain));
+        sheet_put(sheet, entry->name);
+        sheet_put_stats(sheet, &entry->stats, domain->total, domain->style);
+        sheet_put_identity(sheet, pool->pooled ? -1 : (int64_t)pool->first->id, who,
+                           pool->pooled ? STR(POOLED_FILE) : entry->file);
+    }
+    pool->format->write_sheet(sheet, pool->settings, out);
 }
 
 static void free_pool(Consumer *consumer) {
@@ -211,21 +193,33 @@ static void free_pool(Consumer *consumer) {
     names_free(&pool->files);
     vec_free(&pool->domains);
     vec_free(&pool->entries);
-    arena_free(&pool->arena);
+    sheet_free(&pool->sheet);
     buf_free(&pool->key);
     free(pool);
 }
 
-Consumer *stats_writer_new(const Selection *selection) {
+/* Leaves one of the sheet's columns out of the output, unless some input has the column `needed`. */
+static void keep_if_read(Sheet *sheet, const Selection *selection, const char *name, const char *needed) {
+    VEC_EACH (layout, selection->layouts)
+        if (layout_find(*layout, needed) != NO_COLUMN)
+            return;
+    sheet->columns.at[columns_index(&sheet->columns, name)].name = STR("");
+}
+
+Consumer *output_writer_new(const OutputFormat *format, const Selection *selection) {
+    const Settings *settings = selection->plan->settings;
+    if (selection->table != TABLE_STATS || settings->options->native)
+        return format->new_writer(selection);
     Pool *pool = mem_new(1, sizeof *pool);
-    pool->consumer = (Consumer){.take = take, .end = end, .free = free_pool};
-    pool->guard = !selection->plan->settings->options->raw_text;
+    *pool = (Pool){{.take = take, .end = end, .free = free_pool}, format, .settings = settings};
     for (size_t i = 0; i < COUNT_OF(known_domains); i++)
         domain_number(pool, str_of(known_domains[i].name));
-    VEC_EACH (layout, selection->layouts) {
-        pool->has_range |= layout_find(*layout, "MinNs") != NO_COLUMN;
-        pool->has_spread |= layout_find(*layout, "StdDev") != NO_COLUMN;
-    }
-    pool->consumer.columns = (uint32_t)(11 + 2 * pool->has_range + pool->has_spread);
+    vec_push(&pool->sheet.columns, (Column)COLUMN("Domain", TYPE_TEXT));
+    sheet_add_columns(&pool->sheet, stats_columns, STATS_COLUMNS);
+    sheet_add_source_columns(&pool->sheet);
+    keep_if_read(&pool->sheet, selection, "MinNs", "MinNs");
+    keep_if_read(&pool->sheet, selection, "MaxNs", "MinNs");
+    keep_if_read(&pool->sheet, selection, "StdDev", "StdDev");
+    pool->consumer.columns = sheet_width(&pool->sheet);
     return &pool->consumer;
 }

@@ -1,0 +1,129 @@
+/* Makes the rows of a merged table from those of the inputs. */
+#include "model/ids.h"
+#include "model/masks.h"
+#include "table/merged_table.h"
+
+static bool has_long_rows(const Source *source) {
+    VEC_EACH (part, source->parts)
+        if ((*part)->layout && layout_is_long((*part)->layout))
+            return true;
+    return false;
+}
+
+static int64_t native_id(MergedTable *table, const Row *row) {
+    NativeIds *ids = &table->native_ids;
+    int64_t recorded = 0;
+    if (!parse_int(row_cell(row, ROLE_ID), &recorded) || recorded < 0 || !has_long_rows(row->part->plan.source))
+        return table->next_id++;
+    if (ids->source != row->part->plan.source) {
+        intmap_free(&ids->others);
+        *ids = (NativeIds){.source = row->part->plan.source, .first_recorded = recorded, .first_id = table->next_id};
+    }
+    int64_t distance = recorded - ids->first_recorded;
+    if (distance == ids->run && ids->first_id + ids->run == table->next_id) {
+        ids->run++;
+        table->next_id++;
+    }
+    if (distance >= 0 && distance < ids->run)
+        return ids->first_id + distance;
+    if (!intmap_get(&ids->others, (uint64_t)recorded))
+        intmap_put(&ids->others, (uint64_t)recorded, (uint64_t)++table->next_id);
+    return (int64_t)intmap_get(&ids->others, (uint64_t)recorded) - 1;
+}
+
+uint64_t merged_table_number(MergedTable *table, View *view) {
+    uint64_t measured = 0;
+    VEC_EACH (row, view->rows) {
+        row->id = table->native ? native_id(table, row) : table->next_id++;
+        for (uint32_t i = 0; table->unpivots && i < row->layout->count; i++)
+            measured += row_measures(row, i);
+    }
+    return table->unpivots ? measured : view->rows.len;
+}
+
+/* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. */
+static int64_t duration_of(const Row *row) {
+    int64_t duration = 0;
+    bool known = row->start != NO_TIME && row->end != NO_TIME && !row->rounded;
+    return known && !__builtin_sub_overflow(row->end, row->start, &duration) ? duration : -1;
+}
+
+/* Of the derived columns, only the GPU's address has no role. */
+static char *put_derived(const Row *row, Role role, char *to) {
+    if (role == ROLE_OTHER)
+        return put_gpu_address(to, row);
+    int64_t value = role == ROLE_DURATION ? duration_of(row) : role == ROLE_GPU ? row_gpu(row) : -1;
+    if ((role == ROLE_GRID || role == ROLE_WORKGROUP) && !row_volume(row, role + 1, &value))
+        return to;
+    return value < 0 ? to : put_int(to, value);
+}
+
+/* Writes the run's cells with commas between them, and returns their end. */
+__attribute__((always_inline)) static inline char *put_run(const MergedTable *table, const Row *row, const CellRun *run,
+                                                           char *to) {
+    if (run->kind == CELLS_COPIED)
+        return copy_padded(to, row->text + row->cuts[run->column],
+                           row->cuts[run->column + run->count] - row->cuts[run->column] - 1);
+    if (run->kind == CELLS_EMPTY)
+        return copy_padded(to, table->commas.at, run->count - 1);
+    if (run->kind == CELL_ID)
+        return put_int(to, row->id);
+    Str cell = run->column == NO_COLUMN ? STR("") : row_column(row, run->column);
+    if (run->kind == CELL_SCOPED) {
+        if (!cell.len)
+            return to;
+        int64_t local = id_within(row->part, cell_inside(cell));
+        return put_int(to, run->role == ROLE_CORRELATION ? link_scoped(row->part, local) : id_scoped(row->part, local));
+    }
+    if (cell.len)
+        return copy_padded(to, cell.at, cell.len);
+    if (run->kind == CELL_DERIVED)
+        return put_derived(row, run->role, to);
+    const uint32_t *cuts = &table->sources[row->part->plan.number].cuts[run->role - ROLE_SOURCE_ID];
+    return copy_padded(to, table->source_text.at + cuts[0], cuts[run->count] - cuts[0] - 1);
+}
+
+char *merged_table_put(const MergedTable *table, const Row *row, RowHalf half, char *to) {
+    const CellRuns *runs = &table->runs.at[row->layout->number * ROW_HALVES + half];
+    for (const CellRun *run = runs->at, *end = run + runs->len; run < end; run++) {
+        to = put_run(table, row, run, to);
+        *to++ = ',';
+    }
+    return to;
+}
+
+/* Fills in the cells of half a row, and returns their end. Those that the input lacks are written at `*room`. */
+static Str *find_cells(const MergedTable *table, const Row *row, RowHalf half, Str *cells, char **room) {
+    VEC_EACH (run, table->runs.at[row->layout->number * ROW_HALVES + half]) {
+        for (uint32_t i = 0; i < run->count; i++) {
+            char *start = *room;
+            if (run->kind != CELLS_COPIED && run->kind != CELLS_EMPTY)
+                *room = put_run(table, row, &(CellRun){run->kind, run->role + i, run->column, 1}, start);
+            *cells++ = run->kind == CELLS_COPIED ? row_column(row, run->column + i) : str_between(start, *room);
+        }
+    }
+    return cells;
+}
+
+void merged_table_visit(const MergedTable *table, const Row *row, Buf *scratch,
+                        void (*visit)(void *context, const Str *cells), void *context) {
+    Buf name = {0};
+    scratch->len = 0;
+    Str *cells =
+        (Str *)(void *)buf_reserve(scratch, table->columns.len * sizeof *cells + row_text(row).len + table->most_added);
+    char *room = (char *)(cells + table->columns.len);
+    Str *counter = find_cells(table, row, OWN_CELLS, cells, &room);
+    find_cells(table, row, SOURCE_CELLS, table->unpivots ? counter + 2 : counter, &room);
+    if (!table->unpivots)
+        visit(context, cells);
+    for (uint32_t i = 0; table->unpivots && i < row->layout->count; i++) {
+        if (!row_measures(row, i))
+            continue;
+        name.len = 0;
+        buf_add_cell(&name, row->layout->columns[i].name, false);
+        counter[0] = buf_str(&name);
+        counter[1] = row_column(row, i);
+        visit(context, cells);
+    }
+    buf_free(&name);
+}
