@@ -26,7 +26,7 @@ void tally_call(Tally *tally, Str name, int64_t time) {
 /* False if the row is neither a call nor GPU work, or has no usable id. */
 static bool row_link(const Row *row, RecordKind kind, int64_t *id) {
     return (kind == RECORD_API_CALL || kind >= RECORD_KERNEL) && row->start != NO_TIME &&
-           id_local(row_cell(row, ROLE_CORRELATION), row->part->input->facts.rocmerge_wrote, id);
+           id_of_value(row_value(row, ROLE_CORRELATION), row->part->input->facts.rocmerge_wrote, id);
 }
 
 void launch_ids_add_row(LaunchIds *ids, const Row *row) {

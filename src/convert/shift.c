@@ -4,22 +4,27 @@ static bool shift_time(int64_t *time, int64_t offset) {
     return *time == NO_TIME || !__builtin_add_overflow(*time, offset, time);
 }
 
+/* A typed row is changed in place, whereas a spelled one gets new text. */
 static bool shift_row(Row *row, int64_t offset, Arena *arena) {
     const Row old = *row;
-    RowBuilder builder = row_build(row, old.layout, arena, row_text(&old).len + (size_t)old.layout->count * INT_CHARS);
+    RowBuilder builder = {0};
+    if (old.text)
+        builder = row_build(row, old.layout, arena, row_text(&old).len + (size_t)old.layout->count * INT_CHARS);
     bool ok = shift_time(&row->start, offset) && shift_time(&row->end, offset);
     for (uint32_t i = 0; i < old.layout->count; i++) {
-        Str cell = row_column(&old, i);
-        int64_t time = 0;
+        int64_t time = old.layout->columns[i].type == TYPE_TIMESTAMP ? value_or(row_column_value(&old, i), 0) : 0;
         /* A timestamp of 0 is a fault, and must go on looking like one. */
-        if (old.layout->columns[i].type == TYPE_TIMESTAMP && parse_int(cell, &time) && time) {
-            ok &= shift_time(&time, offset);
+        bool moves = time != 0;
+        ok &= !moves || shift_time(&time, offset);
+        if (moves && old.text)
             row_add_int(&builder, time);
-        } else {
-            row_add_cell(&builder, cell);
-        }
+        else if (moves)
+            row->values->at[i] = value_int(time);
+        else if (old.text)
+            row_add_cell(&builder, row_column(&old, i));
     }
-    row_finish(&builder);
+    if (old.text)
+        row_finish(&builder);
     return ok;
 }
 

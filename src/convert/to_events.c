@@ -6,29 +6,68 @@
 #include "model/masks.h"
 #include "syntax/json_text.h"
 
-static void add_cell(Buf *out, Str cell, Arena *arena) {
-    if (json_is_number(cell))
-        buf_add_str(out, cell);
+#define KEY(name) STR("\"" name "\":")
+
+/* Writes the text of a row's event into the batch's `scratch`, and meanwhile lists its members in the batch's `scan`.
+ * That gives what the JSON scanner would find, so the text need not be scanned. */
+typedef struct {
+    Batch *batch;
+    const Row *row;
+    int64_t gpu; /* of the row */
+    ArgKeys *keys;
+    uint32_t depth; /* of the next member */
+} Writer;
+
+/* Begins a member. Returns where its value goes, with `room` bytes for it. */
+static inline char *add_key(Writer *writer, Str key, size_t room) {
+    Buf *out = &writer->batch->scratch;
+    char *to = buf_reserve(out, 1 + key.len + room);
+    *to = ',';
+    to += to[-1] != '{';
+    uint32_t start = (uint32_t)(to - out->at);
+    vec_push(&writer->batch->scan.members, (JsonMember){start + 1, start + (uint32_t)key.len, 0, writer->depth});
+    out->len = start + key.len;
+    return mempcpy(to, key.at, key.len);
+}
+
+static inline void end_member(Writer *writer, const char *end) {
+    Batch *batch = writer->batch;
+    buf_commit(&batch->scratch, end);
+    batch->scan.members.at[batch->scan.members.len - 1].end = (uint32_t)batch->scratch.len;
+}
+
+/* Few texts need escapes, and this test for them compiles to vector code. */
+static void add_string(Writer *writer, Str key, Str text) {
+    Buf *out = &writer->batch->scratch;
+    uint8_t is_special = 0;
+    for (size_t i = 0; i < text.len; i++)
+        is_special |= ((signed char)text.at[i] < ' ') | (text.at[i] == '"') | (text.at[i] == '\\');
+    add_key(writer, key, 0);
+    buf_add_char(out, '"');
+    if (is_special)
+        json_add_escaped(out, text);
     else
-        json_add_string(out, cell_value(cell, arena));
+        buf_add_str(out, text);
+    buf_add_char(out, '"');
+    end_member(writer, out->at + out->len);
 }
 
-static void add_key(Buf *out, Str key) {
-    buf_add(out, ",", out->at[out->len - 1] != '{');
-    json_add_string(out, key);
-    buf_add_char(out, ':');
-}
-
-static bool is_gpu_work(const Row *row) {
-    return row->table == TABLE_DISPATCHES || row->table == TABLE_COPIES;
+/* The value becomes a number if it can, and else a string. */
+static inline void add_value(Writer *writer, Str key, Value value) {
+    if (value.form == VALUE_INT)
+        end_member(writer, put_int(add_key(writer, key, INT_CHARS), value.number));
+    else if (json_is_number(value_str(value)))
+        end_member(writer, mempcpy(add_key(writer, key, value.len), value.at, value.len));
+    else
+        add_string(writer, key, value_plain(value, &writer->batch->arena));
 }
 
 /* Streams, devices and correlation ids go under PyTorch's keys, so that one query serves both kinds of trace. */
-static Str arg_key(const Row *row, const Column *column) {
+static Str arg_name(const Layout *layout, const Column *column) {
     switch (column->role) {
     case ROLE_STREAM: return STR("stream");
     case ROLE_CORRELATION: return STR("correlation");
-    case ROLE_ID: return layout_is_merged(row->layout) ? (Str){0} : STR("Source_Dispatch_ID");
+    case ROLE_ID: return layout_is_merged(layout) ? (Str){0} : STR("Source_Dispatch_ID");
     case ROLE_SOURCE_DISPATCH: return column->name;
     case ROLE_GPU:
     case ROLE_NAME:
@@ -41,110 +80,162 @@ static Str arg_key(const Row *row, const Column *column) {
     }
 }
 
-void row_add_args(const Row *row, Arena *arena, Buf *out) {
+static void spell_keys(ArgKeys *keys, const Layout *layout, Arena *arena) {
+    Buf key = {0};
+    *keys = (ArgKeys){layout, arena_new(arena, layout->count, sizeof *keys->at)};
+    for (uint32_t i = 0, repeats = 0; i < layout->count; i++, key.len = 0) {
+        Str name = arg_name(layout, &layout->columns[i]);
+        repeats = i && str_eq(layout->columns[i].name, layout->columns[i - 1].name) ? repeats + 1 : 0;
+        buf_add_char(&key, '"');
+        json_add_escaped(&key, name);
+        /* An object cannot have a key twice. */
+        if (repeats)
+            buf_printf(&key, "#%u", repeats + 1);
+        buf_add_text(&key, "\":");
+        keys->at[i] = name.len ? arena_copy(arena, buf_str(&key)) : name;
+    }
+    buf_free(&key);
+}
+
+/* Adds the values that no other member of the event holds. This must be its last member. */
+static void add_args(Writer *writer) {
+    const Row *row = writer->row;
+    Batch *batch = writer->batch;
+    size_t member = batch->scan.members.len;
+    add_key(writer, KEY("args"), 0);
     if (row->table == TABLE_EVENTS) {
-        buf_add_str(out, row_cell(row, ROLE_ARGS).len ? cell_value(row_cell(row, ROLE_ARGS), arena) : STR("{}"));
+        Str args = value_plain(row_value(row, ROLE_ARGS), &batch->arena);
+        buf_add_str(&batch->scratch, args.len ? args : STR("{}"));
         return;
     }
-    buf_add_char(out, '{');
-    if (row_gpu(row) != NO_GPU) {
-        add_key(out, STR("device"));
-        buf_add_int(out, row_gpu(row));
+    if (writer->keys->layout != row->layout)
+        spell_keys(writer->keys, row->layout, &batch->arena);
+    buf_add_char(&batch->scratch, '{');
+    writer->depth = 2;
+    if (writer->gpu != NO_GPU)
+        add_value(writer, KEY("device"), value_int(writer->gpu));
+    char address[ADDRESS_CHARS], *end = row->table == TABLE_DISPATCHES ? put_gpu_address(address, row) : address;
+    if (end > address)
+        add_string(writer, KEY(ADDRESS_COLUMN), cell_inside(str_between(address, end)));
+    for (uint32_t i = 0; i < row->layout->count; i++) {
+        Value value = row_column_value(row, i);
+        if (writer->keys->at[i].len && !value_is_empty(value))
+            add_value(writer, writer->keys->at[i], value);
     }
-    char address[ADDRESS_CHARS],
-        *address_end = row->table == TABLE_DISPATCHES ? put_gpu_address(address, row) : address;
-    if (address_end > address) {
-        add_key(out, STR(ADDRESS_COLUMN));
-        buf_add_str(out, str_between(address, address_end));
-    }
-    const Column *columns = row->layout->columns;
-    for (uint32_t i = 0, repeats = 0; i < row->layout->count; i++) {
-        Str key = arg_key(row, &columns[i]), cell = row_column(row, i);
-        repeats = i && str_eq(columns[i].name, columns[i - 1].name) ? repeats + 1 : 0;
-        if (!key.len || !cell.len)
-            continue;
-        add_key(out, key);
-        /* An object cannot have a key twice. */
-        if (repeats) {
-            out->len -= 2;
-            buf_printf(out, "#%u\":", repeats + 1);
-        }
-        add_cell(out, cell, arena);
-    }
-    buf_add_char(out, '}');
+    buf_add_char(&batch->scratch, '}');
+    batch->scan.members.at[member].end = (uint32_t)batch->scratch.len;
 }
 
-/* Writes the members that place a row's events: pid, tid and ts. */
-static void add_place(Buf *out, const Row *row, Arena *arena) {
-    Str tid = row_cell(row, ROLE_TID), stream = row_cell(row, ROLE_STREAM), category = row_category(row);
-    bool on_gpu = is_gpu_work(row) || (row->table == TABLE_EVENTS && category_kind(category) >= RECORD_GPU_SPAN);
-    buf_add_text(out, "\"pid\":");
-    buf_add_int(out, on_gpu ? row_gpu(row) : row->part->plan.source->who.pid);
-    buf_add_text(out, ",\"tid\":");
-    if (on_gpu && stream.len)
-        add_cell(out, stream, arena);
-    else if (row->table == TABLE_COPIES)
-        buf_add_text(out, "\"copies\"");
+/* A tid such as "queue 3". */
+static void add_lane(Writer *writer, Str prefix, Value number) {
+    char name[16 + INT_CHARS];
+    char *end = put_int(mempcpy(name, prefix.at, prefix.len), value_or(number, 0));
+    add_string(writer, KEY("tid"), str_between(name, end));
+}
+
+/* Adds the members that place a row's events: pid, tid and ts. */
+static void add_place(Writer *writer, Str category) {
+    const Row *row = writer->row;
+    Value tid = row_value(row, ROLE_TID), stream = row_value(row, ROLE_STREAM);
+    bool on_gpu = row->table == TABLE_DISPATCHES || row->table == TABLE_COPIES ||
+                  (row->table == TABLE_EVENTS && category_kind(category) >= RECORD_GPU_SPAN);
+    add_value(writer, KEY("pid"), value_int(on_gpu ? writer->gpu : row->part->plan.source->who.pid));
+    if (on_gpu && !value_is_empty(stream))
+        add_value(writer, KEY("tid"), stream);
     else if (row->table == TABLE_DISPATCHES)
-        buf_printf(out, "\"queue %lld\"", (long long)int_or(row_cell(row, ROLE_QUEUE), 0));
+        add_lane(writer, STR("queue "), row_value(row, ROLE_QUEUE));
     else if (row->table == TABLE_MARKERS)
-        buf_printf(out, "\"markers %lld\"", (long long)int_or(tid, 0));
-    else if (tid.len && (row->table == TABLE_API || row->table == TABLE_EVENTS))
-        add_cell(out, tid, arena);
+        add_lane(writer, STR("markers "), tid);
+    else if (!value_is_empty(tid) && (row->table == TABLE_API || row->table == TABLE_EVENTS))
+        add_value(writer, KEY("tid"), tid);
     else
-        json_add_string(out, category);
-    buf_add_text(out, ",\"ts\":");
-    json_add_micros(out, row->start);
+        add_string(writer, KEY("tid"), row->table == TABLE_COPIES ? STR("copies") : category);
+    end_member(writer, json_put_micros(add_key(writer, KEY("ts"), INT_CHARS), row->start));
 }
 
-static bool push(Batch *batch, const Row *row, Events *events) {
+static void begin_event(Writer *writer, Str phase) {
+    writer->batch->scratch.len = writer->batch->scan.members.len = 0;
+    writer->depth = 1;
+    buf_add_char(&writer->batch->scratch, '{');
+    add_string(writer, KEY("ph"), phase);
+}
+
+/* Only a row of a merged `events` table is scanned, since its Args cell is JSON that anyone may have written. */
+static bool end_event(Writer *writer, Event *event) {
+    Batch *batch = writer->batch;
+    buf_add_char(&batch->scratch, '}');
+    batch->input = writer->row->part->input;
+    if (writer->row->table == TABLE_EVENTS)
+        return event_from_text(batch, &batch->scratch, event);
+    batch->scan.length = batch->scratch.len;
+    batch->scan.copy = memcpy(arena_alloc(&batch->arena, batch->scratch.len), batch->scratch.at, batch->scratch.len);
+    return !event_from_scan(batch, 0, event);
+}
+
+bool row_to_args(const Row *row, Batch *batch, ArgKeys *keys, Event *event) {
+    Writer writer = {.batch = batch, .row = row, .gpu = row_gpu(row), .keys = keys};
+    begin_event(&writer, STR("M"));
+    add_args(&writer);
+    bool ok = end_event(&writer, event);
+    event->part = row->part;
+    return ok;
+}
+
+static bool push_event(Writer *writer, Events *events) {
+    const Row *row = writer->row;
     Event event;
-    if (!event_from_text(batch, &batch->scratch, &event))
-        return fail(&batch->error, "%s: a row's Args is not JSON, or its times are out of range",
+    if (!end_event(writer, &event))
+        return fail(&writer->batch->error, "%s: a row's Args is not JSON, or its times are out of range",
                     row->part->input->location.path);
     event.part = row->part;
     event.offset = row->offset;
     event.may_overlap = row->table != TABLE_EVENTS;
-    if (event_is_on_gpu(&event))
-        event.gpu = row_gpu(row);
+    event.gpu = event_is_on_gpu(&event) ? writer->gpu : event.gpu;
     event.dropped = row->dropped;
     vec_push(events, event);
-    batch->scratch.len = 0;
     return true;
 }
 
-bool row_to_events(const Row *row, Batch *batch, Events *events) {
-    Buf *out = &batch->scratch;
-    out->len = 0;
-    batch->input = row->part->input;
-    bool spans = row->end != NO_TIME;
+static bool add_events(Writer *writer, Events *events) {
+    const Row *row = writer->row;
+    Str category = row_category(row);
     int64_t duration = 0;
-    /* A viewer drops a slice that ends before it starts; bad-timestamps tells of those. */
-    if (spans && (__builtin_sub_overflow(row->end, row->start, &duration) || duration < 0))
+    /* A viewer drops a slice that ends before it starts, so it gets no length. A finding reports such rows. */
+    if (__builtin_sub_overflow(row->end, row->start, &duration) || duration < 0)
         duration = 0;
-    buf_add_text(out, spans ? "{\"ph\":\"X\",\"cat\":" : "{\"ph\":\"i\",\"s\":\"t\",\"cat\":");
-    json_add_string(out, row_category(row));
-    buf_add_text(out, ",\"name\":");
-    json_add_string(out, cell_value(row_name(row), &batch->arena));
-    buf_add_char(out, ',');
-    add_place(out, row, &batch->arena);
-    if (spans) {
-        buf_add_text(out, ",\"dur\":");
-        json_add_micros(out, duration);
-    }
-    buf_add_text(out, ",\"args\":");
-    row_add_args(row, &batch->arena, out);
-    buf_add_char(out, '}');
-    if (!push(batch, row, events))
+    begin_event(writer, row->end != NO_TIME ? STR("X") : STR("i"));
+    if (row->end == NO_TIME)
+        add_string(writer, KEY("s"), STR("t"));
+    add_string(writer, KEY("cat"), category);
+    add_string(writer, KEY("name"), value_plain(row_name(row), &writer->batch->arena));
+    add_place(writer, category);
+    if (row->end != NO_TIME)
+        end_member(writer, json_put_micros(add_key(writer, KEY("dur"), INT_CHARS), duration));
+    add_args(writer);
+    if (!push_event(writer, events))
         return false;
     RecordKind kind = events->at[events->len - 1].kind;
     if (!row_is_linked(row, kind))
         return true;
-    buf_add_text(out, kind == RECORD_API_CALL ? "{\"ph\":\"s\"" : "{\"ph\":\"f\",\"bp\":\"e\"");
-    buf_add_text(out, ",\"cat\":\"" LAUNCH_ARROW "\",\"name\":\"" LAUNCH_ARROW "\",\"id\":");
-    add_cell(out, row_cell(row, ROLE_CORRELATION), &batch->arena);
-    buf_add_char(out, ',');
-    add_place(out, row, &batch->arena);
-    buf_add_char(out, '}');
-    return push(batch, row, events);
+    begin_event(writer, kind == RECORD_API_CALL ? STR("s") : STR("f"));
+    if (kind != RECORD_API_CALL)
+        add_string(writer, KEY("bp"), STR("e"));
+    add_string(writer, KEY("cat"), STR(LAUNCH_ARROW));
+    add_string(writer, KEY("name"), STR(LAUNCH_ARROW));
+    add_value(writer, KEY("id"), row_value(row, ROLE_CORRELATION));
+    add_place(writer, category);
+    return push_event(writer, events);
+}
+
+bool rows_to_events(Batch *batch, TableSet wanted, View *view) {
+    ArgKeys keys = {0};
+    VEC_EACH (row, batch->rows) {
+        if (!(wanted & TABLE_BIT(row->table)))
+            continue;
+        Writer writer = {.batch = batch, .row = row, .gpu = row_gpu(row), .keys = &keys};
+        view->untimed += row->start == NO_TIME;
+        if (row->start != NO_TIME && !add_events(&writer, &view->converted))
+            return false;
+    }
+    return true;
 }

@@ -6,8 +6,15 @@
 /* The category and the name of an arrow from a launch to its work, as PyTorch has them. */
 #define LAUNCH_ARROW "ac2g"
 
-/* The cells that no other member of an event holds, as a JSON object. Ids are as recorded. */
-void row_add_args(const Row *row, Arena *arena, Buf *out);
+/* The keys that a layout's columns have in args, spelled once for all rows of a batch. All zeros is empty. */
+typedef struct {
+    const Layout *layout;
+    Str *at; /* each with its quotes and colon; empty if args leave that column out */
+} ArgKeys;
 
-/* Appends the event of a row that has a start, and its end of a launch arrow. Fails with the batch's error. */
-bool row_to_events(const Row *row, Batch *batch, Events *events);
+/* Makes an event that has only the row's args, with their ids as recorded. False if an Args cell is not JSON. */
+bool row_to_args(const Row *row, Batch *batch, ArgKeys *keys, Event *event);
+
+/* Fills in the view's `converted` from the batch's rows of the `wanted` tables: an event for each row that has a start,
+ * and after it the row's end of a launch arrow. Fails with the batch's error. */
+bool rows_to_events(Batch *batch, TableSet wanted, View *view);

@@ -70,19 +70,13 @@ static void build_event_row(Row *row, const EventCells *cells, const Layout *lay
     row->table = TABLE_EVENTS;
 }
 
-static bool recast_row(Batch *batch, Row *row, const Layout *layout) {
+static bool recast_row(Batch *batch, Row *row, const Layout *layout, ArgKeys *keys) {
     Arena *arena = &batch->arena;
     Event holder;
-    batch->input = row->part->input;
-    batch->scratch.len = 0;
-    buf_add_text(&batch->scratch, "{\"ph\":\"M\",\"args\":");
-    row_add_args(row, arena, &batch->scratch);
-    buf_add_char(&batch->scratch, '}');
-    if (!event_from_text(batch, &batch->scratch, &holder))
+    if (!row_to_args(row, batch, keys, &holder))
         return fail(&batch->error, "%s: a row's Args is not JSON", row->part->input->location.path);
-    holder.part = row->part;
     EventCells cells = {row_category(row),
-                        cell_value(row_name(row), arena),
+                        value_plain(row_name(row), arena),
                         cell_value(row_cell(row, ROLE_STREAM), arena),
                         cell_value(row_cell(row, ROLE_TID), arena),
                         cell_inside(row_cell(row, ROLE_CORRELATION)),
@@ -117,8 +111,9 @@ static Str recorded_tid(const Event *event) {
 
 bool rows_to_event_rows(const Layout *layout, Batch *batch, Rows *rows) {
     Arena *arena = &batch->arena;
+    ArgKeys keys = {0};
     VEC_EACH (row, *rows)
-        if (!recast_row(batch, row, layout))
+        if (!recast_row(batch, row, layout, &keys))
             return false;
     VEC_EACH (event, batch->events) {
         if (!event_is_record(event) || event->dropped)

@@ -71,7 +71,7 @@ Str row_category(const Row *row) {
                                                    [TABLE_MARKERS] = "marker",         [TABLE_COPIES] = "gpu_memcpy",
                                                    [TABLE_ALLOCATIONS] = "allocation", [TABLE_SCRATCH] = "scratch",
                                                    [TABLE_SAMPLES] = "sample"};
-    Str domain = cell_inside(row_cell(row, ROLE_CATEGORY));
+    Str domain = value_inside(row_value(row, ROLE_CATEGORY));
     if (row->table == TABLE_API &&
         (str_starts(domain, "HIP_") || str_starts(domain, "HSA_") || str_starts(domain, "RCCL_")))
         return domain.at[0] == 'R' ? STR("rccl_api") : domain.at[1] == 'I' ? STR("hip_api") : STR("hsa_api");

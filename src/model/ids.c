@@ -16,11 +16,14 @@ static int64_t numbered_gpu(const Part *part, int64_t number, bool among_gpus) {
     return agent ? agent->gpu_id : number;
 }
 
+static int64_t named_gpu(const Part *part, Str agent) {
+    bool among_gpus = false;
+    int64_t number = agent_number(agent, &among_gpus);
+    return numbered_gpu(part, number, among_gpus);
+}
+
 int64_t agent_gpu(const Part *part, Str cell) {
-    Str text = cell_inside(cell);
-    bool among_gpus = str_strip_prefix(&text, "GPU ");
-    str_strip_prefix(&text, "Agent ");
-    return numbered_gpu(part, int_or(text, NO_GPU), among_gpus);
+    return named_gpu(part, cell_inside(cell));
 }
 
 bool part_used_gpu(const Part *part, int64_t gpu) {
@@ -33,11 +36,11 @@ bool part_used_gpu(const Part *part, int64_t gpu) {
 }
 
 int64_t row_gpu(const Row *row) {
-    Str recorded = row_cell(row, ROLE_GPU);
-    if (recorded.len)
-        return int_or(recorded, NO_GPU);
-    if (!layout_has(row->layout, ROLE_TO_AGENT))
-        return agent_gpu(row->part, row_cell(row, ROLE_AGENT));
-    bool to_host = str_contains(row_cell(row, ROLE_NAME), "DEVICE_TO_HOST");
-    return agent_gpu(row->part, row_cell(row, to_host ? ROLE_FROM_AGENT : ROLE_TO_AGENT));
+    Value recorded = row_value(row, ROLE_GPU);
+    if (!value_is_empty(recorded))
+        return value_or(recorded, NO_GPU);
+    Role agent = ROLE_AGENT;
+    if (layout_has(row->layout, ROLE_TO_AGENT))
+        agent = str_contains(value_str(row_name(row)), "DEVICE_TO_HOST") ? ROLE_FROM_AGENT : ROLE_TO_AGENT;
+    return named_gpu(row->part, value_inside(row_value(row, agent)));
 }

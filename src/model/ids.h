@@ -9,13 +9,17 @@
 #define ID_RANGE INT64_C(10000000000)
 #define FIRST_ODD_ID INT64_C(9000000000)
 
-/* The id within its source's range; false if it is odd. In a merged file, the earlier scope is taken off. */
-static inline bool id_local(Str id, bool merged, int64_t *local) {
-    if (!parse_int(id, local) || *local < 0)
+/* Gives the id within its source's range, or returns false if it is odd. In a merged file, the offset that the earlier
+ * merge added is taken off. */
+static inline bool id_of_value(Value id, bool merged, int64_t *local) {
+    if (!value_number(id, local) || *local < 0)
         return false;
     if (merged)
         *local %= ID_RANGE;
     return merged || *local < FIRST_ODD_ID;
+}
+static inline bool id_local(Str id, bool merged, int64_t *local) {
+    return id_of_value(value_text(id), merged, local);
 }
 
 /* The id within its source's range. An odd one must be among the source's `odd_ids`. */
@@ -47,6 +51,12 @@ static inline int64_t edit_scoped(const Event *event, const Edit *edit) {
 #define TRACE_FORMAT 1
 
 #define NO_GPU (-1)
+
+/* The number in 2, "Agent 2" or "GPU 0", or else NO_GPU. Only the last form counts `among_gpus`, leaving out CPUs. */
+static inline int64_t agent_number(Str agent, bool *among_gpus) {
+    *among_gpus = str_starts(agent, "GPU ");
+    return agent.len ? int_or(str_from(agent, *among_gpus ? 4 : str_starts(agent, "Agent ") ? 6 : 0), NO_GPU) : NO_GPU;
+}
 
 /* The GPU_ID of an agent cell such as 2, "Agent 2" or "GPU 0". NO_GPU for a CPU, or for a cell that names no agent. */
 int64_t agent_gpu(const Part *part, Str cell);

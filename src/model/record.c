@@ -24,11 +24,12 @@ static int64_t link_of(const Record *record, Str id) {
 
 void record_from_row(Record *record, const Row *row, unsigned fields, Arena *arena) {
     Str category = row_category(row);
+    Value name = row_name(row);
     *record = (Record){.part = row->part,
                        .kind = (uint8_t)(row->table == TABLE_DISPATCHES ? RECORD_KERNEL : category_kind(category)),
-                       .spelling = SPELLED_AS_CELL,
+                       .spelling = row->text ? SPELLED_AS_CELL : SPELLED_PLAINLY,
                        .is_slice = row->start != NO_TIME && row->end != NO_TIME,
-                       .name = row_name(row),
+                       .name = value_str(name),
                        .category = category,
                        .gpu = fields & WITH_GPU ? row_gpu(row) : NO_GPU,
                        .row = row};
@@ -36,8 +37,10 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
         set_times(record, (TimeSpan){row->start, record->is_slice ? row->end : row->start});
     if (!(fields & WITH_LINKS))
         return;
-    record->thread = lane_key(cell_inside(row_cell(row, ROLE_TID)));
-    record->correlation = link_of(record, cell_inside(row_cell(row, ROLE_CORRELATION)));
+    Value tid = row_value(row, ROLE_TID), link = row_value(row, ROLE_CORRELATION);
+    record->thread = value_is_digits(tid) ? (uint64_t)tid.number : lane_key(cell_inside(value_spell(tid, arena)));
+    if (!id_of_value(link, row->part->input->facts.rocmerge_wrote, &record->correlation))
+        record->correlation = link_of(record, cell_inside(value_spell(link, arena)));
     if (layout_has(row->layout, ROLE_ARGS)) {
         Str id = record_arg(record, "External id", arena);
         record->external_id = link_of(record, id.len ? id : record_arg(record, "external id", arena));
@@ -84,6 +87,11 @@ Str record_name(const Record *record, Arena *arena) {
 Str record_arg(const Record *record, const char *key, Arena *arena) {
     if (record->event)
         return event_arg(record->event, key);
-    Str args = row_cell(record->row, ROLE_ARGS);
-    return args.len ? json_unquoted(json_find(cell_value(args, arena), key)) : args;
+    const Row *row = record->row;
+    if (layout_has(row->layout, ROLE_ARGS))
+        return json_unquoted(json_find(value_plain(row_value(row, ROLE_ARGS), arena), key));
+    uint32_t place = layout_find(row->layout, key);
+    for (uint32_t i = 0; !row->text && row->values->extras[i].name; i++)
+        place = strcmp(row->values->extras[i].name, key) ? place : row->layout->count + i;
+    return place == NO_COLUMN ? STR("") : value_plain(row_column_value(row, place), arena);
 }

@@ -52,7 +52,8 @@ static inline Str record_name_inside(const Record *record) {
 static inline Str record_category(const Record *record) {
     return record->event ? event_category(record->event) : record->category;
 }
-/* One of its arguments by name, without quotes; empty if it has none. For fields too rare to be worth a member. */
+/* A field that is too rare to be a member of Record, without quotes; empty if there is none. `key` names one of an
+ * event's args, a row's column as the output calls it, or one of a typed row's extras. */
 Str record_arg(const Record *record, const char *key, Arena *arena);
 
 static inline bool record_is_on_gpu(const Record *record) {

@@ -1,5 +1,41 @@
 #include "model/row.h"
 
+Str value_plain(Value value, Arena *arena) {
+    return value.form == VALUE_TEXT ? value_str(value) : cell_value(value_spell(value, arena), arena);
+}
+
+Str value_spell(Value value, Arena *arena) {
+    if (value.form == VALUE_CELL)
+        return value_str(value);
+    char *cell = arena_reserve(arena, CELL_ROOM((size_t)value.len) + INT_CHARS);
+    char *end = value.form == VALUE_INT ? put_int(cell, value.number) : cell_put(cell, value_str(value));
+    arena_commit(arena, end);
+    return str_between(cell, end);
+}
+
+static void spell_row(Row *row, Arena *arena) {
+    const RowValues *values = row->values;
+    size_t count = row->layout->count;
+    RowBuilder builder = row_build(row, row->layout, arena, count * INT_CHARS + 2 * values->text_bytes);
+    for (const Value *value = values->at; value < values->at + count; value++) {
+        if (value->form != VALUE_INT) {
+            row_add_value(&builder, value_str(*value));
+        } else if ((uint64_t)value->number < 10) {
+            /* This is a shortcut, since half of a dispatch's numbers are 0 or 1. */
+            *builder.to = (char)('0' + value->number);
+            row_end_cell(&builder, builder.to + 1);
+        } else {
+            row_add_int(&builder, value->number);
+        }
+    }
+    row_finish(&builder);
+}
+
+void rows_spell(Row *rows, size_t count, Arena *arena) {
+    for (size_t i = 0; i < count && !rows[i].text; i++)
+        spell_row(&rows[i], arena);
+}
+
 bool row_volume(const Row *row, Role x, int64_t *volume) {
     *volume = 1;
     for (Role role = x; role < x + 3; role++) {

@@ -1,5 +1,7 @@
-/* A record of a table: borrowed CSV text, each cell in the one spelling of csv_cell.h, so that a writer can copy runs
- * of cells as they are. */
+/* A record of a table, in one of two forms. A spelled row borrows CSV text with each cell as csv_cell.h spells it, so
+ * that a writer can copy runs of cells. A typed row has the values that a database gave, and no text until
+ * rows_spell(). Functions that return a Value serve both forms. Those that return a cell need a spelled row, which is
+ * what joins and consumers of rows get. */
 #pragma once
 
 #include "base/number.h"
@@ -13,16 +15,78 @@ typedef struct Part Part;
 /* What the filters made of a record. */
 typedef enum { KEPT, DROPPED, DROPPED_BY_NAME_ONLY } Dropped;
 
+typedef enum { VALUE_TEXT, VALUE_INT, VALUE_CELL } ValueForm;
+
+/* Plain text, an integer, or a cell of a spelled row. All zeros is empty. */
 typedef struct {
-    const char *text;     /* followed by PADDING */
-    const uint32_t *cuts; /* cell i runs from cuts[i] to cuts[i + 1] - 1 */
+    union {
+        const char *at;
+        int64_t number;
+    };
+    uint32_t len; /* 0 for an integer */
+    ValueForm form;
+} Value;
+
+static inline Value value_int(int64_t number) {
+    return (Value){.number = number, .form = VALUE_INT};
+}
+static inline Value value_text(Str text) {
+    return (Value){.at = text.at, .len = (uint32_t)text.len};
+}
+static inline bool value_is_empty(Value value) {
+    return !value.len && value.form != VALUE_INT;
+}
+/* The text as it is stored, so a cell keeps its quotes. Empty for an integer. */
+static inline Str value_str(Value value) {
+    return (Str){value.len ? value.at : "", value.len};
+}
+/* The text without a cell's outer quotes, which is enough to compare it with plain ASCII. Empty for an integer. */
+static inline Str value_inside(Value value) {
+    return value.form == VALUE_CELL ? cell_inside(value_str(value)) : value_str(value);
+}
+/* False unless the value is an integer, or text that spells one. */
+static inline bool value_number(Value value, int64_t *number) {
+    if (value.form == VALUE_INT)
+        *number = value.number;
+    return value.form == VALUE_INT || (value.len && parse_int(value_str(value), number));
+}
+/* Whether it is an integer whose text parse_digits() would read. */
+static inline bool value_is_digits(Value value) {
+    return value.form == VALUE_INT && (uint64_t)value.number < UINT64_C(1000000000000000000);
+}
+static inline int64_t value_or(Value value, int64_t otherwise) {
+    int64_t number = 0;
+    return value_number(value, &number) ? number : otherwise;
+}
+/* The value as plain text, and as a CSV cell. Either is written into `arena` if it is not stored in that form. */
+Str value_plain(Value value, Arena *arena);
+Str value_spell(Value value, Arena *arena);
+
+/* Names one field of a format's records. `field` is that format's own number for it. */
+typedef struct {
+    const char *name; /* NULL ends a list */
+    unsigned field;
+} NamedField;
+
+typedef struct {
+    const NamedField *extras; /* names the values that follow those of the columns; only record_arg() reaches them */
+    size_t text_bytes;        /* the length of all its texts together */
+    Value at[];               /* starts with one for each column; a name is never an integer */
+} RowValues;
+
+typedef struct {
+    const char *text; /* followed by PADDING; NULL in a typed row */
+    union {
+        const uint32_t *cuts; /* of a spelled row: cell i runs from cuts[i] to cuts[i + 1] - 1 */
+        RowValues *values;    /* of a typed row */
+    };
     const Layout *layout;
     Part *part;
     uint64_t offset;    /* in its file */
     int64_t start, end; /* nanoseconds, or NO_TIME */
     int64_t id;         /* in the output */
     uint8_t table;
-    uint8_t dropped; /* a Dropped; only a consumer that `takes_all` sees such rows */
+    uint8_t dropped; /* a Dropped */
     bool continues;  /* it differs from the row before it, in its batch, only in its counter and value */
     bool rounded;    /* a timestamp has lost digits, as 8.1097E+14 has */
     bool risky;      /* some text may need a guard against spreadsheets */
@@ -38,26 +102,42 @@ static inline Str row_cell(const Row *row, Role role) {
     return column == NO_COLUMN ? STR("") : row_column(row, column);
 }
 
-/* For a column without a role. Slower, since it searches the layout. */
+static inline Value row_column_value(const Row *row, uint32_t column) {
+    if (UNLIKELY(!row->text))
+        return row->values->at[column];
+    Str cell = row_column(row, column);
+    return (Value){.at = cell.at, .len = (uint32_t)cell.len, .form = VALUE_CELL};
+}
+
+/* Empty if the layout has no such column. */
+static inline Value row_value(const Row *row, Role role) {
+    uint32_t column = row->layout->at[role];
+    return column == NO_COLUMN ? (Value){0} : row_column_value(row, column);
+}
+
+/* The cell, without quotes, of a column that has no role. It is slow, since it searches the layout. */
 static inline Str row_named(const Row *row, const char *name) {
     uint32_t column = layout_find(row->layout, name);
     return column == NO_COLUMN ? STR("") : cell_inside(row_column(row, column));
 }
 
-/* rocprofv2 names an operation only if it is a kernel. */
-static inline Str row_name(const Row *row) {
-    Str name = row_cell(row, ROLE_NAME);
-    return name.len || row->layout->route != ROUTE_BY_OPERATION ? name : row_cell(row, ROLE_CATEGORY);
+/* rocprofv2 names an operation only if it is a kernel. The others go by their category. */
+static inline Value row_name(const Row *row) {
+    Value name = row_value(row, ROLE_NAME);
+    return name.len || row->layout->route != ROUTE_BY_OPERATION ? name : row_value(row, ROLE_CATEGORY);
 }
 
 static inline Str row_text(const Row *row) {
     return (Str){row->text, row->cuts[row->layout->count] - 1};
 }
 
+/* Turns typed rows into spelled ones. All of the rows must have the same form, as those of a batch do. */
+void rows_spell(Row *rows, size_t count, Arena *arena);
+
 /* The product of the three columns from `x` on. False unless all are there. */
 bool row_volume(const Row *row, Role x, int64_t *volume);
 
-/* A row as one run of bytes, a multiple of 8 long, that this process can read back. */
+/* Appends a spelled row as one run of bytes, a multiple of 8 long, that only this process can read back. */
 void row_pack(const Row *row, Buf *out);
 /* Reads the packed row at `*cursor`, which is aligned to 8, and moves past it. The row borrows those bytes. */
 Row row_unpack(const char **cursor);

@@ -27,17 +27,20 @@ static void tally_value(Tally *tally, Str cell, unsigned bits) {
     }
 }
 
-void tally_counters(Tally *tally, const Row *row) {
+void tally_counters(Tally *tally, const Row *row, Arena *arena) {
     const Layout *layout = row->layout;
     unsigned bits = ANY_COUNTER;
+    Str name = value_inside(row_value(row, ROLE_COUNTER_NAME));
     for (unsigned i = 0; i < VITAL_COUNTERS; i++) {
-        if (layout->vital[i] != NO_COLUMN && !(tally->nonzero >> i & 1))
+        if (tally->nonzero >> i & 1)
+            continue;
+        if (layout->vital[i] != NO_COLUMN)
             tally_value(tally, row_column(row, layout->vital[i]), 1U << i);
-        else if (layout_is_long(layout) && str_is(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), vital_counter(i)))
+        else if (str_is(name, vital_counter(i)))
             bits |= 1U << i;
     }
     if (layout_is_long(layout) && (bits & ~tally->nonzero))
-        tally_value(tally, row_cell(row, ROLE_COUNTER_VALUE), bits);
+        tally_value(tally, value_spell(row_value(row, ROLE_COUNTER_VALUE), arena), bits);
     for (uint32_t i = layout->at[ROLE_COUNTER]; i < layout->count && !(tally->nonzero & ANY_COUNTER); i++)
         if (layout->columns[i].role == ROLE_COUNTER)
             tally_value(tally, row_column(row, i), ANY_COUNTER);

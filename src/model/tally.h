@@ -39,7 +39,8 @@ typedef struct {
 
 #define ANY_COUNTER (1U << VITAL_COUNTERS)
 
-void tally_counters(Tally *tally, const Row *row);
+/* Notes which counters the row has a value for, and which of those are not zero. `arena` is for scratch. */
+void tally_counters(Tally *tally, const Row *row, Arena *arena);
 
 static inline void tally_span(Tally *tally, int64_t start, int64_t end) {
     tally->first = tally->timed ? MIN(tally->first, start) : start;
@@ -66,9 +67,9 @@ static inline void tally_call_id(Tally *tally, int64_t id) {
     tally->highest_call = MAX(tally->highest_call, id);
 }
 
-static inline void tally_kernel_run(Tally *tally, Str correlation) {
-    int64_t id = 0;
-    parse_digits(correlation, &id);
+static inline void tally_kernel_run(Tally *tally, Value correlation) {
+    int64_t id = value_is_digits(correlation) ? correlation.number : 0;
+    parse_digits(value_str(correlation), &id);
     tally->first_run = tally->kernel_runs ? tally->first_run : id;
     tally->kernel_runs += !id || id != tally->last_run;
     tally->last_run = id;

@@ -49,6 +49,7 @@ void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
     Buf *out = &batch->fragments;
     bool is_long = layout_is_long(part->layout);
     uint32_t counter = 0;
+    rows_spell(batch->rows.at, batch->rows.len, &batch->arena);
     for (size_t i = 0; i < batch->rows.len && !batch->surprised;) {
         const Row *first = &batch->rows.at[i];
         size_t start = out->len;

@@ -55,13 +55,8 @@ static void view_records(const Batch *batch, TableSet wanted, View *view) {
 }
 
 static bool view_events(Batch *batch, TableSet wanted, View *view) {
-    VEC_EACH (row, batch->rows) {
-        if (!(wanted & TABLE_BIT(row->table)))
-            continue;
-        view->untimed += row->start == NO_TIME;
-        if (row->start != NO_TIME && !row_to_events(row, batch, &view->converted))
-            return false;
-    }
+    if (!rows_to_events(batch, wanted, view))
+        return false;
     view->events = batch->rows.len ? view->converted : batch->has_unpaired ? batch->unpaired : batch->events;
     return true;
 }
@@ -71,6 +66,7 @@ static bool view_rows(const Selection *selection, Batch *batch, TableSet wanted,
     VEC_EACH (row, batch->rows)
         if (!row->dropped && (wanted & TABLE_BIT(row->table)))
             view->rows.at[view->rows.len++] = *row;
+    rows_spell(view->rows.at, view->rows.len, &batch->arena);
     if (selection->table == TABLE_EVENTS)
         return rows_to_event_rows(selection->events_layout, batch, &view->rows);
     VEC_EACH (event, batch->events) {
@@ -95,6 +91,8 @@ bool views_build(const Reading *reading, const Part *part, const JoinPlan *join,
     }
     if (!is_wanted || !shift_batch(batch))
         return !is_wanted;
+    if (fields & WITH_TEXT)
+        rows_spell(batch->rows.at, batch->rows.len, &batch->arena);
     if (needs_records)
         build_records(reading->filter, fields, batch);
     for (size_t i = 0; i < reading->outlet_count; i++) {

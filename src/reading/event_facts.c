@@ -52,7 +52,7 @@ static void tally_event(Tally *tally, const Event *event) {
     if (event->time && event->time != event->part->input->facts.trace.base_ns)
         tally_sound_start(tally, event->time);
     if (event->kind == RECORD_KERNEL)
-        tally_kernel_run(tally, event->correlation);
+        tally_kernel_run(tally, value_text(event->correlation));
     if (event_is_gpu_time(event)) {
         tally->gpus |= gpu_bit(event->gpu);
         tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));

@@ -27,28 +27,32 @@ void facts_end(Input *input) {
     input->counting.fully_read = true;
 }
 
-static inline void tally_gpu(Tally *tally, const Row *row) {
-    Str cell = row_cell(row, ROLE_GPU);
-    uint64_t *bits = &tally->gpus;
-    if (!cell.len) {
-        cell = cell_inside(row_cell(row, ROLE_AGENT));
-        bits = str_starts(cell, "GPU ") ? &tally->gpu_agents : &tally->agents;
-        cell = str_from(cell, bits == &tally->gpu_agents ? 4 : str_starts(cell, "Agent ") ? 6 : 0);
-    }
-    *bits |= cell.len ? gpu_bit(int_or(cell, -1)) : 0;
+static bool has_counters(const Row *row) {
+    return row->layout->counters || layout_is_long(row->layout);
 }
 
-static inline void tally_row(Tally *tally, const Row *row) {
+static inline void tally_gpu(Tally *tally, const Row *row) {
+    Value gpu = row_value(row, ROLE_GPU);
+    if (!value_is_empty(gpu)) {
+        tally->gpus |= gpu_bit(value_or(gpu, NO_GPU));
+        return;
+    }
+    bool among_gpus = false;
+    uint64_t bit = gpu_bit(agent_number(value_inside(row_value(row, ROLE_AGENT)), &among_gpus));
+    *(among_gpus ? &tally->gpu_agents : &tally->agents) |= bit;
+}
+
+__attribute__((always_inline)) static inline void tally_row(Tally *tally, const Row *row, Arena *arena) {
     tally->records[row->table]++;
     if (row->table == TABLE_DISPATCHES) {
         if (!row->continues)
             tally_gpu(tally, row);
-        if (!row->layout->counters && !layout_is_long(row->layout))
-            tally_kernel_run(tally, row_cell(row, ROLE_CORRELATION));
-        tally_counters(tally, row);
+        if (!has_counters(row))
+            tally_kernel_run(tally, row_value(row, ROLE_CORRELATION));
+        tally_counters(tally, row, arena);
         tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
     } else if (row->table == TABLE_API) {
-        tally_call(tally, cell_inside(row_cell(row, ROLE_NAME)), row->start);
+        tally_call(tally, value_inside(row_value(row, ROLE_NAME)), row->start);
     } else if (row->table == TABLE_EVENTS) {
         tally->kernels += str_is(row_cell(row, ROLE_CATEGORY), "\"kernel\"");
     }
@@ -63,16 +67,22 @@ static inline void tally_row(Tally *tally, const Row *row) {
     tally->rounded_times += row->rounded;
 }
 
+/* One cell of a row of either form. Keys and hashes are made of cells, so that they agree between formats. */
+static inline Str role_cell(const Row *row, Role role, Arena *arena) {
+    return LIKELY(row->text) ? row_cell(row, role) : value_spell(row_value(row, role), arena);
+}
+
 /* The cells that tell one process's rows from another's. */
-static Str row_key(const Row *row, Buf *scratch) {
+static inline Str row_key(const Row *row, Batch *batch) {
     static const Role merged[] = {ROLE_SOURCE_ID, ROLE_SOURCE_HOST, ROLE_SOURCE_RANK, ROLE_SOURCE_PID},
                       raw[] = {ROLE_GUID, ROLE_PID};
     bool is_merged = layout_is_merged(row->layout);
     if (!is_merged && !layout_has(row->layout, ROLE_GUID))
-        return row_cell(row, ROLE_PID);
+        return role_cell(row, ROLE_PID, &batch->arena);
+    Buf *scratch = &batch->scratch;
     scratch->len = 0;
     for (size_t i = 0; i < (is_merged ? COUNT_OF(merged) : COUNT_OF(raw)); i++) {
-        buf_add_str(scratch, row_cell(row, is_merged ? merged[i] : raw[i]));
+        buf_add_str(scratch, role_cell(row, is_merged ? merged[i] : raw[i], &batch->arena));
         buf_add_char(scratch, ',');
     }
     return buf_str(scratch);
@@ -82,21 +92,23 @@ static Str kept_value(Part *part, const Row *row, Role role) {
     return arena_copy(&part->arena, cell_value(row_cell(row, role), &part->arena));
 }
 
-static uint64_t record_hash(const Row *row) {
+static uint64_t record_hash(const Row *row, Arena *arena) {
     if (row->table == TABLE_STATS)
         return str_hash(row_cell(row, ROLE_NAME),
                         str_hash(row_named(row, "Calls"), str_hash(row_named(row, "TotalDurationNs"), 0)));
     if (row->table >= TABLE_AGENTS && !layout_is_merged(row->layout))
         return str_hash(row_text(row), 0);
     Role id = layout_has(row->layout, ROLE_SOURCE_DISPATCH) ? ROLE_SOURCE_DISPATCH : ROLE_ID;
-    return str_hash(row_cell(row, ROLE_NAME), hash_mix(hash_mix((uint64_t)row->start, (uint64_t)row->end),
-                                                       (uint64_t)int_or(row_cell(row, id), -1)));
+    uint64_t times = hash_mix((uint64_t)row->start, (uint64_t)row->end);
+    return str_hash(role_cell(row, ROLE_NAME, arena), hash_mix(times, (uint64_t)value_or(row_value(row, id), -1)));
 }
 
-static void learn_first(Part *part, const Row *row) {
+static void learn_first(Part *part, Row first, Arena *arena) {
+    const Row *row = &first;
+    rows_spell(&first, 1, arena);
     part->learning.begin = row->offset;
     part->learning.first_time = row->start;
-    part->learning.first_hash = record_hash(row);
+    part->learning.first_hash = record_hash(row, arena);
     part->learning.first_tid = int_or(row_cell(row, ROLE_TID), -1);
     Role gpu = row_cell(row, ROLE_GPU).len ? ROLE_GPU : ROLE_AGENT;
     part->learning.first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
@@ -129,32 +141,31 @@ static void learn_agent(Part *part, const Row *row) {
                      .name_hash = str_hash(row_named(row, "Name"), 0)});
 }
 
-static void add_to_digest(Digest *digest, const Row *row) {
+static void add_to_digest(Digest *digest, const Row *row, Arena *arena) {
     const Layout *layout = row->layout;
-    uint64_t record = record_hash(row);
+    uint64_t record = record_hash(row, arena);
     digest->rows += record;
     if (layout_is_long(layout))
-        digest->counters += str_hash(row_cell(row, ROLE_COUNTER_VALUE),
-                                     str_hash(cell_inside(row_cell(row, ROLE_COUNTER_NAME)), record));
+        digest->counters += str_hash(role_cell(row, ROLE_COUNTER_VALUE, arena),
+                                     str_hash(cell_inside(role_cell(row, ROLE_COUNTER_NAME, arena)), record));
     for (uint32_t i = 0; layout->counters && i < layout->count; i++)
         if (layout->columns[i].role == ROLE_COUNTER && row_column(row, i).len)
             digest->counters += str_hash(row_column(row, i), str_hash(layout->columns[i].name, record));
 }
 
-/* The id in this role, if it does not fit a source's range. */
-static bool has_odd_id(const Row *row, Role role, Str *id) {
+/* Gives the text of the id in this role, if that id does not fit a source's range. */
+static inline bool has_odd_id(const Row *row, Role role, Arena *arena, Str *text) {
     int64_t local = 0;
-    *id = row_cell(row, role);
-    bool short_number = id->len < 10 && id->len && is_digit(id->at[0]) && parse_digits(*id, &local);
-    if (LIKELY(short_number || !id->len))
+    Value id = row_value(row, role);
+    if (LIKELY(value_is_empty(id) || id_of_value(id, layout_is_merged(row->layout), &local)))
         return false;
-    *id = cell_inside(*id);
-    return !id_local(*id, layout_is_merged(row->layout), &local);
+    *text = cell_inside(value_spell(id, arena));
+    return !id_local(*text, layout_is_merged(row->layout), &local);
 }
 
 void facts_collect_keys(Batch *batch, IntMap *hashes) {
     VEC_EACH (row, batch->rows)
-        intmap_put(hashes, str_hash(row_key(row, &batch->scratch), 0), 1);
+        intmap_put(hashes, str_hash(row_key(row, batch), 0), 1);
     event_facts_collect_keys(batch, hashes);
 }
 
@@ -165,7 +176,7 @@ static bool collective_at(Batch *batch, size_t index, Collective *collective) {
     Record record;
     if (event && may_be_collective(event->kind, event->name))
         record_from_event(&record, event, 0);
-    else if (row && !row->layout->counters && !layout_is_long(row->layout))
+    else if (row && !has_counters(row))
         record_from_row(&record, row, 0, &batch->arena);
     else
         return false;
@@ -180,23 +191,23 @@ void facts_keep_collective(Part *part, Collective collective, size_t most) {
 
 bool facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (row, batch->rows) {
-        Part *part = row->part = input_enter_part(input, row_key(row, &batch->scratch), row->offset);
+        Part *part = row->part = input_enter_part(input, row_key(row, batch), row->offset);
         if (!part->facts.tables)
-            learn_first(part, row);
+            learn_first(part, *row, &batch->arena);
         part->learning.tables |= TABLE_BIT(row->table);
-        tally_row(&part->counting.tally, row);
+        tally_row(&part->counting.tally, row, &batch->arena);
         if (layout_is_long(row->layout) &&
-            names_add(&part->learning.counters, row_cell(row, ROLE_COUNTER_NAME)) >= MAX_COLUMNS)
+            names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
             return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
                         input->location.path);
         if (row->table == TABLE_AGENTS)
             learn_agent(part, row);
         Str id;
         for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
-            if (has_odd_id(row, linking_roles[i], &id))
+            if (has_odd_id(row, linking_roles[i], &batch->arena, &id))
                 names_add(&part->learning.odd_ids, id);
         if (digest) {
-            add_to_digest(&part->counting.digest, row);
+            add_to_digest(&part->counting.digest, row, &batch->arena);
             launch_ids_add_row(&part->counting.launches, row);
         }
     }
@@ -216,17 +227,17 @@ void facts_check(Part *part, Batch *batch, bool sole) {
     Tally tally = {0};
     bool is_own = false;
     VEC_EACH (row, batch->rows) {
-        is_own = row->continues ? is_own : str_eq(row_key(row, &batch->scratch), part->key);
+        is_own = row->continues ? is_own : str_eq(row_key(row, batch), part->key);
         if (!is_own) {
             batch->surprised |= sole;
             continue;
         }
         Str id;
         for (size_t i = 0; !row->continues && i < COUNT_OF(linking_roles); i++)
-            batch->surprised |=
-                has_odd_id(row, linking_roles[i], &id) && names_find(&part->facts.odd_ids, id) == NOT_FOUND;
+            batch->surprised |= has_odd_id(row, linking_roles[i], &batch->arena, &id) &&
+                                names_find(&part->facts.odd_ids, id) == NOT_FOUND;
         batch->surprised |= !(part->facts.tables & TABLE_BIT(row->table));
-        tally_row(&tally, row);
+        tally_row(&tally, row, &batch->arena);
         row->part = part;
         if (row != &batch->rows.at[kept])
             batch->rows.at[kept] = *row;

@@ -1,4 +1,4 @@
-/* Spells the records of rocpd and of rocprofv3's JSON as the rows that rocprofv3 writes to its CSV files. */
+/* Makes typed rows of the records of rocpd and of rocprofv3's JSON, with the columns of rocprofv3's CSV files. */
 #pragma once
 
 #include "formats/registry.h"
@@ -51,20 +51,7 @@ typedef enum {
     FIELD_COUNT,
 } Field;
 
-/* All zeros is an empty cell. */
-typedef struct {
-    bool is_int;
-    int64_t number;
-    Str text;
-} Value;
-
-static inline Value value_int(int64_t number) {
-    return (Value){.is_int = true, .number = number};
-}
-static inline Value value_text(Str text) {
-    return (Value){.text = text};
-}
-
+/* The texts of its values must last as long as the batch, since rows borrow them. */
 typedef struct {
     Value at[FIELD_COUNT];
     uint64_t offset;
@@ -78,7 +65,7 @@ void v3_set_symbol(V3Record *record, const Value *symbol);
 ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts);
 
 /* Adds the record to the batch. Returns what is wrong with it, or NULL. */
-const char *v3_add_row(Batch *batch, V3Kind kind, const V3Record *record);
+const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record);
 
 /* One dispatch's counters, each summed over its instances. */
 typedef struct {
@@ -90,5 +77,5 @@ typedef struct {
 typedef VEC(V3Counter) V3Counters;
 
 void v3_count(V3Counters *counters, V3Counter instance);
-/* Adds a row for each counter, and empties the list. Returns what is wrong with the dispatch, or NULL. */
+/* Adds a row for each counter. Returns what is wrong with the dispatch, or NULL. */
 const char *v3_add_counter_rows(Batch *batch, V3Record *dispatch, V3Counters *counters);

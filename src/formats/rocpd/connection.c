@@ -85,6 +85,7 @@ Connection *connection_of(Batch *batch) {
         prepare_member(connection, input->facts.member);
     if (connection->texts.size + connection->values.len * sizeof(Value) > MOST_CACHED)
         forget_values(connection);
+    connection->text_bytes = connection->counted_rows = 0;
     return connection;
 }
 
@@ -101,12 +102,8 @@ const Value *connection_look_up(Connection *connection, Lookup lookup, int64_t i
     if (!database_step(&connection->database, *finder))
         return NULL;
     place = connection->values.len;
-    for (int i = 0; i < sqlite3_column_count(*finder); i++) {
-        Value value;
-        read_value(*finder, i, &value);
-        value.text = value.text.len ? arena_copy(&connection->texts, value.text) : STR("");
-        vec_push(&connection->values, value);
-    }
+    for (int i = 0; i < sqlite3_column_count(*finder); i++)
+        vec_push(&connection->values, keep_value(read_value(*finder, i), &connection->texts));
     intmap_put(&connection->cached[lookup], (uint64_t)id, place + 1);
     return &connection->values.at[place];
 }

@@ -18,6 +18,7 @@ typedef struct {
     sqlite3_stmt *counts;  /* for ids ?1 to ?2: id, event_id, pmc_id and value */
     const RocpdColumn *columns;
     V3Counters counters;
+    size_t text_bytes, counted_rows; /* the length of all texts in the first rows of the batch, and how many rows */
 
     sqlite3_stmt *finders[LOOKUP_COUNT];
     IntMap cached[LOOKUP_COUNT]; /* ids to 1 + their places in `values` */
@@ -28,13 +29,16 @@ typedef struct {
 /* The batch's connection, ready for its input, or with its database `failed`. */
 Connection *connection_of(Batch *batch);
 
-/* Fills in `value` where it lies, since copying one that was just written stalls. A text is valid until the next step.
- */
-static inline void read_value(sqlite3_stmt *statement, int column, Value *value) {
+/* A column of the statement's row. A text is valid until the next step. */
+static inline Value read_value(sqlite3_stmt *statement, int column) {
     sqlite3_value *cell = sqlite3_column_value(statement, column);
-    value->is_int = sqlite3_value_type(cell) == SQLITE_INTEGER;
-    value->number = value->is_int ? sqlite3_value_int64(cell) : 0;
-    value->text = LIKELY(value->is_int) ? (Str){0} : database_text(statement, column);
+    return LIKELY(sqlite3_value_type(cell) == SQLITE_INTEGER) ? value_int(sqlite3_value_int64(cell))
+                                                              : value_text(database_text(statement, column));
+}
+
+/* The value, with its text copied into `arena`. */
+static inline Value keep_value(Value value, Arena *arena) {
+    return value.len ? value_text(arena_copy(arena, value_str(value))) : value;
 }
 
 /* The values of the row with this id, valid until the next look-up, or NULL. Their texts last for the batch. */

@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 #define TYPICAL_ROW_BYTES 256
-#define MOST_BATCH_BYTES (4 * MAX_RECORD_BYTES)
+/* Rows share the names that they look up, but each gets a copy when it is spelled. This bounds those copies. */
+#define MOST_BATCH_TEXT (2 * MAX_RECORD_BYTES)
 
 /* What a batch's `in` holds. */
 typedef struct {
@@ -43,17 +44,17 @@ static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     buf_add(&batch->in, &range, sizeof range);
 }
 
-static const Value *look_up(Connection *connection, Lookup lookup, const Value *id) {
-    return id->is_int ? connection_look_up(connection, lookup, id->number) : NULL;
+static const Value *look_up(Connection *connection, Lookup lookup, Value id) {
+    return id.form == VALUE_INT ? connection_look_up(connection, lookup, id.number) : NULL;
 }
 
 static void finish_record(Connection *connection, RocpdQuery query, V3Record *record, Arena *arena) {
-    Value *values = record->at, *extra = &values[FIELD_COMMENT];
+    Value *values = record->at, extra = values[FIELD_COMMENT];
     values[FIELD_PID] = value_int(connection->process->base.facts.recorded.pid);
     if (query == ROCPD_KERNELS) {
         values[FIELD_KIND] = value_text(STR("KERNEL_DISPATCH"));
         const Value *name = connection->process->renames ? look_up(connection, IN_STRINGS, extra) : NULL;
-        if (name && name->text.len)
+        if (name && name->len)
             values[FIELD_NAME] = *name;
     } else if (query == ROCPD_COPIES) {
         values[FIELD_KIND] = value_text(STR("MEMORY_COPY"));
@@ -61,11 +62,11 @@ static void finish_record(Connection *connection, RocpdQuery query, V3Record *re
         values[FIELD_KIND] = value_text(STR("MEMORY_ALLOCATION"));
     } else if (query == ROCPD_SCRATCH) {
         values[FIELD_KIND] = value_text(STR("SCRATCH_MEMORY"));
-        values[FIELD_FLAGS] = value_text(json_plain(json_find(extra->text, "flags"), arena));
-    } else if (extra->text.len > 2) {
-        Str message = json_find(extra->text, "message");
+        values[FIELD_FLAGS] = keep_value(value_text(json_plain(json_find(value_str(extra), "flags"), arena)), arena);
+    } else if (extra.len > 2) {
+        Str message = json_find(value_str(extra), "message");
         if (message.len)
-            values[FIELD_NAME] = value_text(json_plain(message, arena));
+            values[FIELD_NAME] = keep_value(value_text(json_plain(message, arena)), arena);
     }
 }
 
@@ -79,10 +80,12 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
     for (int i = 0; connection->columns[i].sql; i++) {
         const RocpdColumn *column = &connection->columns[i];
         Value *value = &record->at[column->field];
-        read_value(connection->records, LEADING_COLUMNS + i, value);
-        if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && !value->is_int && !value->text.len))
+        *value = read_value(connection->records, LEADING_COLUMNS + i);
+        if (UNLIKELY(value->len) && column->field != FIELD_COMMENT)
+            *value = keep_value(*value, arena);
+        if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && value_is_empty(*value)))
             continue;
-        const Value *found = look_up(connection, column->lookup, value);
+        const Value *found = look_up(connection, column->lookup, *value);
         /* The profiler gives a thread its tid as its id, so one that is not listed is still known. */
         if (!found && column->lookup != IN_THREADS)
             return unlisted[column->lookup];
@@ -96,9 +99,11 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
 }
 
 /* Reports the fault, if there is one, and says whether decoding goes on. */
-static bool go_on(Batch *batch, const Connection *connection, int64_t id, const char *fault) {
+static bool go_on(Batch *batch, Connection *connection, int64_t id, const char *fault) {
     const char *table = rocpd_places[batch->input->facts.member->kind].table;
-    if (UNLIKELY(batch->arena.size > MOST_BATCH_BYTES)) {
+    while (connection->counted_rows < batch->rows.len)
+        connection->text_bytes += batch->rows.at[connection->counted_rows++].values->text_bytes;
+    if (UNLIKELY(connection->text_bytes > MOST_BATCH_TEXT)) {
         batch_refuse(batch, batch->in.at, "the names near row %" PRId64 " of %s are too long to read", id, table);
         return false;
     }
@@ -150,9 +155,8 @@ static const char *add_dispatch(Batch *batch, Connection *connection, int64_t ev
 }
 
 static int64_t event_of(sqlite3_stmt *counts) {
-    Value event;
-    read_value(counts, 1, &event);
-    return event.is_int ? event.number : -1;
+    Value event = read_value(counts, 1);
+    return event.form == VALUE_INT ? event.number : -1;
 }
 
 static void decode_counters(Batch *batch, Connection *connection, Range range, int64_t *id) {
@@ -164,15 +168,14 @@ static void decode_counters(Batch *batch, Connection *connection, Range range, i
         *id = sqlite3_column_int64(counts, 0);
         connection->counters.len = 0;
         for (; more && event_of(counts) == event; more = database_step(&connection->database, counts)) {
-            Value counter;
-            read_value(counts, 2, &counter);
-            const Value *name = look_up(connection, IN_COUNTERS, &counter);
+            Value counter = read_value(counts, 2);
+            const Value *name = look_up(connection, IN_COUNTERS, counter);
             int type = sqlite3_column_type(counts, 3);
             if (!name || connection->counters.len == MAX_COLUMNS)
                 fault = name ? "has over 65,536 counters" : "has a counter that the database does not list";
             else if (type == SQLITE_FLOAT || type == SQLITE_INTEGER)
                 v3_count(&connection->counters,
-                         (V3Counter){counter.number, name->text, sqlite3_column_double(counts, 3)});
+                         (V3Counter){counter.number, value_str(*name), sqlite3_column_double(counts, 3)});
             else if (type != SQLITE_NULL)
                 fault = "has a counter value that is not a number";
         }

@@ -179,9 +179,8 @@ static void learn_symbol(Walk *walk, Str item, uint64_t index) {
     uint32_t name = names_add(&process->texts, json_plain(found[formatted ? 0 : MANGLED], &walk->scratch));
     vec_push(&process->symbols, value_text(names_get(&process->texts, name)));
     for (int i = 1; i < SYMBOL_VALUES; i++) {
-        Value value = {0};
-        value.is_int = parse_digits(found[i], &value.number);
-        vec_push(&process->symbols, value);
+        int64_t number = 0;
+        vec_push(&process->symbols, parse_digits(found[i], &number) ? value_int(number) : (Value){0});
     }
 }
 

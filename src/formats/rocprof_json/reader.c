@@ -55,7 +55,9 @@ static Value value_of(Decoder *decoder, Str json) {
     int64_t number = 0;
     if (parse_digits(json, &number) || (json.len == 19 && parse_int(json, &number)))
         return value_int(number);
-    return value_text(json_plain(json, &decoder->batch->arena));
+    /* The scan of the next record overwrites this one's text. */
+    Arena *arena = &decoder->batch->arena;
+    return value_text(arena_copy(arena, json_plain(json, arena)));
 }
 
 static void set(Decoder *decoder, Field field, const char *path) {
@@ -178,7 +180,7 @@ static void read_traced(Decoder *decoder, V3Kind kind) {
     set(decoder, FIELD_END, "end_timestamp");
     set(decoder, FIELD_CORRELATION, "correlation_id.internal");
     if (kind == V3_CALLS) {
-        Str message = str_starts(values[FIELD_KIND].text, "MARKER_CORE")
+        Str message = str_starts(value_str(values[FIELD_KIND]), "MARKER_CORE")
                           ? text_by_id(decoder, TEXT_MARKER, find(decoder, "correlation_id.internal"))
                           : (Str){0};
         values[FIELD_NAME] = message.at ? value_text(message) : values[FIELD_NAME];
@@ -192,7 +194,7 @@ static void read_traced(Decoder *decoder, V3Kind kind) {
         set_agent(decoder, FIELD_TO_AGENT, find(decoder, "dst_agent_id.handle"));
     } else {
         /* Memory that is freed has no agent, whatever the record holds. */
-        if (kind == V3_SCRATCH || !str_contains(values[FIELD_NAME].text, "FREE"))
+        if (kind == V3_SCRATCH || !str_contains(value_str(values[FIELD_NAME]), "FREE"))
             set_agent(decoder, FIELD_AGENT, find(decoder, "agent_id.handle"));
         set(decoder, FIELD_QUEUE, "queue_id.handle");
         set(decoder, FIELD_SIZE, "allocation_size");
