@@ -10,7 +10,7 @@ typedef struct {
     const Inputs *inputs;
 } Sampling;
 
-/* A fault is left for the scan to report, in the order of the input. */
+/* Learns from a member's first block. A fault is left for the full scan, which reports faults in the input's order. */
 static void sample(void *context, size_t index, unsigned worker) {
     const Run *run = ((Sampling *)context)->run;
     Input *input = ((Sampling *)context)->inputs->at[index];
@@ -27,7 +27,7 @@ static void sample(void *context, size_t index, unsigned worker) {
     if (clean && batch->follows == FOLLOWS_NOTHING)
         facts_end(input);
     block_readers_free(&readers);
-    /* Markers may first show after any number of API calls. */
+    /* A database mixes markers with API calls, so the first marker may come after any number of calls. */
     input->learning.head_is_unclear |=
         !clean || !input->parts.len || (input->facts.layout->route && input->facts.container->is_database);
 }

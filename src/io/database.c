@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #define LONGEST_VALUE (64 << 20)
-/* Work is counted in SQLite's instructions. Reading every table once takes about one for each byte. */
+/* A crafted file could keep SQLite busy for ever, so its virtual machine gets a budget of instructions. Reading every
+ * table once takes about one for each byte of the file. */
 #define INSTRUCTIONS_PER_CHECK 10000
 #define INSTRUCTIONS_PER_BYTE 1000
 
@@ -39,7 +40,7 @@ static bool check_size(Database *database) {
     return database->damaged = false;
 }
 
-/* SQLite's account of corruption may quote the file, so it is not passed on. */
+/* SQLite's message about corruption may quote the file, so it is not passed on. */
 static bool fail_with(Database *database, int status) {
     if (database->failed || !check_size(database))
         return false;
@@ -71,7 +72,7 @@ static void add_uri(Buf *uri, const char *path) {
     buf_add_text(uri, "?immutable=1");
 }
 
-bool database_open(Database *database, Location location, bool torn, const atomic_int *cancelled) {
+bool database_open(Database *database, Location location, bool is_cut_off, const atomic_int *cancelled) {
     *database = (Database){.path = location.path, .size = location.size, .cancelled = cancelled};
     database_renew(database);
     if (!check_size(database))
@@ -85,7 +86,7 @@ bool database_open(Database *database, Location location, bool torn, const atomi
         return fail_with(database, status);
     sqlite3 *handle = database->handle;
     /* SQLite opens a cut-off file only with a writable schema, which a read-only connection still cannot write. */
-    sqlite3_db_config(handle, torn ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(handle, is_cut_off ? SQLITE_DBCONFIG_WRITABLE_SCHEMA : SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -146,7 +147,7 @@ bool database_is_cut_off(Str header, uint64_t size) {
     return counted && size < pages * (page_size == 1 ? 65536 : page_size);
 }
 
-/* A spent journal is empty or starts with zeros, and a write-ahead log holds nothing until it outgrows its header. */
+/* A finished journal is empty or starts with zeros. A write-ahead log holds nothing until it outgrows its header. */
 static bool holds_changes(const char *path, const char *suffix) {
     Buf name = {0};
     buf_printf(&name, "%s%s", path, suffix);

@@ -11,18 +11,18 @@ typedef struct {
     sqlite3 *handle;
     const char *path;
     uint64_t size;
-    int64_t allowance; /* of work, which is in proportion to the size */
+    int64_t allowance; /* how much more work SQLite may do; it starts in proportion to the size */
     const atomic_int *cancelled;
     bool failed;
     bool damaged;     /* the failure lies in the file's content */
     char reason[256]; /* of the first failure; it names no file */
 } Database;
 
-/* `database` must not move until it is closed, which it must be even on failure. With `torn`, a file that is shorter
- * than its header says is read as far as it goes. `cancelled` may be NULL. */
-bool database_open(Database *database, Location location, bool torn, const atomic_int *cancelled);
+/* `database` must not move, and must be closed even if this fails. With `is_cut_off`, a file that is shorter than its
+ * header says is read as far as it goes. `cancelled` may be NULL. */
+bool database_open(Database *database, Location location, bool is_cut_off, const atomic_int *cancelled);
 void database_close(Database *database);
-/* Forgets a failure, and allows as much work again. */
+/* Forgets a failure, and restores the allowance of work. */
 void database_renew(Database *database);
 /* Notes a failure, unless there was one before. Returns false. */
 PRINTF_LIKE(2, 3) bool database_fail(Database *database, const char *format, ...);
@@ -31,7 +31,7 @@ PRINTF_LIKE(2, 3) bool database_fail(Database *database, const char *format, ...
 sqlite3_stmt *database_prepare(Database *database, const char *sql, const char *suffix);
 /* Moves to the next row. False at the end and on failure, and for a NULL statement. */
 bool database_step(Database *database, sqlite3_stmt *statement);
-/* Valid until the next step. Empty for NULL. */
+/* A column as text, valid until the next step. SQL's NULL gives an empty text. */
 Str database_text(sqlite3_stmt *statement, int column);
 
 /* Whether the file is shorter than the header at its start says. */

@@ -41,7 +41,7 @@ typedef struct {
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     bool surprised;          /* a record is not as the plan guessed */
-    Buf fragments, repeats;  /* see pipeline/fragment.h */
+    Buf fragments, repeats;  /* see pipeline/join.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */
     Error error;

@@ -4,10 +4,10 @@
 
 #include "model/input.h"
 
-/* A source takes over a kilobyte, so a file that has this many is counted to its end before more are kept. */
+/* A source takes over a kilobyte of memory. Once a file shows this many, the rest are counted before any is kept. */
 #define MANY_SOURCES 20000
 
-/* What a container's metadata says about one of its processes. A reader may keep more in a struct that starts so. */
+/* What a container's metadata says about one of its processes. A reader may embed it first in a larger struct. */
 typedef struct {
     uint32_t number; /* in the container, from 0 */
     Identity recorded;
@@ -23,7 +23,7 @@ struct ContainerMember {
     const Layout *layout;
     const char *dialect;
     const ContainerProcess *process;
-    unsigned kind;      /* the reader's own */
+    unsigned kind;      /* which records; each reader has its own numbers */
     int64_t begin, end; /* in a text, where its records lie; in a database, the ids of its first and last rows */
     uint64_t size;      /* about how many bytes of the file reading it takes */
     Input *input;
@@ -42,6 +42,7 @@ struct Container {
 Container *container_new(bool is_database, void (*free_process)(ContainerProcess *process));
 /* The last user frees it. `container` may be NULL. */
 void container_release(Container *container);
+/* Notes `count` records, in the table or array `what`, that fit no member. */
 void container_note_unread(Container *container, uint64_t count, Str what);
 
 /* Gives a member's part what the metadata says of its process. */
@@ -51,7 +52,6 @@ uint64_t member_agent_uuid(const ContainerMember *member, int64_t node);
 /* Whether any member of the container gives records. */
 bool container_gives(const Container *container);
 
-/* Such a file has no lines, so what is said of a fault names its row. */
 static inline bool input_is_database(const Input *input) {
     return input->facts.container && input->facts.container->is_database;
 }
@@ -67,7 +67,7 @@ static inline bool input_is_later_member(const Input *input) {
     return input->facts.member && input->facts.member != input->facts.container->members.at;
 }
 
-/* A binary file has none, so messages about it give a byte or a row instead. */
+/* A binary file has no lines, so messages about it give a byte or a row instead. */
 static inline bool input_has_lines(const Input *input) {
     return !input_is_database(input) && !input->location.translator;
 }

@@ -14,12 +14,12 @@ typedef enum { MASK_ROCR, MASK_HIP, MASK_CUDA, MASK_COUNT } MaskKind;
 
 extern const char *const mask_variables[MASK_COUNT];
 
-/* All zeros knows nothing. */
+/* All zeros means that nothing is known. */
 typedef struct {
     Str masks[MASK_COUNT]; /* `at` is NULL if the variable is not set */
     int64_t world_size;
     bool registers_library;               /* ROCPROFILER_REGISTER_LIBRARY is set */
-    uint8_t rank_worth, world_size_worth; /* of the variables that gave them */
+    uint8_t rank_worth, world_size_worth; /* the precedence of the variables that gave the rank and the world size */
 } Environment;
 
 /* Takes one recorded variable into `environment` and `who->rank`, or ignores it. */

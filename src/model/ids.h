@@ -5,7 +5,8 @@
 #include "model/input.h"
 #include "syntax/json_scan.h"
 
-/* Each source has this many ids. Those from FIRST_ODD_ID on stand for ids that are not integers below it. */
+/* Each source has a range of this many ids in the output. A recorded id is odd unless it is an integer from 0 to below
+ * FIRST_ODD_ID. Odd ids are numbered from there on. */
 #define ID_RANGE INT64_C(10000000000)
 #define FIRST_ODD_ID INT64_C(9000000000)
 
@@ -30,10 +31,11 @@ static inline int64_t id_within(const Part *part, Str id) {
                : FIRST_ODD_ID + names_find(&part->plan.source->odd_ids, id);
 }
 
+/* The id in the output. */
 static inline int64_t id_scoped(const Part *part, int64_t local) {
     return part->plan.source->id * ID_RANGE + local;
 }
-/* For correlation ids, where 0 means none. */
+/* The same for a correlation id, where 0 means none and stays 0. */
 static inline int64_t link_scoped(const Part *part, int64_t local) {
     return local ? id_scoped(part, local) : 0;
 }

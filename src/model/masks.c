@@ -26,7 +26,7 @@ static void put_uuid(char uuid[UUID_CHARS], const Agent *agent) {
         snprintf(uuid, UUID_CHARS, "%016" PRIx64, agent->uuid);
 }
 
-/* An index, or a uuid, which must fit one of the agents at most. */
+/* Reads one entry of a mask: an index, or a uuid. False if it is neither, or if the uuid fits several agents. */
 static bool parse_entry(Str text, const Agents *agents, PhysicalGpu *gpu) {
     *gpu = (PhysicalGpu){.index = -1};
     if (parse_digits(text, &gpu->index))
@@ -58,7 +58,7 @@ static const PhysicalGpu *find(const Visible *visible, const PhysicalGpu *gpu) {
     return NULL;
 }
 
-/* Turns an entry of HIP's mask into one of those that ROCr left. */
+/* HIP's mask counts among the GPUs that ROCr's mask left. Finds the entry's GPU there, or returns false. */
 static bool index_into(const Visible *left, PhysicalGpu *gpu) {
     if (!*gpu->uuid) {
         bool within = gpu->index < left->count;

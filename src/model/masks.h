@@ -1,4 +1,4 @@
-/* Device masks, as ROCm applies them, and the physical GPU behind a GPU_ID. */
+/* Device masks such as HIP_VISIBLE_DEVICES, as ROCm applies them, and the physical GPU behind a GPU_ID. */
 #pragma once
 
 #include "model/input.h"
@@ -18,12 +18,12 @@ typedef struct {
 /* The GPUs that a process's masks leave it, in its own order. */
 typedef struct {
     bool masked;
-    uint32_t count, after_rocr; /* `after_rocr` is UINT32_MAX without that mask */
+    uint32_t count, after_rocr; /* `after_rocr` is what ROCR_VISIBLE_DEVICES left, or UINT32_MAX if it is unset */
     PhysicalGpu gpus[MOST_VISIBLE];
     char problem[200]; /* the first fault of the masks, or empty */
 } Visible;
 
-/* `agents`, which may be NULL, tell which index a uuid has. */
+/* Works out which GPUs the masks leave. `agents`, which may be NULL, tell which index a uuid has. */
 void masks_apply(const Str masks[MASK_COUNT], const Agents *agents, Visible *visible);
 
 /* The same, with the source's masks and agents. */
@@ -31,10 +31,10 @@ void source_visible(const Source *source, Visible *visible);
 
 /* Reads GPU-<uuid>. */
 bool uuid_parse(Str text, char uuid[UUID_CHARS]);
-/* Whether one is the start of the other, and neither is empty. */
+/* Whether one uuid is the start of the other, and neither is empty. */
 bool uuids_match(const char *a, const char *b);
 
-/* Whether it is PyTorch's trace of a run on NVIDIA GPUs. */
+/* Whether the part is PyTorch's trace of a run on NVIDIA GPUs. */
 bool part_is_on_cuda(const Part *part);
 PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id);
 

@@ -13,7 +13,7 @@ typedef enum {
     WITH_TEXT = 4, /* the text of its row or event, which a binary format has to spell first */
 } RecordFields;
 
-/* How a name is written where it lies. Nobody decodes it until the plain text is needed. */
+/* How a name is written where it lies. It is decoded only when the plain text is needed. */
 typedef enum { SPELLED_AS_JSON, SPELLED_AS_CELL, SPELLED_PLAINLY, SPELLING_COUNT } Spelling;
 
 typedef struct {
@@ -26,8 +26,8 @@ typedef struct {
     bool is_placed;   /* its start can be believed: profilers write a lost one as 0 */
     Str name;
     Str category;         /* as recorded; see record_category() */
-    TimeSpan span;        /* never reversed, and empty where a lost start would make it absurd */
-    int64_t recorded_end; /* before those corrections */
+    TimeSpan span;        /* never reversed, and empty unless the record `is_placed` */
+    int64_t recorded_end; /* the end, without those two corrections */
     int64_t gpu;          /* its GPU_ID */
     uint64_t thread;      /* equal for the records of one CPU thread */
     /* Both ids are within the source's own range, and 0 means none. */
@@ -48,7 +48,7 @@ Str record_name(const Record *record, Arena *arena);
 static inline Str record_name_inside(const Record *record) {
     return record->spelling == SPELLED_AS_CELL ? cell_inside(record->name) : record->name;
 }
-/* Today's name for its category. */
+/* Its category, under the name that current PyTorch uses. */
 static inline Str record_category(const Record *record) {
     return record->event ? event_category(record->event) : record->category;
 }

@@ -167,7 +167,7 @@ static inline void row_add_value(RowBuilder *builder, Str value) {
 static inline void row_add_int(RowBuilder *builder, int64_t value) {
     row_end_cell(builder, put_int(builder->to, value));
 }
-/* A cell of another row. */
+/* Copies a cell of another spelled row. */
 static inline void row_add_cell(RowBuilder *builder, Str cell) {
     row_end_cell(builder, cell.len ? copy_padded(builder->to, cell.at, cell.len) : builder->to);
 }

@@ -1,6 +1,6 @@
 #include "model/tally.h"
 
-/* What depends on the order of the records. */
+/* Adds the totals that depend on the order of the records. */
 static void append(Tally *sum, const Tally *more) {
     sum->captured_launches += more->captured_launches + (sum->last_mark == CAPTURE_BEGUN ? more->unmarked_launches : 0);
     sum->unmarked_launches += sum->last_mark ? 0 : more->unmarked_launches;

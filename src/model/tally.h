@@ -1,4 +1,4 @@
-/* Small totals of the records read so far. Those of adjacent blocks add up to the same, wherever a block ends. */
+/* Small totals of the records read so far. Each block is tallied alone, and the sum is the same wherever blocks end. */
 #pragma once
 
 #include "model/row.h"
@@ -6,7 +6,7 @@
 #define MOST_TALLIED_GPUS 64
 #define HOUR_NS INT64_C(3600000000000)
 
-/* Time since boot stays far below the nanoseconds from 1970 to 2001. */
+/* Whether a time counts from 1970 and not from boot. The threshold is the year 2001, which no uptime reaches. */
 static inline bool time_is_wall_clock(int64_t time) {
     return time > INT64_C(1000000000000000000);
 }
@@ -15,8 +15,8 @@ typedef enum { CAPTURE_UNKNOWN, CAPTURE_BEGUN, CAPTURE_ENDED } Capture;
 
 typedef struct {
     uint64_t records[TABLE_COUNT];
-    TableSet event_tables; /* that events could be rows of */
-    uint64_t kernels;      /* among the events */
+    TableSet event_tables; /* the tables that its events could become rows of */
+    uint64_t kernels;      /* how many of its events are kernels */
     bool timed;            /* whether the next two are set */
     int64_t first, last;   /* the earliest start and the latest end */
     /* A bit for each number that dispatches record: as a GPU, as "Agent 2", and as "GPU 0". */
@@ -25,16 +25,16 @@ typedef struct {
 
     uint64_t launches, driver_launches, operators, event_records;
     uint64_t event_timed;               /* slices that the oldest PyTorch made of event pairs */
-    int64_t last_launch, last_gpu_work; /* or 0 */
+    int64_t last_launch, last_gpu_work; /* the time of each, or 0 */
     int64_t first_sound;                /* the earliest start that is not a bad timestamp of 0; or 0 */
-    int64_t lowest_call, highest_call;  /* correlation ids, or 0 */
-    /* Launches into a graph that is being captured run nothing. */
+    int64_t lowest_call, highest_call;  /* the range of the calls' correlation ids, or 0 */
+    /* A launch between the marks that begin and end a graph's capture runs no kernel, so those are counted apart. */
     Capture first_mark, last_mark;
     uint64_t captured_launches, unmarked_launches; /* the latter precede the first mark */
-    /* Runs of kernels with one correlation id: a graph's many kernels answer one launch. */
+    /* Adjacent kernels with one correlation id count as one run, since a graph's kernels all come from one launch. */
     uint64_t kernel_runs;
-    int64_t first_run, last_run;
-    unsigned measured, nonzero; /* a bit for each of the vital counters, and ANY_COUNTER */
+    int64_t first_run, last_run; /* their correlation ids */
+    unsigned measured, nonzero;  /* a bit for each of the vital counters, and ANY_COUNTER */
 } Tally;
 
 #define ANY_COUNTER (1U << VITAL_COUNTERS)
@@ -52,7 +52,7 @@ static inline void tally_sound_start(Tally *tally, int64_t start) {
     tally->first_sound = tally->first_sound ? MIN(tally->first_sound, start) : start;
 }
 
-/* Where the records begin, bad timestamps aside. */
+/* The earliest start, leaving out timestamps that were lost and written as 0. */
 static inline int64_t tally_origin(const Tally *tally) {
     return tally->zero_times && tally->first_sound ? tally->first_sound : tally->first;
 }
@@ -79,5 +79,6 @@ static inline uint64_t gpu_bit(int64_t number) {
     return number >= 0 && number < MOST_TALLIED_GPUS ? (uint64_t)1 << number : 0;
 }
 
+/* Adds the tally of the block that follows those in `sum`. */
 void tally_add(Tally *sum, const Tally *more);
 uint64_t tally_records(const Tally *tally);

@@ -1,4 +1,4 @@
-#include "pipeline/fragment.h"
+#include "pipeline/join.h"
 
 #include "model/ids.h"
 
@@ -79,17 +79,17 @@ void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
 
 typedef struct {
     Str cell;
-    uint32_t values; /* how many a long file has given for the span that starts here */
+    uint32_t values; /* how many values a long file has given for the counter whose first column this is */
 } Slot;
 
-/* What is the same each time that the job runs. */
+/* Whether a later pass may fill in a column with this role. Times and ids differ from run to run, so it may not. */
 static bool holds_across_passes(Role role) {
     return role == ROLE_OTHER || role == ROLE_COUNTER || (role >= ROLE_GRID && role <= ROLE_WORKGROUP_Z);
 }
 
-/* Fills the slots that are still empty, and returns a bound on the bytes that they take. */
-static size_t place(const JoinPlan *join, const Fragment *fragment, bool continues, Row *joined, Slot *slots,
-                    Buf *repeats) {
+/* Fills the empty slots of the joined row. With `continues`, the fragment before was of the same input. */
+static void place(const JoinPlan *join, const Fragment *fragment, bool continues, Row *joined, Slot *slots,
+                  Buf *repeats) {
     const JoinInput *input = &join->inputs[fragment->input];
     const char *cursor = (const char *)(fragment + 1);
     Row row = row_unpack(&cursor);
@@ -103,7 +103,7 @@ static size_t place(const JoinPlan *join, const Fragment *fragment, bool continu
     }
     joined->risky |= row.risky;
     joined->continues = false;
-    /* Of one input, only the first row counts, wherever a block ended. */
+    /* Only an input's first row gives cells, so that the result does not depend on where a block ended. */
     for (uint32_t i = 0; !continues && i < row.layout->count; i++)
         if (input->columns[i] != NO_COLUMN && !slots[input->columns[i]].cell.len &&
             (leads || holds_across_passes(row.layout->columns[i].role)))
@@ -121,7 +121,6 @@ static size_t place(const JoinPlan *join, const Fragment *fragment, bool continu
         else if (span.count)
             buf_add(repeats, &(Repeat){fragment->input, header.counter, nth}, sizeof(Repeat));
     }
-    return fragment->size;
 }
 
 void fragments_combine(const JoinPlan *join, Batch *batch) {
@@ -130,17 +129,17 @@ void fragments_combine(const JoinPlan *join, Batch *batch) {
     batch->repeats.len = 0;
     for (size_t offset = 0; offset < batch->fragments.len;) {
         Row row = {0};
-        size_t room = 0;
+        size_t start = offset;
         memset(slots, 0, layout->count * sizeof *slots);
         uint32_t last_input = UINT32_MAX;
         for (bool ended = false; !ended;) {
             const Fragment *fragment = fragment_at(batch->fragments.at + offset);
-            room += place(join, fragment, fragment->input == last_input, &row, slots, &batch->repeats);
+            place(join, fragment, fragment->input == last_input, &row, slots, &batch->repeats);
             last_input = fragment->input;
             offset += fragment->size;
             ended = fragment->ends_dispatch;
         }
-        RowBuilder builder = row_build(&row, layout, &batch->arena, room);
+        RowBuilder builder = row_build(&row, layout, &batch->arena, offset - start);
         for (const Slot *slot = slots; slot < slots + layout->count; slot++)
             row_add_cell(&builder, slot->cell);
         row_finish(&builder);

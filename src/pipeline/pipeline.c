@@ -1,8 +1,6 @@
 #include "pipeline/pipeline.h"
 
-#include "pipeline/fragment.h"
-#include "pipeline/sorting_join.h"
-#include "pipeline/streaming_join.h"
+#include "pipeline/join.h"
 #include "pipeline/views.h"
 #include "reading/block_reader.h"
 #include "reading/facts.h"

@@ -1,12 +1,10 @@
-#include "pipeline/sorting_join.h"
+#include "pipeline/join.h"
 
-#include "pipeline/fragment.h"
-
-/* A gathered fragment's key is its id, then its group above its identity, then its input. */
+/* Fragments are first sorted by id, group, identity and input. The group and the identity share one word of the key. */
 #define GROUP_SHIFT 44
 
 typedef struct {
-    uint64_t kernels; /* a hash of them in order */
+    uint64_t kernels; /* a hash of a group's kernels, in order of id */
     size_t length;
 } Sequence;
 
@@ -19,12 +17,12 @@ struct Join {
     Sorter *out;
     Buf dispatch, repeated;
 
-    /* What the groups' ids are worth, from a first reading in order of id. */
-    Sequence *sequences; /* of each group */
-    int64_t id;
-    uint64_t kernel, shared_kernel;
-    uint32_t sharers;
-    bool started, conflict, start_alike, corroborated, by_id;
+    /* What weigh_ids() finds out, for ids_decide(). */
+    Sequence *sequences;            /* of each group */
+    int64_t id;                     /* the id at hand */
+    uint64_t kernel, shared_kernel; /* the kernel of that id, and of the last id that groups shared */
+    uint32_t sharers;               /* how many dispatches have the id at hand */
+    bool conflict, start_alike, corroborated, by_id;
     size_t distinct_ids;
 
     IntMap occurrences;
@@ -44,7 +42,7 @@ bool sorting_join_add(const JoinPlan *plan, Sorter *gathered, Batch *batch) {
     return true;
 }
 
-/* Rows of a long file, or of two files of one process, that share an id should be one dispatch. */
+/* Reports rows that share an id but differ in kernel or GPU, in a long file or in two files of one process. */
 static void note_split(const Join *join, SortKey before, const Sorted *record) {
     const Fragment *fragment = fragment_at(record->bytes.at);
     const Part *part = join->plan->inputs[fragment->input].part;
@@ -58,8 +56,8 @@ static void note_split(const Join *join, SortKey before, const Sorted *record) {
     buf_free(&example);
 }
 
-/* Visits each run of records whose keys agree in their first `parts`. In the gathered fragments, that is a dispatch of
- * one group; but a wide file's rows are dispatches each, even under one id. */
+/* Visits each run of entries whose keys agree in their first `parts` words. In the first sorter, such a run is one
+ * dispatch of one group. Each row of a wide file is a dispatch even if its id repeats, so it gets its own visit. */
 static bool each_run(Join *join, Sorter *sorter, size_t parts, Visit *visit) {
     Error *error = &join->run->error;
     if (!sorter_start(sorter, error))
@@ -72,7 +70,6 @@ static bool each_run(Join *join, Sorter *sorter, size_t parts, Visit *visit) {
             const Fragment *fragment = fragment_at(record->bytes.at);
             bool repeats = fragment->input == last_input && !fragment->values;
             last_input = fragment->input;
-
             buf_add_str(repeats ? &join->repeated : &join->dispatch, record->bytes);
             if (!sorter_next(sorter, error))
                 return false;
@@ -96,13 +93,12 @@ static bool weigh_ids(Join *join, Str fragments) {
     const Fragment *fragment = fragment_at(fragments.at);
     Sequence *sequence = &join->sequences[group_of(join, fragment)];
     *sequence = (Sequence){hash_mix(sequence->kernels, fragment->kernel), sequence->length + 1};
-    if (!join->started || fragment->id != join->id) {
+    if (!join->distinct_ids || fragment->id != join->id) {
         join->id = fragment->id;
         join->kernel = fragment->kernel;
         join->sharers = 0;
         join->distinct_ids++;
     }
-    join->started = true;
     join->conflict |= fragment->kernel != join->kernel;
     if (++join->sharers > 1) {
         join->start_alike |= join->distinct_ids == 1 && join->sharers == join->plan->groups;
@@ -112,9 +108,9 @@ static bool weigh_ids(Join *join, Str fragments) {
     return true;
 }
 
-/* Counting occurrences would shift every later call of a kernel once a pass loses one. So where the passes differ but
- * their ids agree (no id means two kernels, and they share ids of several kernels, or start alike and one has all the
- * ids), ids decide. */
+/* Passes are normally matched by counting the calls of each kernel, but a pass that lost one call would shift all later
+ * ones. So passes that differ are matched by id, provided that no id stands for two kernels, and that they either share
+ * the ids of several kernels, or start with the same id while one pass has all ids. */
 static bool ids_decide(const Join *join) {
     bool differ = false, has_ids = true, one_has_all = false;
     for (uint32_t i = 0; i < join->plan->groups; i++) {
@@ -128,7 +124,7 @@ static bool ids_decide(const Join *join) {
 
 static bool key_by_kernel(Join *join, Str fragments) {
     const Fragment *fragment = fragment_at(fragments.at);
-    /* By id, only repeats of the id at hand are counted. */
+    /* When dispatches are matched by id, calls are counted only within one id. */
     if (join->by_id && fragment->id != join->id)
         intmap_free(&join->occurrences);
     join->id = fragment->id;
@@ -142,6 +138,10 @@ static bool key_by_kernel(Join *join, Str fragments) {
 static int compare_by_input(const void *a, const void *b) {
     const Fragment *x = *(const Fragment *const *)a, *y = *(const Fragment *const *)b;
     return x->input != y->input ? ORDER(x->input, y->input) : ORDER(x, y);
+}
+
+static Row fragment_row(const Fragment *fragment) {
+    return row_unpack(&(const char *){(const char *)(fragment + 1)});
 }
 
 static void note_unmatched(JoinPlan *plan, const Fragment *const *fragments, size_t count) {
@@ -182,7 +182,7 @@ static bool key_by_position(Join *join, Str bytes) {
     return ok;
 }
 
-/* Moves `*sorter` on to a new one, filled by `visit`. */
+/* Replaces `*sorter` with a new one, which `visit` fills from its runs. */
 static bool resort(Join *join, Sorter **sorter, size_t parts, Visit *visit, size_t budget) {
     join->out = sorter_new(budget);
     bool ok = each_run(join, *sorter, parts, visit);

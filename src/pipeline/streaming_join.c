@@ -1,19 +1,19 @@
-#include "pipeline/streaming_join.h"
+#include "pipeline/join.h"
 
-#include "pipeline/fragment.h"
-
+/* The fragments of one input that wait for those of the others. */
 typedef struct {
     Buf queue;
-    size_t head, whole; /* the next dispatch is between these, once it is known to be whole */
+    size_t head, whole; /* the offsets in `queue` of the next dispatch's start, and of its end so far */
     bool ended, begun;
     int64_t last_id;
-    /* The ids so far are those of the first run of consecutive ones, and `others`. */
+    /* The ids seen so far are the consecutive ones from `run_first` to before `run_end`, and those in `others`. */
     int64_t run_first, run_end;
     IntSet others;
 } Side;
 
 struct StreamingJoin {
-    bool ids_differ, ids_fall; /* each is allowed, but not both: occurrences count in order of id */
+    /* Ids may differ between inputs, or come out of order. With both, sorting by id would match other dispatches. */
+    bool ids_differ, ids_fall;
     Side sides[];
 };
 

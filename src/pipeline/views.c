@@ -55,10 +55,9 @@ static void view_records(const Batch *batch, TableSet wanted, View *view) {
 }
 
 static bool view_events(Batch *batch, TableSet wanted, View *view) {
-    if (!rows_to_events(batch, wanted, view))
-        return false;
+    bool ok = rows_to_events(batch, wanted, view);
     view->events = batch->rows.len ? view->converted : batch->has_unpaired ? batch->unpaired : batch->events;
-    return true;
+    return ok;
 }
 
 static bool view_rows(const Selection *selection, Batch *batch, TableSet wanted, View *view) {

@@ -1,4 +1,4 @@
-/* The shape stage of the pipeline: makes of one decoded batch what each consumer asked for. */
+/* The shape stage of the pipeline: it turns a decoded batch into what each consumer asked for. */
 #pragma once
 
 #include "pipeline/pipeline.h"

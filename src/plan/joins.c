@@ -4,11 +4,12 @@ bool is_join_input(const Selection *selection, const Part *part) {
     return part->layout && (selection_use(selection, part)->gives & TABLE_BIT(TABLE_DISPATCHES));
 }
 
-/* The first pass that measured each counter, over all sources: a rank that lacks that pass must not take the name. */
+/* The passes that measured a counter. Only the first gets the plain name, and the others NAME@PASS. This is decided
+ * over all sources, so that a column means the same for a rank that lacks the first pass. */
 typedef struct {
     const Part *first;
     const Part *latest;
-    bool repeated; /* within one job */
+    bool repeated; /* several passes of one job measured it */
 } Measured;
 
 typedef struct {
@@ -41,7 +42,7 @@ typedef struct {
     Buf name;
 } Builder;
 
-/* Adds columns for a counter. rocprofiler-compute's own join adds only those that no pass has. */
+/* Adds `count` columns for a counter. A file that rocprofiler-compute joined adds only counters that no pass has. */
 static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t count) {
     if (part->plan.derived && columns_find(&builder->columns, name) != NO_COLUMN)
         return (Span){NO_COLUMN, 0};
@@ -82,7 +83,7 @@ static void map_input(Builder *builder, JoinInput *input) {
                                              1 + (i < part->totals.repeats.len ? part->totals.repeats.at[i] : 0));
 }
 
-/* Within a pass, the kernel trace leads. */
+/* Orders inputs by pass. Within a pass, the kernel trace comes before the long counter files. */
 static int compare_inputs(const void *a, const void *b) {
     const Part *x = ((const JoinInput *)a)->part, *y = ((const JoinInput *)b)->part;
     int order = x->plan.pass != y->plan.pass ? ORDER(x->plan.pass, y->plan.pass)
@@ -108,7 +109,6 @@ static JoinPlan *plan_join(Builder *builder, const Source *source) {
     qsort(join->inputs, count, sizeof *join->inputs, compare_inputs);
     for (JoinInput *input = join->inputs; input < join->inputs + count; input++) {
         bool new_pass = input == join->inputs || input[-1].part->plan.pass != input->part->plan.pass;
-
         join->groups +=
             new_pass || !layout_has(input[-1].part->layout, ROLE_ID) || !layout_has(input->part->layout, ROLE_ID);
         input->group = join->groups - 1;

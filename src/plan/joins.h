@@ -1,5 +1,5 @@
-/* How a source's dispatches are put together from its inputs: the files that each hold some of every dispatch, such as
- * a kernel trace, a long counter file, or another pass. */
+/* The plan for joining a source's dispatches. Each input of a join is a file with some of the columns of every
+ * dispatch, such as a kernel trace, a long counter file, or another pass. */
 #pragma once
 
 #include "model/plan.h"
@@ -11,8 +11,7 @@ typedef struct {
 
 typedef struct {
     Part *part;
-    uint32_t
-        group; /* inputs of one group share dispatch ids; across groups, dispatches match by kernel and occurrence */
+    uint32_t group;    /* inputs of one group share dispatch ids; other groups are matched by kernel */
     uint32_t *columns; /* the joined column for each of the part's, or NO_COLUMN */
     Span *counters;
     uint32_t counter_count;

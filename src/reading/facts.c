@@ -169,7 +169,7 @@ void facts_collect_keys(Batch *batch, IntMap *hashes) {
     event_facts_collect_keys(batch, hashes);
 }
 
-/* Counting makes kernels run one at a time, so rows with counters tell nothing of who waited. */
+/* Kernels run one at a time while counters are collected, so rows with counters do not show which rank waited. */
 static bool collective_at(Batch *batch, size_t index, Collective *collective) {
     const Event *event = batch->events.len ? &batch->events.at[index] : NULL;
     const Row *row = event ? NULL : &batch->rows.at[index];

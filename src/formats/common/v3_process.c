@@ -6,7 +6,7 @@
 
 #include <strings.h>
 
-/* Those of agent_info.csv, but for the three that pack bit fields. Most are their JSON key, in another letter case. */
+/* The columns of agent_info.csv, less three that pack bit fields. Most match a JSON key, apart from letter case. */
 static const char *const agent_columns[] = {
     /* clang-format off */
     "Node_Id", "Logical_Node_Id", "Agent_Type", "Cpu_Cores_Count", "Simd_Count", "Cpu_Core_Id_Base", "Simd_Id_Base",
@@ -37,6 +37,7 @@ void v3_process_free(ContainerProcess *process) {
     free(process);
 }
 
+/* Fills in the column of this key. An object such as {"x":1,"y":2} fills the columns KEY_X and KEY_Y. */
 static void take_property(Str *cells, Str key, Str value, Arena *arena) {
     for (size_t i = 0; i < COUNT_OF(agent_columns); i++) {
         Str column = i == TYPE_COLUMN ? STR("type") : str_of(agent_columns[i]);
@@ -90,14 +91,13 @@ void v3_add_agents_member(Container *container, V3Process *process, Layouts *lay
     if (!process->agents.len)
         return;
     vec_sort(&process->agents, compare_agents);
-    Strs header = {0};
+    Str header[COUNT_OF(agent_columns)];
     for (size_t i = 0; i < COUNT_OF(agent_columns); i++)
-        vec_push(&header, str_of(agent_columns[i]));
+        header[i] = str_of(agent_columns[i]);
     vec_push(&container->members,
              (ContainerMember){.container = container,
                                .reader = &reader,
-                               .layout = dialect_layout(layouts, &header),
+                               .layout = dialect_layout(layouts, &(Strs){header, COUNT_OF(header), 0}),
                                .dialect = container->is_database ? "rocpd agents" : "rocprofv3 JSON agents",
                                .process = &process->facts});
-    vec_free(&header);
 }

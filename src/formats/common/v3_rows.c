@@ -11,7 +11,7 @@
 #define LDS_BLOCK 512
 
 /* clang-format off */
-#define TIMES {"Start_Timestamp", FIELD_START}, {"End_Timestamp", FIELD_END}
+#define TIMES {"Start_Timestamp", ROLE_START}, {"End_Timestamp", ROLE_END}
 #define RESOURCES {"LDS_Block_Size", FIELD_LDS}, {"Scratch_Size", FIELD_SCRATCH}, {"VGPR_Count", FIELD_VGPRS}, \
     {"Accum_VGPR_Count", FIELD_ACCUM_VGPRS}, {"SGPR_Count", FIELD_SGPRS}
 
@@ -21,39 +21,39 @@ static const struct {
     NamedField extras[MOST_EXTRAS + 1]; /* values that the CSV file lacks, for record_arg() */
 } kinds[V3_KIND_COUNT] = {
     [V3_KERNELS] = {"rocpd kernels", "rocprofv3 JSON kernels", .columns = {
-        {"Kind", FIELD_KIND}, {"Agent_Id", FIELD_AGENT}, {"Queue_Id", FIELD_QUEUE}, {"Stream_Id", FIELD_STREAM},
-        {"Thread_Id", FIELD_TID}, {"Dispatch_Id", FIELD_DISPATCH}, {"Kernel_Id", FIELD_KERNEL},
-        {"Kernel_Name", FIELD_NAME}, {"Correlation_Id", FIELD_CORRELATION}, TIMES, RESOURCES,
-        {"Workgroup_Size_X", FIELD_WORKGROUP_X}, {"Workgroup_Size_Y", FIELD_WORKGROUP_Y},
-        {"Workgroup_Size_Z", FIELD_WORKGROUP_Z}, {"Grid_Size_X", FIELD_GRID_X}, {"Grid_Size_Y", FIELD_GRID_Y},
-        {"Grid_Size_Z", FIELD_GRID_Z}}},
+        {"Kind", ROLE_CATEGORY}, {"Agent_Id", ROLE_AGENT}, {"Queue_Id", ROLE_QUEUE}, {"Stream_Id", ROLE_STREAM},
+        {"Thread_Id", ROLE_TID}, {"Dispatch_Id", ROLE_ID}, {"Kernel_Id", ROLE_KERNEL_ID},
+        {"Kernel_Name", ROLE_NAME}, {"Correlation_Id", ROLE_CORRELATION}, TIMES, RESOURCES,
+        {"Workgroup_Size_X", ROLE_WORKGROUP_X}, {"Workgroup_Size_Y", ROLE_WORKGROUP_Y},
+        {"Workgroup_Size_Z", ROLE_WORKGROUP_Z}, {"Grid_Size_X", ROLE_GRID_X}, {"Grid_Size_Y", ROLE_GRID_Y},
+        {"Grid_Size_Z", ROLE_GRID_Z}}},
     [V3_COUNTERS] = {"rocpd counters", "rocprofv3 JSON counters", .columns = {
-        {"Correlation_Id", FIELD_CORRELATION}, {"Dispatch_Id", FIELD_DISPATCH}, {"Agent_Id", FIELD_AGENT},
-        {"Queue_Id", FIELD_QUEUE}, {"Process_Id", FIELD_PID}, {"Thread_Id", FIELD_TID}, {"Grid_Size", FIELD_GRID},
-        {"Kernel_Id", FIELD_KERNEL}, {"Kernel_Name", FIELD_NAME}, {"Workgroup_Size", FIELD_WORKGROUP}, RESOURCES,
-        {"Counter_Name", FIELD_COUNTER_NAME}, {"Counter_Value", FIELD_COUNTER_VALUE}, TIMES}},
+        {"Correlation_Id", ROLE_CORRELATION}, {"Dispatch_Id", ROLE_ID}, {"Agent_Id", ROLE_AGENT},
+        {"Queue_Id", ROLE_QUEUE}, {"Process_Id", ROLE_PID}, {"Thread_Id", ROLE_TID}, {"Grid_Size", ROLE_GRID},
+        {"Kernel_Id", ROLE_KERNEL_ID}, {"Kernel_Name", ROLE_NAME}, {"Workgroup_Size", ROLE_WORKGROUP}, RESOURCES,
+        {"Counter_Name", ROLE_COUNTER_NAME}, {"Counter_Value", ROLE_COUNTER_VALUE}, TIMES}},
     [V3_CALLS] = {"rocpd API calls", "rocprofv3 JSON API calls", .columns = {
-        {"Domain", FIELD_KIND}, {"Function", FIELD_NAME}, {"Process_Id", FIELD_PID}, {"Thread_Id", FIELD_TID},
-        {"Correlation_Id", FIELD_CORRELATION}, TIMES}},
+        {"Domain", ROLE_CATEGORY}, {"Function", ROLE_NAME}, {"Process_Id", ROLE_PID}, {"Thread_Id", ROLE_TID},
+        {"Correlation_Id", ROLE_CORRELATION}, TIMES}},
     [V3_COPIES] = {"rocpd copies", "rocprofv3 JSON copies", .columns = {
-        {"Kind", FIELD_KIND}, {"Direction", FIELD_NAME}, {"Stream_Id", FIELD_STREAM}, {"Source_Agent_Id", FIELD_AGENT},
-        {"Destination_Agent_Id", FIELD_TO_AGENT}, {"Correlation_Id", FIELD_CORRELATION}, TIMES},
-        .extras = {{"TID", FIELD_TID}}},
+        {"Kind", ROLE_CATEGORY}, {"Direction", ROLE_NAME}, {"Stream_Id", ROLE_STREAM}, {"Source_Agent_Id", ROLE_AGENT},
+        {"Destination_Agent_Id", ROLE_TO_AGENT}, {"Correlation_Id", ROLE_CORRELATION}, TIMES},
+        .extras = {{"TID", ROLE_TID}}},
     [V3_ALLOCATIONS] = {"rocpd allocations", "rocprofv3 JSON allocations", .columns = {
-        {"Kind", FIELD_KIND}, {"Operation", FIELD_NAME}, {"Agent_Id", FIELD_AGENT}, {"Allocation_Size", FIELD_SIZE},
-        {"Address", FIELD_ADDRESS}, {"Correlation_Id", FIELD_CORRELATION}, TIMES},
-        .extras = {{"TID", FIELD_TID}}},
+        {"Kind", ROLE_CATEGORY}, {"Operation", ROLE_NAME}, {"Agent_Id", ROLE_AGENT}, {"Allocation_Size", FIELD_SIZE},
+        {"Address", FIELD_ADDRESS}, {"Correlation_Id", ROLE_CORRELATION}, TIMES},
+        .extras = {{"TID", ROLE_TID}}},
     [V3_SCRATCH] = {"rocpd scratch", "rocprofv3 JSON scratch", .columns = {
-        {"Kind", FIELD_KIND}, {"Operation", FIELD_NAME}, {"Agent_Id", FIELD_AGENT}, {"Queue_Id", FIELD_QUEUE},
-        {"Thread_Id", FIELD_TID}, {"Alloc_Flags", FIELD_FLAGS}, TIMES, {"Allocation_Size", FIELD_SIZE}}},
+        {"Kind", ROLE_CATEGORY}, {"Operation", ROLE_NAME}, {"Agent_Id", ROLE_AGENT}, {"Queue_Id", ROLE_QUEUE},
+        {"Thread_Id", ROLE_TID}, {"Alloc_Flags", FIELD_FLAGS}, TIMES, {"Allocation_Size", FIELD_SIZE}}},
     [V3_SAMPLES] = {NULL, "rocprofv3 JSON samples", .columns = {
-        {"Sample_Timestamp", FIELD_START}, {"Exec_Mask", FIELD_FLAGS}, {"Dispatch_Id", FIELD_DISPATCH},
-        {"Instruction", FIELD_NAME}, {"Instruction_Comment", FIELD_COMMENT}, {"Correlation_Id", FIELD_CORRELATION}}},
+        {"Sample_Timestamp", ROLE_START}, {"Exec_Mask", FIELD_FLAGS}, {"Dispatch_Id", ROLE_ID},
+        {"Instruction", ROLE_NAME}, {"Instruction_Comment", FIELD_COMMENT}, {"Correlation_Id", ROLE_CORRELATION}}},
 };
 /* clang-format on */
 
 void v3_set_symbol(V3Record *record, const Value *symbol) {
-    record->at[FIELD_NAME] = symbol[0];
+    record->at[ROLE_NAME] = symbol[0];
     memcpy(&record->at[FIELD_LDS], &symbol[1], (SYMBOL_VALUES - 1) * sizeof *symbol);
     Value *lds = &record->at[FIELD_LDS];
     if (lds->form == VALUE_INT && lds->number > 0 && lds->number <= UINT32_MAX)
@@ -62,7 +62,7 @@ void v3_set_symbol(V3Record *record, const Value *symbol) {
 
 ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts) {
     Str key = str_of(kinds[kind].in_json);
-    /* With its NUL, the key is no file's header. */
+    /* Layouts are also remembered by header line. The key includes its NUL, so that it equals no such line. */
     key.len++;
     const Layout *layout = layouts_recall(layouts, key);
     if (!layout) {
@@ -105,17 +105,17 @@ const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record) {
     const Layout *layout = batch->input->facts.layout;
     Value *values = record->at;
     Row row = {.layout = layout, .offset = record->offset, .table = (uint8_t)layout->table};
-    if (!read_time(values[FIELD_START], &row.start) || !read_time(values[FIELD_END], &row.end))
+    if (!read_time(values[ROLE_START], &row.start) || !read_time(values[ROLE_END], &row.end))
         return "has a timestamp that is not a number";
-    if (kind != V3_COUNTERS && row.start == NO_TIME && !values[FIELD_START].len)
+    if (kind != V3_COUNTERS && row.start == NO_TIME && !values[ROLE_START].len)
         return "has no timestamp";
-    if (values[FIELD_DISPATCH].len && !is_number(value_str(values[FIELD_DISPATCH])))
+    if (values[ROLE_ID].len && !is_number(value_str(values[ROLE_ID])))
         return "has a dispatch id that is not a number";
-    Str domain = value_str(values[FIELD_KIND]);
+    Str domain = value_str(values[ROLE_CATEGORY]);
     if (kind == V3_CALLS && (str_starts(domain, "MARKER") || str_starts(domain, "ROCTX")))
         row.table = TABLE_MARKERS;
-    if (values[FIELD_NAME].form == VALUE_INT)
-        values[FIELD_NAME] = value_text(value_plain(values[FIELD_NAME], &batch->arena));
+    if (values[ROLE_NAME].form == VALUE_INT)
+        values[ROLE_NAME] = value_text(value_plain(values[ROLE_NAME], &batch->arena));
     row.values = pick_values(kind, layout->count, values, &batch->arena);
     vec_push(&batch->rows, row);
     return NULL;
@@ -155,11 +155,11 @@ static Str spell_count(double value, Arena *arena) {
 
 const char *v3_add_counter_rows(Batch *batch, V3Record *dispatch, V3Counters *counters) {
     const char *fault = NULL;
-    dispatch->at[FIELD_GRID] = volume(&dispatch->at[FIELD_GRID_X]);
-    dispatch->at[FIELD_WORKGROUP] = volume(&dispatch->at[FIELD_WORKGROUP_X]);
+    dispatch->at[ROLE_GRID] = volume(&dispatch->at[ROLE_GRID_X]);
+    dispatch->at[ROLE_WORKGROUP] = volume(&dispatch->at[ROLE_WORKGROUP_X]);
     for (size_t i = 0; i < counters->len && !fault; i++) {
-        dispatch->at[FIELD_COUNTER_NAME] = value_text(counters->at[i].name);
-        dispatch->at[FIELD_COUNTER_VALUE] = value_text(spell_count(counters->at[i].value, &batch->arena));
+        dispatch->at[ROLE_COUNTER_NAME] = value_text(counters->at[i].name);
+        dispatch->at[ROLE_COUNTER_VALUE] = value_text(spell_count(counters->at[i].value, &batch->arena));
         fault = v3_add_row(batch, V3_COUNTERS, dispatch);
         if (!fault)
             batch->rows.at[batch->rows.len - 1].continues = i > 0;

@@ -15,41 +15,20 @@ typedef enum {
     V3_KIND_COUNT,
 } V3Kind;
 
-typedef enum {
-    FIELD_KIND,
-    FIELD_NAME,
-    FIELD_START,
-    FIELD_END,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_CORRELATION,
-    FIELD_AGENT,
-    FIELD_TO_AGENT,
-    FIELD_QUEUE,
-    FIELD_STREAM,
-    FIELD_DISPATCH,
-    FIELD_KERNEL,
-    FIELD_SCRATCH,
+/* A field of a record is either a Role or one of these. */
+typedef unsigned Field;
+enum {
+    FIELD_SCRATCH = ROLE_COUNT,
     FIELD_LDS,
     FIELD_VGPRS,
     FIELD_ACCUM_VGPRS,
     FIELD_SGPRS,
-    FIELD_WORKGROUP_X,
-    FIELD_WORKGROUP_Y,
-    FIELD_WORKGROUP_Z,
-    FIELD_GRID_X,
-    FIELD_GRID_Y,
-    FIELD_GRID_Z,
-    FIELD_WORKGROUP,
-    FIELD_GRID,
-    FIELD_COUNTER_NAME,
-    FIELD_COUNTER_VALUE,
     FIELD_SIZE,
     FIELD_ADDRESS,
     FIELD_FLAGS,
     FIELD_COMMENT,
     FIELD_COUNT,
-} Field;
+};
 
 /* The texts of its values must last as long as the batch, since rows borrow them. */
 typedef struct {
@@ -61,13 +40,12 @@ typedef struct {
 #define SYMBOL_VALUES 5
 void v3_set_symbol(V3Record *record, const Value *symbol);
 
-/* Adds a member whose rows are of this kind, and returns it until the next is added. */
+/* Adds a member whose rows are of this kind, and returns a pointer that is valid until the next is added. */
 ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts);
 
 /* Adds the record to the batch. Returns what is wrong with it, or NULL. */
 const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record);
 
-/* One dispatch's counters, each summed over its instances. */
 typedef struct {
     int64_t id;
     Str name;
@@ -76,6 +54,7 @@ typedef struct {
 
 typedef VEC(V3Counter) V3Counters;
 
+/* Adds one instance's value to the counters of a dispatch, which are sums, in order of id. */
 void v3_count(V3Counters *counters, V3Counter instance);
 /* Adds a row for each counter. Returns what is wrong with the dispatch, or NULL. */
 const char *v3_add_counter_rows(Batch *batch, V3Record *dispatch, V3Counters *counters);

@@ -9,19 +9,15 @@ static void forget_values(Connection *connection) {
     arena_free(&connection->texts);
 }
 
-static void finalize(sqlite3_stmt **statement) {
-    sqlite3_finalize(*statement);
-    *statement = NULL;
-}
-
 static void forget_member(Connection *connection) {
-    finalize(&connection->ahead);
-    finalize(&connection->records);
-    finalize(&connection->counts);
+    sqlite3_finalize(connection->ahead);
+    sqlite3_finalize(connection->records);
+    sqlite3_finalize(connection->counts);
     for (Lookup lookup = 0; lookup < LOOKUP_COUNT; lookup++)
-        finalize(&connection->finders[lookup]);
+        sqlite3_finalize(connection->finders[lookup]);
     forget_values(connection);
-    connection->member = NULL;
+    *connection = (Connection){
+        .container = connection->container, .database = connection->database, .counters = connection->counters};
 }
 
 static void free_connection(void *state) {
@@ -75,9 +71,9 @@ Connection *connection_of(Batch *batch) {
     if (connection->container != input->facts.container) {
         forget_member(connection);
         database_close(&connection->database);
-        bool torn = ((const RocpdProcess *)input->facts.member->process)->torn;
+        bool is_cut_off = ((const RocpdProcess *)input->facts.member->process)->is_cut_off;
         connection->container =
-            database_open(&connection->database, input->location, torn, NULL) ? input->facts.container : NULL;
+            database_open(&connection->database, input->location, is_cut_off, NULL) ? input->facts.container : NULL;
     } else {
         database_renew(&connection->database);
     }
@@ -89,8 +85,10 @@ Connection *connection_of(Batch *batch) {
     return connection;
 }
 
-const Value *connection_look_up(Connection *connection, Lookup lookup, int64_t id) {
-    uint64_t place = intmap_get(&connection->cached[lookup], (uint64_t)id);
+const Value *connection_look_up(Connection *connection, Lookup lookup, Value id) {
+    if (id.form != VALUE_INT)
+        return NULL;
+    uint64_t place = intmap_get(&connection->cached[lookup], (uint64_t)id.number);
     if (LIKELY(place))
         return &connection->values.at[place - 1];
     sqlite3_stmt **finder = &connection->finders[lookup];
@@ -98,12 +96,12 @@ const Value *connection_look_up(Connection *connection, Lookup lookup, int64_t i
         !(*finder = database_prepare(&connection->database, rocpd_lookups[lookup], connection->process->suffix)))
         return NULL;
     sqlite3_reset(*finder);
-    sqlite3_bind_int64(*finder, 1, id);
+    sqlite3_bind_int64(*finder, 1, id.number);
     if (!database_step(&connection->database, *finder))
         return NULL;
     place = connection->values.len;
     for (int i = 0; i < sqlite3_column_count(*finder); i++)
         vec_push(&connection->values, keep_value(read_value(*finder, i), &connection->texts));
-    intmap_put(&connection->cached[lookup], (uint64_t)id, place + 1);
+    intmap_put(&connection->cached[lookup], (uint64_t)id.number, place + 1);
     return &connection->values.at[place];
 }

@@ -1,10 +1,10 @@
-/* A batch's own connection to a rocpd database, with what it has prepared for one member. Names are looked up once and
- * cached, which is what makes this cheaper than the views' joins. */
+/* A batch's own connection to a rocpd database, with the statements that read one member of it. Each name is looked up
+ * once and cached, which is cheaper than a join. */
 #pragma once
 
 #include "formats/rocpd/rocpd.h"
 
-/* Those of `records` that come before its `columns`. */
+/* How many columns the statement `records` has before those of `columns`. */
 #define LEADING_COLUMNS 2
 
 typedef struct {
@@ -13,20 +13,20 @@ typedef struct {
     const RocpdProcess *process;
     Database database;
 
-    sqlite3_stmt *ahead;   /* id and event_id, from id ?1 on, after ?2 rows */
+    sqlite3_stmt *ahead;   /* id and event_id of the rows from id ?1 on, less the first ?2 */
     sqlite3_stmt *records; /* for ids ?1 to ?2: id, whether its event is there, and its `columns` */
     sqlite3_stmt *counts;  /* for ids ?1 to ?2: id, event_id, pmc_id and value */
     const RocpdColumn *columns;
     V3Counters counters;
-    size_t text_bytes, counted_rows; /* the length of all texts in the first rows of the batch, and how many rows */
+    size_t text_bytes, counted_rows; /* the length of the texts in the batch's first `counted_rows` rows */
 
     sqlite3_stmt *finders[LOOKUP_COUNT];
-    IntMap cached[LOOKUP_COUNT]; /* ids to 1 + their places in `values` */
+    IntMap cached[LOOKUP_COUNT]; /* maps an id to 1 + its index in `values` */
     VEC(Value) values;
     Arena texts;
 } Connection;
 
-/* The batch's connection, ready for its input, or with its database `failed`. */
+/* The batch's connection, made ready for the batch's input. If that fails, its database is marked `failed`. */
 Connection *connection_of(Batch *batch);
 
 /* A column of the statement's row. A text is valid until the next step. */
@@ -42,4 +42,4 @@ static inline Value keep_value(Value value, Arena *arena) {
 }
 
 /* The values of the row with this id, valid until the next look-up, or NULL. Their texts last for the batch. */
-const Value *connection_look_up(Connection *connection, Lookup lookup, int64_t id);
+const Value *connection_look_up(Connection *connection, Lookup lookup, Value id);

@@ -1,5 +1,5 @@
 /* Decides whether a database is rocpd, and whether it is whole enough to be read. */
-#include "formats/rocpd/processes.h"
+#include "formats/rocpd/probe.h"
 #include "model/file_names.h"
 
 static void free_process(ContainerProcess *process) {
@@ -7,7 +7,7 @@ static void free_process(ContainerProcess *process) {
     v3_process_free(process);
 }
 
-/* Damage that --salvage reads past. */
+/* Fails with this damage, or only notes it if --salvage was given. */
 static bool tolerate(RocpdProbe *probe, const char *what, const char *advice, Error *error) {
     if (!probe->head->salvage)
         return fail(error, "%s: %s; %s, or use --salvage to keep what it holds", probe->input->location.path, what,
@@ -23,7 +23,7 @@ static bool check_whole(RocpdProbe *probe, const char *log, Error *error) {
     if (log)
         return tolerate(probe, "its -journal file shows that a write to it was not finished",
                         "once the profiler has finished, run 'PRAGMA quick_check' on it in sqlite3", error);
-    return !probe->torn || tolerate(probe, "the database is cut off", "copy it or profile again", error);
+    return !probe->is_cut_off || tolerate(probe, "the database is cut off", "copy it or profile again", error);
 }
 
 static bool refuse(RocpdProbe *probe, Error *error) {
@@ -38,7 +38,7 @@ static bool refuse(RocpdProbe *probe, Error *error) {
                 probe->unknown_version ? ", or" : "; profile again, or");
 }
 
-/* For a file whose schema cannot be read. */
+/* Guesses from the first bytes and the name, for a file whose schema cannot be read. */
 static bool looks_like_rocpd(const Input *input, Head *head) {
     while (head->text.len < ((size_t)64 << 10) && head_grow(head)) {
     }
@@ -58,10 +58,10 @@ static bool read_database(RocpdProbe *probe, Error *error) {
     bool in_place = input->facts.seekable && !input->location.spill;
     stream_park(&probe->head->stream);
     const char *log = in_place ? database_pending_log(input->location.path) : NULL;
-    probe->torn = database_is_cut_off(buf_str(&probe->head->text), input->location.size);
-    if (in_place && database_open(&probe->database, input->location, probe->torn, probe->head->cancelled))
+    probe->is_cut_off = database_is_cut_off(buf_str(&probe->head->text), input->location.size);
+    if (in_place && database_open(&probe->database, input->location, probe->is_cut_off, probe->head->cancelled))
         probe_list_tables(probe);
-    bool unclear = !in_place || log || probe->torn || probe->database.failed;
+    bool unclear = !in_place || log || probe->is_cut_off || probe->database.failed;
     if (!has_metadata(probe) && !(unclear && looks_like_rocpd(input, probe->head))) {
         bool failed = probe->database.failed || log;
         input_skip(input,

@@ -1,4 +1,5 @@
-#include "formats/rocpd/processes.h"
+/* Finds the processes of a rocpd database, and which kinds of record each has. */
+#include "formats/rocpd/probe.h"
 
 #include "syntax/json_scan.h"
 #include "syntax/json_text.h"
@@ -6,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* An agent's own columns are always there, and `extdata` has the rest. The uuids are not to be trusted. */
+/* Most properties of an agent are in its `extdata`, and the columns fill gaps. rocpd's uuids are unreliable. */
 static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) {
     if (!probe_has_table(probe, "rocpd_info_agent"))
         return;
@@ -16,7 +17,8 @@ static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) 
                              "FROM \"rocpd_info_agent$\" WHERE nid = ? GROUP BY absolute_index");
     sqlite3_bind_int64(rows, 1, node);
     while (database_step(&probe->database, rows)) {
-        Buf *own = probe_text(probe);
+        Buf *own = &probe->text;
+        own->len = 0;
         for (int i = 1; i < sqlite3_column_count(rows) - 1; i++) {
             buf_printf(own, "%c\"%s\":", i == 1 ? '{' : ',', sqlite3_column_name(rows, i));
             json_add_string(own, database_text(rows, i));
@@ -28,7 +30,7 @@ static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) 
 }
 
 static void list_processes(RocpdProbe *probe) {
-    size_t count = (size_t)probe_ask(probe, "SELECT count(*) FROM \"rocpd_info_process$\"");
+    size_t count = (size_t)probe_ask(probe, probe_prepare(probe, "SELECT count(*) FROM \"rocpd_info_process$\""));
     if (probe->input->facts.container->processes.len + count > MAX_SOURCES && !probe->database.failed) {
         database_fail(&probe->database, "it holds over 900,000 sources, which is the limit");
         probe->database.damaged = false;
@@ -42,7 +44,7 @@ static void list_processes(RocpdProbe *probe) {
         process->suffix = arena_copy(&facts->arena, str_of(probe->suffix)).at;
         process->id = sqlite3_column_int64(rows, 0);
         process->renames = str_is(json_find(database_text(rows, 6), "kernel_rename"), "true");
-        process->torn = probe->torn;
+        process->is_cut_off = probe->is_cut_off;
         facts->recorded.pid = MAX(int_or(database_text(rows, 1), -1), -1);
         facts->recorded.host = arena_copy(&facts->arena, database_text(rows, 3));
         facts->guid = arena_copy(&facts->arena, database_text(rows, 4));
@@ -59,11 +61,11 @@ static int compare_runs(const void *a, const void *b) {
 }
 
 static void index_dispatches(RocpdProbe *probe, RocpdProcess *process) {
-    buf_printf(probe_text(probe),
-               "SELECT event_id, id FROM \"rocpd_kernel_dispatch$\" WHERE event_id >= 0 AND id >= 0 "
-               "AND (%d OR +pid = %" PRId64 ") ORDER BY id",
-               !process->shares_tables, process->id);
-    sqlite3_stmt *rows = probe_prepare(probe, buf_text(&probe->text));
+    sqlite3_stmt *rows =
+        probe_prepare(probe,
+                      "SELECT event_id, id FROM \"rocpd_kernel_dispatch$\" WHERE event_id >= 0 AND id >= 0 "
+                      "AND (%d OR +pid = %" PRId64 ") ORDER BY id",
+                      !process->shares_tables, process->id);
     while (database_step(&probe->database, rows)) {
         DispatchRun one = {MAX(sqlite3_column_int64(rows, 0), 0), MAX(sqlite3_column_int64(rows, 1), 0), 1};
         DispatchRun *last = process->runs.len ? &process->runs.at[process->runs.len - 1] : NULL;
@@ -78,14 +80,13 @@ static void index_dispatches(RocpdProbe *probe, RocpdProcess *process) {
 
 /* The id of the first or last of the process's records. False if there is none. */
 static bool find_end(RocpdProbe *probe, const RocpdProcess *process, RocpdQuery query, const char *order, int64_t *id) {
-    Buf *sql = probe_text(probe);
-    buf_add_text(sql, "SELECT r.id");
+    Buf *sql = &probe->text;
+    sql->len = 0;
     rocpd_add_source(sql, process, query);
     if (query == ROCPD_COUNTERS && process->has_stray_counts)
         buf_printf(sql, " AND r.event_id IN (SELECT event_id FROM \"rocpd_kernel_dispatch$\" WHERE pid = %" PRId64 ")",
                    process->id);
-    buf_printf(sql, " ORDER BY r.id %s LIMIT 1", order);
-    sqlite3_stmt *row = probe_prepare(probe, buf_text(sql));
+    sqlite3_stmt *row = probe_prepare(probe, "SELECT r.id%s ORDER BY r.id %s LIMIT 1", buf_text(sql), order);
     bool found = database_step(&probe->database, row);
     if (found)
         *id = sqlite3_column_int64(row, 0);
@@ -93,7 +94,7 @@ static bool find_end(RocpdProbe *probe, const RocpdProcess *process, RocpdQuery 
     return found;
 }
 
-/* With --salvage, damage costs only the table that it is in. */
+/* With --salvage, a damaged table is given up, and the others are still read. */
 static void forgive_damage(RocpdProbe *probe) {
     Database *database = &probe->database;
     if (database->failed && database->damaged && probe->head->salvage && database->allowance >= 0) {
@@ -125,21 +126,21 @@ static void add_members(RocpdProbe *probe, RocpdProcess *process) {
     v3_add_agents_member(container, &process->base, probe->head->layouts);
 }
 
-/* Counts the rows of the query's table that meet `condition`, as records that are not read. */
+/* Notes the rows of the query's table that fail `condition` as not read. True if there are any. */
 static bool note_unread(RocpdProbe *probe, RocpdQuery query, const char *condition) {
     const RocpdPlace *place = &rocpd_places[query];
     if (!probe_has_rows(probe, place->table))
         return false;
-    buf_printf(
-        probe_text(probe),
+    sqlite3_stmt *row = probe_prepare(
+        probe,
         "SELECT count(*) FROM \"%s$\" r LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s WHERE (%s) IS NOT 1",
         place->table, place->joins, condition);
-    int64_t count = probe_ask(probe, buf_text(&probe->text));
+    int64_t count = probe_ask(probe, row);
     container_note_unread(probe->input->facts.container, (uint64_t)count, str_of(place->table));
     return count > 0;
 }
 
-/* Counters that were sampled over time have no table here. Only a database with samples can hold them. */
+/* Notes the counter values that belong to no dispatch. Those were sampled over time, and no output table takes them. */
 static bool note_stray_counts(RocpdProbe *probe, bool streamed) {
     if (!probe_has_rows(probe, "rocpd_kernel_dispatch"))
         return note_unread(probe, ROCPD_COUNTERS, "0");
@@ -153,11 +154,12 @@ static void check_owners(RocpdProbe *probe) {
         const RocpdPlace *place = &rocpd_places[query];
         if (!place->process || !probe_has_rows(probe, place->table))
             continue;
-        buf_printf(probe_text(probe),
-                   "SELECT 1 FROM \"%s$\" r LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s "
-                   "WHERE %s NOT IN (SELECT id FROM \"rocpd_info_process$\") LIMIT 1",
-                   place->table, place->joins, place->process);
-        if (probe_ask(probe, buf_text(&probe->text)))
+        sqlite3_stmt *row =
+            probe_prepare(probe,
+                          "SELECT 1 FROM \"%s$\" r LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s "
+                          "WHERE %s NOT IN (SELECT id FROM \"rocpd_info_process$\") LIMIT 1",
+                          place->table, place->joins, place->process);
+        if (probe_ask(probe, row))
             database_fail(&probe->database, "%s has rows of a process that the database does not list", place->table);
     }
 }

@@ -4,17 +4,18 @@
 #include <inttypes.h>
 
 const RocpdPlace rocpd_places[ROCPD_QUERY_COUNT] = {
-    [ROCPD_KERNELS] = {V3_KERNELS, "rocpd_kernel_dispatch", "", NULL, "r.pid"},
-    [ROCPD_COUNTERS] = {V3_COUNTERS, "rocpd_pmc_event", "", NULL, NULL},
-    [ROCPD_REGIONS] = {V3_CALLS, "rocpd_region", "", NULL, "r.pid"},
-    /* A call or marker that took no time is a sample. */
+    [ROCPD_KERNELS] = {V3_KERNELS, "rocpd_kernel_dispatch", "", NULL, "r.pid", "KERNEL_DISPATCH"},
+    [ROCPD_COUNTERS] = {V3_COUNTERS, "rocpd_pmc_event", "", NULL, NULL, NULL},
+    [ROCPD_REGIONS] = {V3_CALLS, "rocpd_region", "", NULL, "r.pid", NULL},
+    /* rocpd stores a call or a marker that took no time as a sample. */
     [ROCPD_INSTANTS] = {V3_CALLS, "rocpd_sample",
                         "LEFT JOIN \"rocpd_track$\" t ON t.id = r.track_id "
                         "LEFT JOIN \"rocpd_string$\" c ON c.id = e.category_id",
-                        "substr(c.string, 1, 100) LIKE '%API%'", "t.pid"},
-    [ROCPD_COPIES] = {V3_COPIES, "rocpd_memory_copy", "", NULL, "r.pid"},
-    [ROCPD_ALLOCATIONS] = {V3_ALLOCATIONS, "rocpd_memory_allocate", "", "r.level IS NOT 'SCRATCH'", "r.pid"},
-    [ROCPD_SCRATCH] = {V3_SCRATCH, "rocpd_memory_allocate", "", "r.level IS 'SCRATCH'", "r.pid"},
+                        "substr(c.string, 1, 100) LIKE '%API%'", "t.pid", NULL},
+    [ROCPD_COPIES] = {V3_COPIES, "rocpd_memory_copy", "", NULL, "r.pid", "MEMORY_COPY"},
+    [ROCPD_ALLOCATIONS] = {V3_ALLOCATIONS, "rocpd_memory_allocate", "", "r.level IS NOT 'SCRATCH'", "r.pid",
+                           "MEMORY_ALLOCATION"},
+    [ROCPD_SCRATCH] = {V3_SCRATCH, "rocpd_memory_allocate", "", "r.level IS 'SCRATCH'", "r.pid", "SCRATCH_MEMORY"},
 };
 
 const char *const rocpd_lookups[LOOKUP_COUNT] = {
@@ -26,36 +27,36 @@ const char *const rocpd_lookups[LOOKUP_COUNT] = {
     [IN_COUNTERS] = "SELECT name FROM \"rocpd_info_pmc$\" WHERE id = ?",
 };
 
-/* FIELD_COMMENT carries what the reader turns into a name. */
+/* FIELD_COMMENT holds a string's id or a JSON object, from which the reader takes a name or flags. */
 /* clang-format off */
-#define SPAN {"r.start", FIELD_START, AS_IS}, {"r.\"end\"", FIELD_END, AS_IS}, {"r.tid", FIELD_TID, IN_THREADS}
-#define LINK {"e.stack_id", FIELD_CORRELATION, AS_IS}
-#define CALL {"e.category_id", FIELD_KIND, IN_STRINGS}, {"e.extdata", FIELD_COMMENT, AS_IS}, LINK
-#define MEMORY {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.size", FIELD_SIZE, AS_IS}, SPAN, LINK
+#define SPAN {"r.start", ROLE_START, AS_IS}, {"r.\"end\"", ROLE_END, AS_IS}, {"r.tid", ROLE_TID, IN_THREADS}
+#define LINK {"e.stack_id", ROLE_CORRELATION, AS_IS}
+#define CALL {"e.category_id", ROLE_CATEGORY, IN_STRINGS}, {"e.extdata", FIELD_COMMENT, AS_IS}, LINK
+#define MEMORY {"r.agent_id", ROLE_AGENT, IN_AGENTS}, {"r.size", FIELD_SIZE, AS_IS}, SPAN, LINK
 
 const RocpdColumn rocpd_columns[ROCPD_QUERY_COUNT][ROCPD_MOST_COLUMNS] = {
     [ROCPD_KERNELS] = {
-        {"r.agent_id", FIELD_AGENT, IN_AGENTS}, {"r.kernel_id", FIELD_KERNEL, IN_SYMBOLS},
-        {"r.dispatch_id", FIELD_DISPATCH, AS_IS}, {"r.queue_id", FIELD_QUEUE, AS_IS},
-        {"r.stream_id", FIELD_STREAM, AS_IS}, SPAN, {"r.private_segment_size", FIELD_SCRATCH, AS_IS},
-        {"r.workgroup_size_x", FIELD_WORKGROUP_X, AS_IS}, {"r.workgroup_size_y", FIELD_WORKGROUP_Y, AS_IS},
-        {"r.workgroup_size_z", FIELD_WORKGROUP_Z, AS_IS}, {"r.grid_size_x", FIELD_GRID_X, AS_IS},
-        {"r.grid_size_y", FIELD_GRID_Y, AS_IS}, {"r.grid_size_z", FIELD_GRID_Z, AS_IS},
+        {"r.agent_id", ROLE_AGENT, IN_AGENTS}, {"r.kernel_id", ROLE_KERNEL_ID, IN_SYMBOLS},
+        {"r.dispatch_id", ROLE_ID, AS_IS}, {"r.queue_id", ROLE_QUEUE, AS_IS},
+        {"r.stream_id", ROLE_STREAM, AS_IS}, SPAN, {"r.private_segment_size", FIELD_SCRATCH, AS_IS},
+        {"r.workgroup_size_x", ROLE_WORKGROUP_X, AS_IS}, {"r.workgroup_size_y", ROLE_WORKGROUP_Y, AS_IS},
+        {"r.workgroup_size_z", ROLE_WORKGROUP_Z, AS_IS}, {"r.grid_size_x", ROLE_GRID_X, AS_IS},
+        {"r.grid_size_y", ROLE_GRID_Y, AS_IS}, {"r.grid_size_z", ROLE_GRID_Z, AS_IS},
         {"r.region_name_id", FIELD_COMMENT, AS_IS}, LINK},
-    [ROCPD_REGIONS] = {{"r.name_id", FIELD_NAME, IN_STRINGS}, SPAN, CALL},
+    [ROCPD_REGIONS] = {{"r.name_id", ROLE_NAME, IN_STRINGS}, SPAN, CALL},
     [ROCPD_INSTANTS] = {
-        {"t.name_id", FIELD_NAME, IN_STRINGS}, {"r.timestamp", FIELD_START, AS_IS}, {"r.timestamp", FIELD_END, AS_IS},
-        {"t.tid", FIELD_TID, IN_THREADS}, CALL},
+        {"t.name_id", ROLE_NAME, IN_STRINGS}, {"r.timestamp", ROLE_START, AS_IS}, {"r.timestamp", ROLE_END, AS_IS},
+        {"t.tid", ROLE_TID, IN_THREADS}, CALL},
     [ROCPD_COPIES] = {
-        {"r.name_id", FIELD_NAME, IN_STRINGS}, {"r.stream_id", FIELD_STREAM, AS_IS},
-        {"r.src_agent_id", FIELD_AGENT, IN_AGENTS}, {"r.dst_agent_id", FIELD_TO_AGENT, IN_AGENTS}, SPAN, LINK},
+        {"r.name_id", ROLE_NAME, IN_STRINGS}, {"r.stream_id", ROLE_STREAM, AS_IS},
+        {"r.src_agent_id", ROLE_AGENT, IN_AGENTS}, {"r.dst_agent_id", ROLE_TO_AGENT, IN_AGENTS}, SPAN, LINK},
     [ROCPD_ALLOCATIONS] = {
         {"'MEMORY_ALLOCATION_' || CASE r.level WHEN 'VIRTUAL' THEN 'VMEM_' ELSE '' END || "
-         "CASE r.type WHEN 'ALLOC' THEN 'ALLOCATE' ELSE r.type END", FIELD_NAME, AS_IS},
+         "CASE r.type WHEN 'ALLOC' THEN 'ALLOCATE' ELSE r.type END", ROLE_NAME, AS_IS},
         {"printf('0x%016x', r.address)", FIELD_ADDRESS, AS_IS}, MEMORY},
     [ROCPD_SCRATCH] = {
-        {"'SCRATCH_MEMORY_' || CASE r.type WHEN 'RECLAIM' THEN 'ASYNC_RECLAIM' ELSE r.type END", FIELD_NAME, AS_IS},
-        {"r.queue_id", FIELD_QUEUE, AS_IS}, {"r.extdata", FIELD_COMMENT, AS_IS}, MEMORY},
+        {"'SCRATCH_MEMORY_' || CASE r.type WHEN 'RECLAIM' THEN 'ASYNC_RECLAIM' ELSE r.type END", ROLE_NAME, AS_IS},
+        {"r.queue_id", ROLE_QUEUE, AS_IS}, {"r.extdata", FIELD_COMMENT, AS_IS}, MEMORY},
 };
 /* clang-format on */
 

@@ -1,4 +1,4 @@
-/* Reads rocpd in ranges of row ids, which are stepped on all threads. */
+/* Reads a rocpd database. A block is a range of row ids, so any thread can decode it with its own connection. */
 #include "formats/rocpd/connection.h"
 #include "syntax/json_walk.h"
 
@@ -21,7 +21,7 @@ static void bind_pair(sqlite3_stmt *statement, int64_t first, int64_t second) {
     sqlite3_bind_int64(statement, 2, second);
 }
 
-/* If this meets damage, the range runs to the end, and decoding it meets the same. */
+/* If the database is damaged here, the range runs to the end, so that decoding meets the damage and reports it. */
 static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     const ContainerMember *member = batch->input->facts.member;
     Connection *connection = connection_of(batch);
@@ -30,7 +30,7 @@ static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     bind_pair(ahead, range.first, (int64_t)(block_size / TYPICAL_ROW_BYTES));
     bool more = database_step(&connection->database, ahead);
     int64_t event = more ? sqlite3_column_int64(ahead, 1) : 0;
-    /* The instances of a dispatch's counters are summed, so they stay together. */
+    /* The instances of a dispatch's counters are summed, so they must stay in one block. */
     do
         more = more && database_step(&connection->database, ahead);
     while (more && member->kind == ROCPD_COUNTERS && event && sqlite3_column_int64(ahead, 1) == event);
@@ -44,29 +44,23 @@ static void rocpd_cut(Batch *batch, Cursor *cursor, size_t block_size) {
     buf_add(&batch->in, &range, sizeof range);
 }
 
-static const Value *look_up(Connection *connection, Lookup lookup, Value id) {
-    return id.form == VALUE_INT ? connection_look_up(connection, lookup, id.number) : NULL;
+/* The text of a member of a JSON object, copied into `arena`. */
+static Value json_member(Value object, const char *key, Arena *arena) {
+    return keep_value(value_text(json_plain(json_find(value_str(object), key), arena)), arena);
 }
 
 static void finish_record(Connection *connection, RocpdQuery query, V3Record *record, Arena *arena) {
     Value *values = record->at, extra = values[FIELD_COMMENT];
-    values[FIELD_PID] = value_int(connection->process->base.facts.recorded.pid);
+    values[ROLE_PID] = value_int(connection->process->base.facts.recorded.pid);
+    if (rocpd_places[query].label)
+        values[ROLE_CATEGORY] = value_text(str_of(rocpd_places[query].label));
     if (query == ROCPD_KERNELS) {
-        values[FIELD_KIND] = value_text(STR("KERNEL_DISPATCH"));
-        const Value *name = connection->process->renames ? look_up(connection, IN_STRINGS, extra) : NULL;
-        if (name && name->len)
-            values[FIELD_NAME] = *name;
-    } else if (query == ROCPD_COPIES) {
-        values[FIELD_KIND] = value_text(STR("MEMORY_COPY"));
-    } else if (query == ROCPD_ALLOCATIONS) {
-        values[FIELD_KIND] = value_text(STR("MEMORY_ALLOCATION"));
+        const Value *name = connection->process->renames ? connection_look_up(connection, IN_STRINGS, extra) : NULL;
+        values[ROLE_NAME] = name && name->len ? *name : values[ROLE_NAME];
     } else if (query == ROCPD_SCRATCH) {
-        values[FIELD_KIND] = value_text(STR("SCRATCH_MEMORY"));
-        values[FIELD_FLAGS] = keep_value(value_text(json_plain(json_find(value_str(extra), "flags"), arena)), arena);
-    } else if (extra.len > 2) {
-        Str message = json_find(value_str(extra), "message");
-        if (message.len)
-            values[FIELD_NAME] = keep_value(value_text(json_plain(message, arena)), arena);
+        values[FIELD_FLAGS] = json_member(extra, "flags", arena);
+    } else if (extra.len > 2 && json_find(value_str(extra), "message").len) {
+        values[ROLE_NAME] = json_member(extra, "message", arena);
     }
 }
 
@@ -85,8 +79,8 @@ static const char *read_record(Connection *connection, RocpdQuery query, V3Recor
             *value = keep_value(*value, arena);
         if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && value_is_empty(*value)))
             continue;
-        const Value *found = look_up(connection, column->lookup, *value);
-        /* The profiler gives a thread its tid as its id, so one that is not listed is still known. */
+        const Value *found = connection_look_up(connection, column->lookup, *value);
+        /* The profiler uses a thread's tid as its row id, so the id will do for a thread that is not listed. */
         if (!found && column->lookup != IN_THREADS)
             return unlisted[column->lookup];
         if (column->lookup == IN_SYMBOLS)
@@ -169,7 +163,7 @@ static void decode_counters(Batch *batch, Connection *connection, Range range, i
         connection->counters.len = 0;
         for (; more && event_of(counts) == event; more = database_step(&connection->database, counts)) {
             Value counter = read_value(counts, 2);
-            const Value *name = look_up(connection, IN_COUNTERS, counter);
+            const Value *name = connection_look_up(connection, IN_COUNTERS, counter);
             int type = sqlite3_column_type(counts, 3);
             if (!name || connection->counters.len == MAX_COLUMNS)
                 fault = name ? "has over 65,536 counters" : "has a counter that the database does not list";

@@ -1,33 +1,35 @@
-#include "formats/rocpd/schema.h"
+/* Finds which tables a database has, and whether they are safe to read as rocpd. */
+#include "formats/rocpd/probe.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 
 #define SCHEMA_VERSION "3"
 
-sqlite3_stmt *probe_prepare(RocpdProbe *probe, const char *sql) {
+sqlite3_stmt *probe_prepare(RocpdProbe *probe, const char *format, ...) {
+    char sql[1024]; /* no text from the file is ever an argument, so this is ample */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sql, sizeof sql, format, arguments);
+    va_end(arguments);
     return database_prepare(&probe->database, sql, probe->suffix);
 }
 
-int64_t probe_ask(RocpdProbe *probe, const char *sql) {
-    sqlite3_stmt *statement = probe_prepare(probe, sql);
+int64_t probe_ask(RocpdProbe *probe, sqlite3_stmt *statement) {
     int64_t answer = database_step(&probe->database, statement) ? sqlite3_column_int64(statement, 0) : 0;
     sqlite3_finalize(statement);
     return answer;
 }
 
-Buf *probe_text(RocpdProbe *probe) {
-    probe->text.len = 0;
-    return &probe->text;
-}
-
 bool probe_has_table(RocpdProbe *probe, const char *table) {
-    buf_printf(probe_text(probe), "%s%s", table, probe->suffix);
+    probe->text.len = 0;
+    buf_printf(&probe->text, "%s%s", table, probe->suffix);
     return names_find(&probe->tables, buf_str(&probe->text)) != NOT_FOUND;
 }
 
 bool probe_has_rows(RocpdProbe *probe, const char *table) {
-    if (!probe_has_table(probe, table))
-        return false;
-    buf_printf(probe_text(probe), "SELECT 1 FROM \"%s$\" LIMIT 1", table);
-    return probe_ask(probe, buf_text(&probe->text));
+    return probe_has_table(probe, table) &&
+           probe_ask(probe, probe_prepare(probe, "SELECT 1 FROM \"%s$\" LIMIT 1", table));
 }
 
 void probe_list_tables(RocpdProbe *probe) {
@@ -39,15 +41,14 @@ void probe_list_tables(RocpdProbe *probe) {
     sqlite3_finalize(rows);
 }
 
-/* A computed column is code that the file supplies, and without its key a table is scanned for every look-up. */
+/* A computed column would run code from the file, and a table without its key would be scanned for every look-up. */
 bool probe_check_table(RocpdProbe *probe, const char *table, const char *wanted) {
     if (!probe_has_table(probe, table)) {
         if (names_find(&probe->views, buf_str(&probe->text)) != NOT_FOUND)
             database_fail(&probe->database, "its %s is a view, where rocpd has a table", table);
         return false;
     }
-    buf_printf(probe_text(probe), "PRAGMA table_xinfo(\"%s$\")", table);
-    sqlite3_stmt *columns = probe_prepare(probe, buf_text(&probe->text));
+    sqlite3_stmt *columns = probe_prepare(probe, "PRAGMA table_xinfo(\"%s$\")", table);
     bool keyed = false, computed = false, found = false;
     while (database_step(&probe->database, columns)) {
         Str name = database_text(columns, 1);

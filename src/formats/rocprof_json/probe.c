@@ -1,3 +1,4 @@
+/* Walks rocprofv3's JSON once, to keep each process's tables of names and note where its arrays of records lie. */
 #include "formats/rocprof_json/rocprof_json.h"
 #include "syntax/json_scan.h"
 #include "syntax/json_walk.h"
@@ -5,6 +6,7 @@
 #include <stdio.h>
 
 #define TOP_KEY "rocprofiler-sdk-tool"
+#define CUT_OFF "the file is cut off, as when a job is killed or a disk fills"
 #define CHUNK ((size_t)256 << 10)
 
 /* A place in the file. Only the value at hand is in memory. */
@@ -15,6 +17,7 @@ typedef struct {
     const char *fault;
     bool over_limit;
     JsonProcess *process;
+    uint64_t index; /* of the item at hand */
     Arena scratch;
 } Walk;
 
@@ -45,7 +48,7 @@ static bool read_more(Walk *walk) {
     return head->text.len > before;
 }
 
-/* The next byte that is no whitespace; 0 at the end, and after a fault. */
+/* The next byte other than whitespace; 0 at the end, and after a fault. */
 static char peek(Walk *walk) {
     while (!walk->fault && (rest_of(walk).len || read_more(walk))) {
         if (!is_space(rest_of(walk).at[0]))
@@ -56,8 +59,7 @@ static char peek(Walk *walk) {
 }
 
 static bool stop_here(Walk *walk) {
-    return stop(walk, rest_of(walk).len ? "this is not the JSON that rocprofv3 writes"
-                                        : "the file is cut off, as when a job is killed or a disk fills");
+    return stop(walk, rest_of(walk).len ? "this is not the JSON that rocprofv3 writes" : CUT_OFF);
 }
 
 static bool expect(Walk *walk, char mark) {
@@ -75,7 +77,7 @@ static Str take(Walk *walk) {
     size_t length = 0;
     while (!walk->fault && !(length = json_value_length(rest_of(walk))))
         if (!read_more(walk))
-            stop(walk, "the file is cut off, as when a job is killed or a disk fills");
+            stop(walk, CUT_OFF);
     Str value = str_head(rest_of(walk), length);
     walk->at += length;
     return value;
@@ -104,18 +106,18 @@ static void each_member(Walk *walk, Visit *visit) {
     }
 }
 
-/* `learn` may be NULL. */
-static void each_item(Walk *walk, void (*learn)(Walk *walk, Str item, uint64_t index)) {
-    for (uint64_t i = 0; reach(walk, '[', i); i++) {
+/* Calls `learn`, unless it is NULL, for each item of the array that comes next. */
+static void each_item(Walk *walk, void (*learn)(Walk *walk, Str item)) {
+    for (walk->index = 0; reach(walk, '[', walk->index); walk->index++) {
         Str item = take(walk);
-        if (learn && item.len) {
-            learn(walk, item, i);
-            arena_reset(&walk->scratch);
-        }
+        if (learn && item.len)
+            learn(walk, item);
+        arena_reset(&walk->scratch);
     }
 }
 
-static void skip(Walk *walk) {
+static void skip(Walk *walk, const char *key) {
+    (void)key;
     if (peek(walk) == '[')
         each_item(walk, NULL);
     else
@@ -135,7 +137,7 @@ static void put_text_by_id(Walk *walk, TextTable table, Str id, Str value) {
         put_text(walk, table, handle, value);
 }
 
-/* GPU-<uuid> is the first eight bytes, as a little-endian number. */
+/* The number in a mask's GPU-<uuid> is the first eight bytes of the agent's uuid, read as little-endian. */
 static uint64_t uuid_of(Str agent) {
     uint64_t uuid = 0;
     for (Str rest = json_find(agent, "uuid.bytes"), key, byte; json_next_member(&rest, &key, &byte);) {
@@ -146,8 +148,7 @@ static uint64_t uuid_of(Str agent) {
     return uuid;
 }
 
-static void learn_agent(Walk *walk, Str item, uint64_t index) {
-    (void)index;
+static void learn_agent(Walk *walk, Str item) {
     V3Process *process = &walk->process->base;
     v3_add_agent(process, item, STR(""));
     int64_t node = process->agents.at[process->agents.len - 1].node;
@@ -157,12 +158,11 @@ static void learn_agent(Walk *walk, Str item, uint64_t index) {
     put_text_by_id(walk, TEXT_AGENT, json_find(item, "id.handle"), str_between(label, end));
 }
 
-static void learn_counter(Walk *walk, Str item, uint64_t index) {
-    (void)index;
+static void learn_counter(Walk *walk, Str item) {
     put_text_by_id(walk, TEXT_COUNTER, json_find(item, "id.handle"), json_find(item, "name"));
 }
 
-static void learn_symbol(Walk *walk, Str item, uint64_t index) {
+static void learn_symbol(Walk *walk, Str item) {
     static const char *const keys[] = {
         "formatted_kernel_name", "group_segment_size", "arch_vgpr_count", "accum_vgpr_count", "sgpr_count",
         "kernel_name",           "kernel_id"};
@@ -172,9 +172,10 @@ static void learn_symbol(Walk *walk, Str item, uint64_t index) {
     for (Str key, value; json_next_member(&item, &key, &value);)
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             found[i] = str_is(key, keys[i]) ? value : found[i];
-    if (!parse_handle(found[ID], &index))
+    uint64_t id = 0;
+    if (!parse_handle(found[ID], &id))
         return;
-    intmap_put(&process->symbol_places, index, 1 + process->symbols.len);
+    intmap_put(&process->symbol_places, id, 1 + process->symbols.len);
     bool formatted = found[0].len > 2 && found[0].at[0] == '"';
     uint32_t name = names_add(&process->texts, json_plain(found[formatted ? 0 : MANGLED], &walk->scratch));
     vec_push(&process->symbols, value_text(names_get(&process->texts, name)));
@@ -184,26 +185,21 @@ static void learn_symbol(Walk *walk, Str item, uint64_t index) {
     }
 }
 
-static void learn_kind(Walk *walk, Str item, uint64_t index) {
-    put_text(walk, TEXT_KIND, index, json_find(item, "kind"));
+static void learn_kind(Walk *walk, Str item) {
+    put_text(walk, TEXT_KIND, walk->index, json_find(item, "kind"));
     uint64_t operation = 0;
     for (Str rest = json_find(item, "operations"), name; json_next_item(&rest, &name);)
-        put_text(walk, TEXT_OPERATION, operation_key(index, operation++), name);
+        put_text(walk, TEXT_OPERATION, operation_key(walk->index, operation++), name);
 }
 
-static void learn_marker(Walk *walk, Str item, uint64_t index) {
-    (void)index;
+static void learn_marker(Walk *walk, Str item) {
     put_text_by_id(walk, TEXT_MARKER, json_find(item, "key"), json_find(item, "value"));
 }
-static void learn_new_name(Walk *walk, Str item, uint64_t index) {
-    (void)index;
-    put_text_by_id(walk, TEXT_NEW_NAME, json_find(item, "key"), json_find(item, "value"));
+static void learn_instruction(Walk *walk, Str item) {
+    put_text(walk, TEXT_INSTRUCTION, walk->index, item);
 }
-static void learn_instruction(Walk *walk, Str item, uint64_t index) {
-    put_text(walk, TEXT_INSTRUCTION, index, item);
-}
-static void learn_comment(Walk *walk, Str item, uint64_t index) {
-    put_text(walk, TEXT_COMMENT, index, item);
+static void learn_comment(Walk *walk, Str item) {
+    put_text(walk, TEXT_COMMENT, walk->index, item);
 }
 
 static void visit_strings(Walk *walk, const char *key) {
@@ -217,9 +213,9 @@ static void visit_strings(Walk *walk, const char *key) {
         each_item(walk, learn_comment);
     else if (!strcmp(key, "correlation_id"))
         for (Str rest = json_find(take(walk), "external"), item; json_next_item(&rest, &item);)
-            learn_new_name(walk, item, 0);
+            put_text_by_id(walk, TEXT_NEW_NAME, json_find(item, "key"), json_find(item, "value"));
     else
-        skip(walk);
+        skip(walk, key);
 }
 
 static void learn_metadata(Walk *walk, Str metadata) {
@@ -242,7 +238,7 @@ static V3Kind kind_named(Str key) {
     return str_starts(key, "pc_sample_") ? V3_SAMPLES : str_strip_suffix(&key, "_api") ? V3_CALLS : V3_KIND_COUNT;
 }
 
-/* After a fault, the member has the records that were whole. */
+/* Makes a member of an array of records. After a fault, it covers the records that were whole. */
 static void visit_records(Walk *walk, const char *key) {
     Input *input = walk->input;
     uint64_t count = 0, begin = 0, end = 0;
@@ -279,23 +275,18 @@ static void visit_process(Walk *walk, const char *key) {
     else if (!strcmp(key, "buffer_records") || !strcmp(key, "callback_records"))
         each_member(walk, visit_records);
     else
-        skip(walk);
+        skip(walk, key);
 }
 
-static void skip_member(Walk *walk, const char *key) {
-    (void)key;
-    skip(walk);
-}
-
-/* An object of lists may be longer than any record. */
+/* Skips an object one member at a time, since the whole of it may be over the limit for a record. */
 static void skip_process_member(Walk *walk, const char *key) {
     if (peek(walk) == '{')
-        each_member(walk, skip_member);
+        each_member(walk, skip);
     else
-        skip_member(walk, key);
+        skip(walk, key);
 }
 
-/* Whether the list of processes, which goes on here with the one of this index, is too long. */
+/* Reads ahead from the process with this index, to tell whether the file has more than MAX_SOURCES of them. */
 static bool has_too_many(const Walk *walk, uint64_t index) {
     Head head = {.cancelled = walk->head->cancelled};
     Walk ahead = {.input = walk->input, .head = &head};
@@ -310,7 +301,7 @@ static bool has_too_many(const Walk *walk, uint64_t index) {
 
 static void visit_top(Walk *walk, const char *key) {
     if (strcmp(key, TOP_KEY) != 0) {
-        skip(walk);
+        skip(walk, key);
         return;
     }
     for (uint64_t i = 0; reach(walk, '[', i); i++) {

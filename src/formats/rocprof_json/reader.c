@@ -6,7 +6,7 @@
 typedef struct {
     Batch *batch;
     const JsonProcess *process;
-    Str unscanned; /* the record, where the scanner stopped at a value that rocprofv3 does write */
+    Str unscanned; /* the record's text if it holds NaN or Infinity, which the scanner refuses; else empty */
     const char *fault;
     V3Record out;
     V3Counters counters;
@@ -64,7 +64,7 @@ static void set(Decoder *decoder, Field field, const char *path) {
     decoder->out.at[field] = value_of(decoder, find(decoder, path));
 }
 
-/* Its `at` is NULL if the table has no such text. */
+/* The text with this id. Its `at` is NULL if the table has none. */
 static Str text_of(const Decoder *decoder, TextTable table, uint64_t id) {
     uint64_t number = intmap_get(&decoder->process->text_numbers[table], id);
     return number ? names_get(&decoder->process->texts, (uint32_t)number - 1) : (Str){0};
@@ -75,7 +75,7 @@ static Str text_by_id(const Decoder *decoder, TextTable table, Str id) {
     return parse_handle(id, &handle) ? text_of(decoder, table, handle) : (Str){0};
 }
 
-/* A handle of 0 is no agent. */
+/* A handle of 0 means that the record has no agent. */
 static void set_agent(Decoder *decoder, Field field, Str handle) {
     Str label = text_by_id(decoder, TEXT_AGENT, handle);
     decoder->out.at[field] = value_text(label);
@@ -87,11 +87,11 @@ static void set_operation(Decoder *decoder) {
     uint64_t kind = 0, operation = 0;
     bool known = parse_handle(find(decoder, "kind"), &kind);
     Str name = text_of(decoder, TEXT_KIND, kind);
-    decoder->out.at[FIELD_KIND] = value_text(name);
+    decoder->out.at[ROLE_CATEGORY] = value_text(name);
     if (!known || !name.at)
         decoder->fault = "is of a kind that the file does not list";
     if (parse_handle(find(decoder, "operation"), &operation))
-        decoder->out.at[FIELD_NAME] = value_text(text_of(decoder, TEXT_OPERATION, operation_key(kind, operation)));
+        decoder->out.at[ROLE_NAME] = value_text(text_of(decoder, TEXT_OPERATION, operation_key(kind, operation)));
 }
 
 static void set_sides(Decoder *decoder, Field x, Str sides) {
@@ -102,7 +102,7 @@ static void set_sides(Decoder *decoder, Field x, Str sides) {
 
 static void set_symbol(Decoder *decoder, Str id) {
     uint64_t kernel = 0, place = parse_handle(id, &kernel) ? intmap_get(&decoder->process->symbol_places, kernel) : 0;
-    decoder->out.at[FIELD_KERNEL] = value_of(decoder, id);
+    decoder->out.at[ROLE_KERNEL_ID] = value_of(decoder, id);
     if (place)
         v3_set_symbol(&decoder->out, &decoder->process->symbols.at[place - 1]);
     else
@@ -114,37 +114,37 @@ static void set_dispatch(Decoder *decoder, Str info, Str external_id) {
     Str kernel = STR("");
     for (Str key, value; json_next_member(&info, &key, &value);) {
         if (str_is(key, "agent_id"))
-            set_agent(decoder, FIELD_AGENT, json_find(value, "handle"));
+            set_agent(decoder, ROLE_AGENT, json_find(value, "handle"));
         else if (str_is(key, "queue_id"))
-            values[FIELD_QUEUE] = value_of(decoder, json_find(value, "handle"));
+            values[ROLE_QUEUE] = value_of(decoder, json_find(value, "handle"));
         else if (str_is(key, "kernel_id"))
             kernel = value;
         else if (str_is(key, "dispatch_id"))
-            values[FIELD_DISPATCH] = value_of(decoder, value);
+            values[ROLE_ID] = value_of(decoder, value);
         else if (str_is(key, "private_segment_size"))
             values[FIELD_SCRATCH] = value_of(decoder, value);
         else if (str_is(key, "workgroup_size"))
-            set_sides(decoder, FIELD_WORKGROUP_X, value);
+            set_sides(decoder, ROLE_WORKGROUP_X, value);
         else if (str_is(key, "grid_size"))
-            set_sides(decoder, FIELD_GRID_X, value);
+            set_sides(decoder, ROLE_GRID_X, value);
     }
     set_symbol(decoder, kernel);
     Str new_name = text_by_id(decoder, TEXT_NEW_NAME, external_id);
     if (new_name.len)
-        values[FIELD_NAME] = value_text(new_name);
+        values[ROLE_NAME] = value_text(new_name);
 }
 
-/* A derived counter that divides by zero is written so, though JSON has no such numbers. */
+/* rocprofv3 writes NaN or Infinity for a derived counter that divides by zero, though JSON has no such numbers. */
 static bool is_unbounded(Str text) {
     str_strip_prefix(&text, "-");
     return str_starts(text, "NaN") || str_starts(text, "Infinity");
 }
 
 static void read_counters(Decoder *decoder) {
-    set(decoder, FIELD_TID, "thread_id");
-    set(decoder, FIELD_START, "dispatch_data.start_timestamp");
-    set(decoder, FIELD_END, "dispatch_data.end_timestamp");
-    set(decoder, FIELD_CORRELATION, "dispatch_data.correlation_id.internal");
+    set(decoder, ROLE_TID, "thread_id");
+    set(decoder, ROLE_START, "dispatch_data.start_timestamp");
+    set(decoder, ROLE_END, "dispatch_data.end_timestamp");
+    set(decoder, ROLE_CORRELATION, "dispatch_data.correlation_id.internal");
     set_dispatch(decoder, find(decoder, "dispatch_data.dispatch_info"),
                  find(decoder, "dispatch_data.correlation_id.external"));
     decoder->counters.len = 0;
@@ -163,40 +163,40 @@ static void read_counters(Decoder *decoder) {
 }
 
 static void read_sample(Decoder *decoder) {
-    set(decoder, FIELD_START, "record.timestamp");
+    set(decoder, ROLE_START, "record.timestamp");
     set(decoder, FIELD_FLAGS, "record.exec_mask");
-    set(decoder, FIELD_DISPATCH, "record.dispatch_id");
-    set(decoder, FIELD_CORRELATION, "record.corr_id.internal");
+    set(decoder, ROLE_ID, "record.dispatch_id");
+    set(decoder, ROLE_CORRELATION, "record.corr_id.internal");
     Str index = find(decoder, "inst_index");
-    decoder->out.at[FIELD_NAME] = value_text(text_by_id(decoder, TEXT_INSTRUCTION, index));
+    decoder->out.at[ROLE_NAME] = value_text(text_by_id(decoder, TEXT_INSTRUCTION, index));
     decoder->out.at[FIELD_COMMENT] = value_text(text_by_id(decoder, TEXT_COMMENT, index));
 }
 
 static void read_traced(Decoder *decoder, V3Kind kind) {
     Value *values = decoder->out.at;
     set_operation(decoder);
-    set(decoder, FIELD_TID, "thread_id");
-    set(decoder, FIELD_START, "start_timestamp");
-    set(decoder, FIELD_END, "end_timestamp");
-    set(decoder, FIELD_CORRELATION, "correlation_id.internal");
+    set(decoder, ROLE_TID, "thread_id");
+    set(decoder, ROLE_START, "start_timestamp");
+    set(decoder, ROLE_END, "end_timestamp");
+    set(decoder, ROLE_CORRELATION, "correlation_id.internal");
     if (kind == V3_CALLS) {
-        Str message = str_starts(value_str(values[FIELD_KIND]), "MARKER_CORE")
+        Str message = str_starts(value_str(values[ROLE_CATEGORY]), "MARKER_CORE")
                           ? text_by_id(decoder, TEXT_MARKER, find(decoder, "correlation_id.internal"))
                           : (Str){0};
-        values[FIELD_NAME] = message.at ? value_text(message) : values[FIELD_NAME];
+        values[ROLE_NAME] = message.at ? value_text(message) : values[ROLE_NAME];
         return;
     }
-    set(decoder, FIELD_STREAM, "stream_id.handle");
+    set(decoder, ROLE_STREAM, "stream_id.handle");
     if (kind == V3_KERNELS) {
         set_dispatch(decoder, find(decoder, "dispatch_info"), find(decoder, "correlation_id.external"));
     } else if (kind == V3_COPIES) {
-        set_agent(decoder, FIELD_AGENT, find(decoder, "src_agent_id.handle"));
-        set_agent(decoder, FIELD_TO_AGENT, find(decoder, "dst_agent_id.handle"));
+        set_agent(decoder, ROLE_AGENT, find(decoder, "src_agent_id.handle"));
+        set_agent(decoder, ROLE_TO_AGENT, find(decoder, "dst_agent_id.handle"));
     } else {
         /* Memory that is freed has no agent, whatever the record holds. */
-        if (kind == V3_SCRATCH || !str_contains(value_str(values[FIELD_NAME]), "FREE"))
-            set_agent(decoder, FIELD_AGENT, find(decoder, "agent_id.handle"));
-        set(decoder, FIELD_QUEUE, "queue_id.handle");
+        if (kind == V3_SCRATCH || !str_contains(value_str(values[ROLE_NAME]), "FREE"))
+            set_agent(decoder, ROLE_AGENT, find(decoder, "agent_id.handle"));
+        set(decoder, ROLE_QUEUE, "queue_id.handle");
         set(decoder, FIELD_SIZE, "allocation_size");
         set(decoder, FIELD_ADDRESS, "address");
         set(decoder, FIELD_FLAGS, "flags");
@@ -208,7 +208,7 @@ static const char *add_record(Decoder *decoder, uint64_t offset) {
     V3Kind kind = decoder->batch->input->facts.member->kind;
     decoder->fault = NULL;
     decoder->out = (V3Record){.offset = offset};
-    decoder->out.at[FIELD_PID] = value_int(decoder->process->base.facts.recorded.pid);
+    decoder->out.at[ROLE_PID] = value_int(decoder->process->base.facts.recorded.pid);
     if (kind == V3_COUNTERS)
         read_counters(decoder);
     else if (kind == V3_SAMPLES)

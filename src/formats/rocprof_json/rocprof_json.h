@@ -1,5 +1,4 @@
-/* What the probe and the reader of rocprofv3's JSON share. The probe walks the file once: it keeps each process's
- * tables of names, and notes where its arrays of records lie. */
+/* What the probe and the reader of rocprofv3's JSON share. */
 #pragma once
 
 #include "formats/common/v3_process.h"
@@ -20,8 +19,8 @@ typedef enum {
 typedef struct {
     V3Process base;
     Names texts;
-    IntMap text_numbers[TEXT_TABLE_COUNT]; /* ids to 1 + their numbers in `texts` */
-    IntMap symbol_places;                  /* kernel ids to 1 + their places in `symbols` */
+    IntMap text_numbers[TEXT_TABLE_COUNT]; /* maps an id to 1 + its number in `texts` */
+    IntMap symbol_places;                  /* maps a kernel id to 1 + its index in `symbols` */
     VEC(Value) symbols;
 } JsonProcess;
 
@@ -29,7 +28,7 @@ static inline uint64_t operation_key(uint64_t kind, uint64_t operation) {
     return kind << 32 ^ operation;
 }
 
-/* Handles use all 64 bits. False unless `text` is only digits. */
+/* Reads an id that may use all 64 bits. False unless `text` is only digits. */
 static inline bool parse_handle(Str text, uint64_t *handle) {
     *handle = 0;
     for (size_t i = 0; i < text.len; i++)
