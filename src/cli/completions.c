@@ -1,9 +1,7 @@
 /* A program of the build, which prints a shell's completions from the table of options.
  * usage: completions bash|zsh|fish COMMAND */
-#include "base/buf.h"
-#include "cli/option_table.h"
+#include "cli/options.h"
 #include "model/findings.h"
-#include "rocmerge/rocmerge.h"
 
 #include <stdio.h>
 
@@ -11,7 +9,7 @@ static bool takes(const Option *option, const char *values) {
     return option->values && !strcmp(option->values, values);
 }
 
-/* The option's values, each after a space. */
+/* Appends the option's values, each after a space. */
 static void add_values(Buf *out, const Option *option) {
     const char *(*name_at)(size_t) = takes(option, VALUES_TABLES)      ? rm_table_name
                                      : takes(option, VALUES_FORMATS)   ? rm_format_name
@@ -28,7 +26,7 @@ static void add_values(Buf *out, const Option *option) {
             buf_printf(out, " %.*s", STR_ARG(word));
 }
 
-/* On one line, for use within single quotes. `special` characters get a backslash. */
+/* Appends the help as one line, for use within single quotes. `special` characters get a backslash. */
 static void add_help(Buf *out, const Option *option, const char *special) {
     for (const char *c = option->help; *c; c++) {
         buf_add_text(out, strchr(special, *c) ? "\\" : "");
@@ -56,7 +54,7 @@ static void add_bash_case(Buf *out, const Option *option) {
     buf_add_text(out, ";;\n");
 }
 
-/* It needs nothing of the bash-completion package, which many clusters lack. */
+/* The script needs nothing of the bash-completion package, which many clusters lack. */
 static void write_bash(Buf *out, const char *command) {
     buf_add_text(out, "# shellcheck shell=bash\n"
                       "_rocmerge() {\n"

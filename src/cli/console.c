@@ -72,7 +72,7 @@ void console_say(Console *console, RmLevel level, const char *code, const char *
     print_line(console, &line);
 }
 
-/* A workflow command, which GitHub shows on the run's page. */
+/* Prints a GitHub Actions workflow command, which puts the warning on the job's page. */
 static void annotate(Console *console, const RmMessage *message) {
     Buf line = {0};
     buf_printf(&line, "::warning title=rocmerge %s::", message->code);

@@ -15,6 +15,6 @@ Console console_open(bool quiet, bool eager);
 /* For RmOptions.progress. */
 void console_progress(void *context, const char *phase, uint64_t done, uint64_t total);
 void console_say(Console *console, RmLevel level, const char *code, const char *text);
-/* The report's messages, then its closing line. */
+/* Prints the report's messages, then its closing line. */
 void console_report(Console *console, const RmReport *report);
 void console_clear(Console *console);

@@ -1,4 +1,3 @@
-#include "cli/option_table.h"
 #include "cli/options.h"
 
 #define HELP_INDENT 28

@@ -38,7 +38,7 @@ static void read_tuning(RmOptions *options) {
 
 static int run(Options *options, Console *console) {
     RmOptions *core = &options->core;
-    /* A table would only flood a terminal. */
+    /* A table would flood a terminal, so without -o the run shows a preview and a hint. */
     bool hints = !core->output && !core->format && !core->list && !core->check && !core->summary && !core->baseline &&
                  isatty(STDOUT_FILENO);
     struct winsize window;

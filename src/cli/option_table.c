@@ -1,5 +1,3 @@
-#include "cli/option_table.h"
-
 #include "cli/options.h"
 
 #define CORE(field) offsetof(Options, core.field)

@@ -1,7 +1,5 @@
 #include "cli/options.h"
 
-#include "cli/option_table.h"
-
 #include <getopt.h>
 #include <unistd.h>
 
@@ -78,7 +76,7 @@ static bool take(Options *options, const Option *option, const char *argument, B
     return !complaint->len;
 }
 
-/* getopt takes any unique start of a name. A script that relied on one would break when a later option shares it. */
+/* Returns the word if it abbreviates the option, or NULL. getopt allows that, but a later option could break it. */
 static const char *abbreviated(char **argv, const Option *option) {
     const char *word = argv[optind - (option->kind != FLAG && optarg == argv[optind - 1] ? 2 : 1)];
     return strncmp(word + 2, option->name, strlen(option->name)) ? word : NULL;

@@ -1,7 +1,6 @@
 #include "commands/baseline.h"
 
 #include "commands/commands.h"
-#include "commands/saved_summary.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
 
@@ -18,7 +17,7 @@ static bool read_profile(Baseline *baseline, Merge *own) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (finding_kinds[code].is_warning && code != FINDING_CLOCK_DOMAINS)
             VEC_EACH (evidence, own->plan.findings.by_code[code].evidence.list)
-                names_add(&baseline->doubts[code], *evidence);
+                names_add(&baseline->warnings[code], *evidence);
     summaries_free(&summaries);
     return ok;
 }
@@ -45,8 +44,8 @@ static const char *choose_path(Merge *merge) {
     return path;
 }
 
-/* It is read with the run's filters. What says who wrote a file is for the run's own files, unless sources are chosen.
- */
+/* A baseline is read with the run's filters. --sources and --rank-from describe the run's own files, so they apply to
+ * it only where --rank or --host needs them. */
 static RmOptions options_for(const Merge *merge, const char **path) {
     RmOptions options = *merge->run.options;
     bool chooses_sources = options.rank || options.host;
@@ -61,7 +60,7 @@ static RmOptions options_for(const Merge *merge, const char **path) {
     return options;
 }
 
-/* These had their say when the summary was saved. */
+/* Filters and alignment do not apply to a saved summary: they were applied before it was saved. */
 static void forget_filters(Merge *own) {
     own->run.settings.criteria.first_option = NULL;
     own->run.settings.align = ALIGN_NONE;
@@ -107,12 +106,12 @@ void baseline_compare(const Baseline *baseline, Merge *merge, Summaries *summari
     SummaryKind kind = merge->run.settings.summary;
     compare_with_baseline(summaries, kind, &baseline->costs, merge->run.settings.limit, &merge->plan.findings);
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
-        VEC_EACH (evidence, baseline->doubts[code].list)
+        VEC_EACH (evidence, baseline->warnings[code].list)
             findings_add(&merge->plan.findings, code, NULL, "in the baseline, %s", evidence->at);
 }
 
 void baseline_free(Baseline *baseline) {
     costs_free(&baseline->costs);
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
-        names_free(&baseline->doubts[code]);
+        names_free(&baseline->warnings[code]);
 }

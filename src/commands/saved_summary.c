@@ -1,9 +1,9 @@
-#include "commands/saved_summary.h"
-
+/* A baseline that is a saved summary, or a profiler's stats. It is read as any table is, however it was re-saved. */
+#include "commands/baseline.h"
 #include "table/pooled_stats.h"
 #include "table/stats.h"
 
-/* Less than rounding can explain. */
+/* If the rows' percentages add up to less than this, rows are missing: rounding cannot explain it. */
 #define LEAST_WHOLE_PERCENT 99
 
 /* Takes the rows of a saved summary, or of a profiler's stats. */
@@ -37,7 +37,7 @@ static bool parse_exact(Str cell, Wide *value) {
     return *value < reach;
 }
 
-/* What people add below a table would double the baseline, and so hide any regression of the total. */
+/* A row of sums that someone added below the table would double the baseline, and hide a regression of the total. */
 static bool is_sum_row(const Saved *saved, Cost cost) {
     Str name = str_trim(cost.name);
     str_strip_suffix(&name, ":");

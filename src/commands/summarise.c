@@ -4,8 +4,8 @@
 #include "report/page.h"
 #include "summaries/gatherer.h"
 
-/* An empty summary that stands alone is an error, unless the lack is itself the answer: a profile without kernels, or
- * a run that lost those of its baseline. */
+/* An empty summary that is the only output is an error, unless its being empty is the answer: the profile has no
+ * kernels, or the run has lost those of its baseline. */
 static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind kind) {
     bool stands_alone = merge->run.settings.summaries == SUMMARY_BIT(kind) &&
                         (!merge->run.options->baseline || merge->run.settings.is_baseline);

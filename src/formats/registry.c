@@ -3,7 +3,7 @@
 
 #include "report/page.h"
 
-/* The first whose probe accepts a file reads it, so those with the surest signs come first. */
+/* The first whose probe accepts a file reads it, so the formats that are told most surely come first. */
 const Reader *const input_formats[] = {
     &rocpd_reader, &rocprof_json_reader, &perfetto_reader, &chrome_reader, &csv_reader, &workload_reader, NULL,
 };

@@ -4,7 +4,7 @@
 #include "model/layout.h"
 #include "syntax/csv_line.h"
 
-/* The layout of a file with this header, or NULL if it is no profile's. */
+/* Returns the layout of a file with this header, or NULL if no known profiler writes such a header. */
 const Layout *dialect_layout(Layouts *pool, const Strs *header);
-/* The same for the args of a timeline's kernels. One that rocmerge made has counters beside any dialect's columns. */
+/* The same for the names of a kernel's args in a timeline, where any name that is not known is a counter's. */
 const Layout *dialect_layout_of_args(Layouts *pool, const Strs *header);

@@ -1,4 +1,5 @@
-/* What profilers' naming conventions say about a file. Content decides the format; names group files and help. */
+/* What profilers' naming conventions say about a file. Its content decides its format; its name groups it with others.
+ */
 #pragma once
 
 #include "base/str.h"
@@ -9,11 +10,11 @@
 typedef struct {
     Str stem;            /* what the files of one process share */
     Str kind;            /* the rest, such as "kernel_trace" */
-    Str host;            /* of HOST_PID; to be believed only if `pid` is the records' own */
+    Str host;            /* from HOST_PID; trust it only if the records have the same pid */
     int64_t pid;         /* or -1 */
     bool pid_is_certain; /* the convention has a pid there, not just a number */
     bool in_host_folder; /* the convention is HOST/PID_KIND */
-    bool is_data;        /* by its extension */
+    bool is_data;        /* its extension is that of some input format */
     bool is_csv, is_perfetto;
     bool may_be_profile; /* profilers use this name, and so do others */
     bool is_profile;     /* only profilers use this name */

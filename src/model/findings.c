@@ -1,5 +1,6 @@
 #include "model/findings.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -115,7 +116,7 @@ void findings_free(Findings *findings) {
     }
 }
 
-/* "ranks 1-7, 9", or "sources 0-3" unless all have ranks. */
+/* Appends a text such as "ranks 1-7, 9", or "sources 0-3" if some source has no rank. */
 static void add_sources(const SourceRefs *sources, Buf *out) {
     bool ranked = true;
     VEC_EACH (source, *sources)
@@ -130,12 +131,9 @@ static void add_sources(const SourceRefs *sources, Buf *out) {
             buf_printf(out, " and %zu more", sources->len - first);
             break;
         }
-        buf_add_text(out, first ? ", " : "");
-        buf_add_int(out, NUMBER(first));
-        if (NUMBER(last) > NUMBER(first)) {
-            buf_add_char(out, '-');
-            buf_add_int(out, NUMBER(last));
-        }
+        buf_printf(out, "%s%" PRId64, first ? ", " : "", NUMBER(first));
+        if (NUMBER(last) > NUMBER(first))
+            buf_printf(out, "-%" PRId64, NUMBER(last));
         first = last + 1;
     }
 #undef NUMBER

@@ -1,4 +1,4 @@
-/* Reasons to doubt a profile. Findings with one code fold into one. */
+/* Reasons to doubt a profile. All evidence for one code is gathered in one finding. */
 #pragma once
 
 #include "model/input.h"
@@ -49,10 +49,10 @@ typedef struct {
     uint32_t allowed; /* a bit for each code that is lowered to a note */
 } Findings;
 
-/* `source` may be NULL. */
+/* Adds one piece of evidence, about this source or, if that is NULL, about the whole profile. */
 PRINTF_LIKE(4, 5)
 void findings_add(Findings *findings, FindingCode code, const Source *source, const char *format, ...);
-/* Puts each finding's sources in order, once each. */
+/* Sorts each finding's sources, and removes repeats. */
 void findings_settle(Findings *findings);
 void findings_free(Findings *findings);
 
@@ -63,5 +63,5 @@ static inline bool finding_is_warning(const Findings *findings, FindingCode code
     return finding_kinds[code].is_warning && !(findings->allowed >> code & 1);
 }
 size_t findings_count_warnings(const Findings *findings);
-/* Appends who, what was seen, and the advice. */
+/* Appends the sources concerned, the evidence and the advice. */
 void finding_message(const Findings *findings, FindingCode code, Buf *out);

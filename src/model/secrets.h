@@ -4,9 +4,9 @@
 
 #include "base/str.h"
 
-/* Whether one stands anywhere in the text. For what describes a run, where dropping too much costs no measurement. */
+/* Whether such a word stands anywhere in the text. Use it on a run's metadata, where dropping too much does no harm. */
 bool mentions_secret(Str text);
 
-/* Whether one begins a word of the name, as in process_env and commandLine, but not in eigenvalue. For the names of
- * what was measured. */
+/* Whether such a word begins a word of the name, as in process_env and commandLine, but not in eigenvalue. Use it on
+ * the names of measured values, which must not be dropped by mistake. */
 bool names_secret(Str name);

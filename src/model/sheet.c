@@ -64,21 +64,12 @@ void sheet_put_share(Sheet *sheet, double part, double whole) {
         sheet_put(sheet, STR(""));
 }
 
-void source_values(SourceValues *values, int64_t id, Identity who, Str file, Str pass) {
-    const int64_t numbers[] = {id, who.rank, who.pid};
-    Str spelled[COUNT_OF(numbers)];
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        spelled[i] = str_between(values->digits[i], put_int(values->digits[i], numbers[i]));
-    const Str all[] = {spelled[0], host_or_unknown(who.host),       spelled[1], spelled[2], file,
-                       STR("-1"),  pass.len ? pass : STR("unknown")};
-    memcpy(values->at, all, sizeof values->at);
-}
-
 void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
-    SourceValues values;
-    source_values(&values, id, who, file, STR(""));
-    for (Role role = ROLE_SOURCE_ID; role <= ROLE_SOURCE_FILE; role++)
-        sheet_put(sheet, values.at[role - ROLE_SOURCE_ID]);
+    sheet_put_integer(sheet, id, true);
+    sheet_put(sheet, host_or_unknown(who.host));
+    sheet_put_integer(sheet, who.rank, true);
+    sheet_put_integer(sheet, who.pid, true);
+    sheet_put(sheet, file);
 }
 
 static Str first_timed_file(const Source *source) {

@@ -56,12 +56,3 @@ static inline bool sheet_row_shows(const SheetRow *row) {
 }
 
 void sheet_free(Sheet *sheet);
-
-/* What the source columns of a sheet or a merged table hold, in the order of their roles. */
-typedef struct {
-    Str at[ROLE_COUNT - ROLE_SOURCE_ID];
-    char digits[3][INT_CHARS];
-} SourceValues;
-
-/* Source_Dispatch_ID is left unknown. So is Source_Pass, if `pass` is empty. */
-void source_values(SourceValues *values, int64_t id, Identity who, Str file, Str pass);

@@ -27,20 +27,21 @@ typedef struct {
     const char *title; /* for people */
     const Column *columns;
     size_t column_count;
-    const char *cost_column; /* the time that --baseline compares, or NULL if it cannot be compared */
-    bool is_on_pages;        /* reports show it without being asked */
-    bool is_by_source;       /* it has one row for each source, so --by and --top do not apply */
-    bool takes_dispatches;   /* it needs the rows of that table, with their counters, not the records of all tables */
-    unsigned fields;         /* the RecordFields that it needs */
-    size_t sorters;          /* how many it holds at a time, for sharing out --memory */
-    size_t size;             /* of its state, which starts with a Summariser and is otherwise zeroed */
-    size_t group_size;       /* of the totals of a group, which start with a SummaryGroup */
+    const char *cost_column;  /* the time that --baseline compares, or NULL if it cannot be compared */
+    const char *no_cost_note; /* what it says if no row has that time */
+    bool is_on_pages;         /* reports show it without being asked */
+    bool is_by_source;        /* it has one row for each source, so --by and --top do not apply */
+    bool takes_dispatches;    /* it needs the rows of that table, with their counters, not the records of all tables */
+    unsigned fields;          /* the RecordFields that it needs */
+    size_t sorters;           /* how many it holds at a time, for sharing out --memory */
+    size_t size;              /* of its state, which starts with a Summariser and is otherwise zeroed */
+    size_t group_size;        /* of the totals of a group, which start with a SummaryGroup */
     void (*begin)(Summariser *summariser);
     bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
     bool (*end_source)(Summariser *summariser, const Source *source);
     int (*break_tie)(const void *a, const void *b); /* orders two groups of the same total time */
     void (*add_rows)(Summariser *summariser, SummaryGroup *group, Sheet *sheet);
-    bool (*finish)(Summariser *summariser, Sheet *sheet, Summaries *summaries); /* adds notes, or rows of its own */
+    bool (*finish)(Summariser *summariser, Sheet *sheet, Summaries *summaries); /* adds what is not of a group */
     void (*free)(Summariser *summariser); /* frees what the state and the groups point to */
 } SummaryDefinition;
 extern const SummaryDefinition *const summary_kinds[SUMMARY_COUNT];

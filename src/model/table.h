@@ -1,3 +1,4 @@
+/* The tables that records are sorted into. */
 #pragma once
 
 #include "base/str.h"
@@ -5,7 +6,7 @@
 typedef enum {
     TABLE_DISPATCHES,
     TABLE_EVENTS,
-    TABLE_COUNTERS, /* only ever written: its records are dispatches */
+    TABLE_COUNTERS, /* no input has it: its rows are made from the dispatches' counters */
     TABLE_API,
     TABLE_MARKERS,
     TABLE_COPIES,
@@ -20,7 +21,7 @@ typedef enum {
 typedef uint32_t TableSet;
 #define TABLE_BIT(table) ((TableSet)1 << (table))
 #define ALL_TABLES (TABLE_BIT(TABLE_COUNT) - 1)
-/* Those whose records have a place on a timeline. */
+/* The tables whose records have a place on a timeline. */
 #define TIMED_TABLES (ALL_TABLES & ~(TABLE_BIT(TABLE_COUNTERS) | TABLE_BIT(TABLE_AGENTS) | TABLE_BIT(TABLE_STATS)))
 
 typedef struct {

@@ -74,7 +74,7 @@ static bool needs_attention(const Usage *usage) {
     return usage->straggles || !usage->has_gpu_records;
 }
 
-/* In a dense chart, a label gives way to that of a neighbour that needs attention. */
+/* A dense chart labels every eighth row and the rows that need attention, but leaves out labels that would overlap. */
 static bool is_labelled(const Summaries *summaries, size_t place) {
     const Usage *usages = summaries->usages.at;
     size_t reach = needs_attention(&usages[place]) ? 0 : 2;

@@ -6,7 +6,7 @@
 /* The files of report/page/, which the build embeds. Each has a NUL after it. */
 extern const unsigned char page_html[], page_css[], page_js[];
 
-/* Printable text, for an element or a quoted attribute. */
+/* Appends printable text, escaped for an element or a quoted attribute. */
 static inline void html_add_escaped(Buf *out, Str text) {
     for (size_t i = 0; i < text.len; i++) {
         char c = text.at[i];

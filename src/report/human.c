@@ -22,7 +22,7 @@ size_t human_width(Str text) {
     return width;
 }
 
-/* Where the character with this number starts. */
+/* Returns the byte offset of the character with this number. */
 static size_t offset_of(Str text, size_t number) {
     size_t offset = 0;
     while (offset < text.len && (!starts_character(text.at[offset]) || number--))
@@ -47,7 +47,7 @@ static void remove_trimmings(Buf *name) {
     remove_all(name, "(anonymous namespace)::");
 }
 
-/* Argument lists and lambdas. What follows a space, as in "Memcpy HtoD (Pinned -> Device)", is neither. */
+/* Removes argument lists and lambdas. What follows a space, as in "Memcpy HtoD (Pinned -> Device)", is neither. */
 static void remove_arguments(Buf *name) {
     size_t kept = 0, depth = 0;
     for (size_t i = 0; i < name->len; i++) {

@@ -1,5 +1,6 @@
 #include "report/json_report.h"
 
+#include "checks/checks.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "model/masks.h"
@@ -7,7 +8,7 @@
 
 #define REPORT_FORMAT 1
 
-/* The GPUs that it ran on, by their physical numbers; `devices` gets all that is known of each. */
+/* Returns the physical numbers of the GPUs that the source ran on, and adds what is known of each to `devices`. */
 static json_t *describe_gpus(const Source *source, json_t *devices) {
     json_t *gpus = json_array();
     Visible visible;
@@ -47,19 +48,19 @@ static json_t *describe_source(const Source *source) {
                      (json_int_t)source->align_error_ns);
 }
 
-/* The task that read the source's own files knew it better. */
+/* Under --carry, these facts come from the report of the task that read the source's own files. */
 static json_t *with_carried(json_t *entry, const Source *source) {
     static const char *const keys[] = {"files", "gpus", "records", "tables", "devices"};
     const json_t *carried = source_carried(source) ? source_carried(source)->facts.carried : NULL;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_object_get(carried, keys[i]))
             tree_set(entry, keys[i], json_incref(json_object_get(carried, keys[i])));
-    uint64_t earlier = (uint64_t)json_integer_value(json_object_get(carried, "offset_ns"));
+    uint64_t earlier = (uint64_t)tree_number_at(carried, "offset_ns");
     tree_set(entry, "offset_ns", json_integer((int64_t)(earlier + (uint64_t)source->offset_ns)));
     return entry;
 }
 
-/* Tasks that see the same files skip the same ones. */
+/* Adds the files that the tasks of --share skipped. Several tasks may list one file, which is added once. */
 static void add_carried_skips(json_t *skipped, const json_t *reports) {
     Names files = {0};
     for (size_t task = 0; task < json_array_size(reports); task++) {
@@ -88,7 +89,7 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
     return finding;
 }
 
-json_t *report_tree(const Plan *plan, const OutputFacts *output) {
+static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
     json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
     VEC_EACH (source, plan->sources)
         tree_append(sources, with_carried(describe_source(*source), *source));
@@ -116,5 +117,50 @@ json_t *report_tree(const Plan *plan, const OutputFacts *output) {
 
 void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
     tree_dump(report_tree(plan, output), true, out);
+    buf_add_char(out, '\n');
+}
+
+/* What the run that merges the outputs of --share must know about a source, and cannot learn from those outputs. */
+static json_t *describe_facts(const Source *source) {
+    Tally work = gpu_work_in_brief(source), times = {0};
+    int64_t world_size = 0, wall_minus_boot_ns = 0;
+    bool registers_library = false;
+    VEC_EACH (each, source->parts) {
+        const Part *part = *each;
+        world_size = MAX(world_size, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
+        registers_library |= part->facts.environment.registers_library;
+        if (!part->plan.pass && !wall_minus_boot_ns)
+            wall_minus_boot_ns = part->input->facts.trace.wall_minus_boot_ns;
+        if (!part->plan.pass && part->plan.gives && part->totals.tally.timed)
+            tally_span(&times, (int64_t)((uint64_t)tally_origin(&part->totals.tally) + (uint64_t)source->offset_ns),
+                       (int64_t)((uint64_t)part->totals.tally.last + (uint64_t)source->offset_ns));
+    }
+    json_t *facts =
+        json_pack("{so so sI sI sI sb sb sb sI sI}", "path", tree_string(source->path), "pass",
+                  tree_string(source->parts.at[0]->plan.pass_label), "kernels", (json_int_t)work.kernels, "launches",
+                  (json_int_t)work.launches, "operators", (json_int_t)work.operators, "event_timed",
+                  work.event_timed > 0, "registers_library", registers_library, "aligned", source->aligned,
+                  "world_size", (json_int_t)world_size, "wall_minus_boot_ns", (json_int_t)wall_minus_boot_ns);
+    if (times.timed) {
+        tree_set(facts, "first_ns", json_integer(times.first));
+        tree_set(facts, "last_ns", json_integer(times.last));
+    }
+    return facts;
+}
+
+void share_write_report(const Plan *plan, const OutputFacts *output, Buf *out) {
+    json_t *report = report_tree(plan, output), *own = json_array(), *deferred = json_array();
+    VEC_EACH (source, plan->sources) {
+        json_t *entry = json_array_get(json_object_get(report, "sources"), (*source)->id);
+        if ((*source)->elsewhere)
+            continue;
+        tree_set(entry, "facts", describe_facts(*source));
+        tree_append(own, json_incref(entry));
+    }
+    VEC_EACH (error, plan->deferred.list)
+        tree_append(deferred, tree_string(*error));
+    tree_set(report, "sources", own);
+    tree_set(report, "deferred", deferred);
+    tree_dump(report, true, out);
     buf_add_char(out, '\n');
 }

@@ -10,15 +10,15 @@ struct Page {
     const Summaries *summaries;
     SummaryKind first; /* the sheet that leads */
     size_t sources;
-    bool is_whole;  /* or else only the first sheet was asked for, with all its rows */
+    bool is_whole;  /* false if only the first sheet was asked for, which then shows all its rows */
     unsigned width; /* of the terminal, or 0 */
 };
 
-/* One file of under 2 MB that loads nothing. */
+/* Writes one HTML file of under 2 MB, which loads no other file. */
 void page_write_html(const Page *page, Buf *out);
-/* The same in brief, for a CI job's summary. */
+/* Writes the findings and the first rows of each sheet, for a CI job's summary. */
 void page_write_markdown(const Page *page, Buf *out);
-/* Only the first sheet, as an aligned table. */
+/* Writes only the first sheet, as an aligned table. */
 void page_write_text(const Page *page, Buf *out);
 
 /* The most messages that a page shows, and the most characters of each. */

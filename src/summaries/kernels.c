@@ -36,21 +36,14 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     sheet_put_stats(sheet, &stats, group->whole, STATS_AS_V3);
 }
 
-static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    (void)summaries;
-    if (!base->group_count)
-        names_add(&sheet->notes, STR("There are no timed kernels, so there is no true GPU time."));
-    return true;
-}
-
 const SummaryDefinition kernels_summary = {"kernels",
                                            "Kernels",
                                            stats_columns,
                                            STATS_COLUMNS,
                                            .cost_column = "TotalDurationNs",
+                                           .no_cost_note = "There are no timed kernels, so there is no true GPU time.",
                                            .is_on_pages = true,
                                            .size = sizeof(Summariser),
                                            .group_size = sizeof(Kernel),
                                            .take = take,
-                                           .add_rows = add_rows,
-                                           .finish = finish};
+                                           .add_rows = add_rows};

@@ -24,7 +24,6 @@ typedef struct {
     Summariser base;
     Attribution attribution;
     const Source *source; /* whose calls are being added */
-    bool gpu_is_measured; /* for any operator */
 } Operators;
 
 static bool take(Summariser *base, const Record *record) {
@@ -72,6 +71,7 @@ static int break_tie(const void *a, const void *b) {
 
 static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     const Operator *row = (const Operator *)group;
+    (void)base;
     group->cost.calls = MAX(group->cost.calls, 1);
     group->cost.is_waiting = row->collective_gpu * 100 > group->cost.total * WAITING_PERCENT;
     group_add_row(group, sheet);
@@ -80,14 +80,6 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     sheet_put_integer(sheet, group->cost.total, row->gpu_is_measured);
     sheet_put_integer(sheet, row->total_gpu, row->gpu_is_measured);
     sheet_put_share(sheet, (double)group->cost.total, (double)group->whole);
-    ((Operators *)base)->gpu_is_measured |= row->gpu_is_measured;
-}
-
-static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
-    (void)summaries;
-    if (!((Operators *)base)->gpu_is_measured)
-        names_add(&sheet->notes, STR("There are no kernels, copies or memsets, so there is no true GPU time."));
-    return true;
 }
 
 static void free_operators(Summariser *base) {
@@ -99,20 +91,22 @@ static void begin(Summariser *base) {
         (Attribution){.labels = &base->context->labels, .budget = base->context->sort_budget};
 }
 
-const SummaryDefinition operators_summary = {"ops",
-                                             "Operators",
-                                             columns,
-                                             COUNT_OF(columns),
-                                             .cost_column = "SelfGpuNs",
-                                             .is_on_pages = true,
-                                             .fields = WITH_LINKS,
-                                             .sorters = 3,
-                                             .size = sizeof(Operators),
-                                             .group_size = sizeof(Operator),
-                                             .begin = begin,
-                                             .take = take,
-                                             .end_source = end_source,
-                                             .break_tie = break_tie,
-                                             .add_rows = add_rows,
-                                             .finish = finish,
-                                             .free = free_operators};
+const SummaryDefinition operators_summary = {
+    "ops",
+    "Operators",
+    columns,
+    COUNT_OF(columns),
+    .cost_column = "SelfGpuNs",
+    .no_cost_note = "There are no kernels, copies or memsets, so there is no true GPU time.",
+    .is_on_pages = true,
+    .fields = WITH_LINKS,
+    .sorters = 3,
+    .size = sizeof(Operators),
+    .group_size = sizeof(Operator),
+    .begin = begin,
+    .take = take,
+    .end_source = end_source,
+    .break_tie = break_tie,
+    .add_rows = add_rows,
+
+    .free = free_operators};

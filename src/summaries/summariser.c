@@ -75,6 +75,11 @@ bool summariser_finish(Summariser *summariser, Summaries *summaries) {
         sheet_add_source_columns(sheet);
     }
     add_groups(summariser, sheet);
+    bool has_cost = !definition->no_cost_note;
+    for (size_t i = 0; !has_cost && i < sheet->rows.len; i++)
+        has_cost = sheet->rows.at[i].cells[columns_index(&sheet->columns, definition->cost_column)].len > 0;
+    if (!has_cost)
+        names_add(&sheet->notes, str_of(definition->no_cost_note));
     return !definition->finish || definition->finish(summariser, sheet, summaries);
 }
 

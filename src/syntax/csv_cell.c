@@ -51,7 +51,7 @@ void csv_add_guarded(Buf *line, Str cell) {
 }
 
 void buf_add_cell(Buf *buf, Str value, bool guard) {
-    char *to = buf_reserve(buf, CELL_ROOM(value.len)), *end = cell_put(to, value);
+    char *to = buf_reserve(buf, CELL_ROOM(value.len)), *end = cell_put_field(to, (CsvField){.text = value});
     if (guard && end > to && *to == '"' && text_needs_guard(value)) {
         memmove(to + 2, to + 1, (size_t)(end++ - to - 1));
         to[1] = '\'';

@@ -10,9 +10,6 @@
 #define CELL_ROOM(length) (2 * (length) + 3)
 
 char *cell_put_field(char *to, CsvField field);
-static inline char *cell_put(char *to, Str value) {
-    return cell_put_field(to, (CsvField){.text = value});
-}
 
 /* The cell without its outer quotes. Quotes inside stay doubled. */
 static inline Str cell_inside(Str cell) {

@@ -1,4 +1,4 @@
-/* Headers and small side files, by libcsv. */
+/* Splits single CSV lines, such as headers and the rows of small side files, with libcsv. */
 #pragma once
 
 #include "base/arena.h"

@@ -52,8 +52,8 @@ SplitStatus csv_split(Str text, char separator, bool final, size_t most, CsvFiel
     return SPLIT_TOO_WIDE;
 }
 
-/* Rows cut into each other leave, in what would be the name, either the whole quoted name of the second row, or an
- * unpaired quote beside a separator. */
+/* Where two processes wrote over each other's rows, what seems to be one name holds either the whole quoted name of the
+ * second row, or an unpaired quote beside a separator. */
 static bool looks_spliced(Str name, char separator) {
     size_t quotes = 0;
     bool beside_separator = false, opens_field = false;

@@ -56,7 +56,7 @@ TARGET_AVX2 static inline void put_cuts(uint32_t *cuts, uint64_t ends, uint32_t 
 }
 
 TARGET_AVX2 CsvShape csv_scan_avx2(Str text, char separator, uint32_t cells, uint32_t *cuts) {
-    /* What the previous 64 bytes pass on. */
+    /* The state at the end of the previous 64 bytes. */
     uint64_t was_inside = 0, was_end = 1, was_close = 0, was_fraction = 0;
     uint64_t odd = 0;
     uint32_t count = 0;

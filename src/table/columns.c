@@ -1,5 +1,6 @@
 /* Decides the columns of a merged table, and for each input layout, where each of an output row's cells comes from. */
 #include "model/masks.h"
+#include "model/sheet.h"
 #include "options/settings.h"
 #include "table/merged_table.h"
 
@@ -154,14 +155,18 @@ static void make_runs(Builder *builder, const Layout *layout) {
 }
 
 /* Spells the part's cells for all the source columns, and returns their length. */
-static size_t spell_source(MergedTable *table, const Part *part) {
+static size_t spell_source(MergedTable *table, const Part *part, Sheet *scratch) {
     const Source *source = part->plan.source;
     SourceCells *cells = &table->sources[part->plan.number];
-    SourceValues values;
-    source_values(&values, source->id, source->who, part->file, part->plan.pass_label);
+    Str values[ROLE_COUNT - ROLE_SOURCE_ID];
+    arena_reset(&scratch->arena);
+    scratch->next = values;
+    sheet_put_identity(scratch, source->id, source->who, part->file);
+    sheet_put(scratch, STR("-1"));
+    sheet_put(scratch, part->plan.pass_label.len ? part->plan.pass_label : STR("unknown"));
     cells->cuts[0] = (uint32_t)table->source_text.len;
-    for (size_t i = 0; i < COUNT_OF(values.at); i++) {
-        buf_add_cell(&table->source_text, values.at[i], false);
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        buf_add_cell(&table->source_text, values[i], false);
         cells->risky |= cell_needs_guard(str_from(buf_str(&table->source_text), cells->cuts[i]));
         buf_add_char(&table->source_text, ',');
         cells->cuts[i + 1] = (uint32_t)table->source_text.len;
@@ -178,9 +183,10 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
     Builder builder = {table, selection->table,
                        .has_recorded_id = selection->table == TABLE_DISPATCHES || selection->table == TABLE_COUNTERS,
                        .has_pass = plan->settings->passes == PASSES_STACK};
+    Sheet scratch = {0};
     VEC_EACH (each, plan->parts) {
         const Part *part = *each;
-        size_t length = part->plan.source ? spell_source(table, part) : 0;
+        size_t length = part->plan.source ? spell_source(table, part, &scratch) : 0;
         table->most_added = MAX(table->most_added, length);
         if (length && part->plan.source->selected && part->plan.gpus)
             VEC_EACH (agent, *part->plan.gpus)
@@ -202,6 +208,7 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
     table->most_added += table->columns.len + (size_t)12 * INT_CHARS;
     columns_free(&builder.claimed);
     vec_free(&builder.placed);
+    sheet_free(&scratch);
 }
 
 void merged_table_close(MergedTable *table) {

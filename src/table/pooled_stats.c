@@ -40,7 +40,7 @@ typedef struct {
     const OutputFormat *format;
     const Settings *settings;
     Sheet sheet;
-    Names domain_names, keys, files;
+    Names domain_names, keys;
     VEC(Domain) domains;
     VEC(Entry) entries;
     const Source *first;
@@ -89,7 +89,7 @@ static uint32_t domain_number(Pool *pool, Str name) {
     return number;
 }
 
-/* False unless the row has a count and a total. */
+/* Returns false unless the row has a number of calls and a total. */
 static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
     *stats = (Stats){0};
     if (!parse_wide(row_named(row, "Calls"), &stats->calls) || stats->calls < 0 ||
@@ -123,7 +123,9 @@ static Entry *entry_for(Pool *pool, uint32_t domain, Str name, Str file) {
     buf_add_str(&pool->key, str_is(names_get(&pool->domain_names, domain), KERNELS) ? kernel_stem(name) : name);
     uint32_t number = names_add(&pool->keys, buf_str(&pool->key));
     if (number == pool->entries.len)
-        vec_push(&pool->entries, (Entry){domain, number, arena_copy(&pool->sheet.arena, name), file, {0}});
+        vec_push(
+            &pool->entries,
+            (Entry){domain, number, arena_copy(&pool->sheet.arena, name), arena_copy(&pool->sheet.arena, file), {0}});
     return &pool->entries.at[number];
 }
 
@@ -137,8 +139,6 @@ static bool take_row(Pool *pool, const Row *row, View *view) {
                     "are with --native",
                     row->part->input->location.path,
                     (unsigned long long)line_at(row->part->input->location, row->offset));
-    uint32_t file_number = names_add(&pool->files, file);
-    file = names_get(&pool->files, file_number);
     /* rocmerge itself worked out the deviations in a summary or a pooled table, so those never overflowed. */
     if (!row->part->input->facts.is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
         repair_spread(row, file, &stats);
@@ -190,7 +190,6 @@ static void free_pool(Consumer *consumer) {
     Pool *pool = (Pool *)consumer;
     names_free(&pool->domain_names);
     names_free(&pool->keys);
-    names_free(&pool->files);
     vec_free(&pool->domains);
     vec_free(&pool->entries);
     sheet_free(&pool->sheet);

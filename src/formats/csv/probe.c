@@ -16,7 +16,7 @@ typedef struct {
     size_t offset; /* of the line at hand */
     char declared;
     bool skips_holes, has_hole;
-    size_t most_numbers, most_numbers_at; /* of the lines above the header, the one most like a row */
+    size_t most_numbers, most_numbers_at; /* the most numbers in a line above the header, and that line's offset */
 } Search;
 
 static Str rest_of(const Search *search) {
@@ -63,8 +63,10 @@ static bool try_header(Search *search, Str line) {
     return !input->facts.layout || !too_wide;
 }
 
-/* Calls `visit` on the fields of each whole row in the head, while it returns true. */
-static void each_row(Input *input, const Head *head, bool (*visit)(Input *, const CsvFields *)) {
+/* Reads at least `least` bytes of the file, and calls `visit` on each whole row in them while it returns true. */
+static void each_row(Input *input, Head *head, uint64_t least, bool (*visit)(Input *, const CsvFields *)) {
+    while (head->text.len < least && head_grow(head)) {
+    }
     CsvFields fields = {0};
     Str rest = str_from(buf_str(&head->text), (size_t)input->facts.data_offset);
     size_t length = 0;
@@ -107,22 +109,15 @@ static void find_style(Input *input, Head *head, Str header) {
     CsvStyle *style = &input->learning.csv;
     style->spaced = str_contains(header, (char[]){style->separator, ' ', 0});
     /* A sample that decides how rows are read must not end inside the first one. */
-    while (head->text.len < input->facts.data_offset + 2 * header.len + 1024 && head_grow(head)) {
-    }
-    each_row(input, head, find_ending);
-    if (style->separator != ',') {
-        while (head->text.len < STYLE_SAMPLE_BYTES && head_grow(head)) {
-        }
-        each_row(input, head, find_decimal_mark);
-    }
-    if (layout_find(input->facts.layout, "obj") != NO_COLUMN || layout_find(input->facts.layout, "OBJ") != NO_COLUMN) {
-        while (head->text.len < input->facts.data_offset + 32768 && head_grow(head)) {
-        }
-        each_row(input, head, find_omitted);
-    }
+    each_row(input, head, input->facts.data_offset + 2 * header.len + 1024, find_ending);
+    if (style->separator != ',')
+        each_row(input, head, STYLE_SAMPLE_BYTES, find_decimal_mark);
+    if (layout_find(input->facts.layout, "obj") != NO_COLUMN || layout_find(input->facts.layout, "OBJ") != NO_COLUMN)
+        each_row(input, head, input->facts.data_offset + 32768, find_omitted);
 }
 
-/* A summary of kernels has the columns of rocprofv3's stats, which quotes their names and has its own file names. */
+/* Whether rocmerge wrote the file as a summary. rocprofv3's stats have the same columns as a summary of kernels, but
+ * their header is quoted, and their file's name is rocprofv3's. */
 static bool is_summary(const Input *input, Str header) {
     const Layout *layout = input->facts.layout;
     if (layout->table != TABLE_STATS || layout_has(layout, ROLE_CATEGORY))
@@ -156,7 +151,7 @@ static Verdict accept(Search *search, Str header, Error *error) {
 
 static Verdict search_header(Search *search, Error *error) {
     Input *input = search->input;
-    /* A log that quotes a table is not that table. */
+    /* Other files must start with their header, so that a log that quotes a table is not taken for that table. */
     int titles = input->named || file_name_parse(input->name).is_csv ? MAX_TITLE_LINES : 0;
     search->skips_holes = file_name_parse(input->name).is_csv;
     for (Str line = next_line(search); line.len && !memchr(line.at, 0, line.len); line = next_line(search)) {

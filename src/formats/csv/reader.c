@@ -7,6 +7,7 @@
 
 typedef enum { TAKEN, SKIPPED, UNFINISHED, STOPPED } Outcome;
 
+/* A damaged record is skipped if batch_damage() lets the reading go on. */
 static Outcome dropped_if(bool goes_on) {
     return goes_on ? SKIPPED : STOPPED;
 }
@@ -17,7 +18,7 @@ static size_t csv_boundary(Str text) {
     return last ? (size_t)(last + 1 - text.at) : 0;
 }
 
-/* Undoes what a spreadsheet did to a number. False if it cannot be known. */
+/* Undoes a spreadsheet's grouping and decimal comma. Returns false if the number can be read in two ways. */
 static bool restore_number(const Input *input, const Column *column, CsvField *field, char *room) {
     const CsvStyle *style = &input->facts.csv;
     Str text = str_trim(field->text), number;
@@ -29,7 +30,7 @@ static bool restore_number(const Input *input, const Column *column, CsvField *f
         return true;
     /* In a file of stats, every number is read as one that may have a fraction. */
     bool integer = !type_has_fraction(column->type) && input->facts.layout->table != TABLE_STATS;
-    /* Semicolons are for where the comma is the decimal mark; but there, a lone point is still taken as one. */
+    /* Spreadsheets separate with semicolons where the decimal mark is a comma, so there a comma is taken as one. */
     char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
                            ? style->decimal_mark
                            : ',');
@@ -46,7 +47,7 @@ static bool is_blank(const CsvFields *fields) {
     return true;
 }
 
-/* Builds the row from the batch's fields. */
+/* Builds the row from the batch's fields, in the one spelling that a Row's cells have. */
 static Outcome respell(Batch *batch, Str record, Row *row) {
     const Input *input = batch->input;
     const Layout *layout = input->facts.layout;
@@ -79,7 +80,8 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
     return TAKEN;
 }
 
-/* Brings the fields to the header's number, where a known habit explains the difference. */
+/* Adds the cells that a profiler or a spreadsheet is known to leave out, and says whether the row then fits the header.
+ */
 static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
     CsvFields *fields = &batch->fields;
     const Layout *layout = batch->input->facts.layout;
@@ -104,13 +106,12 @@ static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool 
     if (!terminated && status != SPLIT_TOO_WIDE && cells <= wanted)
         return dropped_if(
             batch_damage(batch, line.at, "the last row is cut off, as when a job is killed or a disk fills"));
-    if (status == SPLIT_OK)
-        return dropped_if(
-            batch_damage(batch, line.at, "the row has %zu cells and the header %zu, " SHARED_FILE, cells, wanted));
-    return dropped_if(batch_damage(batch, line.at,
-                                   status == SPLIT_TOO_WIDE
-                                       ? "the row has over 65,536 cells"
-                                       : "the row has a misplaced or unclosed quote, " SHARED_FILE));
+    if (status == SPLIT_TOO_WIDE)
+        return dropped_if(batch_damage(batch, line.at, "the row has over 65,536 cells"));
+    if (status != SPLIT_OK)
+        return dropped_if(batch_damage(batch, line.at, "the row has a misplaced or unclosed quote, " SHARED_FILE));
+    return dropped_if(
+        batch_damage(batch, line.at, "the row has %zu cells and the header %zu, " SHARED_FILE, cells, wanted));
 }
 
 /* Takes a record that the scanner could not, and sets its length without the line end. */
@@ -119,7 +120,7 @@ static Outcome take_irregular(Batch *batch, Str rest, Row *row, size_t *length) 
     const Layout *layout = batch->input->facts.layout;
     bool final = batch->follows == FOLLOWS_NOTHING;
     if (!rest.at[0]) {
-        /* A hole in the file. A whole row may follow it. */
+        /* A run of NUL bytes is damage of its own, since a whole row may follow it. */
         for (*length = 0; *length + 1 < rest.len && !rest.at[*length + 1];)
             ++*length;
         if (*length + 1 == rest.len && batch->follows == FOLLOWS_MORE)
@@ -209,7 +210,7 @@ static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint3
         batch_damage(batch, where, "%.*s is \"%.*s\", which is not a number", STR_BRIEF(name), STR_BRIEF(value)));
 }
 
-/* A record has a name; a spreadsheet's row of sums has a label in some other column. */
+/* Whether a row without a name has a label such as "Total" in another column, as a spreadsheet's row of sums does. */
 static bool is_totals(const Row *row) {
     for (uint32_t i = 0; i < row->layout->count; i++) {
         Str label = str_trim(cell_inside(row_column(row, i)));
@@ -225,7 +226,7 @@ static Outcome check(Batch *batch, const char *where, Row *row) {
     const Layout *layout = row->layout;
     if (UNLIKELY(!row_cell(row, ROLE_NAME).len) && is_totals(row))
         return dropped_if(batch_damage(batch, where, "this is a spreadsheet's row of totals, not a record"));
-    /* --native stacks a kernel trace's rows with the counters'. */
+    /* A merged file may lack Counter_Name in some rows, since --native stacks kernel traces with counter files. */
     if (layout_is_long(layout) && UNLIKELY(!row_cell(row, ROLE_COUNTER_NAME).len) && !layout_is_merged(layout))
         return dropped_if(batch_damage(batch, where, "the row has no Counter_Name"));
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {

@@ -1,5 +1,5 @@
 /* Chooses which columns of the dispatches table go to which file of a workload. */
-#include "formats/rocprof_compute/tables.h"
+#include "formats/rocprof_compute/parts.h"
 
 #define MOST_NAMES_SAID 3
 
@@ -179,4 +179,13 @@ bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *colu
     merged_table_close(&coverage.table);
     free(coverage.seen);
     return ok;
+}
+
+void compute_columns_free(ComputeColumns *columns) {
+    VEC_EACH (file, columns->files)
+        vec_free(&file->picks);
+    vec_free(&columns->files);
+    vec_free(&columns->counters);
+    names_free(&columns->kernels);
+    *columns = (ComputeColumns){0};
 }

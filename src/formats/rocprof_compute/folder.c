@@ -1,9 +1,6 @@
-#include "formats/rocprof_compute/folder.h"
-
+/* The folder of a workload: what may be in it already, and how its files replace those of an earlier run. */
 #include "formats/registry.h"
-#include "formats/rocprof_compute/sysinfo.h"
-#include "formats/rocprof_compute/tables.h"
-#include "model/file_names.h"
+#include "formats/rocprof_compute/parts.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,13 +9,13 @@
 
 #define LIST_KEY "rocmerge_files:\n"
 
-/* `analyze` leaves these in a workload, and would take some for current. */
+/* `analyze` leaves these files in a workload. They must go when it is replaced, or it would take some for current. */
 static bool is_from_analyze(Str name) {
     return str_is(name, "pmc_perf.csv.gz") || str_is(name, "pmc_kernel_top.csv") ||
            str_is(name, "pmc_dispatch_info.csv");
 }
 
-/* The files of the output in `folder`; none if it is no output. */
+/* Adds the names of the files that rocmerge wrote in `folder`, if it wrote a workload there. */
 static void read_list(Str folder, Names *files) {
     Buf text = {0};
     Error ignored;
@@ -53,15 +50,16 @@ static void skip_repeats(const Inputs *inputs) {
 /* A workload's own files are CSV, which that format reads. */
 const Reader workload_reader = {.skip_before_probing = skip_repeats};
 
-static bool is_ours(const ComputeFolder *folder, Str name) {
-    return names_find(&folder->earlier, name) != NOT_FOUND || (names_count(&folder->earlier) && is_from_analyze(name));
+static bool is_ours(const Workload *workload, Str name) {
+    return names_find(&workload->earlier, name) != NOT_FOUND ||
+           (names_count(&workload->earlier) && is_from_analyze(name));
 }
 
 /* Whether a file that is not rocmerge's may lie in the folder. Beside an earlier output, that is all but what looks
  * like a profile: `analyze` would mix that in, from any depth. */
-static bool may_stay(const ComputeFolder *folder, Str name) {
+static bool may_stay(const Workload *workload, Str name) {
     FileName parsed = file_name_parse(name);
-    if (names_count(&folder->earlier))
+    if (names_count(&workload->earlier))
         return !parsed.is_profile && !parsed.may_be_profile && !(parsed.is_csv && str_starts(name, "SQ"));
     return name.at[0] == '.' || str_is(name, SYSINFO) || str_is(name, ROOFLINE);
 }
@@ -71,23 +69,23 @@ static bool refuse(const char *path, Error *error) {
                 path);
 }
 
-static bool inspect(ComputeFolder *folder, const char *path, bool top, Error *error) {
+static bool inspect(Workload *workload, const char *path, bool top, Error *error) {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
     bool ok = count >= 0 || fail_errno(error, path, "open the folder");
     for (int i = 0; i < count; i++) {
         Str name = str_of(entries[i]->d_name);
-        const char *entry = folder_join(&folder->out, str_of(path), name);
+        const char *entry = folder_join(&workload->out, str_of(path), name);
         struct stat status;
         if (ok && !str_is(name, ".") && !str_is(name, "..") && !lstat(entry, &status)) {
             if (top)
-                names_add(&folder->present, name);
-            if (top && is_ours(folder, name))
+                names_add(&workload->present, name);
+            if (top && is_ours(workload, name))
                 ok = S_ISREG(status.st_mode) || refuse(entry, error);
-            else if (S_ISDIR(status.st_mode) && names_count(&folder->earlier))
-                ok = inspect(folder, entry, false, error);
+            else if (S_ISDIR(status.st_mode) && names_count(&workload->earlier))
+                ok = inspect(workload, entry, false, error);
             else
-                ok = may_stay(folder, name) || refuse(entry, error);
+                ok = may_stay(workload, name) || refuse(entry, error);
         }
         free(entries[i]);
     }
@@ -104,82 +102,103 @@ static bool lies_in(const char *real, const char *path) {
     return inside;
 }
 
-static void leave_unscanned(ComputeFolder *folder, Merge *merge, const char *real) {
+/* Takes out of the inputs the files in the output folder, whose real path is `real` or NULL if it is new. It also takes
+ * out each sysinfo.csv, which is put to use here and so must not be reported as skipped. */
+static void take_inputs(Workload *workload, Inputs *inputs, const char *real) {
     Str last = {0};
     bool inside = false;
     size_t kept = 0;
-    VEC_EACH (input, merge->profile.inputs) {
+    VEC_EACH (input, *inputs) {
         Str parent = folder_or_dot((*input)->location.path);
-        if (!str_eq(parent, last))
-            inside = lies_in(real, (last = arena_copy(&folder->out.arena, parent)).at);
+        if (real && !str_eq(parent, last))
+            inside = lies_in(real, (last = arena_copy(&workload->out.arena, parent)).at);
         if (inside && !(*input)->location.spill)
             input_free(*input);
+        else if (!(*input)->facts.skipped && str_is(path_base((*input)->name), SYSINFO))
+            vec_push(&workload->sysinfos, *input);
         else
-            merge->profile.inputs.at[kept++] = *input;
+            inputs->at[kept++] = *input;
     }
-    merge->profile.inputs.len = kept;
+    inputs->len = kept;
 }
 
-bool compute_folder_claim(ComputeFolder *folder, Merge *merge) {
+bool workload_prepare(Workload *workload, Merge *merge) {
+    if (merge->run.settings.format->kind != OUTPUT_WORKLOAD)
+        return true;
     const char *path = merge->run.settings.output;
-    folder->out.path = str_of(path);
+    workload->out.path = str_of(path);
     char *real = realpath(path, NULL);
-    if (!real)
-        return errno == ENOENT || fail_errno(&merge->run.error, path, "open the folder");
-    bool ok = true;
+    bool ok = real || errno == ENOENT || fail_errno(&merge->run.error, path, "open the folder");
     VEC_EACH (each, merge->run.options->paths)
-        if (ok && lies_in(real, *each))
+        if (ok && real && lies_in(real, *each))
             ok = fail(&merge->run.error,
                       "%s: it is an input, and the output folder is or holds it; write to another folder", *each);
-    read_list(folder->out.path, &folder->earlier);
-    ok = ok && inspect(folder, path, true, &merge->run.error);
+    if (real)
+        read_list(workload->out.path, &workload->earlier);
+    ok = ok && (!real || inspect(workload, path, true, &merge->run.error));
     if (ok)
-        leave_unscanned(folder, merge, real);
+        take_inputs(workload, &merge->profile.inputs, real);
     free(real);
     return ok;
 }
 
-bool compute_folder_keeps(const ComputeFolder *folder, const char *name) {
-    return names_find(&folder->present, str_of(name)) != NOT_FOUND && !is_ours(folder, str_of(name));
+/* Whether the folder has a file of this name that rocmerge did not write. */
+static bool is_foreign(const Workload *workload, Str name) {
+    return names_find(&workload->present, name) != NOT_FOUND && !is_ours(workload, name);
 }
 
-FolderFile *compute_folder_add(ComputeFolder *folder, Str name, Error *error) {
-    if (names_find(&folder->present, name) == NOT_FOUND || is_ours(folder, name))
-        return folder_add(&folder->out, name, error);
-    refuse(folder_join(&folder->out, folder->out.path, name), error);
+FolderFile *workload_add(Workload *workload, Str name, Error *error) {
+    if (!is_foreign(workload, name))
+        return folder_add(&workload->out, name, error);
+    refuse(folder_join(&workload->out, workload->out.path, name), error);
     return NULL;
 }
 
-bool compute_folder_put(ComputeFolder *folder, const char *name, Str text, Error *error) {
-    FolderFile *file = compute_folder_add(folder, str_of(name), error);
-    return file && output_fill(&file->output, file->path, false, text, error);
+/* Adds a finished file, unless its text is empty. */
+static bool add_text(Workload *workload, const char *name, const Buf *text, Error *error) {
+    FolderFile *file = text->len ? workload_add(workload, str_of(name), error) : NULL;
+    return !text->len || (file && output_fill(&file->output, file->path, false, buf_str(text), error));
 }
 
-bool compute_folder_seal(ComputeFolder *folder, Str settings, Error *error) {
-    FolderFile *config = compute_folder_add(folder, STR(COMPUTE_CONFIG), error);
-    Buf text = {0};
-    buf_add_text(&text, LIST_KEY);
-    VEC_EACH (file, folder->out.files)
-        buf_printf(&text, "- %s\n", (*file)->name.at);
-    buf_add_str(&text, settings);
-    bool ok = config && output_fill(&config->output, config->path, false, buf_str(&text), error);
-    buf_free(&text);
+bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machine) {
+    Error *error = &merge->run.error;
+    if (!machine->sysinfo.len && !is_foreign(workload, STR(SYSINFO)))
+        run_say(&merge->run, RM_WARNING,
+                "the input has no " SYSINFO ", and `rocprof-compute analyze` needs one for the GPU's figures; take it "
+                "from any rocprof-compute workload of the same GPU model and partition mode, and give it as another "
+                "PATH or copy it into %s",
+                workload->out.path.at);
+    bool ok = add_text(workload, SYSINFO, &machine->sysinfo, error) &&
+              add_text(workload, ROOFLINE, &machine->roofline, error);
+    Buf config = {0};
+    buf_add_text(&config, LIST_KEY);
+    VEC_EACH (file, workload->out.files)
+        buf_printf(&config, "- %s\n", (*file)->name.at);
+    buf_add_text(&config, "- " COMPUTE_CONFIG "\n");
+    buf_add_str(&config, buf_str(&machine->settings));
+    ok = ok && add_text(workload, COMPUTE_CONFIG, &config, error);
+    buf_free(&config);
     return ok;
 }
 
-/* Stale files go first and the new list next, so that whenever this stops, the list covers all that is there. */
-bool compute_folder_publish(ComputeFolder *folder, Error *error) {
-    VEC_EACH (name, folder->present.list)
-        if (is_ours(folder, *name) && !folder_has(&folder->out, *name) && !folder_remove(&folder->out, *name, error))
+/* Stale files are removed first, and the new list is published next. So even if this is cut short, the list in the
+ * folder covers every file of rocmerge's. */
+bool workload_publish(Workload *workload, Error *error) {
+    VEC_EACH (name, workload->present.list)
+        if (is_ours(workload, *name) && !folder_has(&workload->out, *name) &&
+            !folder_remove(&workload->out, *name, error))
             return false;
-    for (size_t i = folder->out.files.len; i-- > 0;)
-        if (!output_publish(&folder->out.files.at[i]->output, error))
+    for (size_t i = workload->out.files.len; i-- > 0;)
+        if (!output_publish(&workload->out.files.at[i]->output, error))
             return false;
     return true;
 }
 
-void compute_folder_close(ComputeFolder *folder) {
-    folder_close(&folder->out);
-    names_free(&folder->earlier);
-    names_free(&folder->present);
+void workload_close(Workload *workload) {
+    folder_close(&workload->out);
+    names_free(&workload->earlier);
+    names_free(&workload->present);
+    VEC_EACH (input, workload->sysinfos)
+        input_free(*input);
+    vec_free(&workload->sysinfos);
 }

@@ -1,4 +1,5 @@
-#include "formats/rocprof_compute/tables.h"
+/* Works out which level counter an accumulator sums up. parts.h explains both. */
+#include "formats/rocprof_compute/parts.h"
 
 #define MOST_LEVEL_CHARS 64
 
@@ -12,7 +13,7 @@ bool is_level(Str name) {
     return true;
 }
 
-/* The level that a counter's name tells by itself. */
+/* Returns the level that an accumulator is named after, or else an empty name. */
 static Str level_in_name(Str name) {
     bool tells = str_strip_prefix(&name, ACCUMULATOR "@") || str_strip_suffix(&name, ACCUMULATED);
     return tells && is_level(name) ? name : STR("");
@@ -20,7 +21,7 @@ static Str level_in_name(Str name) {
 
 typedef struct {
     bool accumulates;
-    Names levels, taken; /* taken: by an accumulator that is named after it */
+    Names levels, taken; /* a level is taken if an accumulator is named after it */
 } Counters;
 
 static void note_counter(void *context, Str name) {

@@ -1,6 +1,5 @@
-#include "formats/rocprof_compute/sysinfo.h"
-
-#include "model/file_names.h"
+/* Reads what the input says about its machine, and checks that all sources ran on one kind of GPU. */
+#include "formats/rocprof_compute/parts.h"
 #include "model/secrets.h"
 #include "syntax/csv_line.h"
 
@@ -8,11 +7,11 @@
 
 #define MOST_SIDE_BYTES ((size_t)4 << 20)
 
-/* Metrics are scaled by these, so one workload cannot hold two values. The last few are Omniperf 1's. */
+/* Metrics are scaled by these, so one workload cannot hold two values. The last three are Omniperf 1's names. */
 static const char hardware[] = "gpu_arch gpu_model compute_partition memory_partition cu_per_gpu simd_per_cu "
                                "se_per_gpu wave_size max_waves_per_cu total_l2_chan lds_banks_per_cu sqc_per_gpu "
                                "pipes_per_gpu num_xcd num_hbm_channels gpu_soc numSE numCU";
-/* These move only the peaks. */
+/* These change only the peaks that metrics are compared with, so a difference is a warning. */
 static const char clocks[] = "max_sclk max_mclk hbm_bw";
 
 typedef struct {
@@ -76,7 +75,7 @@ static Str value_of(const Sysinfo *info, Str name) {
     return STR("");
 }
 
-/* The first of `names` for which both have a value, and not the same; or an empty name. */
+/* Returns the first of `names` for which the two have different values, or else an empty name. */
 static Str first_difference(const Sysinfo *a, const Sysinfo *b, const char *names) {
     for (Str rest = str_of(names), name; str_split(&rest, ' ', &name);) {
         Str x = value_of(a, name), y = value_of(b, name);
@@ -116,7 +115,8 @@ static void write_sysinfo(const Sysinfo *info, Buf *out) {
     }
 }
 
-/* Keeps two top-level keys, where they are set, with the lines that continue them. */
+/* Copies the two top-level keys of profiling_config.yaml that `analyze` acts on, if they are set, with all their lines.
+ */
 static void keep_settings(Str config, Machine *machine) {
     bool keeping = false;
     for (Str line; str_split(&config, '\n', &line);) {
@@ -204,10 +204,4 @@ bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
     vec_free(&by_folder);
     names_free(&folders);
     return ok;
-}
-
-void machine_free(Machine *machine) {
-    buf_free(&machine->sysinfo);
-    buf_free(&machine->roofline);
-    buf_free(&machine->settings);
 }

@@ -1,42 +1,45 @@
-/* Writes the tables of a workload. */
-#include "formats/rocprof_compute/tables.h"
+/* Writes a workload: the wide files, with a row for each dispatch, and the long table, with one for each counter. */
+#include "formats/rocprof_compute/parts.h"
 
 /* What `analyze` takes from the long table besides Kernel_ID and the counter. It needs each as a column. */
 static const char *const long_columns[] = {
     "GPU_ID",    "Dispatch_ID", "Grid_Size", "Workgroup_Size", "LDS_Per_Workgroup", "Scratch_Per_Workitem",
     "Arch_VGPR", "Accum_VGPR",  "SGPR",      "Kernel_Name",    "Start_Timestamp",   "End_Timestamp"};
 
+/* A wide file that is being written. */
+typedef struct {
+    const Picks *picks;
+    Output *output;
+    Buf text; /* not written yet */
+} OpenFile;
+
+/* The consumer's own output is the long table, and it writes the wide files on the side. */
 typedef struct {
     Consumer consumer;
     const ComputeColumns *columns;
     MergedTable table;
-    Output *const *outputs;
-    Buf *pending; /* the text of each wide file that is not written yet */
-    uint32_t long_at[COUNT_OF(long_columns)], name_at;
+    VEC(OpenFile) files;
+    uint32_t long_at[COUNT_OF(long_columns)], name_at; /* columns of `table` */
 } ComputeWriter;
 
 static void begin(Consumer *consumer, Buf *out) {
-    ComputeWriter *writer = (ComputeWriter *)consumer;
     for (size_t i = 0; i < COUNT_OF(long_columns); i++)
         buf_printf(out, "%s,", long_columns[i]);
     buf_add_text(out, "Kernel_ID,Counter_Name,Counter_Value\n");
-    for (size_t i = 0; i < writer->columns->files.len; i++) {
-        Buf *text = &writer->pending[i];
-        VEC_EACH (pick, writer->columns->files.at[i].picks) {
-            buf_add_column_name(text, pick->name, true);
-            buf_add_char(text, ',');
+    VEC_EACH (file, ((ComputeWriter *)consumer)->files) {
+        VEC_EACH (pick, *file->picks) {
+            buf_add_column_name(&file->text, pick->name, true);
+            buf_add_char(&file->text, ',');
         }
-        csv_end_line(text);
+        csv_end_line(&file->text);
     }
 }
 
 static void add_wide_rows(void *context, const Str *cells) {
-    ComputeWriter *writer = context;
-    for (size_t i = 0; i < writer->columns->files.len; i++) {
-        Buf *text = &writer->pending[i];
-        VEC_EACH (pick, writer->columns->files.at[i].picks)
-            csv_add_guarded(text, cells[pick->column]);
-        csv_end_line(text);
+    VEC_EACH (file, ((ComputeWriter *)context)->files) {
+        VEC_EACH (pick, *file->picks)
+            csv_add_guarded(&file->text, cells[pick->column]);
+        csv_end_line(&file->text);
     }
 }
 
@@ -46,10 +49,10 @@ static bool take(Consumer *consumer, View *view) {
     consumer->records += merged_table_number(&writer->table, view);
     VEC_EACH (row, view->rows)
         merged_table_visit(&writer->table, row, &view->scratch, add_wide_rows, writer);
-    for (size_t i = 0; i < writer->columns->files.len; i++) {
-        if (!output_write(writer->outputs[i], &(Piece){.text = writer->pending[i]}, &view->error))
+    VEC_EACH (file, writer->files) {
+        if (!output_write(file->output, &(Piece){.text = file->text}, &view->error))
             return false;
-        writer->pending[i].len = 0;
+        file->text.len = 0;
     }
     return true;
 }
@@ -86,22 +89,18 @@ static void encode(const Consumer *consumer, View *view) {
     buf_free(&rows.shared);
 }
 
-static void free_writer(Consumer *consumer) {
-    ComputeWriter *writer = (ComputeWriter *)consumer;
-    for (size_t i = 0; i < writer->columns->files.len; i++)
-        buf_free(&writer->pending[i]);
-    free(writer->pending);
-    merged_table_close(&writer->table);
-    free(writer);
+static bool refuse_restart(Consumer *consumer, View *view) {
+    (void)consumer;
+    return fail(&view->error, "an input changed while it was read; wait until the profiler has finished");
 }
 
-Consumer *compute_writer_new(const Selection *selection, const ComputeColumns *columns, Output *const *outputs) {
-    ComputeWriter *writer = mem_new(1, sizeof *writer);
-    writer->consumer = (Consumer){.begin = begin, .take = take, .encode = encode, .free = free_writer};
-    writer->consumer.columns = (uint32_t)columns->files.at[0].picks.len;
-    writer->columns = columns;
-    writer->outputs = outputs;
-    writer->pending = mem_new(columns->files.len, sizeof *writer->pending);
+/* Choosing the columns has read all input, so the reading starts a second time only if a file has changed since. */
+static Consumer *start(const Selection *selection, void *context) {
+    ComputeWriter *writer = context;
+    if (writer->table.columns.len) {
+        writer->consumer = (Consumer){.take = refuse_restart};
+        return &writer->consumer;
+    }
     merged_table_open(&writer->table, selection);
     for (size_t i = 0; i < COUNT_OF(long_columns); i++)
         writer->long_at[i] = columns_index(&writer->table.columns, long_columns[i]);
@@ -109,11 +108,46 @@ Consumer *compute_writer_new(const Selection *selection, const ComputeColumns *c
     return &writer->consumer;
 }
 
-void compute_columns_free(ComputeColumns *columns) {
-    VEC_EACH (file, columns->files)
-        vec_free(&file->picks);
-    vec_free(&columns->files);
-    vec_free(&columns->counters);
-    names_free(&columns->kernels);
-    *columns = (ComputeColumns){0};
+static bool open_wide_files(Workload *workload, ComputeWriter *writer, Error *error) {
+    VEC_EACH (wide, writer->columns->files) {
+        FolderFile *file = workload_add(workload, wide->name, error);
+        if (!file || !output_open(&file->output, file->path, false, error))
+            return false;
+        vec_push(&writer->files, (OpenFile){&wide->picks, &file->output, {0}});
+    }
+    return true;
+}
+
+static bool write_tables(Workload *workload, Merge *merge, const ComputeColumns *columns, OutputFacts *facts) {
+    Error *error = &merge->run.error;
+    ComputeWriter writer = {{.begin = begin, .take = take, .encode = encode}, .columns = columns};
+    FolderFile *file =
+        open_wide_files(workload, &writer, error) ? workload_add(workload, STR(COMPUTE_LONG_TABLE), error) : NULL;
+    bool ok = file && merge_deliver(merge,
+                                    &(Destination){&merge->plan.main, start, &writer, .output = &file->output,
+                                                   .path = file->path, .gzip = true},
+                                    1);
+    facts->records = writer.consumer.records;
+    facts->columns = (uint32_t)columns->files.at[0].picks.len;
+    VEC_EACH (wide, writer.files) {
+        ok = ok && output_finish(wide->output, error);
+        buf_free(&wide->text);
+    }
+    vec_free(&writer.files);
+    merged_table_close(&writer.table);
+    return ok;
+}
+
+bool workload_write(Workload *workload, Merge *merge, OutputFacts *facts) {
+    Machine machine = {0};
+    ComputeColumns columns = {0};
+    facts->table = table_info[TABLE_DISPATCHES].name;
+    bool ok = machine_read(merge, &workload->sysinfos, &machine) &&
+              compute_columns_choose(merge, machine.multiplexed, &columns) &&
+              write_tables(workload, merge, &columns, facts) && workload_add_machine(workload, merge, &machine);
+    compute_columns_free(&columns);
+    buf_free(&machine.sysinfo);
+    buf_free(&machine.roofline);
+    buf_free(&machine.settings);
+    return ok;
 }
