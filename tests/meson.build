@@ -1,5 +1,6 @@
 # Each name is a cmocka program, unit/test_NAME.c.
 unit_tests = [
+  'columns',
   'csv_scan',
   'json_scan',
   'number',

@@ -1,6 +1,5 @@
 cli_sources = files(
   'console.c',
-  'help.c',
   'main.c',
   'option_table.c',
   'options.c',

@@ -2,7 +2,7 @@
 #include "commands/commands.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
-#include "report/json_report.h"
+#include "report/run_report.h"
 
 #include <jansson.h>
 

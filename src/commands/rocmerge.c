@@ -6,8 +6,7 @@
 #include "discover/discover.h"
 #include "formats/rocprof_compute/workload.h"
 #include "pipeline/merge.h"
-#include "report/json_report.h"
-#include "report/list.h"
+#include "report/run_report.h"
 
 /* All that a run makes. All zeros is nothing. */
 typedef struct {
@@ -134,9 +133,7 @@ static bool present(Merge *merge, Products *products) {
         if (!write_text(merge, &text, settings->output, settings->gzip, &products->output))
             return false;
     }
-    if (merge->run.options->share)
-        share_write_report(&merge->plan, facts, &text);
-    else if (report)
+    if (report)
         report_write(&merge->plan, facts, &text);
     return !report || write_text(merge, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
 }

@@ -1,6 +1,5 @@
 /* A baseline that is a saved summary, or a profiler's stats. It is read as any table is, however it was re-saved. */
 #include "commands/baseline.h"
-#include "table/pooled_stats.h"
 #include "table/stats.h"
 
 /* If the rows' percentages add up to less than this, rows are missing: rounding cannot explain it. */

@@ -178,10 +178,6 @@ static bool matches(const Dialect *dialect, const Strs *header, const Column *co
     return true;
 }
 
-static bool is_unnamed(Str name) {
-    return !name.len || str_starts(name, "Unnamed: ");
-}
-
 static Column describe(const Dialect *dialect, Generation generation, bool merged, Str name) {
     Column column = {.name = name, .native = name}, original = {0};
     Str own = listed(dialect->own, name), stem = without_copy_number(name);
@@ -249,9 +245,10 @@ static const Layout *find_layout(Layouts *pool, const Strs *header, bool has_cou
         bool leading = true;
         for (size_t i = 0; i < header->len; i++) {
             Str name = merged ? text_unguarded(header->at[i]) : header->at[i];
-            leading &= is_unnamed(name);
-            columns[i] = is_unnamed(name) ? (Column){.role = leading ? ROLE_DROPPED : ROLE_UNNAMED}
-                                          : describe(&chosen, generation, merged, name);
+            bool is_unnamed = !name.len || str_starts(name, "Unnamed: ");
+            leading &= is_unnamed;
+            columns[i] = is_unnamed ? (Column){.role = leading ? ROLE_DROPPED : ROLE_UNNAMED}
+                                    : describe(&chosen, generation, merged, name);
             if (!merged && columns[i].role >= ROLE_SOURCE_ID && dialect->table != TABLE_SAMPLES)
                 columns[i].role = ROLE_OTHER;
         }

@@ -4,7 +4,7 @@
 #include "pipeline/lookahead.h"
 #include "plan/planner.h"
 #include "reading/full_scan.h"
-#include "table/pooled_stats.h"
+#include "table/stats.h"
 
 /* Held kernels are only read back in order, so more memory would gain nothing. */
 #define MOST_HELD_KERNELS ((size_t)16 << 20)

@@ -5,23 +5,18 @@
 
 #define MOST_TEXT 48
 
-static bool is_known(Str cell, const Column *column) {
-    return cell.len && !(column->type == TYPE_ID && cell.at[0] == '-') &&
-           !(column->role == ROLE_SOURCE_HOST && str_eq(cell, host_or_unknown(STR(""))));
-}
-
-/* People are shown a column if it has a heading and tells them something. A Source_ID that equals the rank does not. */
-static bool shows_column(const Sheet *sheet, size_t column) {
+/* People are shown a column if it has a heading and some known value. A Source_ID that equals the rank tells nothing.
+ */
+static bool shows_column(const Sheet *sheet, const Column *column, size_t number) {
     uint32_t rank = columns_index(&sheet->columns, role_column(ROLE_SOURCE_RANK));
-    bool is_id = sheet->columns.at[column].role == ROLE_SOURCE_ID;
-    if (!sheet->columns.at[column].heading)
-        return false;
-    VEC_EACH (row, sheet->rows) {
-        Str cell = row->cells[column];
-        if (is_id ? !str_eq(cell, row->cells[rank]) : is_known(cell, &sheet->columns.at[column]))
+    for (size_t i = 0; column->heading && i < sheet->rows.len; i++) {
+        Str *cells = sheet->rows.at[i].cells, cell = cells[number];
+        bool is_unknown = !cell.len || (column->type == TYPE_ID && cell.at[0] == '-') ||
+                          (column->role == ROLE_SOURCE_HOST && str_eq(cell, host_or_unknown(STR(""))));
+        if (column->role == ROLE_SOURCE_ID ? !str_eq(cell, cells[rank]) : !is_unknown)
             return true;
     }
-    return sheet->columns.at[column].type == TYPE_NAME;
+    return column->heading && column->type == TYPE_NAME;
 }
 
 /* Makes the row that stands for the rows that are left out. Its first text says how many they are. */
@@ -54,7 +49,7 @@ Excerpt excerpt_of(const Sheet *sheet, size_t most) {
     Excerpt excerpt = {0};
     SheetRows rest = {0};
     VEC_EACH (column, sheet->columns)
-        if (shows_column(sheet, column_index))
+        if (shows_column(sheet, column, column_index))
             vec_push(&excerpt.columns, (ShownColumn){column, column_index, 0});
     VEC_EACH (row, sheet->rows) {
         SheetRows *to = (!row->hidden && excerpt.rows.len < most) || (row->alarm && most) ? &excerpt.rows : &rest;

@@ -1,12 +1,23 @@
 /* The HTML report. It is complete without its script, which only draws the timeline, sorts and searches. */
-#include "report/html_text.h"
 #include "report/human.h"
+#include "report/page.h"
 
 /* Four tables of this size, the charts and the messages at their largest stay under 2 MB together. */
 #define MOST_TABLE_BYTES 260000
 #define MOST_ROWS 1024
 #define NAME_WIDTH 100
 #define MOST_NAME_BYTES 8000
+
+void html_add_escaped(Buf *out, Str text) {
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.at[i];
+        const char *entity = c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : c == '"' ? "&quot;" : NULL;
+        if (entity)
+            buf_add_text(out, entity);
+        else
+            buf_add_char(out, c);
+    }
+}
 
 static void add_message(Buf *out, const RmMessage *message, Str text) {
     const char *level = message->level == RM_WARNING ? "warning" : "note";

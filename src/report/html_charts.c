@@ -1,5 +1,5 @@
-#include "report/html_text.h"
 #include "report/human.h"
+#include "report/page.h"
 
 /* With more sources than this, rows are thin, and only some have a label. */
 #define MOST_ROOMY 24

@@ -1,9 +1,10 @@
-#include "report/json_report.h"
+#include "report/run_report.h"
 
 #include "checks/checks.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "model/masks.h"
+#include "options/settings.h"
 #include "syntax/json_tree.h"
 
 #define REPORT_FORMAT 1
@@ -115,11 +116,6 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
                      findings, "output", written);
 }
 
-void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
-    tree_dump(report_tree(plan, output), true, out);
-    buf_add_char(out, '\n');
-}
-
 /* What the run that merges the outputs of --share must know about a source, and cannot learn from those outputs. */
 static json_t *describe_facts(const Source *source) {
     Tally work = gpu_work_in_brief(source), times = {0};
@@ -148,8 +144,8 @@ static json_t *describe_facts(const Source *source) {
     return facts;
 }
 
-void share_write_report(const Plan *plan, const OutputFacts *output, Buf *out) {
-    json_t *report = report_tree(plan, output), *own = json_array(), *deferred = json_array();
+static void narrow_to_share(json_t *report, const Plan *plan) {
+    json_t *own = json_array(), *deferred = json_array();
     VEC_EACH (source, plan->sources) {
         json_t *entry = json_array_get(json_object_get(report, "sources"), (*source)->id);
         if ((*source)->elsewhere)
@@ -161,6 +157,12 @@ void share_write_report(const Plan *plan, const OutputFacts *output, Buf *out) {
         tree_append(deferred, tree_string(*error));
     tree_set(report, "sources", own);
     tree_set(report, "deferred", deferred);
+}
+
+void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
+    json_t *report = report_tree(plan, output);
+    if (plan->settings->tasks)
+        narrow_to_share(report, plan);
     tree_dump(report, true, out);
     buf_add_char(out, '\n');
 }

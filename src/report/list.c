@@ -1,4 +1,4 @@
-#include "report/list.h"
+#include "report/run_report.h"
 
 #include "model/container.h"
 
@@ -35,10 +35,7 @@ static void add_part(const Part *part, Buf *out) {
 }
 
 static void add_number(Buf *out, const char *name, int64_t value) {
-    if (value < 0)
-        buf_printf(out, "%s unknown", name);
-    else
-        buf_printf(out, "%s %" PRId64, name, value);
+    buf_printf(out, value < 0 ? "%s unknown" : "%s %" PRId64, name, value);
 }
 
 void list_write(const Plan *plan, Buf *out) {

@@ -30,3 +30,11 @@ size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessa
 size_t page_count_warnings(const Page *page);
 /* The sheet at this place on the page, or NULL. Ranks come first, unless another sheet leads. */
 const Sheet *page_sheet(const Page *page, size_t place);
+
+/* The files of report/page/, which the build embeds. Each has a NUL after it. */
+extern const unsigned char page_html[], page_css[], page_js[];
+/* Appends printable text, escaped for an HTML element or a quoted attribute. */
+void html_add_escaped(Buf *out, Str text);
+/* The headline figures, the timeline overview and the time split. */
+void html_add_figures(const Page *page, Buf *out);
+void html_add_charts(const Summaries *summaries, Buf *out);

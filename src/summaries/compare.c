@@ -9,20 +9,15 @@
 #define WHOLE 100000 /* thousandths of a percent */
 #define NAME_IN_MESSAGE 160
 
-enum { BASE_CALLS, BASE_TOTAL, BASE_AVERAGE, CHANGE, STATUS, ADDED_COLUMNS };
-
 /* Returns the text by which names match, which the caller frees. An editor may have padded a saved name, or made its
  * spaces unbreakable. */
 static Buf key_of(Str name) {
     Buf key = {0};
-    for (Str rest = name; rest.len;) {
-        char c = ' ';
-        if (!str_strip_prefix(&rest, "\u00a0")) {
-            c = rest.at[0];
-            rest = str_from(rest, 1);
-        }
-        if (key.len || c != ' ')
-            buf_add_char(&key, c);
+    while (name.len) {
+        bool is_blank = str_strip_prefix(&name, "\u00a0") || str_strip_prefix(&name, " ");
+        if (!is_blank || key.len)
+            buf_add(&key, is_blank ? " " : name.at, 1);
+        name = str_from(name, !is_blank);
     }
     key.len = kernel_stem(buf_str(&key)).len;
     return key;
@@ -138,7 +133,7 @@ static void add_vanished(Comparison *self, Cost before, bool hidden) {
     sheet_put(sheet, before.name);
     row->cells[columns_index(&sheet->columns, "Calls")] =
         row->cells[columns_index(&sheet->columns, summary_kinds[self->kind]->cost_column)] = STR("0");
-    row->cells[self->first + STATUS] = STR("vanished");
+    row->cells[sheet->columns.len - 1] = STR("vanished");
     put_baseline(self, row, before);
 }
 
@@ -159,12 +154,12 @@ static void compare_totals(Comparison *self, bool any_matches) {
 
 void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
                            Findings *findings) {
-    static const Column columns[ADDED_COLUMNS] = {
-        [BASE_CALLS] = COLUMN("BaselineCalls", TYPE_COUNT, "Calls before", .adds = true),
-        [BASE_TOTAL] = COLUMN("BaselineTotalNs", TYPE_NANOSECONDS, "Total before", .adds = true, .optional = true),
-        [BASE_AVERAGE] = COLUMN("BaselineAverageNs", TYPE_MEAN_NANOSECONDS, "Per call before", .optional = true),
-        [CHANGE] = COLUMN("ChangePercent", TYPE_CHANGE, "Change"),
-        [STATUS] = COLUMN("Status", TYPE_TEXT, "Status"),
+    static const Column columns[] = {
+        COLUMN("BaselineCalls", TYPE_COUNT, "Calls before", .adds = true),
+        COLUMN("BaselineTotalNs", TYPE_NANOSECONDS, "Total before", .adds = true, .optional = true),
+        COLUMN("BaselineAverageNs", TYPE_MEAN_NANOSECONDS, "Per call before", .optional = true),
+        COLUMN("ChangePercent", TYPE_CHANGE, "Change"),
+        COLUMN("Status", TYPE_TEXT, "Status"),
     };
     Sheet *sheet = &summaries->sheets[kind];
     Costs now = {0};
@@ -179,12 +174,12 @@ void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *
         column->heading = column->optional ? NULL : column->heading;
         column->optional = column->type == TYPE_PERCENT;
     }
-    sheet_add_columns(sheet, columns, ADDED_COLUMNS);
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
     bool any_matches = false, hides = false;
     VEC_EACH (row, sheet->rows) {
         const Cost *found = costs_find(baseline, row->cells[0]);
         Cost cost = row->cost, before = found ? *found : (Cost){0};
-        row->cells[self.first + STATUS] = str_of(before.calls ? compare_row(&self, row, before) : "new");
+        row->cells[sheet->columns.len - 1] = str_of(before.calls ? compare_row(&self, row, before) : "new");
         /* A name that both runs have is a match only if both spent time on it, unless neither spent time on any. */
         any_matches |=
             before.calls && ((before.total && cost.total && !cost.is_waiting) || (!self.total && !self.baseline_total));

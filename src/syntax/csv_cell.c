@@ -43,28 +43,29 @@ bool text_needs_guard(Str text) {
 }
 
 void csv_add_guarded(Buf *line, Str cell) {
-    bool guards = cell_needs_guard(cell);
+    bool guards = cell.len && cell.at[0] == '"' && text_needs_guard(cell_inside(cell));
     char *to = buf_reserve(line, cell.len + 2);
     to = put(guards ? put(to, STR("\"'")) : to, str_from(cell, guards));
     *to++ = ',';
     buf_commit(line, to);
 }
 
-void buf_add_cell(Buf *buf, Str value, bool guard) {
-    char *to = buf_reserve(buf, CELL_ROOM(value.len)), *end = cell_put_field(to, (CsvField){.text = value});
+void csv_add_value(Buf *buf, Str value, bool guard) {
+    char *to = buf_reserve(buf, CELL_ROOM(value.len) + 1), *end = cell_put_field(to, (CsvField){.text = value});
     if (guard && end > to && *to == '"' && text_needs_guard(value)) {
         memmove(to + 2, to + 1, (size_t)(end++ - to - 1));
         to[1] = '\'';
     }
-    buf_commit(buf, end);
+    *end = ',';
+    buf_commit(buf, end + 1);
 }
 
-void buf_add_column_name(Buf *buf, Str name, bool guard) {
+void csv_add_name(Buf *buf, Str name, bool guard) {
     bool bare = !guard || !text_needs_guard(name);
     for (size_t i = 0; i < name.len; i++)
         bare &= name.at[i] != ',' && name.at[i] != '"' && !is_line_end(name.at[i]);
     if (bare)
-        buf_add_str(buf, name);
+        buf_printf(buf, "%.*s,", STR_ARG(name));
     else
-        buf_add_cell(buf, name, guard);
+        csv_add_value(buf, name, guard);
 }

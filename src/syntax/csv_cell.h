@@ -20,9 +20,6 @@ Str cell_value(Str cell, Arena *arena);
 
 /* Whether a spreadsheet would run this text, once any leading apostrophes are taken off. */
 bool text_needs_guard(Str text);
-static inline bool cell_needs_guard(Str cell) {
-    return cell.len && cell.at[0] == '"' && text_needs_guard(cell_inside(cell));
-}
 /* Takes off the apostrophe that rocmerge put before such a text. */
 static inline Str text_unguarded(Str text) {
     return str_from(text, str_starts(text, "'") && text_needs_guard(text));
@@ -35,6 +32,7 @@ static inline void csv_end_line(Buf *line) {
     line->at[line->len - 1] = '\n';
 }
 
-/* Appends a value as a cell, or as a column name, which is quoted only where it must be. */
-void buf_add_cell(Buf *buf, Str value, bool guard);
-void buf_add_column_name(Buf *buf, Str name, bool guard);
+/* These spell a value as a cell, or as a column name that is quoted only where it must be, and append it and a comma.
+ */
+void csv_add_value(Buf *buf, Str value, bool guard);
+void csv_add_name(Buf *buf, Str name, bool guard);

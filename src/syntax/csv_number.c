@@ -1,6 +1,6 @@
-#include "syntax/csv_number.h"
-
+/* Numbers as spreadsheets show them: 12,5 and 1,234.5 and 1 234,5. */
 #include "base/number.h"
+#include "syntax/csv_record.h"
 
 /* The length of the thousands separator that `text` starts with, given the decimal mark. */
 static size_t grouping_length(Str text, char mark) {

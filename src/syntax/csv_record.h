@@ -1,4 +1,4 @@
-/* Splits the CSV records that the scanners call irregular, a byte at a time. */
+/* The slow path of reading CSV: records that the scanners call irregular, and numbers as spreadsheets show them. */
 #pragma once
 
 #include "base/str.h"
@@ -35,3 +35,14 @@ bool csv_split_unescaped(Str line, char separator, size_t count, size_t loose, C
 
 /* The length of the first line, without its line end. */
 size_t line_length(Str text);
+
+#define LOCAL_NUMBER_CHARS 64
+
+typedef enum { LOCAL_NOT_A_NUMBER, LOCAL_NUMBER, LOCAL_AMBIGUOUS } LocalNumber;
+
+/* The decimal mark that `text` proves, as 12,5 does and 1,234 does not, or 0. */
+char local_decimal_mark(Str text);
+
+/* Respells `text` into `room` with a decimal point and no grouping. `mark` is the file's decimal mark, or 0 if it is
+ * unknown; `integer` says that the column holds no fractions. */
+LocalNumber local_number(Str text, char mark, bool integer, char room[LOCAL_NUMBER_CHARS], Str *number);

@@ -166,9 +166,8 @@ static size_t spell_source(MergedTable *table, const Part *part, Sheet *scratch)
     sheet_put(scratch, part->plan.pass_label.len ? part->plan.pass_label : STR("unknown"));
     cells->cuts[0] = (uint32_t)table->source_text.len;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
-        buf_add_cell(&table->source_text, values[i], false);
-        cells->risky |= cell_needs_guard(str_from(buf_str(&table->source_text), cells->cuts[i]));
-        buf_add_char(&table->source_text, ',');
+        csv_add_value(&table->source_text, values[i], false);
+        cells->risky |= !is_number(values[i]) && text_needs_guard(values[i]);
         cells->cuts[i + 1] = (uint32_t)table->source_text.len;
     }
     return table->source_text.len - cells->cuts[0];

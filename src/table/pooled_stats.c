@@ -1,5 +1,4 @@
-#include "table/pooled_stats.h"
-
+/* The stats table: the profilers' own statistics, pooled across sources into one row for each domain and name. */
 #include "model/file_names.h"
 #include "options/settings.h"
 #include "table/stats.h"

@@ -120,8 +120,8 @@ void merged_table_visit(const MergedTable *table, const Row *row, Buf *scratch,
         if (!row_measures(row, i))
             continue;
         name.len = 0;
-        buf_add_cell(&name, row->layout->columns[i].name, false);
-        counter[0] = buf_str(&name);
+        csv_add_value(&name, row->layout->columns[i].name, false);
+        counter[0] = (Str){name.at, name.len - 1};
         counter[1] = row_column(row, i);
         visit(context, cells);
     }

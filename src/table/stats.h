@@ -1,7 +1,7 @@
 /* Statistics of durations that add up: pooling two gives what the durations of both would. */
 #pragma once
 
-#include "model/sheet.h"
+#include "model/output_format.h"
 
 typedef struct {
     Wide calls, total;
@@ -33,3 +33,11 @@ typedef enum { STATS_AS_V1, STATS_AS_V3 } StatsStyle;
 
 /* Fills the cells of those columns after the name. `whole` is the total that counts as 100%. */
 void sheet_put_stats(Sheet *sheet, const Stats *stats, Wide whole, StatsStyle style);
+
+/* Makes the consumer that writes the selection in this format. That is the format's own, unless stats are to be pooled
+ * into a sheet. The source columns of that sheet describe all of it. If one source gave it, they are that source's.
+ * Otherwise the id, rank and pid are -1, the host is the one that all share, if any, and the file is "(pooled)". */
+Consumer *output_writer_new(const OutputFormat *format, const Selection *selection);
+
+/* Whether a row of stats is of the kernels' domain, or its domain cannot be told. */
+bool stats_may_be_of_kernels(const Row *row, Arena *arena);

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/number.h"
-#include "syntax/csv_number.h"
+#include "syntax/csv_record.h"
 
 #include <inttypes.h>
 #include <stdio.h>

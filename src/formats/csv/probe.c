@@ -2,7 +2,6 @@
 
 #include "model/dialects.h"
 #include "model/file_names.h"
-#include "syntax/csv_number.h"
 
 /* How many lines of titles and notes may stand above a header. */
 #define MAX_TITLE_LINES 20

@@ -1,6 +1,5 @@
 /* Decodes CSV into rows. A plain record is used where it lies; any other is checked and respelled. */
 #include "formats/csv/probe.h"
-#include "syntax/csv_number.h"
 #include "syntax/csv_scan.h"
 
 #define SHARED_FILE "as when a job is killed or several processes share one output file"

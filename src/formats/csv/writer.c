@@ -10,12 +10,9 @@ typedef struct {
 } CsvWriter;
 
 static void add_header(const Columns *columns, bool guards, Buf *out) {
-    VEC_EACH (column, *columns) {
-        if (column->name.len) {
-            buf_add_column_name(out, column->name, guards);
-            buf_add_char(out, ',');
-        }
-    }
+    VEC_EACH (column, *columns)
+        if (column->name.len)
+            csv_add_name(out, column->name, guards);
     csv_end_line(out);
 }
 
@@ -25,12 +22,9 @@ void csv_write_sheet(const Sheet *sheet, const Settings *settings, Buf *out) {
     VEC_EACH (row, sheet->rows) {
         if (!sheet_row_shows(row))
             continue;
-        VEC_EACH (column, sheet->columns) {
-            if (column->name.len) {
-                buf_add_cell(out, row->cells[column_index], guards);
-                buf_add_char(out, ',');
-            }
-        }
+        VEC_EACH (column, sheet->columns)
+            if (column->name.len)
+                csv_add_value(out, row->cells[column_index], guards);
         csv_end_line(out);
     }
 }
@@ -68,8 +62,7 @@ static void add_unpivoted(const CsvWriter *writer, const Row *row, Buf *shared, 
         if (!row_measures(row, i))
             continue;
         buf_add_str(out, str_between(own, source));
-        buf_add_cell(out, row->layout->columns[i].name, writer->guards);
-        buf_add_char(out, ',');
+        csv_add_value(out, row->layout->columns[i].name, writer->guards);
         buf_add_str(out, row_column(row, i));
         buf_add_char(out, ',');
         buf_add_str(out, str_between(source, end));

@@ -73,9 +73,7 @@ static bool require(Merge *merge, const Coverage *coverage, const char *name, co
 
 static Str joined(Arena *arena, Str first, Str second) {
     char *text = arena_new(arena, first.len + second.len + 1, 1);
-    memcpy(text, first.at, first.len);
-    memcpy(text + first.len, second.at, second.len);
-    return (Str){text, first.len + second.len};
+    return str_between(text, mempcpy(mempcpy(text, first.at, first.len), second.at, second.len));
 }
 
 /* Picks the columns of pmc_perf.csv, in which each accumulator is named after its level. */

@@ -103,16 +103,12 @@ static bool compare(Merge *merge, const Sysinfo *first, const Sysinfo *other, bo
 }
 
 static void write_sysinfo(const Sysinfo *info, Buf *out) {
-    for (size_t i = 0; i < info->names.len; i++) {
-        buf_add_column_name(out, info->names.at[i], true);
-        buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
-    }
-    for (size_t i = 0; i < info->names.len; i++) {
-        Str value = info->values.at[i];
-        if (value.len && !mentions_secret(info->names.at[i]))
-            buf_add_cell(out, text_unguarded(value), true);
-        buf_add_char(out, i + 1 < info->names.len ? ',' : '\n');
-    }
+    VEC_EACH (name, info->names)
+        csv_add_name(out, *name, true);
+    csv_end_line(out);
+    VEC_EACH (value, info->values)
+        csv_add_value(out, mentions_secret(info->names.at[value_index]) ? STR("") : text_unguarded(*value), true);
+    csv_end_line(out);
 }
 
 /* Copies the two top-level keys of profiling_config.yaml that `analyze` acts on, if they are set, with all their lines.

@@ -27,10 +27,8 @@ static void begin(Consumer *consumer, Buf *out) {
         buf_printf(out, "%s,", long_columns[i]);
     buf_add_text(out, "Kernel_ID,Counter_Name,Counter_Value\n");
     VEC_EACH (file, ((ComputeWriter *)consumer)->files) {
-        VEC_EACH (pick, *file->picks) {
-            buf_add_column_name(&file->text, pick->name, true);
-            buf_add_char(&file->text, ',');
-        }
+        VEC_EACH (pick, *file->picks)
+            csv_add_name(&file->text, pick->name, true);
         csv_end_line(&file->text);
     }
 }
@@ -75,8 +73,7 @@ static void add_long_rows(void *context, const Str *cells) {
         if (!value.len || value.at[0] == '"')
             continue;
         buf_add_str(rows->out, buf_str(&rows->shared));
-        buf_add_cell(rows->out, pick->name, true);
-        buf_add_char(rows->out, ',');
+        csv_add_value(rows->out, pick->name, true);
         buf_add_str(rows->out, value);
         buf_add_char(rows->out, '\n');
     }

@@ -14,4 +14,4 @@ def array(path: Path) -> str:
 
 if __name__ == "__main__":
     out, *files = map(Path, sys.argv[1:])
-    out.write_text('#include "report/html_text.h"\n' + "".join(map(array, files)))
+    out.write_text('#include "report/page.h"\n' + "".join(map(array, files)))
