@@ -6,6 +6,8 @@
 
 /* How much of a long counter file is read to guess its counters. */
 #define LEAST_LONG_SAMPLE ((size_t)16 << 10)
+/* A sample doubles until it tells enough. */
+#define FIRST_SAMPLE ((size_t)2 << 10)
 #define MOST_SAMPLE ((size_t)4 << 20)
 
 typedef struct {
@@ -67,16 +69,24 @@ static void sample(Input *input, Head *head, Batch *batch) {
     batch->needs_text = true;
     batch->salvage = head->salvage;
     batch->portable = head->portable;
+    batch->in.len = 0;
+    const Reader *reader = input->facts.reader;
+    Cursor cursor = {.stream = &head->stream};
     for (bool more = true; more;) {
-        batch->follows = head->stream.ended && !head->error.kind ? FOLLOWS_NOTHING : FOLLOWS_MORE;
-        batch->in.len = 0;
-        buf_add_str(&batch->in, str_from(buf_str(&head->text), (size_t)input->facts.data_offset));
+        if (reader->cut) {
+            reader->cut(batch, &cursor, MAX(2 * batch->in.len, FIRST_SAMPLE));
+        } else {
+            batch->follows = head->stream.ended && !head->error.kind ? FOLLOWS_NOTHING : FOLLOWS_MORE;
+            buf_add_str(&batch->in, str_from(buf_str(&head->text), (size_t)batch->offset + batch->in.len));
+        }
         batch_clear(batch);
-        input->facts.reader->decode(batch);
-        more = !head->stream.ended && !batch->fault.count && batch->in.len < MOST_SAMPLE && !sample_suffices(batch);
-        if (more)
+        reader->decode(batch);
+        more = (reader->cut ? batch->follows == FOLLOWS_MORE : !head->stream.ended) && !batch->fault.count &&
+               batch->in.len < MOST_SAMPLE && !sample_suffices(batch);
+        if (more && !reader->cut)
             head_grow(head);
     }
+    cursor_free(&cursor);
     bool learnt = facts_learn(input, batch, false);
     if (learnt && !batch->trailer.len && batch->follows == FOLLOWS_NOTHING && !batch->fault.count &&
         !batch->dropped.count && !batch->repaired.count)

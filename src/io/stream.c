@@ -39,8 +39,6 @@ void stream_init(Stream *stream, Location location) {
 }
 
 void stream_park(Stream *stream) {
-    if (stream->raw)
-        stream_park(stream->raw);
     if (stream->fd >= 0)
         close(stream->fd);
     stream->fd = -1;
@@ -48,11 +46,6 @@ void stream_park(Stream *stream) {
 
 void stream_close(Stream *stream) {
     stream_park(stream);
-    if (stream->raw) {
-        stream_close(stream->raw);
-        free(stream->raw);
-        stream->location.translator->free(stream->translation);
-    }
     inflater_free(stream->inflater);
     buf_free(&stream->packed);
     buf_free(&stream->ahead);
@@ -199,30 +192,7 @@ static bool read_utf16(Stream *stream, Buf *out, size_t goal, Error *error) {
     return true;
 }
 
-static bool read_translated(Stream *stream, Buf *out, size_t want, Error *error) {
-    const Translator *translator = stream->location.translator;
-    if (!stream->raw) {
-        stream_init(stream->raw = mem_new(1, sizeof *stream), stream->location);
-        stream->raw->location.translator = NULL;
-        stream->translation = translator->create();
-    }
-    for (Error fault; stream->ahead.len < want && !stream->translated;)
-        if (!translator->step(stream->translation, stream->raw, &stream->ahead, &stream->translated, &fault))
-            stream->held = memcpy(mem_new(1, sizeof fault), &fault, sizeof fault);
-    size_t ready = MIN(want, stream->ahead.len);
-    buf_add(out, stream->ahead.at, ready);
-    buf_drop(&stream->ahead, ready);
-    stream->file_offset = stream->raw->file_offset;
-    stream->offset += ready;
-    stream->ended = ready < want;
-    if (stream->ended && stream->held)
-        *error = *stream->held;
-    return !stream->ended || !stream->held;
-}
-
 bool stream_read(Stream *stream, Buf *out, size_t want, Error *error) {
-    if (stream->location.translator)
-        return read_translated(stream, out, want, error);
     if (!stream->started && !start(stream, want, error))
         return false;
     size_t before = out->len;
@@ -241,10 +211,9 @@ bool stream_read(Stream *stream, Buf *out, size_t want, Error *error) {
 }
 
 bool stream_skip_to(Stream *stream, uint64_t offset, Error *error) {
-    bool direct = !stream->location.translator;
-    if (direct && !stream->started && !start(stream, SNIFF, error))
+    if (!stream->started && !start(stream, SNIFF, error))
         return false;
-    if (direct && !stream->inflater && stream->encoding == ENCODING_BYTES && offset >= stream->file_offset) {
+    if (!stream->inflater && stream->encoding == ENCODING_BYTES && offset >= stream->file_offset) {
         stream->ahead.len = 0;
         stream->offset = stream->file_offset = MIN(offset, stream->location.size);
     }

@@ -5,23 +5,12 @@
 #include "io/gzip.h"
 #include "io/spill.h"
 
-typedef struct Stream Stream;
-
-/* Makes text of a binary format. */
-typedef struct {
-    void *(*create)(void);
-    /* Reads on in `raw`, and appends any amount of text. Sets `ended` with the last, and when it fails. */
-    bool (*step)(void *state, Stream *raw, Buf *out, bool *ended, Error *error);
-    void (*free)(void *state);
-} Translator;
-
 /* Where the bytes are: the file at `path`, or a range of a spill file that stands in for it. */
 typedef struct {
     const char *path;
     uint64_t size;
     const Spill *spill;
     uint64_t spill_offset;
-    const Translator *translator; /* if not NULL, the content is the text that it makes */
 } Location;
 
 /* The file at `path`, where "-" is standard input. A pipe is copied to `spill`, since content is read more than once.
@@ -35,7 +24,7 @@ bool size_changed(const char *path, uint64_t size);
 
 typedef enum { ENCODING_BYTES, ENCODING_UTF16LE, ENCODING_UTF16BE } Encoding;
 
-struct Stream {
+typedef struct {
     Location location;
     int fd; /* -1 while parked */
     uint64_t file_offset;
@@ -46,10 +35,7 @@ struct Stream {
     Buf packed, ahead; /* compressed bytes; inflated bytes not yet handed out or transcoded */
     Str unread;        /* of `packed` */
     Error *held;       /* damage met while reading ahead */
-    Stream *raw;       /* what a translator reads */
-    void *translation;
-    bool translated; /* to its end */
-};
+} Stream;
 
 void stream_init(Stream *stream, Location location);
 

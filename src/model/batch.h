@@ -15,8 +15,9 @@ typedef struct {
     uint64_t offset; /* of `in`, in the file's content */
     Follows follows;
     bool excerpt; /* it is of a part that may end before its file does */
-    bool salvage, portable, keeps_members;
-    bool needs_text; /* false if only Records will be made of it, so that a binary format need not spell any text */
+    bool salvage, portable;
+    bool keeps_members; /* a consumer wants each event's `members` */
+    bool needs_text; /* false if consumers want only Records or members, so a binary format need not spell any text */
 
     /* What it makes of that. */
     Arena arena;

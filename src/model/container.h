@@ -69,5 +69,5 @@ static inline bool input_is_later_member(const Input *input) {
 
 /* A binary file has no lines, so messages about it give a byte or a row instead. */
 static inline bool input_has_lines(const Input *input) {
-    return !input_is_database(input) && !input->location.translator;
+    return !input_is_database(input) && !input->facts.is_binary;
 }

@@ -3,6 +3,8 @@
 #include "syntax/json_scan.h"
 #include "syntax/json_walk.h"
 
+const Event blank_event = {.time = NO_TIME, .duration = NO_TIME, .gpu = -1};
+
 typedef struct {
     Str name;
     RecordKind kind;
@@ -78,8 +80,13 @@ Str row_category(const Row *row) {
     return names[row->table] ? str_of(names[row->table]) : domain;
 }
 
-Str event_arg(const Event *event, const char *key) {
-    return event->args.len ? json_unquoted(json_find(event->args, key)) : STR("");
+Str event_arg_json(const Event *event, const char *key) {
+    if (!event->members)
+        return event->args.len ? json_find(event->args, key) : STR("");
+    for (const EventMember *member = event->members; member < event->members + event->member_count; member++)
+        if (member->owner == IN_ARGS && str_is(member->key, key))
+            return member_text(event, member);
+    return STR("");
 }
 
 TimeSpan event_exact_span(const Event *event) {

@@ -1,4 +1,5 @@
-/* A record of a timeline: a Chrome trace event as minified JSON, with the places marked that a writer replaces. */
+/* A record of a timeline, in the terms of Chrome's trace events. Its fields are typed values, whatever its format. For
+ * a writer that copies text, it also has its minified JSON, with the places marked that the writer replaces. */
 #pragma once
 
 #include "model/row.h"
@@ -32,26 +33,50 @@ typedef struct {
     EditKind kind;
 } Edit;
 
-/* Each Str is part of `text`: a string's contents, still escaped, or another value as it is. Its `at` is NULL if the
- * event has no such member. */
+/* The JSON object that a member belongs to. */
+typedef enum { IN_EVENT, IN_ID2, IN_ARGS } MemberOwner;
+
+/* One of an event's args, or one of its rarer members, such as "bind_id". */
 typedef struct {
-    Str text; /* followed by PADDING */
+    Str key;             /* JSON-escaped, and followed by PADDING */
+    uint32_t begin, end; /* of its value in the event's text, where that is spelled as JSON */
+    int64_t integer;     /* its value, if `is_integer` */
+    bool is_integer;     /* false also where the reader has not looked */
+    bool is_id;          /* it is marked for scoping, by an edit of `edit_kind` */
+    uint8_t edit_kind;
+    uint8_t owner; /* a MemberOwner */
+} EventMember;
+
+/* Each Str is a string's contents, still JSON-escaped, or another value as JSON spells it. It is empty if the event has
+ * no such member, and for `name`, `pid`, `tid` and `id`, its `at` is then NULL. */
+typedef struct {
+    /* It is followed by PADDING. Where a binary format was read without the batch's `needs_text`, it is no JSON object,
+     * but holds only the values of `members`, and `args` is empty. */
+    Str text;
     const Edit *edits;
-    const JsonMember *members; /* of `text`, if its batch keeps them */
+    const EventMember *members; /* if its batch keeps them, and always from a binary format */
     uint32_t edit_count, member_count;
     char phase;
     uint8_t kind;
-    bool may_overlap; /* its thread is not known to nest its slices */
-    bool gpu_is_pid;
-    uint8_t dropped; /* a Dropped */
+    bool may_overlap;     /* its thread is not known to nest its slices */
+    bool binds_enclosing; /* as an arrow, it ends in the slice around it: "bp":"e" */
+    bool gpu_is_pid;      /* only its pid tells its GPU */
+    uint8_t dropped;      /* a Dropped */
     Str name, category, pid, tid, id, args;
     Str correlation, external_id, stream;
     int64_t time, duration; /* nanoseconds, or NO_TIME */
     int64_t gpu;            /* or -1 */
+    uint64_t thread;        /* its thread_key(), or 0 if the reader has not worked that out */
     Part *part;
-    uint64_t offset; /* in its file */
-    uint32_t out_pid, out_tid;
+    uint64_t offset;           /* in its file's blocks */
+    uint32_t out_pid, out_tid; /* of its lane in the output */
 } Event;
+
+/* Makes it an event without members. Compilers copy a blank faster than they clear this many bytes. */
+static inline void event_clear(Event *event) {
+    extern const Event blank_event;
+    *event = blank_event;
+}
 
 static inline bool event_is_on_gpu(const Event *event) {
     return event->kind >= RECORD_GPU_SPAN;
@@ -70,7 +95,11 @@ static inline Str edit_value(const Event *event, const Edit *edit) {
     return str_between(event->text.at + edit->begin, event->text.at + edit->end);
 }
 
-/* The table other than `events` that it is a row of, or else that. */
+static inline Str member_text(const Event *event, const EventMember *member) {
+    return str_between(event->text.at + member->begin, event->text.at + member->end);
+}
+
+/* The table that has a row for this kind of event. TABLE_EVENTS if no other has. */
 static inline Table event_table(const Event *event) {
     switch (event->kind) {
     case RECORD_KERNEL: return TABLE_DISPATCHES;
@@ -95,12 +124,19 @@ static inline uint64_t lane_key(Str pid_or_tid) {
     return parse_digits(pid_or_tid, &number) ? (uint64_t)number : str_hash(pid_or_tid, 0) | (uint64_t)1 << 63;
 }
 
+static inline uint64_t thread_key(Str pid, Str tid) {
+    return hash_mix(lane_key(pid), lane_key(tid));
+}
 static inline uint64_t event_thread(const Event *event) {
-    return hash_mix(lane_key(event->pid), lane_key(event->tid));
+    return event->thread ? event->thread : thread_key(event->pid, event->tid);
 }
 
-/* One of its args, without quotes; empty if it has none of that name. */
-Str event_arg(const Event *event, const char *key);
+/* One of its args, as JSON; empty if it has none of that name. */
+Str event_arg_json(const Event *event, const char *key);
+/* The same without quotes. */
+static inline Str event_arg(const Event *event, const char *key) {
+    return json_unquoted(event_arg_json(event, key));
+}
 
 typedef struct {
     int64_t start, end;

@@ -1,5 +1,6 @@
 #include "model/event_parse.h"
 
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define KEY_IS(key, literal) ((key).len == sizeof(literal) - 1 && !memcmp((key).at, literal, sizeof(literal) - 1))
 
 typedef struct {
@@ -10,34 +11,37 @@ typedef struct {
     bool from_rocprof, names_kernel, is_operation; /* rocprof's events have no category, but their args tell */
 } Draft;
 
-static void mark(Draft *draft, const JsonMember *member, EditKind kind) {
-    draft->edits[draft->event->edit_count++] = (Edit){member->value, member->end, kind};
+static inline void mark(Draft *draft, Str value, EditKind kind) {
+    uint32_t begin = (uint32_t)(value.at - draft->event->text.at);
+    draft->edits[draft->event->edit_count++] = (Edit){begin, begin + (uint32_t)value.len, kind};
 }
 
-/* A string or a number: their first characters precede all others'. */
+/* Whether it is a string or a number. Every other JSON value starts with a character above '9'. */
 static bool is_scalar(Str value) {
     return value.at[0] <= '9';
 }
 
-static void take_member(Draft *draft, const JsonMember *member, Str key, Str value) {
+static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
     Event *event = draft->event;
     if (key.len == 2) {
         if (KEY_IS(key, "ph")) {
             event->phase = (char)(value.len == 3 ? value.at[1] : '?');
         } else if (KEY_IS(key, "ts") && value.at[0] != 'n') {
             draft->time = json_unquoted(value);
-            mark(draft, member, EDIT_TIME);
+            mark(draft, value, EDIT_TIME);
         } else if (KEY_IS(key, "id") && is_scalar(value)) {
             event->id = json_unquoted(value);
-            mark(draft, member, EDIT_ID);
+            mark(draft, value, EDIT_ID);
+        } else if (KEY_IS(key, "bp")) {
+            event->binds_enclosing = KEY_IS(value, "\"e\"");
         }
     } else if (key.len == 3) {
         if (KEY_IS(key, "pid")) {
             event->pid = json_unquoted(value);
-            mark(draft, member, EDIT_PID);
+            mark(draft, value, EDIT_PID);
         } else if (KEY_IS(key, "tid")) {
             event->tid = json_unquoted(value);
-            mark(draft, member, EDIT_TID);
+            mark(draft, value, EDIT_TID);
         } else if (KEY_IS(key, "cat") && value.at[0] == '"') {
             event->category = json_unquoted(value);
         } else if (KEY_IS(key, "gpu")) {
@@ -46,26 +50,26 @@ static void take_member(Draft *draft, const JsonMember *member, Str key, Str val
             draft->duration = json_unquoted(value);
             /* With three decimals, it is already as a writer would spell it. */
             if (value.len < 5 || !is_digit(value.at[0]) || value.at[value.len - 4] != '.')
-                mark(draft, member, EDIT_DURATION);
+                mark(draft, value, EDIT_DURATION);
         }
     } else if (KEY_IS(key, "name") && is_scalar(value)) {
         event->name = json_unquoted(value);
     } else if (KEY_IS(key, "args")) {
         event->args = value;
     } else if (KEY_IS(key, "bind_id") && is_scalar(value)) {
-        mark(draft, member, EDIT_ID);
+        mark(draft, value, EDIT_ID);
     }
 }
 
 /* A negative id means none, and stays as it is. */
-static Str take_link(Draft *draft, const JsonMember *member, Str value, EditKind kind) {
+static Str take_link(Draft *draft, Str value, EditKind kind) {
     if (!is_scalar(value) || value.at[0] == '-')
         return (Str){0};
-    mark(draft, member, kind);
+    mark(draft, value, kind);
     return json_unquoted(value);
 }
 
-static void take_arg(Draft *draft, const JsonMember *member, Str key, Str value) {
+static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
     Event *event = draft->event;
     switch (key.len) {
     case 6:
@@ -78,18 +82,18 @@ static void take_arg(Draft *draft, const JsonMember *member, Str key, Str value)
     case 7: draft->from_rocprof |= KEY_IS(key, "BeginNs"); break;
     case 9:
         if (KEY_IS(key, "Kernel_ID"))
-            take_link(draft, member, value, EDIT_ID);
+            take_link(draft, value, EDIT_ID);
         break;
     case 10: draft->names_kernel |= KEY_IS(key, "KernelName"); break;
     case 11:
         if (KEY_IS(key, "External id") || KEY_IS(key, "external id"))
-            event->external_id = take_link(draft, member, value, EDIT_LINK);
+            event->external_id = take_link(draft, value, EDIT_LINK);
         else if (KEY_IS(key, "correlation"))
-            event->correlation = take_link(draft, member, value, EDIT_LINK);
+            event->correlation = take_link(draft, value, EDIT_LINK);
         break;
     default:
         if (KEY_IS(key, "wait_on_cuda_event_record_corr_id"))
-            take_link(draft, member, value, EDIT_LINK);
+            take_link(draft, value, EDIT_LINK);
     }
 }
 
@@ -108,14 +112,15 @@ static bool parse_micros(Str text, int64_t *nanoseconds) {
     return parse_scaled(text, 3, nanoseconds, &exact);
 }
 
-static RecordKind kind_of(const Draft *draft) {
+/* An event's `kind` is that of its category so far, or RECORD_OTHER if that was not looked up. */
+static inline RecordKind kind_of(const Draft *draft) {
     const Event *event = draft->event;
     if (event->phase == 's' || event->phase == 'f' || event->phase == 't')
         return RECORD_FLOW;
     if (event->phase == 'M')
         return RECORD_METADATA;
     if (event->category.len || !draft->from_rocprof) {
-        RecordKind kind = category_kind(event->category);
+        RecordKind kind = event->kind ? event->kind : category_kind(event->category);
         return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;
     }
     if (str_is(event->name, "async-copy") ||
@@ -135,45 +140,104 @@ static void unmark_plain_id(Draft *draft) {
     event->edit_count = kept;
 }
 
+/* Works out what depends on several members. */
+static ALWAYS_INLINE void finish(Draft *draft, Batch *batch) {
+    Event *event = draft->event;
+    event->edits = draft->edits;
+    event->kind = (uint8_t)kind_of(draft);
+    if (event->id.at && event->kind != RECORD_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
+        unmark_plain_id(draft);
+    arena_commit(&batch->arena, draft->edits + event->edit_count);
+    if (event_is_on_gpu(event) && !parse_int(draft->device, &event->gpu))
+        event->gpu = draft->from_rocprof || batch->input->facts.rocmerge_wrote ? -1 : int_or(event->pid, -1);
+    event->gpu_is_pid = event->gpu >= 0 && !draft->device.len;
+}
+
+/* Tells each member whether it is an id to scope. Members and edits are both in the order of the text. */
+static inline void note_ids(const Event *event, EventMember *members) {
+    EventMember *member = members, *end = members + event->member_count;
+    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++) {
+        while (edit->kind >= EDIT_ID && member < end && member->begin < edit->begin)
+            member++;
+        if (edit->kind >= EDIT_ID && member < end && member->begin == edit->begin) {
+            member->is_id = true;
+            member->edit_kind = (uint8_t)edit->kind;
+        }
+    }
+}
+
+/* Adds the base time, and returns what is wrong with the times, or NULL. */
+static inline const char *check_times(Event *event, int64_t base_ns, bool has_time, bool has_duration) {
+    int64_t end = 0;
+    if (has_time && (event->time == NO_TIME || __builtin_add_overflow(event->time, base_ns, &event->time) ||
+                     event->time == NO_TIME))
+        return "an event's \"ts\" is not a number of microseconds that fits 64 bits of nanoseconds";
+    if (has_duration &&
+        (event->duration == NO_TIME || (has_time && __builtin_add_overflow(event->time, event->duration, &end))))
+        return "an event's \"dur\" is not a number of microseconds that fits 64 bits of nanoseconds";
+    return has_time || event->kind == RECORD_METADATA ? NULL : "an event has no \"ts\"";
+}
+
+const char *event_from_members(Batch *batch, Event *event, EventMember *members) {
+    Draft draft = {.event = event, .edits = arena_reserve(&batch->arena, event->member_count * sizeof(Edit))};
+    for (const EventMember *member = members, *end = members + event->member_count; member < end; member++) {
+        if (member->owner == IN_ARGS)
+            take_arg(&draft, member->key, member_text(event, member));
+        else if (member->owner == IN_EVENT)
+            take_member(&draft, member->key, member_text(event, member));
+        else if (KEY_IS(member->key, "global"))
+            take_link(&draft, member_text(event, member), EDIT_ID);
+    }
+    finish(&draft, batch);
+    note_ids(event, members);
+    return check_times(event, batch->input->facts.trace.base_ns, event->time != NO_TIME, event->duration != NO_TIME);
+}
+
+/* Lists the args, the members of "id2", and the other members that no field of an Event stands for. */
+static void keep_members(Batch *batch, Event *event) {
+    const JsonScan *scan = &batch->scan;
+    EventMember *members = arena_reserve(&batch->arena, scan->members.len * sizeof *members), *next = members;
+    bool in_args = false, in_id2 = false;
+    for (const JsonMember *found = scan->members.at, *end = found + scan->members.len; found < end; found++) {
+        Str key = member_key(scan->copy, found);
+        if (found->depth == 1) {
+            in_args = scan->copy + found->value == event->args.at;
+            in_id2 = KEY_IS(key, "id2");
+        }
+        MemberOwner owner = found->depth == 1 ? IN_EVENT : in_args ? IN_ARGS : IN_ID2;
+        if (owner == IN_EVENT ? KEY_IS(key, "id") || KEY_IS(key, "s") || key.len > 4 : in_args || in_id2)
+            *next++ = (EventMember){.key = key, .begin = found->value, .end = found->end, .owner = (uint8_t)owner};
+    }
+    arena_commit(&batch->arena, next);
+    event->members = members;
+    event->member_count = (uint32_t)(next - members);
+    note_ids(event, members);
+}
+
 const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
     const JsonScan *scan = &batch->scan;
     Draft draft = {.event = event, .edits = arena_reserve(&batch->arena, scan->members.len * sizeof(Edit))};
-    *event = (Event){
-        .text = {scan->copy, scan->length}, .edits = draft.edits, .time = NO_TIME, .duration = NO_TIME, .gpu = -1};
+    event_clear(event);
+    event->text = (Str){scan->copy, scan->length};
     Str parent = {0};
     const JsonMember *member = scan->members.at;
     for (size_t left = scan->members.len; left; left--, member++) {
         Str key = member_key(scan->copy, member), value = member_value(scan->copy, member);
         if (member->depth == 1)
-            take_member(&draft, member, parent = key, value);
+            take_member(&draft, parent = key, value);
         else if (KEY_IS(parent, "args"))
-            take_arg(&draft, member, key, value);
+            take_arg(&draft, key, value);
         else if (KEY_IS(parent, "id2") && KEY_IS(key, "global"))
-            take_link(&draft, member, value, EDIT_ID);
+            take_link(&draft, value, EDIT_ID);
     }
-    event->kind = (uint8_t)kind_of(&draft);
-    if (event->id.at && event->kind != RECORD_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
-        unmark_plain_id(&draft);
-    arena_commit(&batch->arena, draft.edits + event->edit_count);
-    if (batch->keeps_members && scan->members.len) {
-        size_t size = scan->members.len * sizeof(JsonMember);
-        event->members = memcpy(arena_alloc(&batch->arena, size), scan->members.at, size);
-        event->member_count = (uint32_t)scan->members.len;
-    }
-    if (event_is_on_gpu(event))
-        event->gpu = int_or(draft.device,
-                            draft.from_rocprof || batch->input->facts.rocmerge_wrote ? -1 : int_or(event->pid, -1));
-    event->gpu_is_pid = event->gpu >= 0 && !draft.device.len;
-    if (!event->phase)
-        return "an event has no \"ph\"";
-    if (draft.time.at && (!parse_micros(draft.time, &event->time) ||
-                          __builtin_add_overflow(event->time, base_ns, &event->time) || event->time == NO_TIME))
-        return "an event's \"ts\" is not a number of microseconds that fits 64 bits of nanoseconds";
-    int64_t end = 0;
-    if (draft.duration.at && (!parse_micros(draft.duration, &event->duration) ||
-                              (event->time != NO_TIME && __builtin_add_overflow(event->time, event->duration, &end))))
-        return "an event's \"dur\" is not a number of microseconds that fits 64 bits of nanoseconds";
-    return draft.time.at || event->kind == RECORD_METADATA ? NULL : "an event has no \"ts\"";
+    finish(&draft, batch);
+    if (batch->keeps_members && scan->members.len)
+        keep_members(batch, event);
+    if (draft.time.at && !parse_micros(draft.time, &event->time))
+        event->time = NO_TIME;
+    if (draft.duration.at && !parse_micros(draft.duration, &event->duration))
+        event->duration = NO_TIME;
+    return event->phase ? check_times(event, base_ns, draft.time.at, draft.duration.at) : "an event has no \"ph\"";
 }
 
 bool event_from_text(Batch *batch, Buf *text, Event *event) {

@@ -59,6 +59,7 @@ typedef struct {
     TraceFacts trace;
     uint64_t data_offset;          /* where the first record starts */
     bool seekable;                 /* neither compressed nor transcoded */
+    bool is_binary;                /* it has no lines */
     bool head_is_unclear;          /* the first records tell too little, so it is scanned in full before planning */
     bool probed_to_end;            /* its probe had to read all of it */
     Container *container;          /* see model/container.h */

@@ -21,6 +21,12 @@ Str head_text(const Head *head) {
     return text;
 }
 
+void cursor_free(Cursor *cursor) {
+    if (cursor->state)
+        cursor->free_state(cursor->state);
+    cursor->state = NULL;
+}
+
 void input_error(const Input *input, uint64_t offset, const char *what, bool salvageable, Error *error) {
     char line[INT_CHARS] = "";
     if (input_has_lines(input))

@@ -32,15 +32,23 @@ typedef struct {
     bool begun;
     int64_t next;    /* the reader's own */
     double progress; /* from 0 to 1 */
+
+    /* These are for a file that is read from start to end, as opposed to a container's member. */
+    Stream *stream;
+    bool is_regrouped; /* the stream holds what `cut` gave in an earlier reading, for one part; see regroup_files() */
+    void *state;       /* what the reader keeps from block to block, or NULL */
+    void (*free_state)(void *state);
 } Cursor;
+
+void cursor_free(Cursor *cursor);
 
 struct Reader {
     /* May give the Input a `container`, whose members then take its place. */
     Verdict (*probe)(Input *input, Head *head, Error *error);
     /* Guesses where the last record of `text` starts; 0 if nowhere. A wrong guess costs only time. */
     size_t (*boundary)(Str text);
-    /* In the place of `boundary`, where the input is no stream of text: puts what `decode` needs to find the next block
-     * in the batch's `in`, and sets `follows`. Leaves any fault for `decode` to meet. */
+    /* In the place of `boundary`, where the input is no stream of text: appends what `decode` needs for the next block
+     * to the batch's `in`, and sets `follows`. With FOLLOWS_DAMAGE it also sets the batch's error. Runs in order. */
     void (*cut)(Batch *batch, Cursor *cursor, size_t block_size);
     /* Decodes a block that starts at a record. Runs on any thread. */
     void (*decode)(Batch *batch);

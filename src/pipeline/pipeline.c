@@ -56,6 +56,13 @@ static Step cut_drained(Pipeline *pipeline, Batch *batch) {
     return step(run_may_go_on(pipeline->run, &batch->error));
 }
 
+/* A consumer that takes events apart needs no text, unless they first have to be made of rows. */
+static bool wants_text(const Consumer *consumer, const Part *part) {
+    if (consumer->takes == TAKES_RECORDS)
+        return consumer->fields & WITH_TEXT;
+    return !consumer->takes_members || part->layout;
+}
+
 /* The inputs of a streaming join take turns, so that all reach each dispatch at about the same time. */
 static Step cut(void *context, void *slot) {
     Pipeline *pipeline = context;
@@ -77,7 +84,7 @@ static Step cut(void *context, void *slot) {
     bool ok = block_reader_cut(pipeline->run, reader, batch);
     batch->needs_text = reader->join;
     EACH_OUTLET (outlet, pipeline->reading)
-        batch->needs_text |= outlet->consumer->takes != TAKES_RECORDS || (outlet->consumer->fields & WITH_TEXT);
+        batch->needs_text |= wants_text(outlet->consumer, reader->part);
     if (inputs > MOST_OPEN_INPUTS)
         stream_park(&reader->stream);
     return step(ok);

@@ -75,7 +75,7 @@ static bool open_stream(BlockReader *reader, Error *error) {
     stream_init(&reader->stream, is_regrouped(reader) ? reader->part->totals.regrouped : reader->input->location);
     if (is_regrouped(reader) || reader->input->facts.seekable)
         stream_assume_plain(&reader->stream);
-    bool ok = is_regrouped(reader) ||
+    bool ok = is_regrouped(reader) || reader->input->facts.reader->cut ||
               stream_skip_to(&reader->stream,
                              is_range(reader) ? reader->part->facts.begin : reader->input->facts.data_offset, error);
     reader->first_file_offset = reader->input->facts.seekable ? reader->stream.file_offset : 0;
@@ -96,6 +96,44 @@ static void shed_memory(const Run *run, Batch *batch) {
     batch->views.len = 0;
 }
 
+/* Reads a block of text, and carries what follows its last likely record boundary over to the next block. */
+static void cut_text(BlockReader *reader, Batch *batch, size_t block_size) {
+    Stream *stream = &reader->stream;
+    uint64_t end = end_of(reader);
+    buf_add_str(&batch->in, buf_str(&reader->carry));
+    batch->offset = stream->offset - reader->carry.len;
+    reader->carry.len = 0;
+    bool ok = !batch->error.kind &&
+              stream_read(stream, &batch->in, (size_t)MIN(block_size, end - stream->offset), &batch->error);
+    batch->follows = !ok ? FOLLOWS_DAMAGE : stream->ended || stream->offset >= end ? FOLLOWS_NOTHING : FOLLOWS_MORE;
+    size_t cut = batch->follows == FOLLOWS_MORE ? reader->input->facts.reader->boundary(buf_str(&batch->in)) : 0;
+    if (cut) {
+        buf_add_str(&reader->carry, str_from(buf_str(&batch->in), cut));
+        batch->in.len = cut;
+    }
+}
+
+/* Lets the format cut a block of a binary file. Offsets then count the bytes of the blocks, not those of the file. Such
+ * a file cannot be entered in the middle, so the blocks before a part's range are cut too, but left empty. */
+static void cut_binary(BlockReader *reader, Batch *batch, size_t block_size) {
+    Cursor *cursor = &reader->cursor;
+    cursor->stream = &reader->stream;
+    cursor->is_regrouped = is_regrouped(reader);
+    batch->offset = (uint64_t)cursor->next;
+    reader->input->facts.reader->cut(batch, cursor, block_size);
+    cursor->next += (int64_t)batch->in.len;
+    if (is_range(reader) && (uint64_t)cursor->next <= reader->part->facts.begin)
+        batch->in.len = 0;
+    if (batch->follows == FOLLOWS_MORE && (uint64_t)cursor->next >= end_of(reader))
+        batch->follows = FOLLOWS_NOTHING;
+}
+
+static void close_reader(BlockReader *reader) {
+    stream_close(&reader->stream);
+    cursor_free(&reader->cursor);
+    buf_free(&reader->carry);
+}
+
 bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     Stream *stream = &reader->stream;
     batch->reader = reader;
@@ -109,34 +147,23 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     shed_memory(run, batch);
     if (!run_may_go_on(run, &batch->error))
         return false;
-    if (reader->input->facts.reader->cut) {
+    bool format_cuts = reader->input->facts.reader->cut;
+    if (format_cuts && reader->input->facts.member) {
         cut_by_reader(run, reader, batch);
         return true;
     }
-    bool ok = reader->opened || open_stream(reader, &batch->error);
-    uint64_t end = end_of(reader), file_offset = stream->file_offset;
-    buf_add_str(&batch->in, buf_str(&reader->carry));
-    batch->offset = stream->offset - reader->carry.len;
-    ok = ok &&
-         stream_read(stream, &batch->in, (size_t)MIN(run->settings.block_size, end - stream->offset), &batch->error);
-    if (!ok && batch->error.kind != ERROR_DAMAGED)
+    if (!reader->opened && !open_stream(reader, &batch->error) && batch->error.kind != ERROR_DAMAGED)
+        return false;
+    uint64_t file_offset = stream->file_offset;
+    (format_cuts ? cut_binary : cut_text)(reader, batch, run->settings.block_size);
+    if (batch->follows == FOLLOWS_DAMAGE && batch->error.kind != ERROR_DAMAGED)
         return false;
     batch->file_bytes = stream->file_offset - file_offset;
     if (reader->input->facts.member)
         advance_member(reader, batch);
-    batch->follows = !ok ? FOLLOWS_DAMAGE : stream->ended || stream->offset >= end ? FOLLOWS_NOTHING : FOLLOWS_MORE;
     reader->exhausted = batch->follows != FOLLOWS_MORE;
-    reader->carry.len = 0;
-    if (reader->exhausted) {
-        stream_close(stream);
-        buf_free(&reader->carry);
-        return true;
-    }
-    size_t cut = reader->input->facts.reader->boundary(buf_str(&batch->in));
-    if (cut) {
-        buf_add_str(&reader->carry, str_from(buf_str(&batch->in), cut));
-        batch->in.len = cut;
-    }
+    if (reader->exhausted)
+        close_reader(reader);
     return true;
 }
 
@@ -246,8 +273,7 @@ bool block_readers_run(Run *run, const Stage *stages, size_t count, void *contex
 
 void block_readers_free(BlockReaders *readers) {
     VEC_EACH (reader, *readers) {
-        stream_close(&reader->stream);
-        buf_free(&reader->carry);
+        close_reader(reader);
         buf_free(&reader->tail);
         pairs_free(&reader->pairs);
     }

@@ -102,7 +102,6 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Part *part = event->part = input_enter_part(input, event_key(input, event, &source), event->offset);
-        part->learning.begin = part->facts.begin ? part->facts.begin : event->offset;
         if (!input->facts.rocmerge_wrote) {
             part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
         } else if (!part->facts.merged_entry &&

@@ -23,6 +23,8 @@ static Step cut(void *context, void *slot) {
     BlockReader *reader = &scan->readers.at[scan->next];
     if (!block_reader_cut(scan->run, reader, slot))
         return STEP_FAILED;
+    /* Of all that a scan learns about events, only the columns of kernels come from their text. */
+    ((Batch *)slot)->needs_text = reader->input->facts.layout || reader->input->plan.needs_digest;
     scan->next += reader->exhausted;
     return STEP_NEXT;
 }
@@ -162,7 +164,7 @@ static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
                 !sorter_next(sorter, &run->error))
                 return false;
         part->counting.regrouped =
-            (Location){input->location.path, profile->spill.size - begin, &profile->spill, begin, NULL};
+            (Location){input->location.path, profile->spill.size - begin, &profile->spill, begin};
     }
     return spill_flush(&profile->spill, &run->error);
 }

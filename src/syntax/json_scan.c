@@ -20,6 +20,14 @@ void json_scan_valid(JsonScan *scan, Str value, Arena *arena) {
         json_scan_portable(scan);
 }
 
+Str json_minified(JsonScan *scan, Str text, Arena *arena) {
+    text = arena_copy(arena, text);
+    scan->at = text.at;
+    scan->copy = arena_alloc(arena, text.len + PADDING);
+    bool valid = json_scan_portable(scan) == JSON_OK && json_skip_space(scan->at) == text.at + text.len;
+    return (Str){scan->copy, valid ? scan->length : 0};
+}
+
 size_t json_escape_length(const char *p) {
     if (p[1] != 'u')
         return p[1] && strchr("\"\\/bfnrt", p[1]) ? 2 : 0;

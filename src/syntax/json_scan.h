@@ -37,6 +37,9 @@ JsonScanner *json_scanner(bool portable);
 /* Finds the members of a value that was scanned before; of an empty text, none. */
 void json_scan_valid(JsonScan *scan, Str value, Arena *arena);
 
+/* A copy of any text without its whitespace, if it is one valid JSON value; otherwise an empty text. */
+Str json_minified(JsonScan *scan, Str text, Arena *arena);
+
 static inline Str member_key(const char *copy, const JsonMember *member) {
     return str_between(copy + member->key, copy + member->value - 2);
 }

@@ -128,7 +128,7 @@ static const char *take_event(Decoder *decoder, const char *p) {
         return NULL;
     }
     if (status == JSON_TOO_DEEP) {
-        batch_refuse(batch, p, "an event is nested over 256 deep, which is the limit");
+        batch_refuse(batch, p, EVENT_TOO_DEEP);
         return NULL;
     }
     const char *resumed = batch->salvage ? next_event(decoder, p) : decoder->end;

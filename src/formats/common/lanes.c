@@ -87,30 +87,24 @@ static Recorded *recorded_at(Lanes *lanes, uint64_t key) {
     return &lanes->recorded.at[number - 1];
 }
 
-/* The value of one of the event's args, or an empty one. */
-static Str arg_of(Lanes *lanes, const Event *event, const char *key, View *view) {
-    JsonScan *scan = &view->scan;
-    json_scan_valid(scan, event->args, &view->arena);
-    VEC_EACH (member, scan->members) {
-        Str value = member_value(scan->copy, member);
-        if (member->depth == 1 && str_is(member_key(scan->copy, member), key) &&
-            (value.at[0] == '"' || is_number(value)))
-            return arena_copy(&lanes->arena, json_unquoted(value));
-    }
-    return (Str){0};
+/* A copy of one of the event's args, if that is a string or a number. */
+static Str arg_of(Lanes *lanes, const Event *event, const char *key) {
+    Str value = event_arg_json(event, key);
+    return str_starts(value, "\"") || is_number(value) ? arena_copy(&lanes->arena, json_unquoted(value)) : (Str){0};
 }
 
-static bool take_metadata(Lanes *lanes, const Event *event, View *view) {
+/* Takes in metadata that names or orders a lane. Returns whether the event is to be left out of the output. */
+static bool take_metadata(Lanes *lanes, const Event *event) {
     if (str_is(event->name, "process_name")) {
         /* A merged trace's names start with a title that is made anew. */
-        vec_push(&lanes->names, arg_of(lanes, event, event->part->input->facts.rocmerge_wrote ? "lane" : "name", view));
+        vec_push(&lanes->names, arg_of(lanes, event, event->part->input->facts.rocmerge_wrote ? "lane" : "name"));
         intmap_put(&lanes->process_names, lane_key(event->pid), lanes->names.len);
     } else if (str_is(event->name, "thread_name")) {
-        Str name = arg_of(lanes, event, "name", view);
+        Str name = arg_of(lanes, event, "name");
         recorded_at(lanes, event_thread(event))->name[str_starts(name, "stream")] = name;
     } else if (str_is(event->name, "thread_sort_index")) {
         Recorded *recorded = recorded_at(lanes, event_thread(event));
-        recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index", view), &recorded->sort_index);
+        recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index"), &recorded->sort_index);
     } else {
         /* Other tools record a command line or an environment as metadata. */
         return str_starts(event->name, "process_") || mentions_secret(event->text);
@@ -185,8 +179,8 @@ static uint32_t track_of_arrow(const Thread *thread, int64_t time) {
     return 0;
 }
 
-bool lanes_place(Lanes *lanes, Event *event, View *view) {
-    if (UNLIKELY(event->kind == RECORD_METADATA) && take_metadata(lanes, event, view)) {
+bool lanes_place(Lanes *lanes, Event *event) {
+    if (UNLIKELY(event->kind == RECORD_METADATA) && take_metadata(lanes, event)) {
         event->dropped = true;
         return true;
     }

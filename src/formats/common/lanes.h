@@ -15,7 +15,7 @@ Lanes *lanes_new(const Source *source);
 
 /* Sets the event's `out_pid` and `out_tid`. Metadata that names or orders lanes is taken in, and marked `dropped`.
  * False past 999 pids. */
-bool lanes_place(Lanes *lanes, Event *event, View *view);
+bool lanes_place(Lanes *lanes, Event *event);
 
 /* Calls `visit` for each process that has events, and after it for each of its threads. */
 void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane), void *context);

@@ -149,7 +149,7 @@ bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
         timeline->lanes = lanes_new(source);
     }
     VEC_EACH (event, view->events) {
-        if (!lanes_place(timeline->lanes, event, view))
+        if (!lanes_place(timeline->lanes, event))
             return fail(&view->error, "%s: it has over 999 pids, which is the limit for one source",
                         event->part->input->location.path);
         if (UNLIKELY(event->time < timeline->base_ns && event->kind != RECORD_METADATA))

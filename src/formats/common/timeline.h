@@ -42,7 +42,7 @@ static inline bool timeline_arrow_must_wait(Timeline *timeline, const Event *eve
     return !event->dropped && event->phase == 'f' &&
            (event->time != timeline->last_start || event->out_pid != timeline->last_pid ||
             event->out_tid != timeline->last_tid) &&
-           str_contains(event->text, "\"bp\":\"e\"");
+           event->binds_enclosing;
 }
 
 /* Names the lanes of the source that has just ended. */

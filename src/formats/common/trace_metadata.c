@@ -70,8 +70,6 @@ static bool shows_cuda(Str key, Str value) {
 /* The first value of each key counts. */
 static void learn(Learning *learning, Str key, Str value) {
     TraceFacts *facts = learning->facts;
-    if (str_is(key, WALL_OFFSET_KEY))
-        facts->wall_minus_boot_ns = int_or(value, 0);
     const char *harmless = among(harmless_keys, COUNT_OF(harmless_keys), key);
     if ((!harmless && !str_is(key, "baseTimeNanoseconds") && !str_is(key, "rocmerge")) ||
         !names_add_new(&facts->keys, key))

@@ -4,9 +4,6 @@
 #include "model/input.h"
 #include "syntax/json_scan.h"
 
-/* A key that only the translation of a Perfetto trace has. */
-#define WALL_OFFSET_KEY "wallMinusBootNanoseconds"
-
 #define METADATA_TOO_DEEP "the metadata is nested over 256 deep, which is the limit"
 
 typedef enum {

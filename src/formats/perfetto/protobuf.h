@@ -93,6 +93,12 @@ static inline double proto_double(uint64_t bits) {
     return value;
 }
 
+static inline uint64_t proto_double_bits(double value) {
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 /* Each of these writes at `to`, where the caller has made room, and returns the end of what it wrote. */
 
 static inline char *proto_put_varint(char *to, uint64_t value) {
@@ -107,11 +113,9 @@ static inline char *proto_put_int(char *to, uint32_t number, uint64_t value) {
 }
 
 static inline char *proto_put_double(char *to, uint32_t number, double value) {
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
     to = proto_put_varint(to, number << 3 | WIRE_FIXED64);
     for (int shift = 0; shift < 64; shift += 8)
-        *to++ = (char)(bits >> shift);
+        *to++ = (char)(proto_double_bits(value) >> shift);
     return to;
 }
 

@@ -1,9 +1,6 @@
-#include "formats/perfetto/read_packets.h"
-
-#include "formats/common/trace_metadata.h"
-#include "formats/perfetto/read_events.h"
+/* Finds the packets of a Perfetto trace, and passes their messages on in order. */
+#include "formats/perfetto/read.h"
 #include "io/zlib_stream.h"
-#include "model/input.h"
 
 #include <inttypes.h>
 
@@ -13,18 +10,19 @@
 
 typedef struct {
     Buf bytes;
-    size_t taken;    /* of `bytes` */
-    uint64_t offset; /* of the file's packet that is being read */
-    Error *held;     /* why the file ends early */
+    size_t taken; /* of `bytes` */
+    Error held;   /* why the file ends early, if it does */
     Buf inflated;
-    Str inner; /* what is left of `inflated` */
+    Str inner; /* the packets of `inflated` that are still to be read */
 
     Sequences sequences;
     EventReader events;
-    bool opened;     /* the text's head is written */
+    bool has_begun;  /* a track or an event was met */
     bool has_events; /* in this trace of the file */
-    uint64_t unread, first_unread;
-} Translation;
+    Buf head;        /* the JSON that starts a trace that rocmerge wrote */
+    int64_t wall_offset;
+    PacketTotals totals;
+} PacketReader;
 
 /* The fields of a TracePacket. A message's `at` is NULL if it is absent. */
 typedef struct {
@@ -35,7 +33,8 @@ typedef struct {
 } Packet;
 
 static bool parse_packet(Str rest, Packet *packet) {
-    *packet = (Packet){0};
+    static const Packet blank;
+    *packet = blank;
     for (ProtoField field; proto_next(&rest, &field);) {
         switch (field.number) {
         case PACKET_TIME: packet->time = field; break;
@@ -67,8 +66,8 @@ static bool parse_packet(Str rest, Packet *packet) {
     return !rest.len;
 }
 
-static bool corrupt(const Translation *translation, Error *error) {
-    return fail_as(error, ERROR_DAMAGED, "the trace is corrupt at byte %" PRIu64, translation->offset);
+static bool corrupt(const PacketReader *reader, Error *error) {
+    return fail_as(error, ERROR_DAMAGED, TRACE_IS_CORRUPT, reader->events.byte);
 }
 
 /* The JSON head in the first packet of rocmerge's own output; its `at` is NULL in any other packet. */
@@ -79,159 +78,192 @@ static Str merged_head(const Packet *packet) {
                : (Str){0};
 }
 
-static void open_text(Translation *translation, Str merged, Buf *out) {
-    buf_add_str(out, merged.len ? str_head(merged, merged.len - 1) : STR("{"));
-    int64_t wall_offset = sequences_wall_offset(&translation->sequences);
-    if (wall_offset && !merged.len)
-        buf_printf(out, "\"" WALL_OFFSET_KEY "\":%" PRId64 ",", wall_offset);
-    buf_add_text(out, merged.len ? ",\"traceEvents\":[\n" : "\"traceEvents\":[\n");
-    translation->events.tracks.merged = translation->events.args.merged = merged.len > 0;
-    translation->opened = true;
+static bool is_json(Str text) {
+    Arena arena = {0};
+    JsonScan scan = {0};
+    bool valid = json_minified(&scan, text, &arena).len;
+    vec_free(&scan.members);
+    arena_free(&arena);
+    return valid;
 }
 
-/* Takes what tells where a trace begins. Where `cat` joined traces, each has a configuration before its events. */
-static bool take_start(Translation *translation, const Packet *packet, Buf *out, Error *error) {
-    EventReader *events = &translation->events;
-    Str head = merged_head(packet);
-    if (translation->opened && (head.at || (packet->has_config && events->tracks.merged)))
+/* Notices where a trace begins. Where `cat` joined traces, each has a configuration before its events. */
+static bool take_start(PacketReader *reader, const Packet *packet, Buf *out, Error *error) {
+    EventReader *events = &reader->events;
+    Str head = packet->track.at ? merged_head(packet) : (Str){0};
+    if (reader->has_begun && (head.at || (packet->has_config && events->tracks.merged)))
         return fail_as(error, ERROR_DAMAGED,
                        "at byte %" PRIu64 ", a trace is appended to another, and rocmerge wrote one of them; name "
                        "each as a PATH instead",
-                       translation->offset);
-    if (head.at && !args_check_json(&events->args, head))
-        return corrupt(translation, error);
-    /* The head waits for the first packet that gives text, by when the clocks are known. */
-    if (!translation->opened && (packet->track.at || packet->event.at))
-        open_text(translation, head.at ? buf_str(&events->args.copy) : head, out);
-    if (packet->has_config && translation->has_events) {
+                       reader->events.byte);
+    if (head.at && !is_json(head))
+        return corrupt(reader, error);
+    if (!reader->has_begun) {
+        reader->wall_offset = head.at ? 0 : sequences_wall_offset(&reader->sequences);
+        reader->has_begun = packet->track.at || packet->event.at;
+        events->tracks.merged = head.at;
+        buf_add_str(&reader->head, head);
+    }
+    if (packet->has_config && reader->has_events) {
         events_end_trace(events, out);
-        sequences_forget(&translation->sequences);
-        translation->has_events = false;
+        sequences_forget(&reader->sequences);
+        reader->has_events = false;
     }
     return true;
 }
 
-static bool take_packet(Translation *translation, Str bytes, bool was_deflated, Buf *out, Error *error) {
+static bool take_packet(PacketReader *reader, Str bytes, bool was_deflated, Buf *out, Error *error) {
     Packet packet;
     if (!parse_packet(bytes, &packet))
-        return corrupt(translation, error);
+        return corrupt(reader, error);
     if (packet.deflated.at) {
-        translation->inflated.len = 0;
-        if (was_deflated || !zlib_unpack(packet.deflated, MAX_RECORD_BYTES, &translation->inflated))
-            return corrupt(translation, error);
-        translation->inner = buf_str(&translation->inflated);
+        reader->inflated.len = 0;
+        if (was_deflated || !zlib_unpack(packet.deflated, MAX_RECORD_BYTES, &reader->inflated))
+            return corrupt(reader, error);
+        reader->inner = buf_str(&reader->inflated);
         return true;
     }
-    if (!take_start(translation, &packet, out, error))
+    if (!take_start(reader, &packet, out, error))
         return false;
-    Sequences *sequences = &translation->sequences;
+    Sequences *sequences = &reader->sequences;
     Sequence *sequence = sequences_get(sequences, packet.sequence);
     if (packet.clears)
         sequence_clear(sequence);
     if ((packet.defaults.at && !sequence_take_defaults(sequence, packet.defaults)) ||
         (packet.interned.at && !sequence_take_interned(sequences, sequence, packet.interned)) ||
         (packet.snapshot.at && !sequence_take_snapshot(sequences, sequence, packet.snapshot)) ||
-        (packet.track.at && !tracks_describe(&translation->events.tracks, packet.track, out)))
-        return corrupt(translation, error);
+        (packet.track.at && !tracks_describe(&reader->events.tracks, packet.track, out)))
+        return corrupt(reader, error);
     /* A snapshot's own timestamp moves no clock. */
     int64_t time = 0;
     bool timed = packet.time.number && !packet.snapshot.at &&
                  sequence_time(sequences, sequence, packet.clock, packet.time.value, &time);
     Taking taking = packet.has_other && !packet.track.at ? NOT_UNDERSTOOD : TAKEN;
     if (packet.event.at) {
-        translation->has_events = true;
-        taking = timed ? events_take(&translation->events, sequence, time, packet.event, out) : NOT_UNDERSTOOD;
+        reader->has_events = true;
+        reader->events.sequence = sequence;
+        taking = timed ? events_take(&reader->events, time, packet.event, out) : NOT_UNDERSTOOD;
     }
-    if (taking == NOT_UNDERSTOOD && !translation->unread++)
-        translation->first_unread = translation->offset;
-    return taking != MALFORMED || corrupt(translation, error);
+    if (taking == NOT_UNDERSTOOD && !reader->totals.unread++)
+        reader->totals.first_unread = reader->events.byte;
+    return taking != MALFORMED || corrupt(reader, error);
 }
 
-static void read_on(Translation *translation, Stream *raw) {
-    Error error;
-    buf_drop(&translation->bytes, translation->taken);
-    translation->taken = 0;
-    if (!stream_read(raw, &translation->bytes, CHUNK, &error))
-        translation->held = memcpy(mem_new(1, sizeof error), &error, sizeof error);
+static void read_on(PacketReader *reader, Stream *raw) {
+    buf_drop(&reader->bytes, reader->taken);
+    reader->taken = 0;
+    stream_read(raw, &reader->bytes, CHUNK, &reader->held);
 }
 
 /* What is left of the file's bytes, read on until there are `want` or the file ends. */
-static inline Str fill(Translation *translation, Stream *raw, size_t want) {
-    while (UNLIKELY(translation->bytes.len - translation->taken < want) && !raw->ended && !translation->held)
-        read_on(translation, raw);
-    return str_from(buf_str(&translation->bytes), translation->taken);
+static inline Str fill(PacketReader *reader, Stream *raw, size_t want) {
+    while (UNLIKELY(reader->bytes.len - reader->taken < want) && !raw->ended && !reader->held.kind)
+        read_on(reader, raw);
+    return str_from(buf_str(&reader->bytes), reader->taken);
 }
 
 /* The file's next packet; its `at` is NULL at the end. */
-static bool next_packet(Translation *translation, Stream *raw, Str *packet, Error *error) {
+static bool next_packet(PacketReader *reader, Stream *raw, Str *packet, Error *error) {
     Str rest = {0};
     /* omnitrace leaves a NUL between packets. */
-    while ((rest = fill(translation, raw, LONGEST_HEADER)).len && !rest.at[0])
-        translation->taken++;
-    translation->offset = raw->offset - rest.len;
+    while ((rest = fill(reader, raw, LONGEST_HEADER)).len && !rest.at[0])
+        reader->taken++;
+    reader->events.byte = raw->offset - rest.len;
     Str body = rest;
     uint64_t tag = 0, length = 0;
     bool has_header = proto_take_varint(&body, &tag) && proto_take_varint(&body, &length);
     size_t header = rest.len - body.len;
     if (rest.len && (tag != (TRACE_PACKET << 3 | WIRE_BYTES) || (!has_header && rest.len >= LONGEST_HEADER)))
-        return corrupt(translation, error);
+        return corrupt(reader, error);
     if (length > MAX_RECORD_BYTES)
         return fail_as(error, ERROR_DAMAGED, "the packet at byte %" PRIu64 " is over 64 MiB, which is the limit",
-                       translation->offset);
-    rest = fill(translation, raw, header + (size_t)length);
+                       reader->events.byte);
+    rest = fill(reader, raw, header + (size_t)length);
     *packet = (Str){0};
     if (has_header && rest.len >= header + length) {
         *packet = (Str){rest.at + header, (size_t)length};
-        translation->taken += header + (size_t)length;
+        reader->taken += header + (size_t)length;
         return true;
     }
-    if (translation->held && translation->held->kind == ERROR_DAMAGED)
-        return fail_as(error, ERROR_DAMAGED, "%.200s, at byte %" PRIu64 " of the trace", translation->held->text,
+    if (reader->held.kind == ERROR_DAMAGED)
+        return fail_as(error, ERROR_DAMAGED, "%.200s, at byte %" PRIu64 " of the trace", reader->held.text,
                        raw->offset);
-    if (translation->held) {
-        *error = *translation->held;
+    if (reader->held.kind) {
+        *error = reader->held;
         return false;
     }
     return !rest.len ||
            fail_as(error, ERROR_DAMAGED,
                    "the trace is cut off in the packet at byte %" PRIu64 ", as when a job is killed or a disk fills",
-                   translation->offset);
+                   reader->events.byte);
 }
 
-static bool translate(void *state, Stream *raw, Buf *out, bool *ended, Error *error) {
-    Translation *translation = state;
-    bool was_deflated = translation->inner.len > 0, ok = true;
+/* Takes one packet, of the file or of the last deflated packet, and says what follows it. */
+static inline Follows take_next(PacketReader *reader, Stream *raw, Buf *out, Error *error) {
+    bool was_deflated = reader->inner.len > 0, ok = true;
     ProtoField inner = {0};
     if (was_deflated)
-        ok = (proto_next(&translation->inner, &inner) && inner.number == TRACE_PACKET) || corrupt(translation, error);
+        ok = (proto_next(&reader->inner, &inner) && inner.number == TRACE_PACKET) || corrupt(reader, error);
     else
-        ok = next_packet(translation, raw, &inner.bytes, error);
-    ok = ok && (!inner.bytes.at || take_packet(translation, inner.bytes, was_deflated, out, error));
-    *ended = !ok || !inner.bytes.at;
-    if (!*ended)
-        return true;
-    if (!translation->opened)
-        open_text(translation, (Str){0}, out);
-    events_end_trace(&translation->events, out);
-    /* The decoder passes over an empty event, which saves knowing which is the last. */
-    if (ok)
-        buf_printf(out, "{}]" UNREAD_TRAILER "%" PRIu64 ",%" PRIu64 "]}", translation->unread,
-                   translation->first_unread);
-    return ok;
+        ok = next_packet(reader, raw, &inner.bytes, error);
+    if (ok && !inner.bytes.at)
+        return FOLLOWS_NOTHING;
+    return ok && take_packet(reader, inner.bytes, was_deflated, out, error) ? FOLLOWS_MORE : FOLLOWS_DAMAGE;
 }
 
-static void *new_translation(void) {
-    return mem_new(1, sizeof(Translation));
+static void free_reader(void *state) {
+    PacketReader *reader = state;
+    buf_free(&reader->bytes);
+    buf_free(&reader->inflated);
+    buf_free(&reader->head);
+    sequences_free(&reader->sequences);
+    event_reader_free(&reader->events);
+    free(reader);
 }
 
-static void free_translation(void *state) {
-    Translation *translation = state;
-    buf_free(&translation->bytes);
-    buf_free(&translation->inflated);
-    sequences_free(&translation->sequences);
-    event_reader_free(&translation->events);
-    free(translation->held);
-    free(translation);
+int64_t packets_read_start(Stream *stream, Buf *head, Error *error) {
+    PacketReader *reader = mem_new(1, sizeof *reader);
+    Buf unused = {0};
+    while (!reader->has_begun && take_next(reader, stream, &unused, error) == FOLLOWS_MORE) {
+    }
+    int64_t wall_offset = reader->wall_offset;
+    buf_add_str(head, buf_str(&reader->head));
+    buf_free(&unused);
+    free_reader(reader);
+    return wall_offset;
 }
 
-const Translator perfetto_translator = {.create = new_translation, .step = translate, .free = free_translation};
+/* A regrouped part holds packed events already, so they only have to be kept whole. */
+static Follows cut_packed(Batch *batch, Stream *stream, size_t block_size) {
+    Buf *in = &batch->in;
+    bool ok = stream_read(stream, in, block_size, &batch->error);
+    uint32_t size = 0;
+    for (size_t start = 0; ok && start < in->len; start += size) {
+        ok = start + sizeof size <= in->len || stream_read(stream, in, start + sizeof size - in->len, &batch->error);
+        memcpy(&size, in->at + start, sizeof size);
+        ok = ok && (start + size <= in->len || stream_read(stream, in, start + size - in->len, &batch->error));
+    }
+    return !ok ? FOLLOWS_DAMAGE : stream->ended ? FOLLOWS_NOTHING : FOLLOWS_MORE;
+}
+
+void perfetto_cut(Batch *batch, Cursor *cursor, size_t block_size) {
+    Buf *out = &batch->in;
+    if (cursor->is_regrouped) {
+        batch->follows = cut_packed(batch, cursor->stream, block_size);
+        return;
+    }
+    if (!cursor->state)
+        cursor->state = mem_new(1, sizeof(PacketReader));
+    cursor->free_state = free_reader;
+    PacketReader *reader = cursor->state;
+    do
+        batch->follows = take_next(reader, cursor->stream, out, &batch->error);
+    while (batch->follows == FOLLOWS_MORE && out->len < block_size);
+    if (batch->follows != FOLLOWS_MORE)
+        events_end_trace(&reader->events, out);
+    if (batch->follows == FOLLOWS_NOTHING) {
+        PackedEvent last = {.size = sizeof last + sizeof reader->totals, .type = PACKED_TOTALS};
+        buf_add_str(out, BYTES_OF(last));
+        buf_add_str(out, BYTES_OF(reader->totals));
+    }
+}

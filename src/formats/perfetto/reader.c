@@ -1,10 +1,7 @@
-/* Perfetto traces, which reach the decoder as the Chrome trace that read_packets.h makes of them. */
-#include "formats/chrome/probe.h"
+/* Recognises Perfetto traces, and knows the habits of the profilers that write them. */
 #include "formats/common/trace_metadata.h"
-#include "formats/perfetto/fields.h"
-#include "formats/perfetto/protobuf.h"
-#include "formats/perfetto/read_packets.h"
-#include "model/file_names.h"
+#include "formats/perfetto/read.h"
+#include "formats/registry.h"
 
 static bool is_binary(Str bytes) {
     for (size_t i = 0; i < bytes.len; i++)
@@ -49,53 +46,43 @@ static Verdict probe(Input *input, Head *head, Error *error) {
                    ? PROBE_MINE
                    : PROBE_FAILED;
     }
-    input->location.translator = &perfetto_translator;
+    TraceFacts *trace = &input->learning.trace;
+    input->learning.is_binary = true;
     input->learning.seekable = false;
+    trace->has_base = trace->has_rank = true;
+    trace->rank = -1;
+    Buf json = {0};
     stream_close(&head->stream);
-    stream_init(&head->stream, input->location);
-    head->text.len = 0;
-    head->error.kind = ERROR_NONE;
-    head_grow(head);
-    /* Nothing that the plan needs follows the events. */
-    input->learning.trace.has_base = input->learning.trace.has_rank = true;
-    input->learning.trace.rank = -1;
-    Verdict verdict = chrome_probe(input, head, error);
-    input->learning.trace.from_rocprof = input->learning.head_is_unclear = false;
+    trace->wall_minus_boot_ns = packets_read_start(&head->stream, &json, &head->error);
+    stream_close(&head->stream);
+    Learning learning = {.facts = trace};
+    const char *members = buf_text(&json) + 1;
+    if (json.len)
+        trace_read_members(&members, json.at + json.len, &learning);
+    buf_free(&json);
+    input->learning.rocmerge_wrote = trace->merged_sources != NULL;
     input->learning.dialect = input->facts.rocmerge_wrote ? "merged Perfetto trace" : "Perfetto trace";
-    if (verdict != PROBE_OTHER)
-        return verdict;
-    return input_unreadable(input, head, "the trace is corrupt before its first event", error) ? PROBE_MINE
-                                                                                               : PROBE_FAILED;
-}
-
-static size_t boundary(Str text) {
-    return chrome_reader.boundary(text);
-}
-
-static void decode(Batch *batch) {
-    chrome_reader.decode(batch);
-    VEC_EACH (event, batch->events)
-        event->may_overlap = !batch->input->facts.rocmerge_wrote;
+    if (learning.problem)
+        input_error(input, 0, learning.problem, false, error);
+    return learning.problem ? PROBE_FAILED : PROBE_MINE;
 }
 
 static bool learn_trailer(Input *input, Str trailer, Error *error) {
     (void)error;
-    Str count;
-    if (str_strip_prefix(&trailer, UNREAD_TRAILER) && str_strip_suffix(&trailer, "]}") &&
-        str_split(&trailer, ',', &count)) {
-        input->learning.trace.unread_packets = (uint64_t)int_or(count, 0);
-        input->learning.trace.first_unread = (uint64_t)int_or(trailer, 0);
-    }
+    PacketTotals totals;
+    memcpy(&totals, trailer.at, sizeof totals);
+    input->learning.trace.unread_packets = totals.unread;
+    input->learning.trace.first_unread = totals.first_unread;
     return false;
 }
 
-/* What tells the process that an event of a profiler's Perfetto trace belongs to. */
+/* The start of an event's pid tells its process; see tracks.h. */
 static Str perfetto_process(const Event *event) {
     const char *space = event->pid.len ? memchr(event->pid.at, ' ', event->pid.len) : NULL;
     return space ? str_between(event->pid.at, space) : event->pid;
 }
 
-/* Fills in the pid of a part whose key is such a process. */
+/* Fills in the pid of a part whose key came from perfetto_process(). */
 static void describe_process(Part *part) {
     Str rest = part->key, pid = {0};
     str_split(&rest, '#', &pid);
@@ -128,8 +115,8 @@ static bool parse_name(Str base, FileName *name) {
 }
 
 const Reader perfetto_reader = {.probe = probe,
-                                .boundary = boundary,
-                                .decode = decode,
+                                .cut = perfetto_cut,
+                                .decode = perfetto_decode,
                                 .learn_trailer = learn_trailer,
                                 .parse_name = parse_name,
                                 .skip_after_probing = skip_joined,

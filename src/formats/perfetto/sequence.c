@@ -98,7 +98,7 @@ bool sequence_take_interned(Sequences *sequences, Sequence *sequence, Str intern
         intern(table, (Interned){.id = proto_find(entry.bytes, ENTRY_ID).value,
                                  .text = text,
                                  .is_secret = table == &sequence->arg_names && names_secret(text),
-                                 .on_gpu = table == &sequence->categories && category_kind(text) >= RECORD_GPU_SPAN});
+                                 .kind = (uint8_t)(table == &sequence->categories ? category_kind(text) : 0)});
     }
     return !interned.len;
 }

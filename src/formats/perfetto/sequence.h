@@ -21,7 +21,7 @@ typedef struct {
     uint64_t id;
     Str text;       /* JSON-escaped, and followed by PADDING; its `at` is NULL if the id was never interned */
     bool is_secret; /* as an annotation's name */
-    bool on_gpu;    /* as a slice's category */
+    uint8_t kind;   /* the RecordKind that it stands for as a category */
 } Interned;
 
 typedef struct {

@@ -9,9 +9,11 @@
 #define MOST_ANCESTORS 64
 
 PerfettoTrack *tracks_get(PerfettoTracks *tracks, uint64_t uuid) {
+    if (tracks->latest && tracks->latest->uuid == uuid)
+        return tracks->latest;
     uint64_t number = intmap_get(&tracks->numbers, uuid);
     if (number)
-        return tracks->list.at[number - 1];
+        return tracks->latest = tracks->list.at[number - 1];
     PerfettoTrack *track = mem_new(1, sizeof *track);
     track->uuid = uuid;
     track->gpu = -1;
@@ -38,20 +40,31 @@ static void set_name(PerfettoTrack *track, ProtoField name) {
     track->gpu = gpu_in(name.bytes);
 }
 
+/* Appends a metadata event with one arg, which is a number or else a text. */
+static void add_metadata(const PackedLane *lane, Str name, Str key, ValueType type, ProtoField value, Buf *out) {
+    size_t start =
+        pack_begin(out, (PackedEvent){.phase = 'M', .time = NO_TIME, .duration = NO_TIME}, name, STR(""), lane);
+    if (type == VALUE_INT)
+        pack_number(out, IN_ARGS, key, type, value.value);
+    else
+        pack_text(out, IN_ARGS, key, type, value.bytes);
+    pack_end(out, start);
+}
+
 static void describe_merged_lane(const PerfettoTrack *track, Str descriptor, Str owner, Buf *out) {
     bool is_thread = track->kind == TRACK_IS_THREAD;
     ProtoField name = is_thread ? proto_find(owner, THREAD_NAME) : proto_find(descriptor, TRACK_DESCRIPTION);
     if (!name.number)
         return;
-    buf_printf(out, "{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"args\":{\"%s\":",
-               is_thread ? "thread" : "process", track->pid, track->tid, is_thread ? "name" : "lane");
-    json_add_string(out, name.bytes);
-    buf_add_text(out, "}},\n");
-    if (is_thread)
-        buf_printf(out,
-                   "{\"ph\":\"M\",\"name\":\"thread_sort_index\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
-                   ",\"args\":{\"sort_index\":%" PRId64 "}},\n",
-                   track->pid, track->tid, (int64_t)proto_find(owner, THREAD_SORT_INDEX).value);
+    char pid[INT_CHARS] = "", tid[INT_CHARS] = "";
+    PackedLane lane = {str_between(pid, put_int(pid, track->pid)), str_between(tid, put_int(tid, track->tid)), 0};
+    if (!is_thread) {
+        add_metadata(&lane, PADDED("process_name"), PADDED("lane"), VALUE_STRING, name, out);
+        return;
+    }
+    add_metadata(&lane, PADDED("thread_name"), PADDED("name"), VALUE_STRING, name, out);
+    add_metadata(&lane, PADDED("thread_sort_index"), PADDED("sort_index"), VALUE_INT,
+                 proto_find(owner, THREAD_SORT_INDEX), out);
 }
 
 bool tracks_describe(PerfettoTracks *tracks, Str descriptor, Buf *out) {
@@ -66,7 +79,7 @@ bool tracks_describe(PerfettoTracks *tracks, Str descriptor, Buf *out) {
         return false;
     track->descriptor_hash = hash;
     tracks->generation++;
-    /* A track may be described again, with less. */
+    /* A track may be described again with fewer fields. It then keeps the others. */
     if (parent.number)
         track->parent = parent.value;
     if (thread.number || process.number) {
@@ -101,21 +114,16 @@ static const PerfettoTrack *ancestor(const PerfettoTracks *tracks, const Perfett
     return NULL;
 }
 
-const PerfettoTrack *track_process(const PerfettoTracks *tracks, const PerfettoTrack *track) {
-    return ancestor(tracks, track, false);
-}
-
-/* The value of "pid". Returns whether an earlier trace had that pid. */
+/* Appends the pid of a lane, and returns whether an earlier trace had that pid. */
 static bool add_pid(PerfettoTracks *tracks, int64_t pid, const PerfettoTrack *gpu_track, Buf *out) {
     if (!intmap_get(&tracks->first_trace, (uint64_t)pid))
         intmap_put(&tracks->first_trace, (uint64_t)pid, tracks->trace + 1);
     bool repeated = intmap_get(&tracks->first_trace, (uint64_t)pid) != tracks->trace + 1;
-    buf_printf(out, "\"%" PRId64, pid);
+    buf_printf(out, "%" PRId64, pid);
     if (repeated)
         buf_printf(out, "#%" PRIu64, tracks->trace);
     if (gpu_track)
         buf_printf(out, " GPU %" PRId64, gpu_track->gpu);
-    buf_add_char(out, '"');
     return repeated;
 }
 
@@ -131,55 +139,55 @@ static void choose_label(PerfettoTracks *tracks, PerfettoTrack *track, int64_t p
     buf_free(&key);
 }
 
-Str track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out) {
-    Buf *place = &track->place;
+void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out) {
+    PackedLane *lane = &track->lane;
     on_gpu &= !tracks->merged;
-    if (place->len && track->generation == tracks->generation && track->on_gpu == on_gpu)
-        return buf_str(place);
+    if (LIKELY(lane->pid.len && track->generation == tracks->generation && track->on_gpu == on_gpu))
+        return;
     track->generation = tracks->generation;
     track->on_gpu = on_gpu;
+    track->process = ancestor(tracks, track, false);
     const PerfettoTrack *owner = ancestor(tracks, track, true);
     int64_t pid = owner ? owner->pid : tracks->has_pid ? tracks->last_pid : -1;
-    place->len = 0;
-    buf_add_text(place, "\"pid\":");
-    bool repeated = add_pid(tracks, pid, on_gpu ? track : NULL, place);
-    /* A merged trace's Python frames go back to their thread. */
-    if (owner && owner->kind == TRACK_IS_THREAD && (owner == track || tracks->merged)) {
-        buf_printf(place, ",\"tid\":%" PRId64, owner->tid);
-    } else {
-        if (!track->label.len)
-            choose_label(tracks, track, pid);
-        buf_printf(place, ",\"tid\":\"%.*s\"", STR_ARG(buf_str(&track->label)));
-    }
-    uint64_t hash = str_hash(buf_str(&track->name), str_hash(buf_str(place), 0));
+    track->pid_text.len = track->tid_text.len = 0;
+    bool repeated = add_pid(tracks, pid, on_gpu ? track : NULL, &track->pid_text);
+    /* In a merged trace, Python frames lie on a track beside their thread's. They go back to that thread. */
+    if (owner && owner->kind == TRACK_IS_THREAD && (owner == track || tracks->merged))
+        buf_add_int(&track->tid_text, owner->tid);
+    else if (!track->label.len)
+        choose_label(tracks, track, pid);
+    lane->pid = buf_str(&track->pid_text);
+    lane->tid = buf_str(track->tid_text.len ? &track->tid_text : &track->label);
+    lane->thread = thread_key(lane->pid, lane->tid);
+    uint64_t hash = str_hash(buf_str(&track->name), lane->thread);
     if (hash == track->named_hash || tracks->merged)
-        return buf_str(place);
+        return;
     track->named_hash = hash;
+    ProtoField thread = {.bytes = buf_str(&track->name)}, process = {.bytes = on_gpu ? PADDED("GPU") : PADDED("CPU")};
     if (track->name.len && !str_eq(buf_str(&track->name), buf_str(&track->label)))
-        buf_printf(out, "{\"ph\":\"M\",\"name\":\"thread_name\",%.*s,\"args\":{\"name\":\"%.*s\"}},\n",
-                   STR_ARG(buf_str(place)), STR_ARG(buf_str(&track->name)));
+        add_metadata(lane, PADDED("thread_name"), PADDED("name"), VALUE_ESCAPED, thread, out);
     if (repeated || on_gpu)
-        buf_printf(out, "{\"ph\":\"M\",\"name\":\"process_name\",%.*s,\"args\":{\"name\":\"%s\"}},\n",
-                   STR_ARG(buf_str(place)), on_gpu ? "GPU" : "CPU");
-    return buf_str(place);
+        add_metadata(lane, PADDED("process_name"), PADDED("name"), VALUE_ESCAPED, process, out);
 }
 
 void tracks_forget(PerfettoTracks *tracks) {
     VEC_EACH (each, tracks->list) {
         PerfettoTrack *track = *each;
         VEC_EACH (slice, track->begun) {
-            buf_free(&slice->text);
+            buf_free(&slice->packed);
             buf_free(&slice->followers);
         }
         vec_free(&track->begun);
         buf_free(&track->name);
         buf_free(&track->label);
-        buf_free(&track->place);
+        buf_free(&track->pid_text);
+        buf_free(&track->tid_text);
         free(track);
     }
     vec_free(&tracks->list);
     intmap_free(&tracks->numbers);
     names_free(&tracks->labels);
+    tracks->latest = NULL;
     tracks->has_pid = false;
     tracks->trace++;
 }

@@ -1,4 +1,4 @@
-/* Perfetto's tracks, and the pids and tids that their events get in a Chrome trace.
+/* Perfetto's tracks, and the pids and tids that their events get.
  *
  * A pid is the process's own. Where an earlier trace in the file had it too, it is "PID#N", and a GPU's lane is either
  * of those and then " GPU N". So a pid's text up to its first space tells the process: see perfetto_process(). */
@@ -6,6 +6,7 @@
 
 #include "base/intmap.h"
 #include "base/names.h"
+#include "formats/perfetto/packed.h"
 #include "formats/perfetto/protobuf.h"
 
 /* The label of a process's first track without a name. */
@@ -15,13 +16,14 @@ typedef enum { TRACK_IS_PLAIN, TRACK_IS_PROCESS, TRACK_IS_THREAD } TrackKind;
 
 /* A slice that has begun. */
 typedef struct {
-    Buf text;      /* its event's members, from "name" on, ending inside the args */
+    Buf packed;    /* its event, to which the args of its end will be added */
     Buf followers; /* events that must come after it: its arrows, and slices that began with it and have ended */
     int64_t time;
     uint64_t sequence;
 } BegunSlice;
 
-typedef struct {
+typedef struct PerfettoTrack PerfettoTrack;
+struct PerfettoTrack {
     uint64_t uuid, parent, descriptor_hash;
     TrackKind kind;
     int64_t pid, tid;
@@ -30,27 +32,31 @@ typedef struct {
     double unit;      /* of a counter; 0 for 1 */
     bool incremental; /* a counter's values add up */
     double total;
+    int64_t gpu; /* as its name tells, or -1 */
 
-    Buf place;           /* the members "pid" and "tid" */
-    uint64_t generation; /* of the descriptors, when `place` was made */
-    bool on_gpu;         /* likewise */
-    int64_t gpu;         /* by its name, or -1 */
-    uint64_t named_hash; /* of the last thread_name that was written */
+    /* track_place() sets these. */
+    PackedLane lane;
+    Buf pid_text, tid_text;       /* what `lane` points to */
+    const PerfettoTrack *process; /* the track of the process that it lies in, or NULL */
+    uint64_t generation;          /* that of all tracks at the time */
+    bool on_gpu;
+    uint64_t named_hash; /* of the lane and the name in its last thread_name event */
 
     VEC(BegunSlice) begun;
     size_t depth; /* how many of `begun` are open; the rest keep their memory */
-} PerfettoTrack;
+};
 
 /* All zeros is the start of a file. */
 typedef struct {
     VEC(PerfettoTrack *) list;
     IntMap numbers;
     Names labels;
-    uint64_t generation;
+    uint64_t generation;   /* counts the descriptors that changed a track */
+    PerfettoTrack *latest; /* the last one that tracks_get() gave */
     bool has_pid;
     int64_t last_pid;   /* for tracks that belong to no process */
     uint64_t trace;     /* how many came before this one in the file */
-    IntMap first_trace; /* by pid, plus 1 */
+    IntMap first_trace; /* by pid: the first trace that had it, plus 1 */
     bool merged;        /* rocmerge wrote them */
 } PerfettoTracks;
 
@@ -61,12 +67,8 @@ PerfettoTrack *tracks_get(PerfettoTracks *tracks, uint64_t uuid);
  * command line are never read. False if it is malformed. */
 bool tracks_describe(PerfettoTracks *tracks, Str descriptor, Buf *out);
 
-/* The members "pid" and "tid" of an event on the track, valid until the next call. The event that names its thread is
- * appended to `out` if that is due. */
-Str track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out);
-
-/* The track of the process that this one lies in, or NULL. */
-const PerfettoTrack *track_process(const PerfettoTracks *tracks, const PerfettoTrack *track);
+/* Brings the track's `lane` and `process` up to date. If the lane is new, appends the events that name it. */
+void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out);
 
 /* Forgets every track, where another trace begins. */
 void tracks_forget(PerfettoTracks *tracks);

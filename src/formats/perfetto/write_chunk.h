@@ -42,6 +42,13 @@ uint64_t chunk_python_track(Chunk *chunk, uint32_t pid, uint32_t tid);
 /* The uuid of a process's counter. */
 uint64_t chunk_counter_track(Chunk *chunk, uint32_t pid, Str name);
 
+/* Perfetto's complete event counts whole microseconds. Any other slice is written as a begin and an end. */
+static inline bool slice_is_paired(const Event *event) {
+    return event->phase == 'X' && event->duration > 0 && event->duration % 1000;
+}
+
+/* Adds an event that has its lane, unless it is dropped or metadata. Flushes the chunk when that is full. */
+void chunk_add_event(Chunk *chunk, const Event *event);
 /* Writes what was added, frees it, and begins the next chunk. */
 void chunk_flush(Chunk *chunk);
 

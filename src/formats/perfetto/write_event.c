@@ -1,5 +1,5 @@
-#include "formats/perfetto/write_event.h"
-
+/* Turns an Event into Perfetto's track events. */
+#include "formats/perfetto/write_chunk.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -24,21 +24,9 @@ static inline char *close_event(const Open *open, char *to) {
     return proto_close(open->packet, proto_close(open->event, to));
 }
 
-typedef struct {
-    const JsonMember *at;
-    size_t len;
-} Members;
-
-/* Those of the event's `args`, if that is an object. */
-static Members args_of(const Event *event) {
-    Members args = {event->members + event->member_count, 0};
-    if (!event->args.len || event->args.at[0] != '{')
-        return args;
-    uint32_t begin = (uint32_t)(event->args.at - event->text.at);
-    for (; args.at[-1].key > begin; args.at--)
-        args.len += args.at[-1].key < begin + event->args.len;
-    return args;
-}
+#define EACH_MEMBER(member, event)                                                                                     \
+    for (const EventMember *member = (event)->members, *member##_end = member + (event)->member_count;                 \
+         member < member##_end; member++)
 
 static bool parse_integer(Str text, int64_t *value) {
     bool negative = text.len && text.at[0] == '-';
@@ -59,19 +47,26 @@ static char *put_value(char *to, Str value, Arena *arena) {
                                                                : proto_put_bytes(to, ARG_JSON, value);
 }
 
-static char *put_args(Chunk *chunk, char *to, const Event *event, Members args) {
-    const Edit *edit = event->edits, *last = edit + event->edit_count;
-    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
-        Str value = member_value(event->text.at, member);
-        while (edit < last && event->text.at + edit->begin < value.at)
-            edit++;
+/* The id that a member holds, scoped to its source. One that is not marked `is_id` means something only within its
+ * process, and stays as it is. */
+static inline uint64_t id_of(const Event *event, const EventMember *member) {
+    if (!member->is_id)
+        return lane_key(json_unquoted(member_text(event, member)));
+    return (uint64_t)edit_scoped(event, &(Edit){member->begin, member->end, member->edit_kind});
+}
+
+static char *put_args(Chunk *chunk, char *to, const Event *event) {
+    EACH_MEMBER (member, event) {
+        if (member->owner != IN_ARGS)
+            continue;
         char *arg = proto_open(to, TE_ARG);
-        to = proto_put_int(arg, ARG_NAME_ID,
-                           chunk_intern(chunk, INTERNED_ARG_NAMES, member_key(event->text.at, member)));
-        if (edit < last && event->text.at + edit->begin == value.at)
-            to = proto_put_int(to, ARG_INT, (uint64_t)edit_scoped(event, edit));
+        to = proto_put_int(arg, ARG_NAME_ID, chunk_intern(chunk, INTERNED_ARG_NAMES, member->key));
+        if (member->is_id)
+            to = proto_put_int(to, ARG_INT, id_of(event, member));
+        else if (member->is_integer)
+            to = proto_put_int(to, ARG_INT, (uint64_t)member->integer);
         else
-            to = put_value(to, value, &chunk->view->arena);
+            to = put_value(to, member_text(event, member), &chunk->view->arena);
         to = proto_close(arg, to);
     }
     return to;
@@ -85,51 +80,30 @@ typedef struct {
     uint8_t direction, scope;
 } Extras;
 
-static bool has_id_outside_args(const Event *event) {
-    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++) {
-        const char *at = event->text.at + edit->begin;
-        if (edit->kind == EDIT_ID &&
-            (!event->args.len || at < event->args.at || at >= event->args.at + event->args.len))
-            return true;
-    }
-    return false;
-}
-
-/* The scoped id that the member holds. One that no edit scopes means something only within its process. */
-static uint64_t id_of(const Event *event, const JsonMember *member) {
-    for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
-        if (edit->begin == member->value && edit->kind >= EDIT_ID)
-            return (uint64_t)edit_scoped(event, edit);
-    return lane_key(json_unquoted(member_value(event->text.at, member)));
-}
-
 static Extras find_extras(const Event *event) {
-    Extras extras = {0};
-    if (event->phase == 'X' && !has_id_outside_args(event))
-        return extras;
-    Str parent = {0};
-    for (const JsonMember *member = event->members; member < event->members + event->member_count; member++) {
-        Str key = member_key(event->text.at, member), value = member_value(event->text.at, member);
-        parent = member->depth == 1 ? key : parent;
-        if (member->depth == 1 ? str_is(key, "id") : str_is(parent, "id2")) {
-            extras.id_field = member->depth == 1     ? LEGACY_ID
-                              : str_is(key, "local") ? LEGACY_LOCAL_ID
-                                                     : LEGACY_GLOBAL_ID;
-            extras.id = id_of(event, member);
-        } else if (member->depth != 1) {
+    Extras extras = {.binds_enclosing = event->binds_enclosing};
+    bool is_linked = false;
+    EACH_MEMBER (member, event) {
+        if (member->owner == IN_ARGS)
             continue;
-        } else if (str_is(key, "bp")) {
-            extras.binds_enclosing = str_is(value, "\"e\"");
+        Str key = member->key, value = member_text(event, member);
+        is_linked |= member->is_id;
+        if (member->owner == IN_ID2 || str_is(key, "id")) {
+            extras.id_field = member->owner == IN_EVENT ? LEGACY_ID
+                              : str_is(key, "local")    ? LEGACY_LOCAL_ID
+                                                        : LEGACY_GLOBAL_ID;
+            extras.id = id_of(event, member);
         } else if (str_is(key, "s")) {
             extras.scope = str_is(value, "\"g\"") ? SCOPE_GLOBAL : str_is(value, "\"p\"") ? SCOPE_PROCESS : 0;
         } else if (str_is(key, "bind_id")) {
             extras.has_bind_id = true;
             extras.bind_id = id_of(event, member);
-        } else if (str_starts(key, "flow_") && str_is(value, "true")) {
+        } else if (str_is(value, "true")) {
             extras.direction |= str_is(key, "flow_in") ? DIRECTION_IN : str_is(key, "flow_out") ? DIRECTION_OUT : 0;
         }
     }
-    return extras;
+    /* A slice needs none of these unless an id links it to another event. */
+    return event->phase == 'X' && !is_linked ? (Extras){0} : extras;
 }
 
 /* The event's type, or 0 if only a LegacyEvent can say what it is. */
@@ -166,14 +140,13 @@ static char *put_legacy(char *to, const Event *event, const Extras *extras, bool
 static void add_track_event(Chunk *chunk, const Event *event) {
     Buf *out = &chunk->view->scratch;
     Extras extras = find_extras(event);
-    Members args = args_of(event);
     /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
     uint64_t track = event->phase == 'X' && str_is(event->category, "python_function")
                          ? chunk_python_track(chunk, event->out_pid, event->out_tid)
                          : chunk_lane_track(chunk, event->out_pid, event->out_tid);
     uint32_t type = type_of(event, &extras);
     Open open;
-    char *to = buf_reserve(out, EVENT_ROOM + event->args.len + args.len * ARG_ROOM);
+    char *to = buf_reserve(out, EVENT_ROOM + event->text.len + event->member_count * ARG_ROOM);
     to = open_event(chunk, &open, to, event->time, track);
     if (type)
         to = proto_put_int(to, TE_TYPE, type);
@@ -183,7 +156,7 @@ static void add_track_event(Chunk *chunk, const Event *event) {
         to = proto_put_int(to, TE_CATEGORY_ID, chunk_intern(chunk, INTERNED_CATEGORIES, event->category));
     if (event->name.at)
         to = proto_put_int(to, TE_NAME_ID, chunk_intern(chunk, INTERNED_NAMES, event->name));
-    to = close_event(&open, put_args(chunk, to, event, args));
+    to = close_event(&open, put_args(chunk, to, event));
     if (slice_is_paired(event)) {
         to = open_event(chunk, &open, to, event_end(event), track);
         to = close_event(&open, proto_put_int(to, TE_TYPE, TYPE_END));
@@ -207,19 +180,19 @@ static uint64_t counter_track(Chunk *chunk, const Event *event, Str key) {
 /* One value for each of the args that is a number. False if none is. */
 static bool add_counters(Chunk *chunk, const Event *event) {
     Buf *out = &chunk->view->scratch;
-    Members args = args_of(event);
     size_t before = out->len;
-    for (const JsonMember *member = args.at; member < args.at + args.len; member++) {
-        Str value = json_unquoted(member_value(event->text.at, member));
+    EACH_MEMBER (member, event) {
+        Str value = json_unquoted(member_text(event, member));
         int64_t integer = 0;
-        if (!is_number(value))
+        if (member->owner != IN_ARGS || !is_number(value))
             continue;
-        uint64_t track = counter_track(chunk, event, member_key(event->text.at, member));
+        uint64_t track = counter_track(chunk, event, member->key);
         Open open;
         char *to = open_event(chunk, &open, buf_reserve(out, EVENT_ROOM), event->time, track);
         to = proto_put_int(to, TE_TYPE, TYPE_COUNTER);
-        to = parse_int(value, &integer) ? proto_put_int(to, TE_INT_VALUE, (uint64_t)integer)
-                                        : proto_put_double(to, TE_DOUBLE_VALUE, strtod(value.at, NULL));
+        to = parse_int(value, &integer)
+                 ? proto_put_int(to, TE_INT_VALUE, (uint64_t)integer)
+                 : proto_put_double(to, TE_DOUBLE_VALUE, strtod(arena_copy(&chunk->view->arena, value).at, NULL));
         buf_commit(out, close_event(&open, to));
     }
     return out->len > before;

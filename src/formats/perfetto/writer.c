@@ -1,7 +1,7 @@
 /* Writes one Perfetto trace. Its times are absolute, unless some are negative, which Perfetto cannot hold: then they
  * count from the base time in its head. */
 #include "formats/common/timeline.h"
-#include "formats/perfetto/write_event.h"
+#include "formats/perfetto/write_chunk.h"
 #include "formats/registry.h"
 #include "syntax/json_text.h"
 

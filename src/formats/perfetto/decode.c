@@ -1,0 +1,285 @@
+/* Makes Events of packed events (see packed.h), on any thread. An event's `text` holds only the values of its members,
+ * unless the batch needs text: then the same steps also spell what lies between them, which makes a Chrome event. */
+#include "formats/perfetto/read.h"
+#include "model/event_parse.h"
+#include "model/secrets.h"
+#include "syntax/json_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A writer takes a longer integer for JSON text, as it does in a Chrome trace. */
+#define INTEGER_LIMIT INT64_C(1000000000000000000)
+
+typedef struct {
+    Batch *batch;
+    Buf *text;
+    bool is_merged; /* rocmerge wrote the trace, so its args are taken as they are */
+    Arena scratch;
+
+    /* Of the event that is being decoded. */
+    const char *at, *end;
+    EventMember *members;
+    uint32_t member_count;
+    bool spells_json, is_too_deep;
+} Decoder;
+
+static inline Str take_bytes(Decoder *decoder, size_t length) {
+    decoder->at += length;
+    return (Str){decoder->at - length, length};
+}
+
+static inline PackedValue peek_value(const Decoder *decoder) {
+    PackedValue value;
+    memcpy(&value, decoder->at, sizeof value);
+    return value;
+}
+
+/* Moves past the value and its key, and returns the key. */
+static inline Str take_key(Decoder *decoder, PackedValue value) {
+    return str_from(take_bytes(decoder, sizeof value + value.key), sizeof value);
+}
+
+static inline void add_quoted(Buf *out, Str escaped) {
+    char *to = buf_reserve(out, escaped.len + 2);
+    *to = '"';
+    to = pack_bytes(to + 1, escaped);
+    *to = '"';
+    buf_commit(out, to + 1);
+}
+
+/* Appends the comma that a member or an element needs, unless it is the first. */
+static inline void add_comma(Buf *out) {
+    if (out->at[out->len - 1] != '{' && out->at[out->len - 1] != '[')
+        buf_add_char(out, ',');
+}
+
+static inline void add_key(Buf *out, Str key) {
+    add_comma(out);
+    add_quoted(out, key);
+    buf_add_char(out, ':');
+}
+
+/* With as many digits as tell it from its neighbours. What JSON has no number for becomes a string. */
+static void add_double(Buf *out, double value) {
+    char text[DOUBLE_CHARS];
+    if (fabs(value) < 1e15 && value == (double)(int64_t)value) {
+        buf_add_int(out, (int64_t)value);
+        return;
+    }
+    spell_double(text, value);
+    buf_printf(out, isfinite(value) ? "%s" : "\"%s\"", text);
+}
+
+/* Text that is no JSON after all becomes a string, and JSON with a key that names a secret becomes null. */
+static void add_json(Decoder *decoder, Str text, int depth) {
+    arena_reset(&decoder->scratch);
+    Str json = json_minified(&decoder->batch->scan, text, &decoder->scratch);
+    bool is_too_deep = false, has_secret = false;
+    for (size_t i = 0; i < json.len; i++) {
+        depth += ((json.at[i] | 0x20) == '{') - ((json.at[i] | 0x20) == '}');
+        is_too_deep |= depth > JSON_MAX_DEPTH;
+        if (json.at[i] != '"')
+            continue;
+        size_t begin = ++i;
+        while (json.at[i] != '"')
+            i += json.at[i] == '\\' ? 2 : 1;
+        if (!decoder->is_merged && i + 1 < json.len && json.at[i + 1] == ':')
+            has_secret |= names_secret((Str){json.at + begin, i - begin});
+    }
+    decoder->is_too_deep |= is_too_deep && !has_secret;
+    if (json.len)
+        buf_add_str(decoder->text, has_secret ? STR("null") : json);
+    else
+        json_add_string(decoder->text, text);
+}
+
+/* Appends, as JSON, the value whose key has just been taken. It lies within `depth` objects and arrays. */
+static void add_value(Decoder *decoder, PackedValue value, int depth) {
+    Buf *out = decoder->text;
+    Str text = take_bytes(decoder, value.type >= VALUE_STRING ? (size_t)value.number : 0);
+    switch (value.type) {
+    case VALUE_INT: buf_add_int(out, (int64_t)value.number); break;
+    case VALUE_UINT: buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value.number)); break;
+    case VALUE_DOUBLE: add_double(out, proto_double(value.number)); break;
+    case VALUE_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value.number); break;
+    case VALUE_STRING: json_add_string(out, text); break;
+    case VALUE_ESCAPED: add_quoted(out, text); break;
+    case VALUE_JSON: add_json(decoder, text, depth); break;
+    case VALUE_LITERAL: buf_add_str(out, text); break;
+    default:
+        buf_add_char(out, value.type == VALUE_OBJECT ? '{' : '[');
+        for (;;) {
+            PackedValue inner = peek_value(decoder);
+            Str key = take_key(decoder, inner);
+            if (inner.type == VALUE_END)
+                break;
+            if (value.type == VALUE_OBJECT)
+                add_key(out, key);
+            else
+                add_comma(out);
+            add_value(decoder, inner, depth + 1);
+        }
+        buf_add_char(out, value.type == VALUE_OBJECT ? '}' : ']');
+    }
+}
+
+/* Adds a member whose value the caller appends next. The caller then sets its `end`. */
+static inline EventMember *begin_member(Decoder *decoder, MemberOwner owner, Str key) {
+    if (decoder->spells_json)
+        add_key(decoder->text, key);
+    EventMember *member = &decoder->members[decoder->member_count++];
+    *member = (EventMember){.key = key, .begin = (uint32_t)decoder->text->len, .owner = (uint8_t)owner};
+    return member;
+}
+
+/* Takes the next values for as long as they are args, or for as long as they are not. */
+static inline void take_members(Decoder *decoder, bool of_args) {
+    Buf *out = decoder->text;
+    while (decoder->at < decoder->end && (peek_value(decoder).owner == IN_ARGS) == of_args) {
+        PackedValue value = peek_value(decoder);
+        Str key = take_key(decoder, value);
+        /* ROCm's linking ids go under the keys that rocmerge scopes. */
+        if (!decoder->is_merged)
+            key = str_is(key, "corr_id") ? PADDED("correlation") : str_is(key, "kernel_id") ? PADDED("Kernel_ID") : key;
+        bool opens_id2 = value.owner == IN_ID2 && decoder->spells_json;
+        if (opens_id2)
+            buf_add_text(out, ",\"id2\":{");
+        EventMember *member = begin_member(decoder, value.owner, key);
+        member->is_integer = value.type <= VALUE_UINT && value.number < INTEGER_LIMIT;
+        member->integer = (int64_t)value.number;
+        if (member->is_integer)
+            buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value.number));
+        else
+            add_value(decoder, value, 2);
+        member->end = (uint32_t)out->len;
+        if (opens_id2)
+            buf_add_char(out, '}');
+    }
+}
+
+static void spell_string(Buf *out, Str key, Str escaped) {
+    add_key(out, key);
+    add_quoted(out, escaped);
+}
+
+/* The pid, the tid and the time become members, so that they are marked for a writer to replace. */
+static void spell_place(Decoder *decoder, const Event *event) {
+    const Str keys[] = {PADDED("pid"), PADDED("tid"), PADDED("ts")};
+    for (size_t i = 0; i < (event->time == NO_TIME ? 2 : 3); i++) {
+        EventMember *member = begin_member(decoder, IN_EVENT, keys[i]);
+        if (i < 2)
+            add_quoted(decoder->text, i ? event->tid : event->pid);
+        else
+            json_add_micros(decoder->text, event->time);
+        member->end = (uint32_t)decoder->text->len;
+    }
+}
+
+static void spell_duration(Buf *out, int64_t duration) {
+    buf_add_text(out, ",\"dur\":");
+    json_add_micros(out, duration);
+}
+
+/* Spells the whole event, and returns where its args start. */
+static size_t spell_event(Decoder *decoder, const Event *event, PackedType type) {
+    Buf *out = decoder->text;
+    buf_add(out, (char[]){'{', '"', 'p', 'h', '"', ':', '"', event->phase, '"'}, 9);
+    if (type == PACKED_PAIR)
+        spell_duration(out, event->duration);
+    if (event->binds_enclosing)
+        buf_add_text(out, ",\"bp\":\"e\"");
+    if (type != PACKED_ARROW)
+        spell_string(out, PADDED("name"), event->name);
+    if (event->category.len)
+        spell_string(out, PADDED("cat"), event->category);
+    if (type == PACKED_ARROW) {
+        spell_string(out, PADDED("name"), event->name);
+        take_members(decoder, false);
+    }
+    spell_place(decoder, event);
+    take_members(decoder, false);
+    if (type != PACKED_PAIR && event->duration != NO_TIME)
+        spell_duration(out, event->duration);
+    size_t args = 0;
+    if (decoder->at < decoder->end) {
+        buf_add_text(out, ",\"args\":{");
+        args = out->len - 1;
+        take_members(decoder, true);
+        buf_add_char(out, '}');
+    }
+    buf_add_char(out, '}');
+    return args;
+}
+
+/* Returns NULL, or what is wrong with the event. */
+static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Event *event) {
+    Batch *batch = decoder->batch;
+    Buf *text = decoder->text;
+    event_clear(event);
+    event->phase = packed->phase;
+    event->kind = packed->kind;
+    event->may_overlap = !decoder->is_merged;
+    event->binds_enclosing = packed->type == PACKED_ARROW && packed->phase == 'f';
+    event->time = packed->time;
+    event->duration = packed->duration;
+    event->thread = packed->thread;
+    event->name = take_bytes(decoder, packed->name);
+    event->category = take_bytes(decoder, packed->category);
+    event->pid = take_bytes(decoder, packed->pid);
+    event->tid = take_bytes(decoder, packed->tid);
+    text->len = 0;
+    if (packed->has_plain_name) {
+        json_add_escaped(text, event->name);
+        event->name = arena_copy(&batch->arena, buf_str(text));
+        text->len = 0;
+    }
+    size_t most_members = (size_t)(decoder->end - decoder->at) / sizeof(PackedValue) + 3, args = 0;
+    event->members = decoder->members = arena_reserve(&batch->arena, most_members * sizeof(EventMember));
+    decoder->member_count = 0;
+    /* A slice that never ends outlives its batch as text; see convert/pairs.h. */
+    decoder->spells_json = batch->needs_text || packed->phase == 'B';
+    if (decoder->spells_json) {
+        args = spell_event(decoder, event, packed->type);
+    } else {
+        take_members(decoder, false);
+        take_members(decoder, true);
+    }
+    event->member_count = decoder->member_count;
+    arena_commit(&batch->arena, decoder->members + decoder->member_count);
+    char *copy = arena_alloc(&batch->arena, text->len);
+    event->text = str_between(copy, pack_bytes(copy, buf_str(text)));
+    if (args)
+        event->args = (Str){copy + args, text->len - args - 1};
+    return event_from_members(batch, event, decoder->members);
+}
+
+void perfetto_decode(Batch *batch) {
+    Decoder decoder = {.batch = batch, .text = &batch->scratch, .is_merged = batch->input->facts.rocmerge_wrote};
+    for (PackedEvent packed; batch->consumed < batch->in.len; batch->consumed += packed.size) {
+        const char *start = batch->in.at + batch->consumed;
+        memcpy(&packed, start, sizeof packed);
+        decoder.at = start + sizeof packed;
+        decoder.end = start + packed.size;
+        if (packed.type == PACKED_TOTALS) {
+            batch->trailer = str_between(decoder.at, decoder.end);
+            continue;
+        }
+        vec_reserve(&batch->events, 1);
+        Event *event = &batch->events.at[batch->events.len];
+        const char *problem = decode_event(&decoder, &packed, event);
+        event->offset = batch_offset(batch, start);
+        if (UNLIKELY(decoder.is_too_deep)) {
+            batch_refuse(batch, start, EVENT_TOO_DEEP);
+            break;
+        }
+        if (UNLIKELY(event->text.len > MAX_RECORD_BYTES)) {
+            batch->abandons = batch_damage(batch, start, TRACE_IS_CORRUPT, packed.byte);
+            break;
+        }
+        if (UNLIKELY(problem) && !batch_damage(batch, start, "%s", problem))
+            break;
+        batch->events.len += !problem;
+    }
+    arena_free(&decoder.scratch);
+}

@@ -1,0 +1,97 @@
+/* What the two stages of reading a Perfetto trace pass between them. A packet can be understood only after all packets
+ * before it, so the ordered stage looks up its time, its lane and its interned texts, and packs them with it. A packed
+ * event therefore stands alone: any thread can decode it, and it can be copied to a spill file.
+ *
+ * A block is a series of PackedEvents. Each is followed by its name, category, pid and tid, and then by PackedValues.
+ * Nothing is aligned. Every Str that is packed must be empty or followed by PADDING. */
+#pragma once
+
+#include "model/event.h"
+
+/* A string literal that copy_padded() may read past. */
+#define PADDED(literal) ((Str){literal "                                ", sizeof(literal) - 1})
+
+typedef enum {
+    PACKED_EVENT,
+    PACKED_PAIR,   /* a slice that was made of a begin and an end */
+    PACKED_ARROW,  /* one end of an arrow, made of a slice's flow id */
+    PACKED_TOTALS, /* the last of a file: no event, but followed by PacketTotals */
+} PackedType;
+
+typedef struct {
+    uint32_t size;                     /* with all that follows it */
+    uint32_t name, category, pid, tid; /* their lengths; all are JSON-escaped, unless `has_plain_name` */
+    uint8_t type;                      /* a PackedType */
+    uint8_t kind;                      /* the RecordKind of its category */
+    char phase;
+    bool has_plain_name;
+    int64_t time, duration; /* nanoseconds, or NO_TIME */
+    uint64_t thread;        /* see Event */
+    uint64_t byte;          /* where its packet lies in the file, for messages */
+} PackedEvent;
+
+typedef struct {
+    uint64_t unread, first_unread; /* how many packets were not understood, and the byte of the first */
+} PacketTotals;
+
+typedef enum {
+    VALUE_INT,
+    VALUE_UINT,
+    VALUE_DOUBLE,
+    VALUE_POINTER,
+    VALUE_OBJECT, /* the values up to the matching VALUE_END are inside it */
+    VALUE_ARRAY,  /* likewise */
+    VALUE_END,
+    /* From here on, the value is a text. */
+    VALUE_STRING,
+    VALUE_ESCAPED, /* a string that is JSON-escaped already */
+    VALUE_JSON,    /* what the trace claims to be JSON */
+    VALUE_LITERAL, /* JSON that is known to be valid */
+} ValueType;
+
+/* It is followed by its key, which is JSON-escaped, and by its text if it has one. */
+typedef struct {
+    uint64_t number; /* or the bits of a double, or the length of the text */
+    uint32_t key;    /* its length */
+    uint16_t type;   /* a ValueType */
+    uint16_t owner;  /* a MemberOwner; an event's args come after its other members */
+} PackedValue;
+
+/* Where an event lies. */
+typedef struct {
+    Str pid, tid;
+    uint64_t thread; /* see Event */
+} PackedLane;
+
+static inline char *pack_bytes(char *to, Str bytes) {
+    return bytes.len ? copy_padded(to, bytes.at, bytes.len) : to;
+}
+
+/* Appends the start of an event, and returns where that is. Add its values, then call pack_end(). */
+static inline size_t pack_begin(Buf *out, PackedEvent event, Str name, Str category, const PackedLane *lane) {
+    size_t start = out->len;
+    event.name = (uint32_t)name.len;
+    event.category = (uint32_t)category.len;
+    event.pid = (uint32_t)lane->pid.len;
+    event.tid = (uint32_t)lane->tid.len;
+    event.thread = lane->thread;
+    char *to = buf_reserve(out, sizeof event + name.len + category.len + lane->pid.len + lane->tid.len);
+    to = pack_bytes(pack_bytes(mempcpy(to, &event, sizeof event), name), category);
+    buf_commit(out, pack_bytes(pack_bytes(to, lane->pid), lane->tid));
+    return start;
+}
+
+static inline void pack_end(Buf *out, size_t start) {
+    uint32_t size = (uint32_t)(out->len - start);
+    memcpy(out->at + start, &size, sizeof size);
+}
+
+static inline void pack_number(Buf *out, MemberOwner owner, Str key, ValueType type, uint64_t number) {
+    PackedValue value = {number, (uint32_t)key.len, (uint16_t)type, (uint16_t)owner};
+    buf_commit(out, pack_bytes(mempcpy(buf_reserve(out, sizeof value + key.len), &value, sizeof value), key));
+}
+
+static inline void pack_text(Buf *out, MemberOwner owner, Str key, ValueType type, Str text) {
+    pack_number(out, owner, key, type, text.len);
+    buf_commit(out, pack_bytes(buf_reserve(out, text.len), text));
+}
