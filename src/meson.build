@@ -53,6 +53,7 @@ core_sources = files(
   'formats/csv/reader.c',
   'formats/csv/writer.c',
   'formats/perfetto/decode.c',
+  'formats/perfetto/protobuf.c',
   'formats/perfetto/read_args.c',
   'formats/perfetto/read_events.c',
   'formats/perfetto/read_packets.c',

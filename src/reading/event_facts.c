@@ -121,7 +121,9 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Str id;
-        if (!str_eq(event_key(part->input, event, &source), part->key)) {
+        /* The key depends only on the pid, so an event on the thread of the last one that was kept has it too. */
+        bool is_known = event->thread && kept && event->thread == batch->events.at[kept - 1].thread;
+        if (!is_known && !str_eq(event_key(part->input, event, &source), part->key)) {
             batch->surprised |= sole;
             continue;
         }

@@ -1,12 +1,11 @@
 #include "syntax/json_text.h"
 
-#include "base/number.h"
+#include "syntax/json_scan.h"
 
 void json_add_escaped(Buf *out, Str text) {
     while (text.len) {
         size_t plain = 0;
-        while (plain < text.len && (signed char)text.at[plain] >= ' ' && text.at[plain] != '"' &&
-               text.at[plain] != '\\')
+        while (plain < text.len && json_plain_bytes[(unsigned char)text.at[plain]])
             plain++;
         size_t length = plain ? plain : utf8_length(text);
         char c = text.at[0];

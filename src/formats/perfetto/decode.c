@@ -19,9 +19,8 @@ typedef struct {
 
     /* Of the event that is being decoded. */
     const char *at, *end;
-    EventMember *members;
-    uint32_t member_count;
-    bool spells_json, is_too_deep;
+    EventMember *next_member;
+    bool is_too_deep;
 } Decoder;
 
 static inline Str take_bytes(Decoder *decoder, size_t length) {
@@ -29,15 +28,11 @@ static inline Str take_bytes(Decoder *decoder, size_t length) {
     return (Str){decoder->at - length, length};
 }
 
-static inline PackedValue peek_value(const Decoder *decoder) {
-    PackedValue value;
-    memcpy(&value, decoder->at, sizeof value);
+/* Moves past a value and its key. */
+static inline const PackedValue *take_value(Decoder *decoder, Str *key) {
+    const PackedValue *value = (const void *)decoder->at;
+    *key = str_from(take_bytes(decoder, sizeof *value + value->key), sizeof *value);
     return value;
-}
-
-/* Moves past the value and its key, and returns the key. */
-static inline Str take_key(Decoder *decoder, PackedValue value) {
-    return str_from(take_bytes(decoder, sizeof value + value.key), sizeof value);
 }
 
 static inline void add_quoted(Buf *out, Str escaped) {
@@ -94,68 +89,67 @@ static void add_json(Decoder *decoder, Str text, int depth) {
         json_add_string(decoder->text, text);
 }
 
-/* Appends, as JSON, the value whose key has just been taken. It lies within `depth` objects and arrays. */
-static void add_value(Decoder *decoder, PackedValue value, int depth) {
+/* Appends, as JSON, the value that has just been taken. It lies within `depth` objects and arrays. */
+static void add_value(Decoder *decoder, const PackedValue *value, int depth) {
     Buf *out = decoder->text;
-    Str text = take_bytes(decoder, value.type >= VALUE_STRING ? (size_t)value.number : 0);
-    switch (value.type) {
-    case VALUE_INT: buf_add_int(out, (int64_t)value.number); break;
-    case VALUE_UINT: buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value.number)); break;
-    case VALUE_DOUBLE: add_double(out, proto_double(value.number)); break;
-    case VALUE_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value.number); break;
+    Str text = take_bytes(decoder, value->type >= VALUE_STRING ? (size_t)value->number : 0);
+    switch (value->type) {
+    case VALUE_INT: buf_add_int(out, (int64_t)value->number); break;
+    case VALUE_UINT: buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number)); break;
+    case VALUE_DOUBLE: add_double(out, proto_double(value->number)); break;
+    case VALUE_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value->number); break;
     case VALUE_STRING: json_add_string(out, text); break;
     case VALUE_ESCAPED: add_quoted(out, text); break;
     case VALUE_JSON: add_json(decoder, text, depth); break;
     case VALUE_LITERAL: buf_add_str(out, text); break;
     default:
-        buf_add_char(out, value.type == VALUE_OBJECT ? '{' : '[');
-        for (;;) {
-            PackedValue inner = peek_value(decoder);
-            Str key = take_key(decoder, inner);
-            if (inner.type == VALUE_END)
-                break;
-            if (value.type == VALUE_OBJECT)
+        buf_add_char(out, value->type == VALUE_OBJECT ? '{' : '[');
+        Str key;
+        for (const PackedValue *inner = NULL; (inner = take_value(decoder, &key))->type != VALUE_END;) {
+            if (value->type == VALUE_OBJECT)
                 add_key(out, key);
             else
                 add_comma(out);
             add_value(decoder, inner, depth + 1);
         }
-        buf_add_char(out, value.type == VALUE_OBJECT ? '}' : ']');
+        buf_add_char(out, value->type == VALUE_OBJECT ? '}' : ']');
     }
 }
 
-/* Adds a member whose value the caller appends next. The caller then sets its `end`. */
-static inline EventMember *begin_member(Decoder *decoder, MemberOwner owner, Str key) {
-    if (decoder->spells_json)
-        add_key(decoder->text, key);
-    EventMember *member = &decoder->members[decoder->member_count++];
-    *member = (EventMember){.key = key, .begin = (uint32_t)decoder->text->len, .owner = (uint8_t)owner};
-    return member;
-}
-
-/* Takes the next values for as long as they are args, or for as long as they are not. */
-static inline void take_members(Decoder *decoder, bool of_args) {
+/* Takes the next values as members, up to the first that is an arg, or with `takes_args`, to the end. */
+static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool spells_json) {
     Buf *out = decoder->text;
-    while (decoder->at < decoder->end && (peek_value(decoder).owner == IN_ARGS) == of_args) {
-        PackedValue value = peek_value(decoder);
-        Str key = take_key(decoder, value);
+    EventMember *member = decoder->next_member;
+    for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS); member++) {
+        Str key;
+        const PackedValue *value = take_value(decoder, &key);
         /* ROCm's linking ids go under the keys that rocmerge scopes. */
-        if (!decoder->is_merged)
-            key = str_is(key, "corr_id") ? PADDED("correlation") : str_is(key, "kernel_id") ? PADDED("Kernel_ID") : key;
-        bool opens_id2 = value.owner == IN_ID2 && decoder->spells_json;
-        if (opens_id2)
+        if (str_is(key, "corr_id") && !decoder->is_merged)
+            key = PADDED("correlation");
+        else if (str_is(key, "kernel_id") && !decoder->is_merged)
+            key = PADDED("Kernel_ID");
+        if (spells_json && value->owner == IN_ID2)
             buf_add_text(out, ",\"id2\":{");
-        EventMember *member = begin_member(decoder, value.owner, key);
-        member->is_integer = value.type <= VALUE_UINT && value.number < INTEGER_LIMIT;
-        member->integer = (int64_t)value.number;
+        if (spells_json)
+            add_key(out, key);
+        *member = (EventMember){.key = key,
+                                .begin = (uint32_t)out->len,
+                                .integer = (int64_t)value->number,
+                                .is_integer = value->type <= VALUE_UINT && value->number < INTEGER_LIMIT,
+                                .owner = (uint8_t)value->owner};
         if (member->is_integer)
-            buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value.number));
+            buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number));
         else
             add_value(decoder, value, 2);
         member->end = (uint32_t)out->len;
-        if (opens_id2)
+        if (spells_json && value->owner == IN_ID2)
             buf_add_char(out, '}');
     }
+    decoder->next_member = member;
+}
+
+static void spell_members(Decoder *decoder, bool takes_args) {
+    take_members(decoder, takes_args, true);
 }
 
 static void spell_string(Buf *out, Str key, Str escaped) {
@@ -167,7 +161,9 @@ static void spell_string(Buf *out, Str key, Str escaped) {
 static void spell_place(Decoder *decoder, const Event *event) {
     const Str keys[] = {PADDED("pid"), PADDED("tid"), PADDED("ts")};
     for (size_t i = 0; i < (event->time == NO_TIME ? 2 : 3); i++) {
-        EventMember *member = begin_member(decoder, IN_EVENT, keys[i]);
+        add_key(decoder->text, keys[i]);
+        EventMember *member = decoder->next_member++;
+        *member = (EventMember){.key = keys[i], .begin = (uint32_t)decoder->text->len, .owner = IN_EVENT};
         if (i < 2)
             add_quoted(decoder->text, i ? event->tid : event->pid);
         else
@@ -195,17 +191,17 @@ static size_t spell_event(Decoder *decoder, const Event *event, PackedType type)
         spell_string(out, PADDED("cat"), event->category);
     if (type == PACKED_ARROW) {
         spell_string(out, PADDED("name"), event->name);
-        take_members(decoder, false);
+        spell_members(decoder, false);
     }
     spell_place(decoder, event);
-    take_members(decoder, false);
+    spell_members(decoder, false);
     if (type != PACKED_PAIR && event->duration != NO_TIME)
         spell_duration(out, event->duration);
     size_t args = 0;
     if (decoder->at < decoder->end) {
         buf_add_text(out, ",\"args\":{");
         args = out->len - 1;
-        take_members(decoder, true);
+        spell_members(decoder, true);
         buf_add_char(out, '}');
     }
     buf_add_char(out, '}');
@@ -235,46 +231,43 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
         text->len = 0;
     }
     size_t most_members = (size_t)(decoder->end - decoder->at) / sizeof(PackedValue) + 3, args = 0;
-    event->members = decoder->members = arena_reserve(&batch->arena, most_members * sizeof(EventMember));
-    decoder->member_count = 0;
+    EventMember *members = decoder->next_member = arena_reserve(&batch->arena, most_members * sizeof *members);
     /* A slice that never ends outlives its batch as text; see convert/pairs.h. */
-    decoder->spells_json = batch->needs_text || packed->phase == 'B';
-    if (decoder->spells_json) {
+    if (batch->needs_text || packed->phase == 'B')
         args = spell_event(decoder, event, packed->type);
-    } else {
-        take_members(decoder, false);
-        take_members(decoder, true);
-    }
-    event->member_count = decoder->member_count;
-    arena_commit(&batch->arena, decoder->members + decoder->member_count);
+    else
+        take_members(decoder, true, false);
+    arena_commit(&batch->arena, decoder->next_member);
+    event->members = members;
+    event->member_count = (uint32_t)(decoder->next_member - members);
     char *copy = arena_alloc(&batch->arena, text->len);
     event->text = str_between(copy, pack_bytes(copy, buf_str(text)));
     if (args)
         event->args = (Str){copy + args, text->len - args - 1};
-    return event_from_members(batch, event, decoder->members);
+    return event_from_members(batch, event, members);
 }
 
 void perfetto_decode(Batch *batch) {
     Decoder decoder = {.batch = batch, .text = &batch->scratch, .is_merged = batch->input->facts.rocmerge_wrote};
-    for (PackedEvent packed; batch->consumed < batch->in.len; batch->consumed += packed.size) {
+    for (const PackedEvent *packed = NULL; batch->consumed < batch->in.len; batch->consumed += packed->size) {
         const char *start = batch->in.at + batch->consumed;
-        memcpy(&packed, start, sizeof packed);
-        decoder.at = start + sizeof packed;
-        decoder.end = start + packed.size;
-        if (packed.type == PACKED_TOTALS) {
+        packed = (const void *)start;
+        decoder.at = start + sizeof *packed;
+        decoder.end = start + packed->size;
+        if (packed->type == PACKED_TOTALS) {
             batch->trailer = str_between(decoder.at, decoder.end);
             continue;
         }
         vec_reserve(&batch->events, 1);
         Event *event = &batch->events.at[batch->events.len];
-        const char *problem = decode_event(&decoder, &packed, event);
+        const char *problem = decode_event(&decoder, packed, event);
         event->offset = batch_offset(batch, start);
         if (UNLIKELY(decoder.is_too_deep)) {
             batch_refuse(batch, start, EVENT_TOO_DEEP);
             break;
         }
         if (UNLIKELY(event->text.len > MAX_RECORD_BYTES)) {
-            batch->abandons = batch_damage(batch, start, TRACE_IS_CORRUPT, packed.byte);
+            batch->abandons = batch_damage(batch, start, TRACE_IS_CORRUPT, packed->byte);
             break;
         }
         if (UNLIKELY(problem) && !batch_damage(batch, start, "%s", problem))

@@ -11,6 +11,8 @@
 /* A string literal that copy_padded() may read past. */
 #define PADDED(literal) ((Str){literal "                                ", sizeof(literal) - 1})
 
+#define UNALIGNED __attribute__((packed, may_alias))
+
 typedef enum {
     PACKED_EVENT,
     PACKED_PAIR,   /* a slice that was made of a begin and an end */
@@ -18,7 +20,7 @@ typedef enum {
     PACKED_TOTALS, /* the last of a file: no event, but followed by PacketTotals */
 } PackedType;
 
-typedef struct {
+typedef struct UNALIGNED {
     uint32_t size;                     /* with all that follows it */
     uint32_t name, category, pid, tid; /* their lengths; all are JSON-escaped, unless `has_plain_name` */
     uint8_t type;                      /* a PackedType */
@@ -30,7 +32,7 @@ typedef struct {
     uint64_t byte;          /* where its packet lies in the file, for messages */
 } PackedEvent;
 
-typedef struct {
+typedef struct UNALIGNED {
     uint64_t unread, first_unread; /* how many packets were not understood, and the byte of the first */
 } PacketTotals;
 
@@ -50,7 +52,7 @@ typedef enum {
 } ValueType;
 
 /* It is followed by its key, which is JSON-escaped, and by its text if it has one. */
-typedef struct {
+typedef struct UNALIGNED {
     uint64_t number; /* or the bits of a double, or the length of the text */
     uint32_t key;    /* its length */
     uint16_t type;   /* a ValueType */
@@ -67,28 +69,32 @@ static inline char *pack_bytes(char *to, Str bytes) {
     return bytes.len ? copy_padded(to, bytes.at, bytes.len) : to;
 }
 
-/* Appends the start of an event, and returns where that is. Add its values, then call pack_end(). */
-static inline size_t pack_begin(Buf *out, PackedEvent event, Str name, Str category, const PackedLane *lane) {
-    size_t start = out->len;
-    event.name = (uint32_t)name.len;
-    event.category = (uint32_t)category.len;
-    event.pid = (uint32_t)lane->pid.len;
-    event.tid = (uint32_t)lane->tid.len;
-    event.thread = lane->thread;
-    char *to = buf_reserve(out, sizeof event + name.len + category.len + lane->pid.len + lane->tid.len);
-    to = pack_bytes(pack_bytes(mempcpy(to, &event, sizeof event), name), category);
-    buf_commit(out, pack_bytes(pack_bytes(to, lane->pid), lane->tid));
-    return start;
+/* Appends an event that has no times yet. Its address holds until `out` grows. Add its values, then call pack_end() with
+ * the length that `out` had before. */
+static inline PackedEvent *pack_begin(Buf *out, char phase, Str name, Str category, const PackedLane *lane) {
+    Str pid = lane->pid, tid = lane->tid;
+    PackedEvent *event = (void *)buf_reserve(out, sizeof *event + name.len + category.len + pid.len + tid.len);
+    *event = (PackedEvent){.name = (uint32_t)name.len,
+                           .category = (uint32_t)category.len,
+                           .pid = (uint32_t)pid.len,
+                           .tid = (uint32_t)tid.len,
+                           .phase = phase,
+                           .time = NO_TIME,
+                           .duration = NO_TIME,
+                           .thread = lane->thread};
+    char *to = pack_bytes(pack_bytes((char *)(event + 1), name), category);
+    buf_commit(out, pack_bytes(pack_bytes(to, pid), tid));
+    return event;
 }
 
 static inline void pack_end(Buf *out, size_t start) {
-    uint32_t size = (uint32_t)(out->len - start);
-    memcpy(out->at + start, &size, sizeof size);
+    ((PackedEvent *)(out->at + start))->size = (uint32_t)(out->len - start);
 }
 
 static inline void pack_number(Buf *out, MemberOwner owner, Str key, ValueType type, uint64_t number) {
-    PackedValue value = {number, (uint32_t)key.len, (uint16_t)type, (uint16_t)owner};
-    buf_commit(out, pack_bytes(mempcpy(buf_reserve(out, sizeof value + key.len), &value, sizeof value), key));
+    PackedValue *value = (void *)buf_reserve(out, sizeof *value + key.len);
+    *value = (PackedValue){number, (uint32_t)key.len, (uint16_t)type, (uint16_t)owner};
+    buf_commit(out, pack_bytes((char *)(value + 1), key));
 }
 
 static inline void pack_text(Buf *out, MemberOwner owner, Str key, ValueType type, Str text) {

@@ -21,17 +21,17 @@ static Str escape(EventReader *reader, Str text) {
 }
 
 /* Packs a field of a DebugAnnotation that holds no other annotations. */
-static inline void pack_leaf(const EventReader *reader, Str key, const ProtoField *field, Buf *out) {
-    switch (field->number) {
-    case ARG_UINT: pack_number(out, IN_ARGS, key, VALUE_UINT, field->value); break;
-    case ARG_INT: pack_number(out, IN_ARGS, key, VALUE_INT, field->value); break;
-    case ARG_DOUBLE: pack_number(out, IN_ARGS, key, VALUE_DOUBLE, field->value); break;
-    case ARG_POINTER: pack_number(out, IN_ARGS, key, VALUE_POINTER, field->value); break;
-    case ARG_STRING: pack_text(out, IN_ARGS, key, VALUE_STRING, field->bytes); break;
-    case ARG_JSON: pack_text(out, IN_ARGS, key, VALUE_JSON, field->bytes); break;
-    case ARG_BOOL: pack_text(out, IN_ARGS, key, VALUE_LITERAL, field->value ? PADDED("true") : PADDED("false")); break;
+static ALWAYS_INLINE void pack_leaf(const EventReader *reader, Str key, ProtoField field, Buf *out) {
+    switch (field.number) {
+    case ARG_UINT: pack_number(out, IN_ARGS, key, VALUE_UINT, field.value); break;
+    case ARG_INT: pack_number(out, IN_ARGS, key, VALUE_INT, field.value); break;
+    case ARG_DOUBLE: pack_number(out, IN_ARGS, key, VALUE_DOUBLE, field.value); break;
+    case ARG_POINTER: pack_number(out, IN_ARGS, key, VALUE_POINTER, field.value); break;
+    case ARG_STRING: pack_text(out, IN_ARGS, key, VALUE_STRING, field.bytes); break;
+    case ARG_JSON: pack_text(out, IN_ARGS, key, VALUE_JSON, field.bytes); break;
+    case ARG_BOOL: pack_text(out, IN_ARGS, key, VALUE_LITERAL, field.value ? PADDED("true") : PADDED("false")); break;
     case ARG_STRING_ID:
-        pack_text(out, IN_ARGS, key, VALUE_ESCAPED, interned_find(&reader->sequence->arg_strings, field->value)->text);
+        pack_text(out, IN_ARGS, key, VALUE_ESCAPED, interned_find(&reader->sequence->arg_strings, field.value)->text);
         break;
     default: pack_text(out, IN_ARGS, key, VALUE_LITERAL, PADDED("null"));
     }
@@ -49,7 +49,7 @@ static bool pack_nested(EventReader *reader, Str key, Str message, int depth, Bu
         while (!number && proto_next(&message, &value))
             number = value.number < COUNT_OF(as_annotation) ? as_annotation[value.number] : 0;
         value.number = number;
-        pack_leaf(reader, key, &value, out);
+        pack_leaf(reader, key, value, out);
         return ok;
     }
     pack_number(out, IN_ARGS, key, is_object ? VALUE_OBJECT : VALUE_ARRAY, 0);
@@ -63,7 +63,7 @@ static bool pack_nested(EventReader *reader, Str key, Str message, int depth, Bu
 
 static bool pack_annotations(EventReader *reader, Str fields, uint32_t number, int depth, Buf *out);
 
-static inline bool pack_annotation(EventReader *reader, Str annotation, bool has_key, int depth, Buf *out) {
+static ALWAYS_INLINE bool pack_annotation(EventReader *reader, Str annotation, bool has_key, int depth, Buf *out) {
     ProtoField name = {0}, value = {0};
     Str rest = annotation, key = {0};
     for (ProtoField field; proto_next(&rest, &field);) {
@@ -84,7 +84,7 @@ static inline bool pack_annotation(EventReader *reader, Str annotation, bool has
     if (value.number == ARG_NESTED)
         return pack_nested(reader, key, value.bytes, depth + 1, out);
     if (value.number != ARG_MEMBER && value.number != ARG_ELEMENT) {
-        pack_leaf(reader, key, &value, out);
+        pack_leaf(reader, key, value, out);
         return true;
     }
     pack_number(out, IN_ARGS, key, value.number == ARG_MEMBER ? VALUE_OBJECT : VALUE_ARRAY, 0);

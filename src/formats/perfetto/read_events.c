@@ -51,16 +51,16 @@ static bool parse(EventReader *reader, Str rest, TrackEvent *event) {
     if (!event->name.number && event->legacy.len)
         event->name = proto_find(event->legacy, LEGACY_NAME_ID);
     event->track = tracks_get(&reader->tracks, uuid);
-    return !rest.len && proto_is_message(event->legacy);
+    return !rest.len && (!event->legacy.len || proto_is_message(event->legacy));
 }
 
-/* The event's categories, joined by commas. The text lasts until `reader->scratch` is used again. */
-static Interned join_categories(EventReader *reader, Str fields) {
+/* The event's categories, joined by commas. Unless it has just one, they go to `joined`, whose text lasts until `reader->scratch` is used again. */
+static const Interned *join_categories(EventReader *reader, Str fields, Interned *joined) {
     Buf *out = &reader->scratch;
     out->len = 0;
     for (ProtoField field; proto_next(&fields, &field) && out->len <= MAX_RECORD_BYTES;) {
         if (LIKELY(field.number == TE_CATEGORY_ID && field.type == WIRE_VARINT && !fields.len && !out->len))
-            return *interned_find(&reader->sequence->categories, field.value);
+            return interned_find(&reader->sequence->categories, field.value);
         if (field.number == TE_CATEGORY) {
             buf_add(out, ",", out->len > 0);
             json_add_escaped(out, field.bytes);
@@ -72,7 +72,8 @@ static Interned join_categories(EventReader *reader, Str fields) {
             buf_add_str(out, interned_find(&reader->sequence->categories, field.value)->text);
         }
     }
-    return (Interned){.text = buf_str(out), .kind = (uint8_t)category_kind(buf_str(out))};
+    *joined = (Interned){.text = buf_str(out), .kind = (uint8_t)category_kind(buf_str(out))};
+    return joined;
 }
 
 /* Packs what a LegacyEvent holds as the members that a Chrome event has for it. */
@@ -122,9 +123,11 @@ static void add_arrow(EventReader *reader, const TrackEvent *event, uint64_t id,
     if (last)
         mark_flow(&reader->flows, id, false);
     char phase = (char)(starts ? 's' : last ? 'f' : 't');
-    PackedEvent arrow = {.type = PACKED_ARROW, .phase = phase, .time = event->time, .duration = NO_TIME};
-    Str name = scoped ? PADDED("process flow") : PADDED("flow");
-    size_t start = pack_begin(out, arrow, name, PADDED("flow"), &event->track->lane);
+    size_t start = out->len;
+    PackedEvent *arrow =
+        pack_begin(out, phase, scoped ? PADDED("process flow") : PADDED("flow"), PADDED("flow"), &event->track->lane);
+    arrow->type = PACKED_ARROW;
+    arrow->time = event->time;
     pack_number(out, IN_EVENT, PADDED("id"), VALUE_UINT, scoped ? id ^ process->uuid : id);
     pack_end(out, start);
 }
@@ -151,21 +154,22 @@ static Taking pack(EventReader *reader, TrackEvent *event, Buf *packed, Buf *arr
     PerfettoTrack *track = event->track;
     const Interned *name =
         event->name.type == WIRE_BYTES ? NULL : interned_find(&reader->sequence->names, event->name.value);
-    Interned category = join_categories(reader, event->categories);
-    event->on_gpu = (event->phase == 'B' || event->phase == 'X') && category.kind >= RECORD_GPU_SPAN;
+    Interned joined;
+    const Interned *category = join_categories(reader, event->categories, &joined);
+    event->on_gpu = (event->phase == 'B' || event->phase == 'X') && category->kind >= RECORD_GPU_SPAN;
     track_place(&reader->tracks, track, event->on_gpu, out);
     uint64_t micros = event->phase == 'X' ? proto_find(event->legacy, LEGACY_MICROS).value : 0;
     if (micros && micros > (uint64_t)(INT64_MAX - event->time) / 1000)
         return MALFORMED;
-    PackedEvent head = {.kind = category.kind,
-                        .phase = event->phase,
-                        .has_plain_name = !name,
-                        .time = event->time,
-                        .duration = event->phase == 'X' ? (int64_t)micros * 1000 : NO_TIME,
-                        .byte = reader->byte};
     packed->len = arrows->len = 0;
-    pack_begin(packed, head, name ? name->text : event->name.bytes, category.text, &track->lane);
-    pack_legacy(event, packed);
+    PackedEvent *head = pack_begin(packed, event->phase, name ? name->text : event->name.bytes, category->text, &track->lane);
+    head->kind = category->kind;
+    head->has_plain_name = !name;
+    head->time = event->time;
+    head->duration = event->phase == 'X' ? (int64_t)micros * 1000 : NO_TIME;
+    head->byte = reader->byte;
+    if (event->phase != 'B' || event->legacy.len)
+        pack_legacy(event, packed);
     if (track->on_gpu && track->gpu >= 0)
         pack_number(packed, IN_ARGS, PADDED("device"), VALUE_INT, (uint64_t)track->gpu);
     add_arrows(reader, event, arrows);
@@ -174,10 +178,11 @@ static Taking pack(EventReader *reader, TrackEvent *event, Buf *packed, Buf *arr
     return !name || name->text.at || !event->name.number ? TAKEN : NOT_UNDERSTOOD;
 }
 
-static void add_event(Buf *packed, const Buf *followers, Buf *out) {
-    pack_end(packed, 0);
-    char *to = buf_reserve(out, packed->len + followers->len);
-    buf_commit(out, pack_bytes(pack_bytes(to, buf_str(packed)), buf_str(followers)));
+static void add_event(const Buf *packed, const Buf *followers, Buf *out) {
+    size_t start = out->len;
+    buf_add_str(out, buf_str(packed));
+    pack_end(out, start);
+    buf_add_str(out, buf_str(followers));
 }
 
 static Taking begin_slice(EventReader *reader, TrackEvent *event, Buf *out) {
@@ -206,7 +211,7 @@ static Taking end_slice(EventReader *reader, const TrackEvent *event, Buf *out) 
         }
     }
     size_t begun_length = top->packed.len;
-    if (!args_pack(reader, event->args, &top->packed)) {
+    if (event->args.len && !args_pack(reader, event->args, &top->packed)) {
         top->packed.len = begun_length;
         return MALFORMED;
     }
@@ -240,8 +245,8 @@ static Taking take_counter(EventReader *reader, const TrackEvent *event, Buf *ou
     bool is_named = track->name.len || !str_is(buf_str(&track->label), UNNAMED_TRACK);
     /* A counter belongs to its process, and needs no thread of its own. */
     PackedLane lane = {.pid = track->lane.pid, .tid = PADDED("counters")};
-    size_t start = pack_begin(out, (PackedEvent){.phase = 'C', .time = event->time, .duration = NO_TIME},
-                              is_named ? buf_str(&track->label) : STR(""), STR(""), &lane);
+    size_t start = out->len;
+    pack_begin(out, 'C', is_named ? buf_str(&track->label) : STR(""), STR(""), &lane)->time = event->time;
     if (is_double || track->incremental || track->unit != 0)
         pack_number(out, IN_ARGS, PADDED("value"), VALUE_DOUBLE, proto_double_bits(value));
     else

@@ -163,7 +163,7 @@ static inline Str fill(PacketReader *reader, Stream *raw, size_t want) {
 }
 
 /* The file's next packet; its `at` is NULL at the end. */
-static bool next_packet(PacketReader *reader, Stream *raw, Str *packet, Error *error) {
+static ALWAYS_INLINE bool next_packet(PacketReader *reader, Stream *raw, Str *packet, Error *error) {
     Str rest = {0};
     /* omnitrace leaves a NUL between packets. */
     while ((rest = fill(reader, raw, LONGEST_HEADER)).len && !rest.at[0])
@@ -237,11 +237,11 @@ int64_t packets_read_start(Stream *stream, Buf *head, Error *error) {
 static Follows cut_packed(Batch *batch, Stream *stream, size_t block_size) {
     Buf *in = &batch->in;
     bool ok = stream_read(stream, in, block_size, &batch->error);
-    uint32_t size = 0;
-    for (size_t start = 0; ok && start < in->len; start += size) {
-        ok = start + sizeof size <= in->len || stream_read(stream, in, start + sizeof size - in->len, &batch->error);
-        memcpy(&size, in->at + start, sizeof size);
-        ok = ok && (start + size <= in->len || stream_read(stream, in, start + size - in->len, &batch->error));
+    for (size_t start = 0, end = 0; ok && start < in->len; start = end) {
+        end = start + sizeof(PackedEvent);
+        ok = end <= in->len || stream_read(stream, in, end - in->len, &batch->error);
+        end = ok ? start + ((const PackedEvent *)(in->at + start))->size : 0;
+        ok = ok && (end <= in->len || stream_read(stream, in, end - in->len, &batch->error));
     }
     return !ok ? FOLLOWS_DAMAGE : stream->ended ? FOLLOWS_NOTHING : FOLLOWS_MORE;
 }

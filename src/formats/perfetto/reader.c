@@ -69,10 +69,9 @@ static Verdict probe(Input *input, Head *head, Error *error) {
 
 static bool learn_trailer(Input *input, Str trailer, Error *error) {
     (void)error;
-    PacketTotals totals;
-    memcpy(&totals, trailer.at, sizeof totals);
-    input->learning.trace.unread_packets = totals.unread;
-    input->learning.trace.first_unread = totals.first_unread;
+    const PacketTotals *totals = (const void *)trailer.at;
+    input->learning.trace.unread_packets = totals->unread;
+    input->learning.trace.first_unread = totals->first_unread;
     return false;
 }
 

@@ -42,8 +42,8 @@ static void set_name(PerfettoTrack *track, ProtoField name) {
 
 /* Appends a metadata event with one arg, which is a number or else a text. */
 static void add_metadata(const PackedLane *lane, Str name, Str key, ValueType type, ProtoField value, Buf *out) {
-    size_t start =
-        pack_begin(out, (PackedEvent){.phase = 'M', .time = NO_TIME, .duration = NO_TIME}, name, STR(""), lane);
+    size_t start = out->len;
+    pack_begin(out, 'M', name, STR(""), lane);
     if (type == VALUE_INT)
         pack_number(out, IN_ARGS, key, type, value.value);
     else

@@ -101,26 +101,6 @@ uint64_t chunk_counter_track(Chunk *chunk, uint32_t pid, Str name) {
     return uuid;
 }
 
-/* Each event has a dozen short names, mostly those of the events before it. No escaped name holds a zero. */
-uint32_t chunk_intern(Chunk *chunk, uint32_t kind, Str name) {
-    static const uint64_t masks[2 * SHORT_NAME / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    if (name.len > SHORT_NAME)
-        return names_add(&chunk->interned[kind], name) + 1;
-    uint64_t words[SHORT_NAME / 8], mask[SHORT_NAME / 8];
-    memcpy(words, name.at, SHORT_NAME);
-    memcpy(mask, (const char *)masks + SHORT_NAME - name.len, SHORT_NAME);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] &= mask[i];
-    RecentName *recent =
-        &chunk->recent[(words[0] + 3 * words[1] + name.len) * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
-    if (UNLIKELY(recent->kind != kind || memcmp(recent->words, words, SHORT_NAME) != 0)) {
-        memcpy(recent->words, words, SHORT_NAME);
-        recent->kind = kind;
-        recent->id = names_add(&chunk->interned[kind], name) + 1;
-    }
-    return recent->id;
-}
-
 /* The packet that forgets the last chunk's names, and gives this one's. */
 static void add_interned(Chunk *chunk, Buf *out) {
     size_t room = DESCRIPTOR_ROOM;

@@ -31,10 +31,6 @@ static inline uint32_t source_sequence(const Source *source) {
     return source->id + 2;
 }
 
-/* The id of a JSON-escaped name, which is followed by PADDING. `kind` is INTERNED_CATEGORIES, INTERNED_NAMES or
- * INTERNED_ARG_NAMES. */
-uint32_t chunk_intern(Chunk *chunk, uint32_t kind, Str name);
-
 /* The uuid of a thread's track, or with `tid` 0, of a process's. */
 uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid);
 /* The uuid of the track beside a thread's that holds its Python frames. */

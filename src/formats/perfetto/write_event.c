@@ -9,11 +9,33 @@
 #define EVENT_ROOM (32 * PROTO_FIELD_ROOM)
 #define ARG_ROOM (3 * PROTO_FIELD_ROOM)
 
+/* The id of a JSON-escaped name, which is followed by PADDING. `kind` is INTERNED_CATEGORIES, INTERNED_NAMES or
+ * INTERNED_ARG_NAMES. An event has a dozen short names, mostly the same as those before it, so a cache holds them. It
+ * fills them up with zeros, which no escaped name contains. */
+static ALWAYS_INLINE uint32_t chunk_intern(Chunk *chunk, uint32_t kind, Str name) {
+    static const uint64_t masks[2 * SHORT_NAME / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    if (name.len > SHORT_NAME)
+        return names_add(&chunk->interned[kind], name) + 1;
+    uint64_t words[SHORT_NAME / 8], mask[SHORT_NAME / 8];
+    memcpy(words, name.at, SHORT_NAME);
+    memcpy(mask, (const char *)masks + SHORT_NAME - name.len, SHORT_NAME);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] &= mask[i];
+    RecentName *recent =
+        &chunk->recent[(words[0] + 3 * words[1] + name.len) * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+    if (UNLIKELY(recent->kind != kind || memcmp(recent->words, words, SHORT_NAME) != 0)) {
+        memcpy(recent->words, words, SHORT_NAME);
+        recent->kind = kind;
+        recent->id = names_add(&chunk->interned[kind], name) + 1;
+    }
+    return recent->id;
+}
+
 typedef struct {
     char *packet, *event;
 } Open;
 
-static inline char *open_event(const Chunk *chunk, Open *open, char *to, int64_t time, uint64_t track) {
+static ALWAYS_INLINE char *open_event(const Chunk *chunk, Open *open, char *to, int64_t time, uint64_t track) {
     open->packet = proto_open(to, TRACE_PACKET);
     to = proto_put_int(open->packet, PACKET_TIME, (uint64_t)time - (uint64_t)chunk->base_ns);
     open->event = proto_open(proto_put_int(to, PACKET_SEQUENCE, source_sequence(chunk->source)), PACKET_EVENT);
@@ -52,6 +74,8 @@ static char *put_value(char *to, Str value, Arena *arena) {
 static inline uint64_t id_of(const Event *event, const EventMember *member) {
     if (!member->is_id)
         return lane_key(json_unquoted(member_text(event, member)));
+    if (member->is_integer && member->integer > 0 && member->integer < FIRST_ODD_ID)
+        return (uint64_t)id_scoped(event->part, member->integer);
     return (uint64_t)edit_scoped(event, &(Edit){member->begin, member->end, member->edit_kind});
 }
 
