@@ -8,7 +8,8 @@ Str value_spell(Value value, Arena *arena) {
     if (value.form == VALUE_CELL)
         return value_str(value);
     char *cell = arena_reserve(arena, CELL_ROOM((size_t)value.len) + INT_CHARS);
-    char *end = value.form == VALUE_INT ? put_int(cell, value.number) : cell_put(cell, value_str(value));
+    char *end = value.form == VALUE_INT ? put_int(cell, value.number)
+                                        : cell_put_field(cell, (CsvField){.text = value_str(value)});
     arena_commit(arena, end);
     return str_between(cell, end);
 }

@@ -92,27 +92,27 @@ static void add_json(Decoder *decoder, Str text, int depth) {
 /* Appends, as JSON, the value that has just been taken. It lies within `depth` objects and arrays. */
 static void add_value(Decoder *decoder, const PackedValue *value, int depth) {
     Buf *out = decoder->text;
-    Str text = take_bytes(decoder, value->type >= VALUE_STRING ? (size_t)value->number : 0);
+    Str text = take_bytes(decoder, value->type >= HOLDS_STRING ? (size_t)value->number : 0);
     switch (value->type) {
-    case VALUE_INT: buf_add_int(out, (int64_t)value->number); break;
-    case VALUE_UINT: buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number)); break;
-    case VALUE_DOUBLE: add_double(out, proto_double(value->number)); break;
-    case VALUE_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value->number); break;
-    case VALUE_STRING: json_add_string(out, text); break;
-    case VALUE_ESCAPED: add_quoted(out, text); break;
-    case VALUE_JSON: add_json(decoder, text, depth); break;
-    case VALUE_LITERAL: buf_add_str(out, text); break;
+    case HOLDS_INT: buf_add_int(out, (int64_t)value->number); break;
+    case HOLDS_UINT: buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number)); break;
+    case HOLDS_DOUBLE: add_double(out, proto_double(value->number)); break;
+    case HOLDS_POINTER: buf_printf(out, "\"0x%" PRIx64 "\"", value->number); break;
+    case HOLDS_STRING: json_add_string(out, text); break;
+    case HOLDS_ESCAPED: add_quoted(out, text); break;
+    case HOLDS_JSON: add_json(decoder, text, depth); break;
+    case HOLDS_LITERAL: buf_add_str(out, text); break;
     default:
-        buf_add_char(out, value->type == VALUE_OBJECT ? '{' : '[');
+        buf_add_char(out, value->type == HOLDS_OBJECT ? '{' : '[');
         Str key;
-        for (const PackedValue *inner = NULL; (inner = take_value(decoder, &key))->type != VALUE_END;) {
-            if (value->type == VALUE_OBJECT)
+        for (const PackedValue *inner = NULL; (inner = take_value(decoder, &key))->type != HOLDS_END;) {
+            if (value->type == HOLDS_OBJECT)
                 add_key(out, key);
             else
                 add_comma(out);
             add_value(decoder, inner, depth + 1);
         }
-        buf_add_char(out, value->type == VALUE_OBJECT ? '}' : ']');
+        buf_add_char(out, value->type == HOLDS_OBJECT ? '}' : ']');
     }
 }
 
@@ -120,7 +120,8 @@ static void add_value(Decoder *decoder, const PackedValue *value, int depth) {
 static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool spells_json) {
     Buf *out = decoder->text;
     EventMember *member = decoder->next_member;
-    for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS); member++) {
+    for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS);
+         member++) {
         Str key;
         const PackedValue *value = take_value(decoder, &key);
         /* ROCm's linking ids go under the keys that rocmerge scopes. */
@@ -135,7 +136,7 @@ static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool s
         *member = (EventMember){.key = key,
                                 .begin = (uint32_t)out->len,
                                 .integer = (int64_t)value->number,
-                                .is_integer = value->type <= VALUE_UINT && value->number < INTEGER_LIMIT,
+                                .is_integer = value->type <= HOLDS_UINT && value->number < INTEGER_LIMIT,
                                 .owner = (uint8_t)value->owner};
         if (member->is_integer)
             buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number));

@@ -37,25 +37,25 @@ typedef struct UNALIGNED {
 } PacketTotals;
 
 typedef enum {
-    VALUE_INT,
-    VALUE_UINT,
-    VALUE_DOUBLE,
-    VALUE_POINTER,
-    VALUE_OBJECT, /* the values up to the matching VALUE_END are inside it */
-    VALUE_ARRAY,  /* likewise */
-    VALUE_END,
+    HOLDS_INT,
+    HOLDS_UINT,
+    HOLDS_DOUBLE,
+    HOLDS_POINTER,
+    HOLDS_OBJECT, /* the values up to the matching HOLDS_END are inside it */
+    HOLDS_ARRAY,  /* likewise */
+    HOLDS_END,
     /* From here on, the value is a text. */
-    VALUE_STRING,
-    VALUE_ESCAPED, /* a string that is JSON-escaped already */
-    VALUE_JSON,    /* what the trace claims to be JSON */
-    VALUE_LITERAL, /* JSON that is known to be valid */
-} ValueType;
+    HOLDS_STRING,
+    HOLDS_ESCAPED, /* a string that is JSON-escaped already */
+    HOLDS_JSON,    /* what the trace claims to be JSON */
+    HOLDS_LITERAL, /* JSON that is known to be valid */
+} Holds;
 
 /* It is followed by its key, which is JSON-escaped, and by its text if it has one. */
 typedef struct UNALIGNED {
     uint64_t number; /* or the bits of a double, or the length of the text */
     uint32_t key;    /* its length */
-    uint16_t type;   /* a ValueType */
+    uint16_t type;   /* a Holds */
     uint16_t owner;  /* a MemberOwner; an event's args come after its other members */
 } PackedValue;
 
@@ -69,8 +69,8 @@ static inline char *pack_bytes(char *to, Str bytes) {
     return bytes.len ? copy_padded(to, bytes.at, bytes.len) : to;
 }
 
-/* Appends an event that has no times yet. Its address holds until `out` grows. Add its values, then call pack_end() with
- * the length that `out` had before. */
+/* Appends an event that has no times yet. Its address holds until `out` grows. Add its values, then call pack_end()
+ * with the length that `out` had before. */
 static inline PackedEvent *pack_begin(Buf *out, char phase, Str name, Str category, const PackedLane *lane) {
     Str pid = lane->pid, tid = lane->tid;
     PackedEvent *event = (void *)buf_reserve(out, sizeof *event + name.len + category.len + pid.len + tid.len);
@@ -91,13 +91,13 @@ static inline void pack_end(Buf *out, size_t start) {
     ((PackedEvent *)(out->at + start))->size = (uint32_t)(out->len - start);
 }
 
-static inline void pack_number(Buf *out, MemberOwner owner, Str key, ValueType type, uint64_t number) {
+static inline void pack_number(Buf *out, MemberOwner owner, Str key, Holds type, uint64_t number) {
     PackedValue *value = (void *)buf_reserve(out, sizeof *value + key.len);
     *value = (PackedValue){number, (uint32_t)key.len, (uint16_t)type, (uint16_t)owner};
     buf_commit(out, pack_bytes((char *)(value + 1), key));
 }
 
-static inline void pack_text(Buf *out, MemberOwner owner, Str key, ValueType type, Str text) {
+static inline void pack_text(Buf *out, MemberOwner owner, Str key, Holds type, Str text) {
     pack_number(out, owner, key, type, text.len);
     buf_commit(out, pack_bytes(buf_reserve(out, text.len), text));
 }

@@ -18,8 +18,8 @@ typedef struct {
     Str bytes;      /* empty for any other type */
 } ProtoField;
 
-/* Reads a varint, which may be padded, without regard to where its text ends. Returns its length, or 0 if it is over ten
- * bytes long. */
+/* Reads a varint, which may be padded, without regard to where its text ends. Returns its length, or 0 if it is over
+ * ten bytes long. */
 static ALWAYS_INLINE size_t proto_get_varint(const char *at, uint64_t *value) {
     uint64_t sum = (unsigned char)at[0];
     *value = sum;
@@ -48,8 +48,8 @@ static inline bool proto_take_varint(Str *rest, uint64_t *value) {
 /* proto_next() for any field. `rest` is not empty. Returns the field's length, or 0 if it is malformed. */
 size_t proto_get_field(Str rest, ProtoField *field);
 
-/* Takes the next field off a message. False at its end, or at a malformed field, which stays in `rest`. Varints and short
- * texts whose tag is one byte are read in line, since nearly all fields are such. */
+/* Takes the next field off a message. False at its end, or at a malformed field, which stays in `rest`. Varints and
+ * short texts whose tag is one byte are read in line, since nearly all fields are such. */
 static ALWAYS_INLINE bool proto_next(Str *rest, ProtoField *field) {
     if (!rest->len)
         return false;

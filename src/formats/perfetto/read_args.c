@@ -23,17 +23,17 @@ static Str escape(EventReader *reader, Str text) {
 /* Packs a field of a DebugAnnotation that holds no other annotations. */
 static ALWAYS_INLINE void pack_leaf(const EventReader *reader, Str key, ProtoField field, Buf *out) {
     switch (field.number) {
-    case ARG_UINT: pack_number(out, IN_ARGS, key, VALUE_UINT, field.value); break;
-    case ARG_INT: pack_number(out, IN_ARGS, key, VALUE_INT, field.value); break;
-    case ARG_DOUBLE: pack_number(out, IN_ARGS, key, VALUE_DOUBLE, field.value); break;
-    case ARG_POINTER: pack_number(out, IN_ARGS, key, VALUE_POINTER, field.value); break;
-    case ARG_STRING: pack_text(out, IN_ARGS, key, VALUE_STRING, field.bytes); break;
-    case ARG_JSON: pack_text(out, IN_ARGS, key, VALUE_JSON, field.bytes); break;
-    case ARG_BOOL: pack_text(out, IN_ARGS, key, VALUE_LITERAL, field.value ? PADDED("true") : PADDED("false")); break;
+    case ARG_UINT: pack_number(out, IN_ARGS, key, HOLDS_UINT, field.value); break;
+    case ARG_INT: pack_number(out, IN_ARGS, key, HOLDS_INT, field.value); break;
+    case ARG_DOUBLE: pack_number(out, IN_ARGS, key, HOLDS_DOUBLE, field.value); break;
+    case ARG_POINTER: pack_number(out, IN_ARGS, key, HOLDS_POINTER, field.value); break;
+    case ARG_STRING: pack_text(out, IN_ARGS, key, HOLDS_STRING, field.bytes); break;
+    case ARG_JSON: pack_text(out, IN_ARGS, key, HOLDS_JSON, field.bytes); break;
+    case ARG_BOOL: pack_text(out, IN_ARGS, key, HOLDS_LITERAL, field.value ? PADDED("true") : PADDED("false")); break;
     case ARG_STRING_ID:
-        pack_text(out, IN_ARGS, key, VALUE_ESCAPED, interned_find(&reader->sequence->arg_strings, field.value)->text);
+        pack_text(out, IN_ARGS, key, HOLDS_ESCAPED, interned_find(&reader->sequence->arg_strings, field.value)->text);
         break;
-    default: pack_text(out, IN_ARGS, key, VALUE_LITERAL, PADDED("null"));
+    default: pack_text(out, IN_ARGS, key, HOLDS_LITERAL, PADDED("null"));
     }
 }
 
@@ -52,12 +52,12 @@ static bool pack_nested(EventReader *reader, Str key, Str message, int depth, Bu
         pack_leaf(reader, key, value, out);
         return ok;
     }
-    pack_number(out, IN_ARGS, key, is_object ? VALUE_OBJECT : VALUE_ARRAY, 0);
+    pack_number(out, IN_ARGS, key, is_object ? HOLDS_OBJECT : HOLDS_ARRAY, 0);
     for (Str names = message; ok && next_numbered(&message, is_object ? NESTED_MEMBER : NESTED_ELEMENT, &value);)
         if (!is_object || (next_numbered(&names, NESTED_KEY, &name) && !names_secret(name.bytes)))
             ok = out->len <= MAX_RECORD_BYTES &&
                  pack_nested(reader, escape(reader, name.bytes), value.bytes, depth + 1, out);
-    pack_number(out, IN_ARGS, STR(""), VALUE_END, 0);
+    pack_number(out, IN_ARGS, STR(""), HOLDS_END, 0);
     return ok;
 }
 
@@ -87,9 +87,9 @@ static ALWAYS_INLINE bool pack_annotation(EventReader *reader, Str annotation, b
         pack_leaf(reader, key, value, out);
         return true;
     }
-    pack_number(out, IN_ARGS, key, value.number == ARG_MEMBER ? VALUE_OBJECT : VALUE_ARRAY, 0);
+    pack_number(out, IN_ARGS, key, value.number == ARG_MEMBER ? HOLDS_OBJECT : HOLDS_ARRAY, 0);
     bool ok = pack_annotations(reader, annotation, value.number, depth + 1, out);
-    pack_number(out, IN_ARGS, STR(""), VALUE_END, 0);
+    pack_number(out, IN_ARGS, STR(""), HOLDS_END, 0);
     return ok;
 }
 

@@ -54,7 +54,8 @@ static bool parse(EventReader *reader, Str rest, TrackEvent *event) {
     return !rest.len && (!event->legacy.len || proto_is_message(event->legacy));
 }
 
-/* The event's categories, joined by commas. Unless it has just one, they go to `joined`, whose text lasts until `reader->scratch` is used again. */
+/* The event's categories, joined by commas. Unless it has just one, they go to `joined`, whose text lasts until
+ * `reader->scratch` is used again. */
 static const Interned *join_categories(EventReader *reader, Str fields, Interned *joined) {
     Buf *out = &reader->scratch;
     out->len = 0;
@@ -82,19 +83,19 @@ static void pack_legacy(const TrackEvent *event, Buf *out) {
     for (ProtoField field; proto_next(&rest, &field);) {
         uint64_t value = field.value;
         switch (field.number) {
-        case LEGACY_ID: pack_number(out, IN_EVENT, PADDED("id"), VALUE_UINT, value); break;
-        case LEGACY_BIND_ID: pack_number(out, IN_EVENT, PADDED("bind_id"), VALUE_UINT, value); break;
-        case LEGACY_LOCAL_ID: pack_number(out, IN_ID2, PADDED("local"), VALUE_POINTER, value); break;
-        case LEGACY_GLOBAL_ID: pack_number(out, IN_ID2, PADDED("global"), VALUE_UINT, value); break;
+        case LEGACY_ID: pack_number(out, IN_EVENT, PADDED("id"), HOLDS_UINT, value); break;
+        case LEGACY_BIND_ID: pack_number(out, IN_EVENT, PADDED("bind_id"), HOLDS_UINT, value); break;
+        case LEGACY_LOCAL_ID: pack_number(out, IN_ID2, PADDED("local"), HOLDS_POINTER, value); break;
+        case LEGACY_GLOBAL_ID: pack_number(out, IN_ID2, PADDED("global"), HOLDS_UINT, value); break;
         case LEGACY_BINDS_ENCLOSING:
             if (value)
-                pack_text(out, IN_EVENT, PADDED("bp"), VALUE_ESCAPED, PADDED("e"));
+                pack_text(out, IN_EVENT, PADDED("bp"), HOLDS_ESCAPED, PADDED("e"));
             break;
         case LEGACY_FLOW_DIRECTION:
             if (value & DIRECTION_IN)
-                pack_text(out, IN_EVENT, PADDED("flow_in"), VALUE_LITERAL, PADDED("true"));
+                pack_text(out, IN_EVENT, PADDED("flow_in"), HOLDS_LITERAL, PADDED("true"));
             if (value & DIRECTION_OUT)
-                pack_text(out, IN_EVENT, PADDED("flow_out"), VALUE_LITERAL, PADDED("true"));
+                pack_text(out, IN_EVENT, PADDED("flow_out"), HOLDS_LITERAL, PADDED("true"));
             break;
         default: break;
         }
@@ -103,7 +104,7 @@ static void pack_legacy(const TrackEvent *event, Buf *out) {
         return;
     uint64_t scope = proto_find(event->legacy, LEGACY_SCOPE).value;
     Str letter = scope == SCOPE_GLOBAL ? PADDED("g") : scope == SCOPE_PROCESS ? PADDED("p") : PADDED("t");
-    pack_text(out, IN_EVENT, PADDED("s"), VALUE_ESCAPED, letter);
+    pack_text(out, IN_EVENT, PADDED("s"), HOLDS_ESCAPED, letter);
 }
 
 /* Notes whether the flow is running, and says whether that is a change. Each value of the map holds the bits of 32
@@ -128,7 +129,7 @@ static void add_arrow(EventReader *reader, const TrackEvent *event, uint64_t id,
         pack_begin(out, phase, scoped ? PADDED("process flow") : PADDED("flow"), PADDED("flow"), &event->track->lane);
     arrow->type = PACKED_ARROW;
     arrow->time = event->time;
-    pack_number(out, IN_EVENT, PADDED("id"), VALUE_UINT, scoped ? id ^ process->uuid : id);
+    pack_number(out, IN_EVENT, PADDED("id"), HOLDS_UINT, scoped ? id ^ process->uuid : id);
     pack_end(out, start);
 }
 
@@ -162,7 +163,8 @@ static Taking pack(EventReader *reader, TrackEvent *event, Buf *packed, Buf *arr
     if (micros && micros > (uint64_t)(INT64_MAX - event->time) / 1000)
         return MALFORMED;
     packed->len = arrows->len = 0;
-    PackedEvent *head = pack_begin(packed, event->phase, name ? name->text : event->name.bytes, category->text, &track->lane);
+    PackedEvent *head =
+        pack_begin(packed, event->phase, name ? name->text : event->name.bytes, category->text, &track->lane);
     head->kind = category->kind;
     head->has_plain_name = !name;
     head->time = event->time;
@@ -171,7 +173,7 @@ static Taking pack(EventReader *reader, TrackEvent *event, Buf *packed, Buf *arr
     if (event->phase != 'B' || event->legacy.len)
         pack_legacy(event, packed);
     if (track->on_gpu && track->gpu >= 0)
-        pack_number(packed, IN_ARGS, PADDED("device"), VALUE_INT, (uint64_t)track->gpu);
+        pack_number(packed, IN_ARGS, PADDED("device"), HOLDS_INT, (uint64_t)track->gpu);
     add_arrows(reader, event, arrows);
     if (!args_pack(reader, event->args, packed))
         return MALFORMED;
@@ -248,9 +250,9 @@ static Taking take_counter(EventReader *reader, const TrackEvent *event, Buf *ou
     size_t start = out->len;
     pack_begin(out, 'C', is_named ? buf_str(&track->label) : STR(""), STR(""), &lane)->time = event->time;
     if (is_double || track->incremental || track->unit != 0)
-        pack_number(out, IN_ARGS, PADDED("value"), VALUE_DOUBLE, proto_double_bits(value));
+        pack_number(out, IN_ARGS, PADDED("value"), HOLDS_DOUBLE, proto_double_bits(value));
     else
-        pack_number(out, IN_ARGS, PADDED("value"), VALUE_INT, event->value.value);
+        pack_number(out, IN_ARGS, PADDED("value"), HOLDS_INT, event->value.value);
     pack_end(out, start);
     return TAKEN;
 }

@@ -41,10 +41,10 @@ static void set_name(PerfettoTrack *track, ProtoField name) {
 }
 
 /* Appends a metadata event with one arg, which is a number or else a text. */
-static void add_metadata(const PackedLane *lane, Str name, Str key, ValueType type, ProtoField value, Buf *out) {
+static void add_metadata(const PackedLane *lane, Str name, Str key, Holds type, ProtoField value, Buf *out) {
     size_t start = out->len;
     pack_begin(out, 'M', name, STR(""), lane);
-    if (type == VALUE_INT)
+    if (type == HOLDS_INT)
         pack_number(out, IN_ARGS, key, type, value.value);
     else
         pack_text(out, IN_ARGS, key, type, value.bytes);
@@ -59,11 +59,11 @@ static void describe_merged_lane(const PerfettoTrack *track, Str descriptor, Str
     char pid[INT_CHARS] = "", tid[INT_CHARS] = "";
     PackedLane lane = {str_between(pid, put_int(pid, track->pid)), str_between(tid, put_int(tid, track->tid)), 0};
     if (!is_thread) {
-        add_metadata(&lane, PADDED("process_name"), PADDED("lane"), VALUE_STRING, name, out);
+        add_metadata(&lane, PADDED("process_name"), PADDED("lane"), HOLDS_STRING, name, out);
         return;
     }
-    add_metadata(&lane, PADDED("thread_name"), PADDED("name"), VALUE_STRING, name, out);
-    add_metadata(&lane, PADDED("thread_sort_index"), PADDED("sort_index"), VALUE_INT,
+    add_metadata(&lane, PADDED("thread_name"), PADDED("name"), HOLDS_STRING, name, out);
+    add_metadata(&lane, PADDED("thread_sort_index"), PADDED("sort_index"), HOLDS_INT,
                  proto_find(owner, THREAD_SORT_INDEX), out);
 }
 
@@ -165,9 +165,9 @@ void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf 
     track->named_hash = hash;
     ProtoField thread = {.bytes = buf_str(&track->name)}, process = {.bytes = on_gpu ? PADDED("GPU") : PADDED("CPU")};
     if (track->name.len && !str_eq(buf_str(&track->name), buf_str(&track->label)))
-        add_metadata(lane, PADDED("thread_name"), PADDED("name"), VALUE_ESCAPED, thread, out);
+        add_metadata(lane, PADDED("thread_name"), PADDED("name"), HOLDS_ESCAPED, thread, out);
     if (repeated || on_gpu)
-        add_metadata(lane, PADDED("process_name"), PADDED("name"), VALUE_ESCAPED, process, out);
+        add_metadata(lane, PADDED("process_name"), PADDED("name"), HOLDS_ESCAPED, process, out);
 }
 
 void tracks_forget(PerfettoTracks *tracks) {
