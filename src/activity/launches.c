@@ -50,9 +50,9 @@ bool row_is_linked(const Row *row, RecordKind kind) {
     int64_t id = 0;
     if (!row_link(row, kind, &id) || !id)
         return false;
-    VEC_EACH (part, row->part->plan.source->parts) {
-        const LaunchIds *ids = &(*part)->totals.launches;
-        if ((*part)->plan.pass == row->part->plan.pass &&
+    FOR_EACH (part, row->part->plan.source->parts) {
+        const LaunchIds *ids = &part->totals.launches;
+        if (part->plan.pass == row->part->plan.pass &&
             intset_has(kind == RECORD_API_CALL ? &ids->gpu_work : &ids->calls, id))
             return true;
     }

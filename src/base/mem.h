@@ -39,9 +39,15 @@ __attribute__((returns_nonnull)) void *mem_grow(void *old, size_t *capacity, siz
         type *at;                                                                                                      \
         size_t len, cap;                                                                                               \
     }
+/* Loops over an array, which may grow meanwhile. `item` points to each element in turn. */
 #define VEC_EACH(item, vec)                                                                                            \
     for (size_t item##_index = 0, item##_more = 1; item##_more && item##_index < (vec).len; item##_index++)            \
         for (__typeof__(&(vec).at[0]) item = (item##_more = 0, &(vec).at[item##_index]); !item##_more; item##_more = 1)
+/* The same, where `item` is a copy of each element. It suits arrays of pointers and of numbers. */
+#define FOR_EACH(item, vec)                                                                                            \
+    for (size_t item##_index = 0, item##_more = 1; item##_more && item##_index < (vec).len; item##_index++)            \
+        for (__typeof__((vec).at[0]) item = (item##_more = 0, (vec).at[item##_index]); !item##_more; item##_more = 1)
+
 #define vec_reserve(vec, more)                                                                                         \
     ((vec)->at && (vec)->len + (more) <= (vec)->cap                                                                    \
          ? (void)0                                                                                                     \

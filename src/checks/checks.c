@@ -13,16 +13,15 @@ static void add_missing(Buf *list, int64_t first, int64_t end) {
  * hold any rank. */
 static void missing_rank(const Plan *plan, Findings *findings) {
     int64_t world = 0, highest = -1, next = 0, present = 0;
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (str_is(part->file, POOLED_FILE))
             return;
         world = MAX(world, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
         highest = MAX(highest, part->plan.who.rank);
     }
     Buf list = {0};
-    VEC_EACH (source, plan->sources) {
-        int64_t rank = (*source)->who.rank;
+    FOR_EACH (source, plan->sources) {
+        int64_t rank = source->who.rank;
         if (rank >= next) {
             add_missing(&list, next, rank);
             next = rank + (rank < INT64_MAX);
@@ -39,11 +38,10 @@ static void missing_rank(const Plan *plan, Findings *findings) {
 }
 
 static bool did_work(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if ((((*part)->plan.gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
-             ((*part)->facts.carried &&
-              ((*part)->totals.tally.records[TABLE_DISPATCHES] || (*part)->totals.tally.operators))) &&
-            !str_contains((*part)->file, ".async_llm."))
+    FOR_EACH (part, source->parts)
+        if (((part->plan.gives & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
+             (part->facts.carried && (part->totals.tally.records[TABLE_DISPATCHES] || part->totals.tally.operators))) &&
+            !str_contains(part->file, ".async_llm."))
             return true;
     return false;
 }
@@ -57,8 +55,7 @@ static Str parallel_group(Str path) {
 static void multiple_runs(const Plan *plan, Findings *findings) {
     Names claims = {0};
     SourceRefs claimants = {0};
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         if (source->who.rank < 0 || !did_work(source))
             continue;
         uint64_t key[] = {(uint64_t)source->who.rank,
@@ -76,24 +73,22 @@ static void multiple_runs(const Plan *plan, Findings *findings) {
 }
 
 static void unmatched_dispatches(const Plan *plan, Findings *findings) {
-    VEC_EACH (source, plan->sources)
-        if ((*source)->unmatched.count)
-            findings_add(findings, FINDING_UNMATCHED_DISPATCHES, *source, "%" PRIu64 " dispatch%s no match (%s)",
-                         (*source)->unmatched.count, (*source)->unmatched.count == 1 ? " has" : "es have",
-                         (*source)->unmatched.what);
+    FOR_EACH (source, plan->sources)
+        if (source->unmatched.count)
+            findings_add(findings, FINDING_UNMATCHED_DISPATCHES, source, "%" PRIu64 " dispatch%s no match (%s)",
+                         source->unmatched.count, source->unmatched.count == 1 ? " has" : "es have",
+                         source->unmatched.what);
 }
 
 static void different_counters(const Plan *plan, Findings *findings) {
     const Source *first = NULL;
     uint64_t first_hash = 0;
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         uint64_t hash = 0;
         bool dispatches = false;
-        VEC_EACH (part, source->parts) {
-            hash += part_counter_hash(*part);
-            dispatches |=
-                ((*part)->plan.gives & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout && !(*part)->plan.job.at;
+        FOR_EACH (part, source->parts) {
+            hash += part_counter_hash(part);
+            dispatches |= (part->plan.gives & TABLE_BIT(TABLE_DISPATCHES)) && part->layout && !part->plan.job.at;
         }
         if (dispatches && !first) {
             first = source;

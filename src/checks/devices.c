@@ -31,16 +31,15 @@ static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id)
 }
 
 void check_bad_device_mask(const Plan *plan, Findings *findings) {
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         Visible visible;
         source_visible(source, &visible);
         if (*visible.problem)
             findings_add(findings, FINDING_BAD_DEVICE_MASK, source, "%s", visible.problem);
-        VEC_EACH (part, source->parts)
-            for (int64_t gpu = 0; visible.masked && !*visible.problem && !(*part)->plan.pass && gpu < MOST_TALLIED_GPUS;
+        FOR_EACH (part, source->parts)
+            for (int64_t gpu = 0; visible.masked && !*visible.problem && !part->plan.pass && gpu < MOST_TALLIED_GPUS;
                  gpu++)
-                if (part_used_gpu(*part, gpu) && is_outside(*part, &visible, gpu))
+                if (part_used_gpu(part, gpu) && is_outside(part, &visible, gpu))
                     findings_add(findings, FINDING_BAD_DEVICE_MASK, source,
                                  "it ran on GPU %" PRId64 ", which its mask does not leave it", gpu);
     }
@@ -101,8 +100,7 @@ static void add_uses(const Source *source, Uses *uses) {
     Visible visible;
     Buf name = {0};
     source_visible(source, &visible);
-    VEC_EACH (each, source->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, source->parts) {
         bool tells = source_carried(source) ? part->facts.carried != NULL : part->plan.gives != 0;
         for (int64_t id = 0; tells && part->totals.tally.timed && !part->plan.pass && id < MOST_TALLIED_GPUS; id++) {
             if (!part_used_gpu(part, id))
@@ -122,9 +120,9 @@ static void add_uses(const Source *source, Uses *uses) {
 
 void check_shared_gpu(const Plan *plan, Findings *findings) {
     Uses uses = {0}, shared = {0};
-    VEC_EACH (source, plan->sources)
-        if ((*source)->who.host.len && (*source)->who.rank >= 0)
-            add_uses(*source, &uses);
+    FOR_EACH (source, plan->sources)
+        if (source->who.host.len && source->who.rank >= 0)
+            add_uses(source, &uses);
     vec_sort(&uses, compare_uses);
     /* Each use is compared with the earlier one on its GPU that ends last. */
     for (size_t i = 1, longest = 0; i < uses.len; i++) {

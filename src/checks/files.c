@@ -37,31 +37,30 @@ static bool lost_its_base(const Input *input) {
 }
 
 void check_damaged_files(const Plan *plan, Findings *findings) {
-    VEC_EACH (part, plan->parts)
-        if ((*part)->totals.spread_repaired_in.len)
-            findings_add(findings, FINDING_REPAIRED_INPUT, (*part)->plan.source,
+    FOR_EACH (part, plan->parts)
+        if (part->totals.spread_repaired_in.len)
+            findings_add(findings, FINDING_REPAIRED_INPUT, part->plan.source,
                          "%s has a StdDev that overflowed, since its total is over 4.29 s",
-                         (*part)->totals.spread_repaired_in.at);
-    VEC_EACH (input, plan->profile->inputs) {
-        add_incident(findings, FINDING_DROPPED_DATA, *input, &(*input)->facts.dropped_above);
-        add_incident(findings, FINDING_DROPPED_DATA, *input, &(*input)->totals.dropped);
-        if (lost_its_base(*input))
-            findings_add(findings, FINDING_DROPPED_DATA, source_of(*input),
+                         part->totals.spread_repaired_in.at);
+    FOR_EACH (input, plan->profile->inputs) {
+        add_incident(findings, FINDING_DROPPED_DATA, input, &input->facts.dropped_above);
+        add_incident(findings, FINDING_DROPPED_DATA, input, &input->totals.dropped);
+        if (lost_its_base(input))
+            findings_add(findings, FINDING_DROPPED_DATA, source_of(input),
                          "%s lost its base time and any rank with its end, so its times are not absolute; give its "
                          "rank and offset_ns in --sources",
-                         (*input)->name.at);
-        add_incident(findings, FINDING_REPAIRED_INPUT, *input, &(*input)->totals.repaired);
-        const TraceFacts *trace = &(*input)->facts.trace;
+                         input->name.at);
+        add_incident(findings, FINDING_REPAIRED_INPUT, input, &input->totals.repaired);
+        const TraceFacts *trace = &input->facts.trace;
         if (trace->unread_packets)
-            findings_add(findings, FINDING_UNREAD_PACKETS, source_of(*input), "%s: %" PRIu64 " %s at byte %" PRIu64,
-                         (*input)->name.at, trace->unread_packets,
+            findings_add(findings, FINDING_UNREAD_PACKETS, source_of(input), "%s: %" PRIu64 " %s at byte %" PRIu64,
+                         input->name.at, trace->unread_packets,
                          trace->unread_packets > 1 ? "packets, the first" : "packet", trace->first_unread);
     }
 }
 
 void check_empty_source(const Plan *plan, Findings *findings) {
-    VEC_EACH (each, plan->profile->inputs) {
-        const Input *input = *each;
+    FOR_EACH (input, plan->profile->inputs) {
         bool no_records = input->facts.reader && input->totals.fully_read && !input->parts.at[0]->facts.tables &&
                           !input->totals.dropped.count && !input->facts.trace.from_rocprof;
         if (input->facts.empty || no_records)
@@ -71,11 +70,11 @@ void check_empty_source(const Plan *plan, Findings *findings) {
 }
 
 void check_duplicate_source(const Plan *plan, Findings *findings) {
-    VEC_EACH (part, plan->parts) {
-        const Part *original = (*part)->plan.duplicates;
+    FOR_EACH (part, plan->parts) {
+        const Part *original = part->plan.duplicates;
         if (original)
             findings_add(findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
-                         "%s repeats %s, and is counted once", (*part)->input->name.at, original->input->name.at);
+                         "%s repeats %s, and is counted once", part->input->name.at, original->input->name.at);
     }
 }
 
@@ -99,11 +98,10 @@ static bool overlap(const Part *a, const Part *b) {
 void check_overlapping_merges(const Plan *plan, Findings *findings) {
     Parts parts = {0};
     bool any_merged = false;
-    VEC_EACH (part, plan->parts) {
-        any_merged |= (*part)->input->facts.rocmerge_wrote;
-        if ((*part)->plan.gives && (*part)->totals.tally.timed && !(*part)->plan.also_in_timeline &&
-            (*part)->plan.who.pid >= 0)
-            vec_push(&parts, *part);
+    FOR_EACH (part, plan->parts) {
+        any_merged |= part->input->facts.rocmerge_wrote;
+        if (part->plan.gives && part->totals.tally.timed && !part->plan.also_in_timeline && part->plan.who.pid >= 0)
+            vec_push(&parts, part);
     }
     parts.len *= any_merged;
     vec_sort(&parts, compare_processes);

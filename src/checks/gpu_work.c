@@ -22,8 +22,7 @@ typedef struct {
 static Work work_of(const Source *source) {
     Work work = {.known = true};
     bool has_other_table = false;
-    VEC_EACH (each, source->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, source->parts) {
         if (source_carried(source) && !part->facts.carried)
             continue;
         Tally tally = part->totals.tally;
@@ -66,10 +65,10 @@ Tally gpu_work_in_brief(const Source *source) {
 }
 
 void check_event_timed(const Plan *plan, Findings *findings) {
-    VEC_EACH (source, plan->sources) {
-        Work work = work_of(*source);
+    FOR_EACH (source, plan->sources) {
+        Work work = work_of(source);
         if (work.known && is_event_timed(&work))
-            findings_add(findings, FINDING_EVENT_TIMED, *source,
+            findings_add(findings, FINDING_EVENT_TIMED, source,
                          "there are no kernels, and operators are timed by a pair of GPU events each");
     }
 }
@@ -85,16 +84,15 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
     IntSet ranks_with_kernels = {0};
     uint64_t fewest_operators = UINT64_MAX;
     bool any = false;
-    VEC_EACH (source, plan->sources) {
-        Work work = work_of(*source);
+    FOR_EACH (source, plan->sources) {
+        Work work = work_of(source);
         any |= work.kernels || !work.known;
         if (work.kernels) {
-            intset_add(&ranks_with_kernels, (*source)->who.rank);
+            intset_add(&ranks_with_kernels, source->who.rank);
             fewest_operators = work.tally.operators ? MIN(fewest_operators, work.tally.operators) : fewest_operators;
         }
     }
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         Work work = work_of(source);
         if (work.kernels || !work.known)
             continue;
@@ -113,8 +111,7 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
 }
 
 void check_lost_kernels(const Plan *plan, Findings *findings) {
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         Work work = work_of(source);
         const Tally *tally = &work.tally;
         if (!work.known || !work.every_kernel || !work.launches)
@@ -134,16 +131,15 @@ void check_lost_kernels(const Plan *plan, Findings *findings) {
 }
 
 void check_zero_counters(const Plan *plan, Findings *findings, bool joined) {
-    VEC_EACH (source, plan->sources) {
+    FOR_EACH (source, plan->sources) {
         size_t counters = 0;
         unsigned measured = 0, nonzero = 0;
-        VEC_EACH (each, (*source)->parts) {
-            const Part *part = *each;
+        FOR_EACH (part, source->parts) {
             unsigned zero =
                 part->input->totals.fully_read ? part->totals.tally.measured & ~part->totals.tally.nonzero : 0;
             for (unsigned i = 0; i < VITAL_COUNTERS; i++)
                 if (zero >> i & 1)
-                    findings_add(findings, FINDING_ZERO_COUNTERS, *source, "%s is 0 throughout %s", vital_counter(i),
+                    findings_add(findings, FINDING_ZERO_COUNTERS, source, "%s is 0 throughout %s", vital_counter(i),
                                  part->file.at);
             /* A merged table has columns for other sources' counters too. */
             if (!part->input->facts.rocmerge_wrote)
@@ -152,7 +148,7 @@ void check_zero_counters(const Plan *plan, Findings *findings, bool joined) {
             nonzero |= part->input->totals.fully_read ? part->totals.tally.nonzero : ANY_COUNTER;
         }
         if (joined && counters >= MANY_COUNTERS && measured && !nonzero)
-            findings_add(findings, FINDING_ZERO_COUNTERS, *source, "all %zu counters of %s are 0", counters,
-                         (*source)->path.at);
+            findings_add(findings, FINDING_ZERO_COUNTERS, source, "all %zu counters of %s are 0", counters,
+                         source->path.at);
     }
 }

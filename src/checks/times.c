@@ -28,10 +28,9 @@ static uint64_t clock_of(const Part *part) {
 
 void check_stale_file(const Plan *plan, Findings *findings) {
     VEC(Stay) stays = {0};
-    VEC_EACH (source, plan->sources) {
+    FOR_EACH (source, plan->sources) {
         size_t own = stays.len;
-        VEC_EACH (each, (*source)->parts) {
-            const Part *part = *each;
+        FOR_EACH (part, source->parts) {
             if (!part->totals.tally.timed || part->totals.tally.rounded_times || part->totals.tally.first <= 0 ||
                 !clock_of(part))
                 continue;
@@ -60,8 +59,7 @@ void check_stale_file(const Plan *plan, Findings *findings) {
 }
 
 void check_bad_timestamps(const Plan *plan, Findings *findings) {
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         const uint64_t counts[] = {part->totals.tally.rounded_times, part->totals.tally.zero_times,
                                    part->totals.tally.reversed_times};
         static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
@@ -84,20 +82,19 @@ static bool keeps_own_clock(const Plan *plan, const Source *source) {
 void check_clock_domains(const Plan *plan, Findings *findings) {
     const Part *first = NULL, *first_with_host = NULL;
 
-    VEC_EACH (source, plan->sources) {
-        VEC_EACH (each, (*source)->parts) {
-            const Part *part = *each;
-            if (!keeps_own_clock(plan, *source) || !(part->plan.gives & plan->main.reads) ||
-                !part->totals.tally.timed || part->plan.pass)
+    FOR_EACH (source, plan->sources) {
+        FOR_EACH (part, source->parts) {
+            if (!keeps_own_clock(plan, source) || !(part->plan.gives & plan->main.reads) || !part->totals.tally.timed ||
+                part->plan.pass)
                 continue;
             bool wall = time_is_wall_clock(part->totals.tally.last);
             first = first ? first : part;
             first_with_host = first_with_host || wall || !part->plan.who.host.len ? first_with_host : part;
             if (wall != time_is_wall_clock(first->totals.tally.last))
-                findings_add(findings, FINDING_CLOCK_DOMAINS, *source, "%s counts time from %s, unlike %s",
+                findings_add(findings, FINDING_CLOCK_DOMAINS, source, "%s counts time from %s, unlike %s",
                              part->file.at, wall ? "1970" : "boot", first->file.at);
             else if (!wall && part->plan.who.host.len && !str_eq(part->plan.who.host, first_with_host->plan.who.host))
-                findings_add(findings, FINDING_CLOCK_DOMAINS, *source,
+                findings_add(findings, FINDING_CLOCK_DOMAINS, source,
                              "%.*s and %.*s each count time from their own boot",
                              STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host));
         }

@@ -16,8 +16,8 @@ static bool read_profile(Baseline *baseline, Merge *own) {
     }
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (finding_kinds[code].is_warning && code != FINDING_CLOCK_DOMAINS)
-            VEC_EACH (evidence, own->plan.findings.by_code[code].evidence.list)
-                names_add(&baseline->warnings[code], *evidence);
+            FOR_EACH (evidence, own->plan.findings.by_code[code].evidence.list)
+                names_add(&baseline->warnings[code], evidence);
     summaries_free(&summaries);
     return ok;
 }
@@ -72,10 +72,10 @@ static void forget_filters(Merge *own) {
 static bool read_either(Baseline *baseline, Merge *own) {
     if (!merge_find_inputs(own))
         return false;
-    VEC_EACH (input, own->profile.inputs)
-        if ((*input)->is_target && ((*input)->named || (*input)->is_artifact))
+    FOR_EACH (input, own->profile.inputs)
+        if (input->is_target && (input->named || input->is_artifact))
             return fail(&own->run.error, "%s: the output would replace it; write to another name",
-                        (*input)->location.path);
+                        input->location.path);
     if (!probe_inputs(&own->run, &own->profile))
         return false;
     if (!inputs_are_saved_summaries(own))

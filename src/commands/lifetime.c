@@ -62,11 +62,11 @@ void merge_close(Merge *merge) {
     free(merge->run.batches);
     filter_free(&merge->filter);
     plan_free(&merge->plan);
-    VEC_EACH (input, merge->profile.inputs)
-        input_free(*input);
+    FOR_EACH (input, merge->profile.inputs)
+        input_free(input);
     vec_free(&merge->profile.inputs);
-    VEC_EACH (input, merge->profile.carried)
-        input_free(*input);
+    FOR_EACH (input, merge->profile.carried)
+        input_free(input);
     vec_free(&merge->profile.carried);
     json_decref(merge->profile.reports);
     names_free(&merge->plan.deferred);

@@ -21,9 +21,9 @@ static void say_losses(Run *run, const Plan *plan) {
                 "records other than dispatches come from one pass of each source, not from %s; --passes stack keeps "
                 "every pass",
                 later_pass);
-    VEC_EACH (part, plan->parts)
-        if ((*part)->plan.loses_records)
-            run_say(run, RM_WARNING, "skipped %s: %s", (*part)->input->location.path, (*part)->plan.left_out);
+    FOR_EACH (part, plan->parts)
+        if (part->plan.loses_records)
+            run_say(run, RM_WARNING, "skipped %s: %s", part->input->location.path, part->plan.left_out);
     if (derived)
         run_say(run, RM_NOTE,
                 "%s supplies only the counters that no raw pass beside it has; name it alone to read all of it",
@@ -46,8 +46,7 @@ void say_skipped(Merge *merge) {
                 "%llu records have no timestamp, so they are not on the timeline; a .csv has them",
                 (unsigned long long)merge->untimed);
     size_t loud = 0;
-    VEC_EACH (each, merge->profile.inputs) {
-        const Input *input = *each;
+    FOR_EACH (input, merge->profile.inputs) {
         const char *reason = input_skip_reason(input);
         /* Findings tell of empty files and duplicates. */
         bool is_loud = input->facts.skipped && (input->facts.loud || input->named) && !input->facts.empty &&
@@ -63,8 +62,8 @@ void say_skipped(Merge *merge) {
 
 void say_alignment(Merge *merge) {
     int64_t error = 0;
-    VEC_EACH (source, merge->plan.sources)
-        error = MAX(error, (*source)->align_error_ns);
+    FOR_EACH (source, merge->plan.sources)
+        error = MAX(error, source->align_error_ns);
     if (merge->plan.clock_reference && merge->run.settings.align == ALIGN_COLLECTIVES)
         run_say(&merge->run, RM_NOTE,
                 "after --align, matching collectives end %.1f us apart (the median, on the worst clock); --report "
@@ -113,8 +112,8 @@ void say_written(Merge *merge, const OutputFacts *output) {
                           ? 0
                           : selection_tables_present(&plan->main) & ~plan->main.reads & ~TABLE_BIT(TABLE_COUNTERS);
     size_t skipped = 0;
-    VEC_EACH (input, merge->profile.inputs)
-        skipped += input_skip_reason(*input) && !input_is_later_member(*input);
+    FOR_EACH (input, merge->profile.inputs)
+        skipped += input_skip_reason(input) && !input_is_later_member(input);
     if (others) {
         buf_add_text(&also, "not written: ");
         add_table_options(&also, others);

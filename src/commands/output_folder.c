@@ -55,14 +55,14 @@ bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries
         if (!add_text(artifacts, merge, names[i], &text))
             return false;
     }
-    VEC_EACH (file, artifacts->folder.files)
-        names_add(&artifacts->written, (*file)->name);
+    FOR_EACH (file, artifacts->folder.files)
+        names_add(&artifacts->written, file->name);
     names_add(&artifacts->written, STR(ARTIFACT_REPORT));
     facts->files = &artifacts->written;
-    VEC_EACH (source, merge->plan.sources) {
-        Tally tally = source_tally(*source);
-        const Part *carried = source_carried(*source);
-        if ((*source)->selected)
+    FOR_EACH (source, merge->plan.sources) {
+        Tally tally = source_tally(source);
+        const Part *carried = source_carried(source);
+        if (source->selected)
             facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->facts.carried, "records"))
                                       : tally_records(&tally);
     }
@@ -75,16 +75,16 @@ static bool remove_stale(Folder *folder, Error *error) {
     Names listed = {0};
     bool ok = true;
     artifacts_read_list(folder_join(folder, folder->path, STR(ARTIFACT_REPORT)), &listed);
-    VEC_EACH (name, listed.list)
-        ok = ok && (folder_has(folder, *name) || folder_remove(folder, *name, error));
+    FOR_EACH (name, listed.list)
+        ok = ok && (folder_has(folder, name) || folder_remove(folder, name, error));
     names_free(&listed);
     return ok;
 }
 
 bool artifacts_publish(Artifacts *artifacts, Error *error) {
     bool ok = !artifacts->folder.files.len || remove_stale(&artifacts->folder, error);
-    VEC_EACH (file, artifacts->folder.files)
-        ok = ok && output_publish(&(*file)->output, error);
+    FOR_EACH (file, artifacts->folder.files)
+        ok = ok && output_publish(&file->output, error);
     return ok;
 }
 

@@ -80,8 +80,8 @@ static bool check_only(Merge *merge) {
 static bool check_passes(Merge *merge) {
     TableSet written = merge->plan.main.reads;
     bool joins = false;
-    VEC_EACH (source, merge->plan.sources)
-        joins |= (*source)->passes > 1 && !(*source)->elsewhere;
+    FOR_EACH (source, merge->plan.sources)
+        joins |= source->passes > 1 && !source->elsewhere;
     if (!joins || !merge->run.settings.finds_all || (written & TABLE_BIT(TABLE_DISPATCHES)))
         return true;
     bool ok = merge_plan(merge, (Request){.goal = GOAL_CHECK, .table = merge->plan.request.table}) && check_only(merge);

@@ -81,8 +81,7 @@ static Consumer *new_consumer(const Selection *selection, void *context) {
 
 bool inputs_are_saved_summaries(const Merge *merge) {
     bool any = false;
-    VEC_EACH (each, merge->profile.inputs) {
-        const Input *input = *each;
+    FOR_EACH (input, merge->profile.inputs) {
         Table table = !input->facts.reader  ? TABLE_AGENTS
                       : input->facts.layout ? input->facts.layout->table
                                             : TABLE_EVENTS;

@@ -73,8 +73,8 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
 
 void summaries_mark_stragglers(Summaries *summaries, const Findings *findings) {
     IntSet stragglers = {0};
-    VEC_EACH (source, findings->by_code[FINDING_STRAGGLER].sources)
-        intset_add(&stragglers, (*source)->id);
+    FOR_EACH (source, findings->by_code[FINDING_STRAGGLER].sources)
+        intset_add(&stragglers, source->id);
     VEC_EACH (row, summaries->sheets[SUMMARY_RANKS].rows)
         row->alarm = intset_has(&stragglers, row->source);
     VEC_EACH (usage, summaries->usages)

@@ -55,19 +55,19 @@ static bool check_deferred(const json_t *reports, Error *failure) {
 }
 
 bool carry_read(Run *run, Profile *profile) {
-    VEC_EACH (path, run->options->carry) {
+    FOR_EACH (path, run->options->carry) {
         json_error_t error;
-        json_t *report = json_load_file(*path, 0, &error);
+        json_t *report = json_load_file(path, 0, &error);
         if (!report)
-            return fail(&run->error, "%s: %s; --carry takes the --report of a run with --share", *path, error.text);
+            return fail(&run->error, "%s: %s; --carry takes the --report of a run with --share", path, error.text);
         profile->reports = profile->reports ? profile->reports : json_array();
         if (json_array_append_new(profile->reports, report))
             mem_exhausted();
         if (!json_is_array(json_object_get(report, "deferred")))
-            return fail(&run->error, "%s: it is not the --report of a run with --share", *path);
+            return fail(&run->error, "%s: it is not the --report of a run with --share", path);
         const json_t *sources = json_object_get(report, "sources");
         for (size_t i = 0; i < json_array_size(sources); i++)
-            add_source(profile, *path, json_array_get(sources, i));
+            add_source(profile, path, json_array_get(sources, i));
     }
     return check_deferred(profile->reports, &run->error);
 }

@@ -101,9 +101,9 @@ static Str make_absolute(Walk *walk, const char *path) {
 }
 
 static bool any_matches(const RmStrings *globs, const Input *input) {
-    VEC_EACH (glob, *globs)
-        if (glob_matches_path(*glob, input->name.at) ||
-            (strchr(*glob, '/') && glob_matches_path(*glob, input->location.path)))
+    FOR_EACH (glob, *globs)
+        if (glob_matches_path(glob, input->name.at) ||
+            (strchr(glob, '/') && glob_matches_path(glob, input->location.path)))
             return true;
     return false;
 }
@@ -291,10 +291,10 @@ bool discover(Run *run, Profile *profile) {
     for (size_t i = 0; ok && i < walk.found.len; i++)
         add_found(&walk, &walk.found.at[i]);
     vec_sort(&profile->inputs, compare_inputs);
-    VEC_EACH (input, profile->inputs) {
-        Str base = path_base((*input)->name);
+    FOR_EACH (input, profile->inputs) {
+        Str base = path_base(input->name);
         if (str_is(base, "sysinfo.csv") || (str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
-            names_add(&profile->workloads, path_folder((*input)->absolute));
+            names_add(&profile->workloads, path_folder(input->absolute));
     }
     free(entries);
     free(walk.absolutes);

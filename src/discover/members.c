@@ -49,8 +49,7 @@ static Input *member_input(Profile *profile, Input *file, ContainerMember *membe
 
 void members_expand(Run *run, Profile *profile) {
     Inputs all = {0};
-    VEC_EACH (each, profile->inputs) {
-        Input *file = *each;
+    FOR_EACH (file, profile->inputs) {
         Container *container = file->facts.container;
         if (container && container->unread.len && !file->facts.skipped)
             run_say(run, RM_WARNING, "%s: records that fit no table were not read: %s", file->location.path,

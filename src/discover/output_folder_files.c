@@ -38,9 +38,9 @@ static void mark_targets(Run *run, Profile *profile) {
         struct stat status;
         if (!is_artifact(str_of(entry->d_name)) || stat(path, &status))
             continue;
-        VEC_EACH (input, profile->inputs)
-            (*input)->is_target |=
-                (*input)->location.size == (uint64_t)status.st_size && same_file((*input)->location.path, path);
+        FOR_EACH (input, profile->inputs)
+            input->is_target |=
+                input->location.size == (uint64_t)status.st_size && same_file(input->location.path, path);
     }
     if (entries)
         closedir(entries);
@@ -82,7 +82,7 @@ static void mark_beside(Profile *profile, const Input *report) {
 void artifacts_mark_inputs(Run *run, Profile *profile) {
     if (run->settings.format->kind == OUTPUT_FOLDER)
         mark_targets(run, profile);
-    VEC_EACH (input, profile->inputs)
-        if (str_is(path_base((*input)->name), ARTIFACT_REPORT) && !(*input)->location.spill)
-            mark_beside(profile, *input);
+    FOR_EACH (input, profile->inputs)
+        if (str_is(path_base(input->name), ARTIFACT_REPORT) && !input->location.spill)
+            mark_beside(profile, input);
 }

@@ -132,12 +132,12 @@ static bool check_replaced_merge(Run *run, Profile *profile, Input *target) {
     if (!full_scan_run(run, profile))
         return false;
     Names others = {0};
-    VEC_EACH (input, profile->inputs)
-        if ((*input)->facts.reader && *input != target)
-            names_add(&others, (*input)->name);
+    FOR_EACH (input, profile->inputs)
+        if (input->facts.reader && input != target)
+            names_add(&others, input->name);
     bool covered = true;
-    VEC_EACH (part, target->parts)
-        covered &= names_find(&others, (*part)->file) != NOT_FOUND;
+    FOR_EACH (part, target->parts)
+        covered &= names_find(&others, part->file) != NOT_FOUND;
     names_free(&others);
     return covered ||
            fail(&run->error, "%s: it is both an input and the output; write to another name", target->location.path);
@@ -149,8 +149,7 @@ static bool is_own_output(const Input *input) {
 
 /* Takes the files that the run will replace out of the inputs, unless one is a profiler's. */
 static bool remove_targets(Run *run, Profile *profile) {
-    VEC_EACH (each, profile->inputs) {
-        Input *input = *each;
+    FOR_EACH (input, profile->inputs) {
         if (input->is_target && !is_own_output(input) && input->facts.dialect)
             return fail(&run->error,
                         "%s: the output would replace this file, which a profiler wrote; write to another name",
@@ -159,11 +158,11 @@ static bool remove_targets(Run *run, Profile *profile) {
             return false;
     }
     size_t kept = 0;
-    VEC_EACH (input, profile->inputs) {
-        if ((*input)->is_target)
-            input_free(*input);
+    FOR_EACH (input, profile->inputs) {
+        if (input->is_target)
+            input_free(input);
         else
-            profile->inputs.at[kept++] = *input;
+            profile->inputs.at[kept++] = input;
     }
     profile->inputs.len = kept;
     return true;
@@ -171,10 +170,9 @@ static bool remove_targets(Run *run, Profile *profile) {
 
 static void skip_own_outputs(Run *run, Profile *profile) {
     bool has_raw = false;
-    VEC_EACH (input, profile->inputs)
-        has_raw |= (*input)->facts.reader && !is_own_output(*input) && !(*input)->named;
-    VEC_EACH (each, profile->inputs) {
-        Input *input = *each;
+    FOR_EACH (input, profile->inputs)
+        has_raw |= input->facts.reader && !is_own_output(input) && !input->named;
+    FOR_EACH (input, profile->inputs) {
         /* A summary of kernels can also be read as stats. */
         bool is_wanted =
             input->named && input->facts.reader && input->facts.layout &&
@@ -189,9 +187,9 @@ static void skip_own_outputs(Run *run, Profile *profile) {
 static void say_long_probes(Run *run, Profile *profile) {
     size_t files = 0;
     uint64_t bytes = 0;
-    VEC_EACH (input, profile->inputs) {
-        files += (*input)->facts.probed_to_end;
-        bytes += (*input)->facts.probed_to_end ? (*input)->location.size : 0;
+    FOR_EACH (input, profile->inputs) {
+        files += input->facts.probed_to_end;
+        bytes += input->facts.probed_to_end ? input->location.size : 0;
     }
     run_begin_reading(run, "reading", "for metadata that lies behind the records", files, bytes);
 }

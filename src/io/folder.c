@@ -46,8 +46,8 @@ void folder_drop(Folder *folder, size_t index) {
 }
 
 bool folder_has(const Folder *folder, Str name) {
-    VEC_EACH (file, folder->files)
-        if (str_eq((*file)->name, name))
+    FOR_EACH (file, folder->files)
+        if (str_eq(file->name, name))
             return true;
     return false;
 }
@@ -58,8 +58,8 @@ bool folder_remove(Folder *folder, Str name, Error *error) {
 }
 
 void folder_close(Folder *folder) {
-    VEC_EACH (file, folder->files)
-        output_close(&(*file)->output);
+    FOR_EACH (file, folder->files)
+        output_close(&file->output);
     /* Only those that stayed empty go. */
     for (uint32_t i = names_count(&folder->created); i-- > 0;) {
         rmdir(names_get(&folder->created, i).at);

@@ -9,8 +9,8 @@ Container *container_new(bool is_database, void (*free_process)(ContainerProcess
 void container_release(Container *container) {
     if (!container || --container->users)
         return;
-    VEC_EACH (process, container->processes)
-        container->free_process(*process);
+    FOR_EACH (process, container->processes)
+        container->free_process(process);
     vec_free(&container->processes);
     vec_free(&container->members);
     buf_free(&container->unread);

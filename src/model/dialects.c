@@ -216,8 +216,8 @@ static Column describe(const Dialect *dialect, Generation generation, bool merge
 }
 
 static bool has(const Strs *header, const char *name) {
-    VEC_EACH (each, *header)
-        if (spells(*each, name))
+    FOR_EACH (each, *header)
+        if (spells(each, name))
             return true;
     return false;
 }

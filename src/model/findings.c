@@ -95,9 +95,9 @@ void findings_settle(Findings *findings) {
         SourceRefs *sources = &findings->by_code[code].sources;
         size_t kept = 0;
         vec_sort(sources, compare_ids);
-        VEC_EACH (source, *sources)
-            if (!kept || *source != sources->at[kept - 1])
-                sources->at[kept++] = *source;
+        FOR_EACH (source, *sources)
+            if (!kept || source != sources->at[kept - 1])
+                sources->at[kept++] = source;
         sources->len = kept;
     }
 }
@@ -119,8 +119,8 @@ void findings_free(Findings *findings) {
 /* Appends a text such as "ranks 1-7, 9", or "sources 0-3" if some source has no rank. */
 static void add_sources(const SourceRefs *sources, Buf *out) {
     bool ranked = true;
-    VEC_EACH (source, *sources)
-        ranked &= (*source)->who.rank >= 0;
+    FOR_EACH (source, *sources)
+        ranked &= source->who.rank >= 0;
 #define NUMBER(i) (ranked ? sources->at[i]->who.rank : (int64_t)sources->at[i]->id)
     buf_printf(out, "%s%s ", ranked ? "rank" : "source", NUMBER(0) == NUMBER(sources->len - 1) ? "" : "s");
     for (size_t first = 0, ranges = 0; first < sources->len; ranges++) {

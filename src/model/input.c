@@ -66,8 +66,7 @@ const char *input_skip_reason(const Input *input) {
 }
 
 void input_forget_parts(Input *input) {
-    VEC_EACH (each, input->parts) {
-        Part *part = *each;
+    FOR_EACH (part, input->parts) {
         arena_free(&part->arena);
         names_free(&part->learning.counters);
         names_free(&part->learning.odd_ids);
@@ -114,19 +113,19 @@ void incident_clear(Incident *incident) {
 
 Tally source_tally(const Source *source) {
     Tally sum = {0};
-    VEC_EACH (part, source->parts) {
-        Tally own = (*part)->totals.tally;
+    FOR_EACH (part, source->parts) {
+        Tally own = part->totals.tally;
         for (Table table = 0; table < TABLE_COUNT; table++)
-            own.records[table] *= ((*part)->plan.gives & TABLE_BIT(table)) != 0;
-        if ((*part)->plan.gives)
+            own.records[table] *= (part->plan.gives & TABLE_BIT(table)) != 0;
+        if (part->plan.gives)
             tally_add(&sum, &own);
     }
     return sum;
 }
 
 void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *context, Str name), void *context) {
-    VEC_EACH (cell, part->facts.counters.list)
-        visit(context, cell_value(*cell, arena));
+    FOR_EACH (cell, part->facts.counters.list)
+        visit(context, cell_value(cell, arena));
     for (uint32_t i = 0; part->layout && part->layout->counters && i < part->layout->count; i++)
         if (part->layout->columns[i].role == ROLE_COUNTER)
             visit(context, part->layout->columns[i].name);
@@ -134,7 +133,7 @@ void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *conte
 
 uint64_t part_counter_hash(const Part *part) {
     uint64_t sum = part->layout ? part->layout->counter_hash : 0;
-    VEC_EACH (cell, part->facts.counters.list)
-        sum += str_hash(cell_inside(*cell), 0);
+    FOR_EACH (cell, part->facts.counters.list)
+        sum += str_hash(cell_inside(cell), 0);
     return sum;
 }

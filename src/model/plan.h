@@ -62,7 +62,7 @@ static inline const PartUse *selection_use(const Selection *selection, const Par
 
 static inline size_t plan_count_selected(const Plan *plan) {
     size_t count = 0;
-    VEC_EACH (source, plan->sources)
-        count += (*source)->selected;
+    FOR_EACH (source, plan->sources)
+        count += source->selected;
     return count;
 }

@@ -73,9 +73,9 @@ void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
 }
 
 static Str first_timed_file(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if ((*part)->plan.gives & TIMED_TABLES)
-            return (*part)->file;
+    FOR_EACH (part, source->parts)
+        if (part->plan.gives & TIMED_TABLES)
+            return part->file;
     return source->path;
 }
 

@@ -40,9 +40,9 @@ void rules_index(SourceRules *rules) {
 
 /* Adds the rules under each piece that the path holds, unless that piece was `met` before. */
 static void add_candidates(SourceRules *rules, Str path, IntSet *met) {
-    VEC_EACH (length, rules->lengths) {
-        for (size_t i = 0; i + *length <= path.len; i++) {
-            uint32_t number = names_find(&rules->pieces, (Str){path.at + i, *length});
+    FOR_EACH (length, rules->lengths) {
+        for (size_t i = 0; i + length <= path.len; i++) {
+            uint32_t number = names_find(&rules->pieces, (Str){path.at + i, length});
             if (number == NOT_FOUND || !intset_add(met, number))
                 continue;
             for (SourceRule *rule = rules->by_piece.at[number]; rule; rule = rule->next)
@@ -63,8 +63,7 @@ const RuleList *rules_find(SourceRules *rules, const char *file, const Input *in
     add_candidates(rules, str_of(path), &met);
     intmap_free(&met);
     size_t kept = 0;
-    VEC_EACH (each, rules->found) {
-        SourceRule *rule = *each;
+    FOR_EACH (rule, rules->found) {
         if (glob_matches_path(rule->glob, file) || (strchr(rule->glob, '/') && glob_matches_path(rule->glob, path))) {
             rule->used = true;
             rules->found.at[kept++] = rule;

@@ -141,8 +141,8 @@ static bool parse_align(Settings *settings, const char *how, Error *error) {
 }
 
 static bool parse_allowed(Settings *settings, const RmStrings *lists, Error *error) {
-    VEC_EACH (list, *lists) {
-        for (Str rest = str_of(*list), name; str_split(&rest, ',', &name);) {
+    FOR_EACH (list, *lists) {
+        for (Str rest = str_of(list), name; str_split(&rest, ',', &name);) {
             FindingCode code = 0;
             while (code < FINDING_COUNT && !str_is(str_trim(name), finding_kinds[code].code))
                 code++;

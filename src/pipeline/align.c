@@ -12,8 +12,7 @@ typedef VEC(int64_t) Times;
 
 static bool find_marker(Consumer *consumer, View *view) {
     const Aligner *aligner = (Aligner *)consumer;
-    VEC_EACH (each, view->records) {
-        const Record *record = *each;
+    FOR_EACH (record, view->records) {
         int64_t *anchor = &aligner->sources[record->part->plan.source->id].anchor;
         if (record->is_timed && !record_is_on_gpu(record) &&
             str_eq(record_name(record, &view->arena), aligner->plan->settings->marker))
@@ -24,10 +23,10 @@ static bool find_marker(Consumer *consumer, View *view) {
 
 static bool find_collectives(Consumer *consumer, View *view) {
     const Aligner *aligner = (Aligner *)consumer;
-    VEC_EACH (record, view->records) {
-        Collectives *found = &aligner->sources[(*record)->part->plan.source->id].collectives;
+    FOR_EACH (record, view->records) {
+        Collectives *found = &aligner->sources[record->part->plan.source->id].collectives;
         Collective collective;
-        if (found->len < aligner->most && record_collective(*record, &collective))
+        if (found->len < aligner->most && record_collective(record, &collective))
             vec_push(found, collective);
     }
     return true;
@@ -95,11 +94,11 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
     for (size_t i = 0; i < count; i++)
         if (differences[i].len)
             shifts[i] = times_median(differences[i].at, differences[i].len, &spreads[i]);
-    VEC_EACH (source, plan->sources) {
-        uint32_t own = clock[(*source)->id];
-        if ((*source)->selected && (own == clock[reference->id] || differences[own].len)) {
-            move(*source, own == clock[reference->id] ? 0 : shifts[own]);
-            (*source)->align_error_ns = spreads[own];
+    FOR_EACH (source, plan->sources) {
+        uint32_t own = clock[source->id];
+        if (source->selected && (own == clock[reference->id] || differences[own].len)) {
+            move(source, own == clock[reference->id] ? 0 : shifts[own]);
+            source->align_error_ns = spreads[own];
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -112,11 +111,11 @@ static void align_collectives(Plan *plan, Landmarks *landmarks, const Source *re
 
 int64_t source_first_time(const Source *source) {
     int64_t first = NO_TIME;
-    VEC_EACH (part, source->parts)
-        if (source->selected && ((*part)->plan.gives || (*part)->facts.carried) && !(*part)->plan.pass &&
-            (*part)->totals.tally.timed)
-            first = first == NO_TIME ? tally_origin(&(*part)->totals.tally)
-                                     : MIN(first, tally_origin(&(*part)->totals.tally));
+    FOR_EACH (part, source->parts)
+        if (source->selected && (part->plan.gives || part->facts.carried) && !part->plan.pass &&
+            part->totals.tally.timed)
+            first =
+                first == NO_TIME ? tally_origin(&part->totals.tally) : MIN(first, tally_origin(&part->totals.tally));
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
 

@@ -1,17 +1,17 @@
 #include "pipeline/align.h"
 
 static const Part *first_timed(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if (source->selected && !source->aligned && (*part)->plan.gives && (*part)->facts.first_time != NO_TIME)
-            return *part;
+    FOR_EACH (part, source->parts)
+        if (source->selected && !source->aligned && part->plan.gives && part->facts.first_time != NO_TIME)
+            return part;
     return NULL;
 }
 
 /* The wall clock minus the boot clock, or 0 if none of the source's files records it. */
 static int64_t recorded_offset(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if ((*part)->input->facts.trace.wall_minus_boot_ns && !(*part)->plan.pass)
-            return (*part)->input->facts.trace.wall_minus_boot_ns;
+    FOR_EACH (part, source->parts)
+        if (part->input->facts.trace.wall_minus_boot_ns && !part->plan.pass)
+            return part->input->facts.trace.wall_minus_boot_ns;
     return 0;
 }
 
@@ -22,13 +22,12 @@ static int64_t offset_for(const Source *source, const IntMap *by_host) {
 
 void clocks_use_recorded(Plan *plan) {
     IntMap by_host = {0};
-    VEC_EACH (source, plan->sources)
-        if ((*source)->who.host.len && recorded_offset(*source) && !offset_for(*source, &by_host))
-            intmap_put(&by_host, str_hash((*source)->who.host, 0), (uint64_t)recorded_offset(*source));
+    FOR_EACH (source, plan->sources)
+        if (source->who.host.len && recorded_offset(source) && !offset_for(source, &by_host))
+            intmap_put(&by_host, str_hash(source->who.host, 0), (uint64_t)recorded_offset(source));
     const Source *first = NULL;
     bool mixed = false, all_tell = true;
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         const Part *part = first_timed(source);
         mixed |= part && time_is_wall_clock(part->facts.first_time);
         if (!part || time_is_wall_clock(part->facts.first_time))
@@ -40,11 +39,11 @@ void clocks_use_recorded(Plan *plan) {
         mixed |= !str_eq(source->who.host, first->who.host) ||
                  (uint64_t)MAX(own, other) - (uint64_t)MIN(own, other) > 1000000000;
     }
-    VEC_EACH (source, plan->sources) {
-        const Part *part = first_timed(*source);
+    FOR_EACH (source, plan->sources) {
+        const Part *part = first_timed(source);
         if (mixed && all_tell && part && !time_is_wall_clock(part->facts.first_time)) {
-            (*source)->offset_ns = offset_for(*source, &by_host);
-            (*source)->aligned = true;
+            source->offset_ns = offset_for(source, &by_host);
+            source->aligned = true;
         }
     }
     intmap_free(&by_host);

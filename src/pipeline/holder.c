@@ -28,16 +28,16 @@ Holder holder_for_sorting(size_t budget) {
 static void pack_kernels(const Consumer *consumer, View *view) {
     (void)consumer;
     view->scratch.len = 0;
-    VEC_EACH (record, view->records)
-        if ((*record)->kind == RECORD_KERNEL)
-            kernel_pack((*record)->event, &view->scan, &view->arena, &view->scratch);
+    FOR_EACH (record, view->records)
+        if (record->kind == RECORD_KERNEL)
+            kernel_pack(record->event, &view->scan, &view->arena, &view->scratch);
 }
 
 /* The sorter is stable, so one key for all keeps the kernels in order. */
 static bool hold_kernels(Consumer *consumer, View *view) {
-    VEC_EACH (record, view->records)
-        if ((*record)->kind == RECORD_API_CALL)
-            launch_ids_add_event(&(*record)->part->counting.launches, (*record)->event);
+    FOR_EACH (record, view->records)
+        if (record->kind == RECORD_API_CALL)
+            launch_ids_add_event(&record->part->counting.launches, record->event);
     kernels_learn_columns(buf_str(&view->scratch), &view->records.at[0]->part->counting.kernel_columns);
     return sorter_add(((Holder *)consumer)->held, (SortKey){{0}}, buf_str(&view->scratch), &view->error);
 }

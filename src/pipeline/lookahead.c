@@ -143,8 +143,7 @@ static bool take(Consumer *consumer, View *view) {
     }
     SourceFilter *own = &self->filter->sources.at[source->id];
     view->scratch.len = 0;
-    VEC_EACH (each, view->records) {
-        const Record *record = *each;
+    FOR_EACH (record, view->records) {
         if (record->is_timed)
             note_record(self, own, record, view);
         else if (record->kind == RECORD_FLOW && self->with_arrows)
@@ -157,9 +156,9 @@ static bool take(Consumer *consumer, View *view) {
 /* Only the first pass counts: the others are other runs of the job, at other times. */
 static int64_t earliest_time(const Plan *plan) {
     int64_t earliest = INT64_MAX;
-    VEC_EACH (source, plan->sources)
-        if (source_first_time(*source) != NO_TIME)
-            earliest = MIN(earliest, source_first_time(*source));
+    FOR_EACH (source, plan->sources)
+        if (source_first_time(source) != NO_TIME)
+            earliest = MIN(earliest, source_first_time(source));
     return earliest;
 }
 
@@ -167,13 +166,13 @@ static int64_t earliest_time(const Plan *plan) {
 static bool find_uuids(Plan *plan, Filter *filter, Error *error) {
     VEC_EACH (wanted, filter->criteria->uuids) {
         bool found = false;
-        VEC_EACH (source, plan->sources) {
+        FOR_EACH (source, plan->sources) {
             Visible visible;
-            source_visible(*source, &visible);
+            source_visible(source, &visible);
             for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
-                PhysicalGpu gpu = physical_gpu((*source)->parts.at[0], &visible, id);
+                PhysicalGpu gpu = physical_gpu(source->parts.at[0], &visible, id);
                 bool matches = uuids_match(gpu.uuid, wanted->uuid);
-                filter->sources.at[(*source)->id].gpus |= matches ? gpu_bit(id) : 0;
+                filter->sources.at[source->id].gpus |= matches ? gpu_bit(id) : 0;
                 found |= matches;
             }
         }
@@ -189,8 +188,8 @@ static bool find_uuids(Plan *plan, Filter *filter, Error *error) {
 
 static bool writes_arrows(const Plan *plan) {
     bool has_timeline = plan->request.goal == GOAL_TIMELINE || plan->request.goal == GOAL_FOLDER;
-    VEC_EACH (part, plan->parts)
-        if (has_timeline && (*part)->plan.gives && (!(*part)->layout || (*part)->totals.launches.calls.count))
+    FOR_EACH (part, plan->parts)
+        if (has_timeline && part->plan.gives && (!part->layout || part->totals.launches.calls.count))
             return true;
     return false;
 }

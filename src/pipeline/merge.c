@@ -169,8 +169,7 @@ bool merge_deliver(Merge *merge, Destination *destinations, size_t count) {
 
 TableSet selection_tables_present(const Selection *selection) {
     TableSet present = 0;
-    VEC_EACH (each, selection->plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, selection->plan->parts) {
         TableSet gives = selection_use(selection, part)->gives;
         if (gives && part->plan.source->selected && (part->layout || !selection->plan->settings->options->native))
             present |= gives | (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);

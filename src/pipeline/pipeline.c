@@ -138,8 +138,8 @@ static Step shape(void *context, void *slot) {
     if (!pipeline->unpack)
         return step(views_build(pipeline->reading, batch->reader ? batch->reader->part : NULL, join, batch));
     /* Rows that were held back had their shape before. */
-    VEC_EACH (row, batch->rows)
-        vec_push(&batch->views.at[0].rows, *row);
+    FOR_EACH (row, batch->rows)
+        vec_push(&batch->views.at[0].rows, row);
     return STEP_NEXT;
 }
 
@@ -228,12 +228,12 @@ static bool join_by_sorting(Pipeline *pipeline, JoinPlan *join) {
 /* Each file is read once for all outlets, and so is each join that several of them share. */
 static bool queue_source(Pipeline *pipeline, const Source *source) {
     const Reading *reading = pipeline->reading;
-    VEC_EACH (part, source->parts) {
+    FOR_EACH (part, source->parts) {
         TableSet wanted = 0;
         EACH_OUTLET (outlet, reading)
-            wanted |= unjoined_tables(outlet->selection, *part);
+            wanted |= unjoined_tables(outlet->selection, part);
         if (wanted)
-            block_readers_add(&pipeline->readers, (*part)->input, *part);
+            block_readers_add(&pipeline->readers, part->input, part);
     }
     EACH_OUTLET (outlet, reading) {
         JoinPlan *join = outlet->selection->joins[source->id];
@@ -250,14 +250,14 @@ static bool queue_source(Pipeline *pipeline, const Source *source) {
 static void announce(Run *run, const Reading *reading, const Plan *plan) {
     ReadingSize size = {0};
     bool writes = false;
-    VEC_EACH (part, plan->parts) {
+    FOR_EACH (part, plan->parts) {
         TableSet streamed = 0;
         EACH_OUTLET (outlet, reading) {
-            streamed |= selection_use(outlet->selection, *part)->streams;
+            streamed |= selection_use(outlet->selection, part)->streams;
             writes |= outlet->output != NULL;
         }
         if (streamed)
-            reading_size_add(&size, &(BlockReader){.input = (*part)->input, .part = *part});
+            reading_size_add(&size, &(BlockReader){.input = part->input, .part = part});
     }
     run_begin_reading(run,
                       writes                      ? "merging"
@@ -287,8 +287,8 @@ bool pipeline_run(Run *run, const Reading *reading) {
         .run = run, .reading = reading, .sort_budget = settings_sort_budget(&run->settings, sorts_joins)};
     announce(run, reading, plan);
     bool ok = write_edges(run, reading, false);
-    VEC_EACH (source, plan->sources)
-        ok = ok && queue_source(&pipeline, *source);
+    FOR_EACH (source, plan->sources)
+        ok = ok && queue_source(&pipeline, source);
     ok = ok && run_queued(&pipeline);
     block_readers_free(&pipeline.readers);
     if (ok && pipeline.has_repeats)

@@ -171,8 +171,8 @@ static bool key_by_position(Join *join, Str bytes) {
     if (!fragments.len)
         return true;
     vec_sort(&fragments, compare_by_input);
-    VEC_EACH (fragment, fragments)
-        buf_add_str(&ordered, fragment_bytes(*fragment));
+    FOR_EACH (fragment, fragments)
+        buf_add_str(&ordered, fragment_bytes(fragment));
     fragment_at(ordered.at + ordered.len - fragments.at[fragments.len - 1]->size)->ends_dispatch = true;
     note_unmatched(join->plan, fragments.at, fragments.len);
     SortKey key = {{fragments.at[0]->input, fragment_row(fragments.at[0]).offset}};

@@ -22,8 +22,8 @@ void carry_adopt(Source *source) {
         return;
     source->path = carried->file;
     source->aligned |= json_is_true(json_object_get(json_object_get(carried->facts.carried, "facts"), "aligned"));
-    VEC_EACH (part, source->parts)
-        (*part)->planning.pass_label = carried->facts.recorded_pass;
+    FOR_EACH (part, source->parts)
+        part->planning.pass_label = carried->facts.recorded_pass;
 }
 
 /* `sources` maps the report's own Source_IDs to 1 + this run's. */
@@ -45,8 +45,8 @@ static void add_finding(Plan *plan, const json_t *finding, const IntMap *sources
 
 void carry_findings(Plan *plan) {
     bool all_carried = plan->profile->reports != NULL;
-    VEC_EACH (source, plan->sources)
-        all_carried &= source_carried(*source) != NULL;
+    FOR_EACH (source, plan->sources)
+        all_carried &= source_carried(source) != NULL;
     for (FindingCode code = 0; all_carried && code < FINDING_COUNT; code++) {
         if (JUDGED_FIRST & CODE_BIT(code)) {
             vec_free(&plan->findings.by_code[code].sources);

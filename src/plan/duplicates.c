@@ -27,8 +27,7 @@ static bool same_records(Digest a, Digest b) {
 static void mark_copies(Plan *plan, const Parts *candidates) {
     Names keys = {0};
     Parts firsts = {0};
-    VEC_EACH (each, *candidates) {
-        Part *part = *each;
+    FOR_EACH (part, *candidates) {
         uint64_t key = likeness(plan, part);
         uint32_t number = names_add(&keys, BYTES_OF(key));
         if (number >= firsts.len) {
@@ -72,12 +71,12 @@ static bool are_siblings(const Part *a, const Part *b) {
 static bool was_merged_from(const Plan *plan, const Part *merged, const Part *raw) {
     Digest sum = {0};
     merged->input->planning.needs_digest = true;
-    VEC_EACH (part, plan->parts) {
-        if (!are_siblings(*part, raw))
+    FOR_EACH (part, plan->parts) {
+        if (!are_siblings(part, raw))
             continue;
-        (*part)->input->planning.needs_digest = true;
-        sum.rows += (*part)->totals.digest.rows;
-        sum.counters += (*part)->totals.digest.counters;
+        part->input->planning.needs_digest = true;
+        sum.rows += part->totals.digest.rows;
+        sum.counters += part->totals.digest.counters;
     }
     return merged->input->totals.digested && raw->input->totals.digested && same_records(sum, merged->totals.digest);
 }
@@ -86,16 +85,16 @@ static bool was_merged_from(const Plan *plan, const Part *merged, const Part *ra
 static void mark_merged_again(const Plan *plan, const Parts *candidates) {
     Names keys = {0};
     Parts raw = {0};
-    VEC_EACH (part, *candidates) {
-        uint64_t key = origin_key(*part);
-        if (!(*part)->input->facts.rocmerge_wrote && names_add_new(&keys, BYTES_OF(key)))
-            vec_push(&raw, *part);
+    FOR_EACH (part, *candidates) {
+        uint64_t key = origin_key(part);
+        if (!part->input->facts.rocmerge_wrote && names_add_new(&keys, BYTES_OF(key)))
+            vec_push(&raw, part);
     }
-    VEC_EACH (part, *candidates) {
-        uint64_t key = origin_key(*part);
-        uint32_t number = (*part)->input->facts.rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
-        if (number < raw.len && was_merged_from(plan, *part, raw.at[number]))
-            (*part)->planning.duplicates = raw.at[number];
+    FOR_EACH (part, *candidates) {
+        uint64_t key = origin_key(part);
+        uint32_t number = part->input->facts.rocmerge_wrote ? names_find(&keys, BYTES_OF(key)) : NOT_FOUND;
+        if (number < raw.len && was_merged_from(plan, part, raw.at[number]))
+            part->planning.duplicates = raw.at[number];
     }
     names_free(&keys);
     vec_free(&raw);
@@ -105,11 +104,11 @@ void duplicates_mark(Plan *plan) {
     /* Only a part whose first record equals that of another can be a copy. */
     IntMap starts = {0};
     Parts candidates = {0};
-    VEC_EACH (part, plan->parts)
-        intmap_put(&starts, (*part)->facts.first_hash, intmap_get(&starts, (*part)->facts.first_hash) + 1);
-    VEC_EACH (part, plan->parts)
-        if ((*part)->facts.tables && intmap_get(&starts, (*part)->facts.first_hash) > 1)
-            vec_push(&candidates, *part);
+    FOR_EACH (part, plan->parts)
+        intmap_put(&starts, part->facts.first_hash, intmap_get(&starts, part->facts.first_hash) + 1);
+    FOR_EACH (part, plan->parts)
+        if (part->facts.tables && intmap_get(&starts, part->facts.first_hash) > 1)
+            vec_push(&candidates, part);
     mark_copies(plan, &candidates);
     mark_merged_again(plan, &candidates);
     intmap_free(&starts);

@@ -15,9 +15,9 @@ static uint64_t host_key(const Process *process) {
 static int64_t position(const Nodes *nodes, int64_t node, bool *found) {
     int64_t below = 0;
     *found = false;
-    VEC_EACH (other, *nodes) {
-        below += *other < node;
-        *found |= *other == node;
+    FOR_EACH (other, *nodes) {
+        below += other < node;
+        *found |= other == node;
     }
     return below;
 }
@@ -26,8 +26,7 @@ void gpus_number(const Processes *processes) {
     Names hosts = {0};
     Nodes *nodes = mem_new(processes->len, sizeof *nodes);
     for (int numbering = 0; numbering < 2; numbering++) {
-        VEC_EACH (each, *processes) {
-            Process *process = *each;
+        FOR_EACH (process, *processes) {
             if (!process->agents)
                 continue;
             uint64_t key = host_key(process);
@@ -38,8 +37,8 @@ void gpus_number(const Processes *processes) {
                 if (agent->is_gpu && !found)
                     vec_push(known, agent->node);
             }
-            VEC_EACH (part, process->parts)
-                (*part)->planning.gpus = process->agents;
+            FOR_EACH (part, process->parts)
+                part->planning.gpus = process->agents;
         }
     }
     for (uint32_t i = 0; i < names_count(&hosts); i++)

@@ -116,8 +116,7 @@ static void offer_masks(Evidence *evidence, const Str *masks) {
 
 static void offer_rules(Plan *plan, Evidence *evidence, const Part *part) {
     const RuleList *rules = rules_find(&plan->profile->rules, part->file.at, part->input);
-    VEC_EACH (each, *rules) {
-        const SourceRule *rule = *each;
+    FOR_EACH (rule, *rules) {
         offer(evidence, rule->who, BY_RULE);
         offer_masks(evidence, rule->masks);
         if (rule->has_offset && !evidence->has_offset) {

@@ -95,17 +95,17 @@ static JoinPlan *plan_join(Builder *builder, const Source *source) {
     Arena *arena = &builder->plan->arena;
     uint32_t count = 0;
     bool is_long = false;
-    VEC_EACH (part, source->parts) {
-        count += is_join_input(builder->selection, *part);
-        is_long |= is_join_input(builder->selection, *part) && layout_is_long((*part)->layout);
+    FOR_EACH (part, source->parts) {
+        count += is_join_input(builder->selection, part);
+        is_long |= is_join_input(builder->selection, part) && layout_is_long(part->layout);
     }
     if (count < 2 && !is_long && !(count && source->parts.at[0]->plan.job.at))
         return NULL;
     JoinPlan *join = arena_new(arena, 1, sizeof *join);
     join->inputs = arena_new(arena, count, sizeof *join->inputs);
-    VEC_EACH (part, source->parts)
-        if (is_join_input(builder->selection, *part))
-            join->inputs[join->input_count++].part = *part;
+    FOR_EACH (part, source->parts)
+        if (is_join_input(builder->selection, part))
+            join->inputs[join->input_count++].part = part;
     qsort(join->inputs, count, sizeof *join->inputs, compare_inputs);
     for (JoinInput *input = join->inputs; input < join->inputs + count; input++) {
         bool new_pass = input == join->inputs || input[-1].part->plan.pass != input->part->plan.pass;
@@ -125,14 +125,14 @@ static JoinPlan *plan_join(Builder *builder, const Source *source) {
 
 void joins_plan(Plan *plan, Selection *selection) {
     Builder builder = {.plan = plan, .selection = selection};
-    VEC_EACH (part, plan->parts) {
-        builder.passes.part = *part;
-        if ((*part)->plan.source && (*part)->plan.job.at && !(*part)->plan.derived)
-            part_each_counter(*part, &plan->arena, note_counter, &builder.passes);
+    FOR_EACH (part, plan->parts) {
+        builder.passes.part = part;
+        if (part->plan.source && part->plan.job.at && !part->plan.derived)
+            part_each_counter(part, &plan->arena, note_counter, &builder.passes);
     }
-    VEC_EACH (source, plan->sources)
-        if ((*source)->selected)
-            selection->joins[(*source)->id] = plan_join(&builder, *source);
+    FOR_EACH (source, plan->sources)
+        if (source->selected)
+            selection->joins[source->id] = plan_join(&builder, source);
     names_free(&builder.passes.names);
     vec_free(&builder.passes.by_name);
     buf_free(&builder.name);

@@ -18,17 +18,16 @@ typedef struct {
 typedef VEC(Member) Members;
 
 static const Part *dispatch_part(const Process *process) {
-    VEC_EACH (part, process->parts)
-        if (((*part)->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->layout &&
-            !(*part)->input->facts.rocmerge_wrote)
-            return *part;
+    FOR_EACH (part, process->parts)
+        if ((part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->layout && !part->input->facts.rocmerge_wrote)
+            return part;
     return NULL;
 }
 
 static uint64_t counter_hash(const Process *process) {
     uint64_t sum = 0;
-    VEC_EACH (part, process->parts)
-        sum += part_counter_hash(*part);
+    FOR_EACH (part, process->parts)
+        sum += part_counter_hash(part);
     return sum;
 }
 
@@ -41,8 +40,8 @@ static Member new_member(Process *process) {
                      .family = process->place.family,
                      .label = process->place.label,
                      .counts = counter_hash(process) != 0};
-    VEC_EACH (part, process->parts)
-        member.timed |= ((*part)->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && (*part)->facts.first_time != NO_TIME;
+    FOR_EACH (part, process->parts)
+        member.timed |= (part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->facts.first_time != NO_TIME;
     /* In a workload, the passes that pmc_perf.csv is joined from come first, and that file last. */
     if (process->place.in_workload)
         member.order = is_derived(&member) ? 2 : !str_starts(member.label, "pmc_perf");
@@ -239,13 +238,13 @@ static void join_partners(Plan *plan, const Member *partners, size_t count, cons
             source_add_pass(source, partners[i].process, partners[i].label);
         if (source->who.rank < 0)
             source->who.rank = partners[i].process->who.rank;
-        VEC_EACH (part, partners[i].process->parts) {
+        FOR_EACH (part, partners[i].process->parts) {
             /* In a workload that is written anew, pmc_perf.csv keeps the values that `analyze` read in it. */
             bool leads = is_derived(&partners[i]) && plan->settings->format->kind == OUTPUT_WORKLOAD;
-            (*part)->planning.derived = is_derived(&partners[i]) && !leads;
-            (*part)->planning.pass_order = leads ? 0 : partners[i].order;
-            (*part)->planning.job = partners[i].family;
-            (*part)->planning.in_workload = partners[i].process->place.in_workload;
+            part->planning.derived = is_derived(&partners[i]) && !leads;
+            part->planning.pass_order = leads ? 0 : partners[i].order;
+            part->planning.job = partners[i].family;
+            part->planning.in_workload = partners[i].process->place.in_workload;
         }
     }
     report_missing_passes(plan, source, partners, count, labels);
@@ -300,8 +299,8 @@ static bool join_is_needless(Plan *plan, const Member *members, size_t count) {
     uint32_t raw_counters = 0;
     Names counters = {0};
     for (size_t i = 0; i < count; i++) {
-        VEC_EACH (part, members[i].process->parts)
-            part_each_counter(*part, &plan->arena, add_name, &counters);
+        FOR_EACH (part, members[i].process->parts)
+            part_each_counter(part, &plan->arena, add_name, &counters);
         raw_counters = is_derived(&members[i]) ? raw_counters : names_count(&counters);
     }
     bool needless = !is_derived(&members[0]) && names_count(&counters) == raw_counters;
@@ -327,8 +326,8 @@ static void drop_needless_joins(Plan *plan, Members *members) {
             if (!needless || !is_derived(member))
                 vec_push(&kept, *member);
             else
-                VEC_EACH (part, member->process->parts)
-                    (*part)->planning.left_out = "rocprofiler-compute joined it from the passes beside it";
+                FOR_EACH (part, member->process->parts)
+                    part->planning.left_out = "rocprofiler-compute joined it from the passes beside it";
         }
     }
     vec_free(members);
@@ -363,8 +362,7 @@ static void settle_family(Plan *plan, Member *members, size_t count, bool joins)
 void passes_pair(Plan *plan, const Processes *processes) {
     PassMode mode = plan->settings->passes;
     Members members = {0};
-    VEC_EACH (each, *processes) {
-        Process *process = *each;
+    FOR_EACH (process, *processes) {
         if (dispatch_part(process) && (process->place.label.len || mode != PASSES_AUTO))
             vec_push(&members, new_member(process));
         else

@@ -5,10 +5,10 @@
 #include <inttypes.h>
 
 void plan_free(Plan *plan) {
-    VEC_EACH (source, plan->sources) {
-        vec_free(&(*source)->parts);
-        names_free(&(*source)->odd_ids);
-        incident_clear(&(*source)->unmatched);
+    FOR_EACH (source, plan->sources) {
+        vec_free(&source->parts);
+        names_free(&source->odd_ids);
+        incident_clear(&source->unmatched);
     }
     vec_free(&plan->sources);
     vec_free(&plan->parts);
@@ -23,8 +23,7 @@ void plan_free(Plan *plan) {
 }
 
 static void collect_parts(Plan *plan, const Inputs *inputs) {
-    VEC_EACH (each, *inputs) {
-        Input *input = *each;
+    FOR_EACH (input, *inputs) {
         /* An empty file is a source if its name says that a process wrote it. */
         if (input->facts.empty && !input->parts.len && file_name_parse(input->name).is_profile)
             input_part(input, STR(""));
@@ -49,11 +48,11 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
 /* A launcher that ran under the profiler leaves only an agent file. */
 static void drop_lone_agents(const Plan *plan, Processes *processes, Processes *dropped) {
     Processes kept = {0};
-    VEC_EACH (process, *processes) {
+    FOR_EACH (process, *processes) {
         bool lone = true;
-        VEC_EACH (part, (*process)->parts)
-            lone &= (*part)->facts.tables == TABLE_BIT(TABLE_AGENTS) && !(*part)->input->facts.rocmerge_wrote;
-        vec_push(lone ? dropped : &kept, *process);
+        FOR_EACH (part, process->parts)
+            lone &= part->facts.tables == TABLE_BIT(TABLE_AGENTS) && !part->input->facts.rocmerge_wrote;
+        vec_push(lone ? dropped : &kept, process);
     }
     vec_free(processes);
     *processes = kept;
@@ -61,10 +60,10 @@ static void drop_lone_agents(const Plan *plan, Processes *processes, Processes *
         *processes = *dropped;
         *dropped = kept;
     }
-    VEC_EACH (process, *dropped)
-        VEC_EACH (part, (*process)->parts) {
-            (*part)->planning.left_out = "it lists agents, and its process recorded nothing else";
-            (*part)->planning.who = (*process)->who;
+    FOR_EACH (process, *dropped)
+        FOR_EACH (part, process->parts) {
+            part->planning.left_out = "it lists agents, and its process recorded nothing else";
+            part->planning.who = process->who;
         }
 }
 
@@ -86,9 +85,9 @@ static void settle_source(Plan *plan, Source *source, uint32_t id) {
         !source->elsewhere && (!options->rank || ranges_have(&plan->settings->ranks, source->who.rank)) &&
         (!options->host || !fnmatch(options->host, arena_copy(&plan->arena, host_or_unknown(source->who.host)).at, 0));
     source->selected |= plan->settings->keeps_unmerged && !source->parts.at[0]->input->facts.rocmerge_wrote;
-    VEC_EACH (part, source->parts)
-        VEC_EACH (odd, (*part)->facts.odd_ids.list)
-            names_add(&source->odd_ids, *odd);
+    FOR_EACH (part, source->parts)
+        FOR_EACH (odd, part->facts.odd_ids.list)
+            names_add(&source->odd_ids, odd);
 }
 
 /* The tables whose records the part gives as rows. A merged `events` table holds calls and GPU work alike. */
@@ -108,12 +107,11 @@ static bool is_streamed(const Plan *plan, const Part *part) {
  * hold another pid, which would change every Source_ID. */
 static void ask_for_full_scans(Plan *plan) {
     uint32_t last_selected = 0;
-    VEC_EACH (source, plan->sources)
-        last_selected = (*source)->selected ? (*source)->id : last_selected;
+    FOR_EACH (source, plan->sources)
+        last_selected = source->selected ? source->id : last_selected;
     bool wants_all = plan->settings->options->always_scan || plan->settings->criteria.has_window ||
                      plan->settings->align == ALIGN_START;
-    VEC_EACH (each, plan->parts) {
-        Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (part->plan.source && part->plan.source->elsewhere)
             continue;
         if (part->plan.source && !part->plan.source->selected) {
@@ -129,20 +127,20 @@ static void ask_for_full_scans(Plan *plan) {
     }
     /* An arrow is drawn only where both of its ends were recorded. */
     const TableSet work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES), calls = TABLE_BIT(TABLE_API);
-    VEC_EACH (source, plan->sources) {
+    FOR_EACH (source, plan->sources) {
         TableSet tables = 0;
-        VEC_EACH (part, (*source)->parts)
-            tables |= linked_tables(*part);
-        if ((plan->request.goal == GOAL_TIMELINE || plan->request.goal == GOAL_FOLDER) && (*source)->selected &&
+        FOR_EACH (part, source->parts)
+            tables |= linked_tables(part);
+        if ((plan->request.goal == GOAL_TIMELINE || plan->request.goal == GOAL_FOLDER) && source->selected &&
             (tables & work) && (tables & calls))
-            VEC_EACH (part, (*source)->parts)
-                (*part)->input->planning.needs_digest |= (linked_tables(*part) & (work | calls)) != 0;
+            FOR_EACH (part, source->parts)
+                part->input->planning.needs_digest |= (linked_tables(part) & (work | calls)) != 0;
     }
 }
 
 static bool check_rules(Plan *plan, Error *error) {
-    VEC_EACH (input, plan->profile->inputs)
-        rules_find(&plan->profile->rules, (*input)->name.at, *input);
+    FOR_EACH (input, plan->profile->inputs)
+        rules_find(&plan->profile->rules, input->name.at, input);
     VEC_EACH (rule, plan->profile->rules.list) {
         if (rule->used)
             continue;
@@ -170,8 +168,8 @@ bool plan_build(Plan *plan, Error *error) {
         gpus_number(&processes);
         drop_lone_agents(plan, &processes, &launchers);
         passes_pair(plan, &processes);
-        VEC_EACH (source, plan->sources)
-            carry_adopt(*source);
+        FOR_EACH (source, plan->sources)
+            carry_adopt(source);
         vec_sort(&plan->sources, compare_sources);
         ok = share_mark(plan, error);
         for (uint32_t id = 0; id < plan->sources.len; id++)
@@ -186,6 +184,6 @@ bool plan_build(Plan *plan, Error *error) {
 }
 
 void plan_distrust_guesses(Plan *plan) {
-    VEC_EACH (part, plan->parts)
-        (*part)->input->planning.needs_full_scan |= (*part)->plan.source && (*part)->plan.source->selected;
+    FOR_EACH (part, plan->parts)
+        part->input->planning.needs_full_scan |= part->plan.source && part->plan.source->selected;
 }

@@ -123,8 +123,7 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
     Grouping grouping = {.plan = plan, .processes = processes};
     recordings_link(plan);
     for (int without_pid = 0; without_pid < 2; without_pid++) {
-        VEC_EACH (each, plan->parts) {
-            Part *part = *each;
+        FOR_EACH (part, plan->parts) {
             if (part->plan.duplicates || (part->facts.recorded.pid < 0) != without_pid)
                 continue;
             if (is_pytorch(part))
@@ -136,17 +135,17 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
         }
     }
     VEC_EACH (bundle, grouping.bundles) {
-        VEC_EACH (first, bundle->by_pid)
-            for (Process *process = *first; process; process = process->next_run)
+        FOR_EACH (first, bundle->by_pid)
+            for (Process *process = first; process; process = process->next_run)
                 process->agents = bundle->agents;
         vec_free(&bundle->by_pid);
     }
     bool ok = true;
-    VEC_EACH (process, *processes) {
-        vec_sort(&(*process)->parts, compare_parts);
-        (*process)->place = part_place(plan, (*process)->parts.at[0]);
-        ok = ok && process_identify(plan, *process, error);
-        recordings_choose(*process);
+    FOR_EACH (process, *processes) {
+        vec_sort(&process->parts, compare_parts);
+        process->place = part_place(plan, process->parts.at[0]);
+        ok = ok && process_identify(plan, process, error);
+        recordings_choose(process);
     }
     names_free(&grouping.bundle_keys);
     names_free(&grouping.pid_keys);
@@ -157,8 +156,8 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
 }
 
 bool sources_hold(const Plan *plan) {
-    VEC_EACH (source, plan->sources) {
-        const Parts *parts = &(*source)->parts;
+    FOR_EACH (source, plan->sources) {
+        const Parts *parts = &source->parts;
         for (size_t i = 1; i < parts->len; i++)
             for (size_t j = 0; j < i && !parts->at[i]->layout; j++)
                 if (is_pytorch(parts->at[i]) && is_pytorch(parts->at[j]) && clash(parts->at[i], parts->at[j]))
@@ -168,7 +167,7 @@ bool sources_hold(const Plan *plan) {
 }
 
 void processes_free(Processes *processes) {
-    VEC_EACH (process, *processes)
-        vec_free(&(*process)->parts);
+    FOR_EACH (process, *processes)
+        vec_free(&process->parts);
     vec_free(processes);
 }

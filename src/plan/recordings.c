@@ -111,8 +111,7 @@ static bool is_recording(const Part *part) {
 }
 
 static void gather(Plan *plan, Linking *linking, Recording recording) {
-    VEC_EACH (each, plan->parts) {
-        Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (!is_recording(part) || part_recording(part) != recording)
             continue;
         const Part *same_process = find_same_process(plan, linking, part);
@@ -127,8 +126,7 @@ static void gather(Plan *plan, Linking *linking, Recording recording) {
 
 void recordings_link(Plan *plan) {
     bool any = false;
-    VEC_EACH (each, plan->parts) {
-        Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         part->planning.same_process = NULL;
         part->planning.other_run = false;
         part->planning.superseded = 0;
@@ -143,8 +141,7 @@ void recordings_link(Plan *plan) {
     VEC_EACH (group, linking.groups)
         if (best_at_home(&linking, group) != group)
             intset_add(&contested, group->home);
-    VEC_EACH (each, plan->parts) {
-        Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (!is_recording(part))
             continue;
         const Group *group = group_of(&linking, part), *best = best_at_home(&linking, group);
@@ -175,9 +172,9 @@ static bool holds(const Part *part, Table table) {
 static bool choose_for(Process *process, Table table) {
     Table counted = table == TABLE_COUNTERS ? TABLE_DISPATCHES : table;
     uint64_t records[AS_CSV + 1] = {0};
-    VEC_EACH (part, process->parts)
-        if (holds(*part, table))
-            records[part_recording(*part)] += (*part)->totals.tally.records[counted];
+    FOR_EACH (part, process->parts)
+        if (holds(part, table))
+            records[part_recording(part)] += part->totals.tally.records[counted];
     /* CSV wins a tie for these two tables, since only it has all their columns. */
     Recording best = table == TABLE_AGENTS || table == TABLE_SAMPLES ? AS_CSV : AS_ROCPD;
     int formats = 0;
@@ -185,8 +182,7 @@ static bool choose_for(Process *process, Table table) {
         formats += records[recording] > 0;
         best = records[recording] > records[best] ? recording : best;
     }
-    VEC_EACH (each, process->parts) {
-        Part *part = *each;
+    FOR_EACH (part, process->parts) {
         if (formats < 2 || !holds(part, table))
             continue;
         part->input->planning.needs_full_scan = true;
@@ -200,8 +196,7 @@ void recordings_choose(Process *process) {
     for (Table table = 0; table < TABLE_COUNT && process->parts.len > 1; table++)
         timed |= choose_for(process, table) && table < TABLE_AGENTS ? TABLE_BIT(table) : 0;
     size_t kept = 0;
-    VEC_EACH (each, process->parts) {
-        Part *part = *each;
+    FOR_EACH (part, process->parts) {
         /* A Perfetto trace is taken whole or not at all. It is kept only if the other formats have nothing but kernels,
          * which selections.c then counts once. */
         bool has_more = part->totals.tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);

@@ -32,8 +32,8 @@ static KernelFile kernel_file(const Selection *selection, const Part *part) {
 
 static void count_kernels_once(const Selection *selection, const Source *source) {
     KernelFile best = NO_KERNELS;
-    VEC_EACH (part, source->parts)
-        best = MAX(best, kernel_file(selection, *part));
+    FOR_EACH (part, source->parts)
+        best = MAX(best, kernel_file(selection, part));
     VEC_EACH (part, source->parts) {
         if (!kernel_file(selection, *part) || kernel_file(selection, *part) == best)
             continue;
@@ -48,14 +48,13 @@ static void count_kernels_once(const Selection *selection, const Source *source)
 static void count_timeline_once(const Selection *selection, const Source *source) {
     const Part *timeline = NULL;
     uint64_t dispatches = 0;
-    VEC_EACH (part, source->parts) {
-        if (!(*part)->layout && (*part)->facts.tables && (source_carried(source) || (*part)->input->is_artifact))
-            timeline = *part;
-        dispatches += (*part)->layout ? (*part)->totals.tally.records[TABLE_DISPATCHES] : 0;
+    FOR_EACH (part, source->parts) {
+        if (!part->layout && part->facts.tables && (source_carried(source) || part->input->is_artifact))
+            timeline = part;
+        dispatches += part->layout ? part->totals.tally.records[TABLE_DISPATCHES] : 0;
     }
     bool is_partial = timeline && timeline->input->totals.fully_read && dispatches > timeline->totals.tally.kernels;
-    VEC_EACH (each, source->parts) {
-        Part *part = *each;
+    FOR_EACH (part, source->parts) {
         bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
         part->planning.also_in_timeline = is_partial ? part == timeline : timeline && is_table;
         if (part->plan.also_in_timeline && (is_partial || selection->table == TABLE_EVENTS))
@@ -106,11 +105,10 @@ static void list_layouts(Plan *plan, Selection *selection) {
     IntSet listed = {0};
     if (selection->table == TABLE_EVENTS)
         list_layout(selection, &listed, selection->events_layout = events_layout(pool));
-    VEC_EACH (source, plan->sources) {
-        const JoinPlan *join = selection->joins[(*source)->id];
+    FOR_EACH (source, plan->sources) {
+        const JoinPlan *join = selection->joins[source->id];
         list_layout(selection, &listed, join ? join->layout : NULL);
-        VEC_EACH (each, (*source)->parts) {
-            const Part *part = *each;
+        FOR_EACH (part, source->parts) {
             PartUse *use = &selection->parts[part->plan.number];
             if (!use->streams || (join && is_join_input(selection, part)))
                 continue;
@@ -137,10 +135,10 @@ static TableSet tables_read_for(Table table) {
 }
 
 static void fill(Plan *plan, Selection *selection) {
-    VEC_EACH (source, plan->sources)
-        choose_parts(selection, *source);
-    VEC_EACH (part, plan->parts)
-        selection->parts[(*part)->plan.number].streams = streamed_tables(selection, *part);
+    FOR_EACH (source, plan->sources)
+        choose_parts(selection, source);
+    FOR_EACH (part, plan->parts)
+        selection->parts[part->plan.number].streams = streamed_tables(selection, part);
     if ((selection->reads & DISPATCHES) && !plan->settings->options->native)
         joins_plan(plan, selection);
     if (!selection->awaits_columns)
@@ -157,8 +155,7 @@ void selection_take_columns(Plan *plan, Selection *selection) {
 
 Selection selection_for_looking(Plan *plan, TableSet tables) {
     Selection selection = new_selection(plan, TABLE_EVENTS, tables);
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (is_selected(part) && !part->plan.pass && !part->plan.also_in_timeline)
             selection.parts[part->plan.number].streams = part->plan.gives & part->facts.tables & tables;
     }
@@ -169,8 +166,7 @@ Selection selection_for_looking(Plan *plan, TableSet tables) {
 static Table default_table(const Plan *plan) {
     bool native = plan->settings->options->native;
     TableSet present = 0;
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         const InputFacts *file = &part->input->facts;
         present |= part->plan.offers & part->facts.tables;
         if (file->reader && file->reader->prefers_dispatches && !file->rocmerge_wrote && !native &&
@@ -194,17 +190,17 @@ static void build_main(Plan *plan) {
                                : goal == GOAL_CHECK ? DISPATCHES
                                                     : tables_read_for(table));
     fill(plan, &plan->main);
-    VEC_EACH (part, plan->parts)
-        (*part)->planning.gives = *gives_of(&plan->main, *part);
+    FOR_EACH (part, plan->parts)
+        part->planning.gives = *gives_of(&plan->main, part);
 }
 
 static TableSet further_tables(const Plan *plan) {
     TableSet tables = plan->request.with_dispatches ? DISPATCHES : 0;
     if (plan->request.goal != GOAL_FOLDER)
         return tables;
-    VEC_EACH (part, plan->parts)
-        tables |= (*part)->facts.tables | tables_in_trace(plan, *part) |
-                  (part_counter_hash(*part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
+    FOR_EACH (part, plan->parts)
+        tables |= part->facts.tables | tables_in_trace(plan, part) |
+                  (part_counter_hash(part) ? TABLE_BIT(TABLE_COUNTERS) : 0);
     /* The profiler's stats are of all records, so they would contradict filtered tables. */
     return tables & ~EVENTS & ~(plan->settings->criteria.first_option ? TABLE_BIT(TABLE_STATS) : 0);
 }
@@ -213,10 +209,10 @@ static TableSet further_tables(const Plan *plan) {
  * the tables' own and which file gives the kernels, so this asks for them to be read first. */
 static bool has_only_traces(const Plan *plan) {
     bool only_traces = true;
-    VEC_EACH (part, plan->parts)
-        only_traces &= !(*part)->layout || !((*part)->plan.offers & TIMED_TABLES);
-    VEC_EACH (part, plan->parts)
-        (*part)->input->planning.needs_digest |= !only_traces && !(*part)->layout && is_selected(*part);
+    FOR_EACH (part, plan->parts)
+        only_traces &= !part->layout || !(part->plan.offers & TIMED_TABLES);
+    FOR_EACH (part, plan->parts)
+        part->input->planning.needs_digest |= !only_traces && !part->layout && is_selected(part);
     return only_traces;
 }
 

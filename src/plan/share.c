@@ -11,11 +11,11 @@ static bool look_alike(const Source *a, const Source *b) {
 /* Moves all of the source's files to the first task that has one, or to `task`. Returns whether any moved. */
 static bool keep_together(const Source *source, uint32_t task) {
     bool moved = false;
-    VEC_EACH (part, source->parts)
-        task = (*part)->input->plan.task ? MIN(task, (*part)->input->plan.task) : task;
-    VEC_EACH (part, source->parts) {
-        moved |= (*part)->input->plan.task != task;
-        (*part)->input->planning.task = task;
+    FOR_EACH (part, source->parts)
+        task = part->input->plan.task ? MIN(task, part->input->plan.task) : task;
+    FOR_EACH (part, source->parts) {
+        moved |= part->input->plan.task != task;
+        part->input->planning.task = task;
     }
     return moved;
 }
@@ -33,16 +33,16 @@ void share_deal(Plan *plan) {
 }
 
 bool share_mark(Plan *plan, Error *error) {
-    VEC_EACH (source, plan->sources) {
+    FOR_EACH (source, plan->sources) {
         const Input *own = NULL, *other = NULL;
-        VEC_EACH (part, (*source)->parts)
-            if ((*part)->input->plan.task)
-                *((*part)->input->plan.task == plan->settings->task + 1 ? &own : &other) = (*part)->input;
+        FOR_EACH (part, source->parts)
+            if (part->input->plan.task)
+                *(part->input->plan.task == plan->settings->task + 1 ? &own : &other) = part->input;
         if (own && other)
             return fail(error,
                         "%s and %s turn out to hold one process, but different tasks read them; merge them on one task",
                         own->location.path, other->location.path);
-        (*source)->elsewhere = plan->settings->tasks && (other || !plan->dealt);
+        source->elsewhere = plan->settings->tasks && (other || !plan->dealt);
     }
     return true;
 }

@@ -14,10 +14,9 @@ Source *plan_add_source(Plan *plan, Process *process) {
 
 void source_add_pass(Source *source, Process *process, Str label) {
     TableSet given = 0;
-    VEC_EACH (part, source->parts)
-        given |= (*part)->plan.offers;
-    VEC_EACH (each, process->parts) {
-        Part *part = *each;
+    FOR_EACH (part, source->parts)
+        given |= part->plan.offers;
+    FOR_EACH (part, process->parts) {
         part->planning.source = process->source = source;
         part->planning.pass = source->passes;
         part->planning.pass_label = label;

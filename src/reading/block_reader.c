@@ -249,10 +249,10 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
         return false;
     if (reader->part) {
         tally_add(&reader->part->counting.tally, &batch->tally);
-        VEC_EACH (step, batch->steps)
-            intset_add(&reader->part->counting.steps, *step);
-        VEC_EACH (collective, batch->collectives)
-            facts_keep_collective(reader->part, *collective, batch->most_collectives);
+        FOR_EACH (step, batch->steps)
+            intset_add(&reader->part->counting.steps, step);
+        FOR_EACH (collective, batch->collectives)
+            facts_keep_collective(reader->part, collective, batch->most_collectives);
     }
     if (reader->part && batch->follows != FOLLOWS_MORE)
         facts_end(input);

@@ -12,8 +12,7 @@ void facts_begin(Input *input) {
     incident_clear(&input->counting.repaired);
     incident_clear(&input->counting.dropped);
     input->current = NULL;
-    VEC_EACH (each, input->parts) {
-        Part *part = *each;
+    FOR_EACH (part, input->parts) {
         part->counting.tally = (Tally){0};
         part->counting.digest = (Digest){0};
         part->learning.agents.len = part->counting.collectives.len = 0;

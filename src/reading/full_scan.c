@@ -118,16 +118,15 @@ static bool is_due(const Input *input) {
 }
 
 bool full_scan_is_needed(const Profile *profile) {
-    VEC_EACH (input, profile->inputs)
-        if (is_due(*input))
+    FOR_EACH (input, profile->inputs)
+        if (is_due(input))
             return true;
     return false;
 }
 
 bool full_scan_run(Run *run, Profile *profile) {
     FullScan scan = {.run = run};
-    VEC_EACH (each, profile->inputs) {
-        Input *input = *each;
+    FOR_EACH (input, profile->inputs) {
         if (!is_due(input))
             continue;
         if (input->totals.misread)
@@ -142,11 +141,11 @@ static bool needs_regrouping(const Input *input) {
     if (!input->facts.reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->totals.regrouped.spill)
         return false;
     uint64_t length = 0, cost = 0;
-    VEC_EACH (part, input->parts)
-        length = MAX(length, (*part)->facts.end == UINT64_MAX ? (*part)->facts.begin : (*part)->facts.end);
-    VEC_EACH (part, input->parts)
-        if ((*part)->plan.gives && (*part)->plan.source->selected)
-            cost += MIN((*part)->facts.end, length) - (input->facts.seekable ? (*part)->facts.begin : 0);
+    FOR_EACH (part, input->parts)
+        length = MAX(length, part->facts.end == UINT64_MAX ? part->facts.begin : part->facts.end);
+    FOR_EACH (part, input->parts)
+        if (part->plan.gives && part->plan.source->selected)
+            cost += MIN(part->facts.end, length) - (input->facts.seekable ? part->facts.begin : 0);
     return cost > MOST_PASSES * length;
 }
 
@@ -156,8 +155,7 @@ static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
     if (!run_scan(&scan, "to regroup the records by source") || !sorter_start(sorter, &run->error))
         return false;
     /* Parts are in order of their first records, which are the keys. */
-    VEC_EACH (each, input->parts) {
-        Part *part = *each;
+    FOR_EACH (part, input->parts) {
         uint64_t begin = profile->spill.size;
         for (const Sorted *record = NULL; (record = sorter_peek(sorter)) && record->key.part[0] == part->facts.begin;)
             if (!run_may_go_on(run, &run->error) || !spill_add(&profile->spill, record->bytes, &run->error) ||
@@ -171,12 +169,12 @@ static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
 
 bool regroup_files(Run *run, Profile *profile) {
     bool ok = true;
-    VEC_EACH (input, profile->inputs) {
-        if (!ok || !needs_regrouping(*input))
+    FOR_EACH (input, profile->inputs) {
+        if (!ok || !needs_regrouping(input))
             continue;
 
         Sorter *sorter = sorter_new(MIN(run->settings.memory, (size_t)32 << 20));
-        ok = regroup(run, profile, *input, sorter);
+        ok = regroup(run, profile, input, sorter);
         sorter_free(sorter);
     }
     return ok;

@@ -15,10 +15,10 @@ static json_t *describe_gpus(const Source *source, json_t *devices) {
     Visible visible;
     source_visible(source, &visible);
     for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
-        VEC_EACH (part, source->parts) {
-            if (!(*part)->plan.gives || !part_used_gpu(*part, id))
+        FOR_EACH (part, source->parts) {
+            if (!part->plan.gives || !part_used_gpu(part, id))
                 continue;
-            PhysicalGpu gpu = physical_gpu(*part, &visible, id);
+            PhysicalGpu gpu = physical_gpu(part, &visible, id);
             tree_append(gpus, json_integer(gpu.index < 0 ? id : gpu.index));
             tree_append(devices, json_pack("{si ss? so}", "gpu_id", id, "address", *gpu.address ? gpu.address : NULL,
                                            "uuid", *gpu.uuid ? json_sprintf("GPU-%s", gpu.uuid) : json_null()));
@@ -32,9 +32,9 @@ static json_t *describe_source(const Source *source) {
     json_t *files = json_array(), *tables = json_object(), *devices = json_array();
     Tally tally = source_tally(source);
     const Container *listed = NULL;
-    VEC_EACH (part, source->parts) {
-        const Input *input = (*part)->input;
-        if ((!input_skip_reason(input) || !(*part)->facts.tables) && (!listed || listed != input->facts.container))
+    FOR_EACH (part, source->parts) {
+        const Input *input = part->input;
+        if ((!input_skip_reason(input) || !part->facts.tables) && (!listed || listed != input->facts.container))
             tree_append(files, tree_string(input->name));
         listed = input->facts.container;
     }
@@ -79,10 +79,10 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
     json_t *sources = json_array(), *evidence = json_array();
     Buf message = {0};
     finding_message(findings, code, &message);
-    VEC_EACH (source, findings->by_code[code].sources)
-        tree_append(sources, json_integer((*source)->id));
-    VEC_EACH (text, findings->by_code[code].evidence.list)
-        tree_append(evidence, tree_string(*text));
+    FOR_EACH (source, findings->by_code[code].sources)
+        tree_append(sources, json_integer(source->id));
+    FOR_EACH (text, findings->by_code[code].evidence.list)
+        tree_append(evidence, tree_string(text));
     json_t *finding = json_pack("{ss ss so so so}", "code", finding_kinds[code].code, "level",
                                 finding_is_warning(findings, code) ? "warning" : "note", "sources", sources, "message",
                                 tree_string(buf_str(&message)), "evidence", evidence);
@@ -92,13 +92,13 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
 
 static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
     json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
-    VEC_EACH (source, plan->sources)
-        tree_append(sources, with_carried(describe_source(*source), *source));
+    FOR_EACH (source, plan->sources)
+        tree_append(sources, with_carried(describe_source(source), source));
     add_carried_skips(skipped, plan->profile->reports);
-    VEC_EACH (input, plan->profile->inputs)
-        if (input_skip_reason(*input) && !input_is_later_member(*input))
+    FOR_EACH (input, plan->profile->inputs)
+        if (input_skip_reason(input) && !input_is_later_member(input))
             tree_append(skipped,
-                        json_pack("{so ss}", "file", tree_string((*input)->name), "reason", input_skip_reason(*input)));
+                        json_pack("{so ss}", "file", tree_string(input->name), "reason", input_skip_reason(input)));
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (finding_is_raised(&plan->findings.by_code[code]))
             tree_append(findings, describe_finding(&plan->findings, code));
@@ -108,8 +108,8 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
                   (json_int_t)output->columns);
     if (output->files) {
         json_t *files = json_array();
-        VEC_EACH (name, output->files->list)
-            tree_append(files, tree_string(*name));
+        FOR_EACH (name, output->files->list)
+            tree_append(files, tree_string(name));
         tree_set(written, "files", files);
     }
     return json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
@@ -121,8 +121,7 @@ static json_t *describe_facts(const Source *source) {
     Tally work = gpu_work_in_brief(source), times = {0};
     int64_t world_size = 0, wall_minus_boot_ns = 0;
     bool registers_library = false;
-    VEC_EACH (each, source->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, source->parts) {
         world_size = MAX(world_size, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
         registers_library |= part->facts.environment.registers_library;
         if (!part->plan.pass && !wall_minus_boot_ns)
@@ -146,15 +145,15 @@ static json_t *describe_facts(const Source *source) {
 
 static void narrow_to_share(json_t *report, const Plan *plan) {
     json_t *own = json_array(), *deferred = json_array();
-    VEC_EACH (source, plan->sources) {
-        json_t *entry = json_array_get(json_object_get(report, "sources"), (*source)->id);
-        if ((*source)->elsewhere)
+    FOR_EACH (source, plan->sources) {
+        json_t *entry = json_array_get(json_object_get(report, "sources"), source->id);
+        if (source->elsewhere)
             continue;
-        tree_set(entry, "facts", describe_facts(*source));
+        tree_set(entry, "facts", describe_facts(source));
         tree_append(own, json_incref(entry));
     }
-    VEC_EACH (error, plan->deferred.list)
-        tree_append(deferred, tree_string(*error));
+    FOR_EACH (error, plan->deferred.list)
+        tree_append(deferred, tree_string(error));
     tree_set(report, "sources", own);
     tree_set(report, "deferred", deferred);
 }

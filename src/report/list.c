@@ -39,8 +39,7 @@ static void add_number(Buf *out, const char *name, int64_t value) {
 }
 
 void list_write(const Plan *plan, Buf *out) {
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         if (!source->selected)
             continue;
         buf_printf(out, "source %u: ", source->id);
@@ -51,17 +50,17 @@ void list_write(const Plan *plan, Buf *out) {
         if (source->passes > 1)
             buf_printf(out, ", %u passes joined", source->passes);
         buf_add_char(out, '\n');
-        VEC_EACH (part, source->parts)
-            if (!input_skip_reason((*part)->input) || !(*part)->facts.tables)
-                add_part(*part, out);
+        FOR_EACH (part, source->parts)
+            if (!input_skip_reason(part->input) || !part->facts.tables)
+                add_part(part, out);
     }
     const char *heading = "skipped:\n";
-    VEC_EACH (input, plan->profile->inputs) {
-        if (!input_skip_reason(*input) || input_is_later_member(*input))
+    FOR_EACH (input, plan->profile->inputs) {
+        if (!input_skip_reason(input) || input_is_later_member(input))
             continue;
         buf_printf(out, "%s  ", heading);
-        buf_add_printable(out, (*input)->name);
-        buf_printf(out, ": %s\n", input_skip_reason(*input));
+        buf_add_printable(out, input->name);
+        buf_printf(out, ": %s\n", input_skip_reason(input));
         heading = "";
     }
 }

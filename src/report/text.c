@@ -103,7 +103,7 @@ void page_write_text(const Page *page, Buf *out) {
     VEC_EACH (row, excerpt.rows)
         add_line(&excerpt, row, out);
     buf_add_text(out, excerpt.rows.len && names_count(&sheet->notes) ? "\n" : "");
-    VEC_EACH (note, sheet->notes.list)
-        add_wrapped(*note, room, out);
+    FOR_EACH (note, sheet->notes.list)
+        add_wrapped(note, room, out);
     excerpt_free(&excerpt);
 }

@@ -3,9 +3,9 @@
 #include "options/settings.h"
 
 static bool end_source(Gatherer *gatherer) {
-    VEC_EACH (each, gatherer->summarisers) {
-        const SummaryDefinition *definition = summary_kinds[(*each)->kind];
-        if (gatherer->source && definition->end_source && !definition->end_source(*each, gatherer->source))
+    FOR_EACH (each, gatherer->summarisers) {
+        const SummaryDefinition *definition = summary_kinds[each->kind];
+        if (gatherer->source && definition->end_source && !definition->end_source(each, gatherer->source))
             return false;
     }
     return true;
@@ -19,8 +19,8 @@ static bool take_record(Gatherer *gatherer, const Record *record) {
     }
     gatherer->consumer.records += !record->dropped;
     gatherer->untimed += record->kind == RECORD_KERNEL && !record->is_slice && !record->dropped;
-    VEC_EACH (each, gatherer->summarisers)
-        if (!summary_kinds[(*each)->kind]->take(*each, record))
+    FOR_EACH (each, gatherer->summarisers)
+        if (!summary_kinds[each->kind]->take(each, record))
             return false;
     return true;
 }
@@ -35,8 +35,8 @@ static bool take(Consumer *consumer, View *view) {
         if (!take_record(gatherer, &record))
             return false;
     }
-    VEC_EACH (record, view->records)
-        if ((*record)->kind != RECORD_FLOW && (*record)->kind != RECORD_METADATA && !take_record(gatherer, *record))
+    FOR_EACH (record, view->records)
+        if (record->kind != RECORD_FLOW && record->kind != RECORD_METADATA && !take_record(gatherer, record))
             return false;
     return true;
 }
@@ -63,9 +63,9 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
                                          .by_source = settings->options->by != NULL,
                                          .top = settings->top,
                                          .sort_budget = settings->memory / MAX(sorters, 1)};
-    VEC_EACH (each, gatherer->summarisers)
-        if (summary_kinds[(*each)->kind]->begin)
-            summary_kinds[(*each)->kind]->begin(*each);
+    FOR_EACH (each, gatherer->summarisers)
+        if (summary_kinds[each->kind]->begin)
+            summary_kinds[each->kind]->begin(each);
     return &gatherer->consumer;
 }
 
@@ -73,14 +73,14 @@ bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     gatherer->context.error = error;
     summaries->untimed = gatherer->untimed;
     bool ok = end_source(gatherer);
-    VEC_EACH (each, gatherer->summarisers)
-        ok = ok && summariser_finish(*each, summaries);
+    FOR_EACH (each, gatherer->summarisers)
+        ok = ok && summariser_finish(each, summaries);
     return ok;
 }
 
 void gatherer_close(Gatherer *gatherer) {
-    VEC_EACH (each, gatherer->summarisers)
-        summariser_free(*each);
+    FOR_EACH (each, gatherer->summarisers)
+        summariser_free(each);
     vec_free(&gatherer->summarisers);
     labels_free(&gatherer->context.labels);
     *gatherer = (Gatherer){.kinds = gatherer->kinds};

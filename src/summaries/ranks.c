@@ -162,8 +162,7 @@ static bool share_a_clock(const Plan *plan, const Rank *ranks) {
     const Source *first = NULL;
     TimeSpan common = ALL_TIME;
     bool same = true;
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         const Rank *rank = &ranks[source->id];
         if (!rank->is_timed)
             continue;
@@ -181,8 +180,7 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     self->waits.window = base->context->consumer->window;
     bool ok = waits_settle(&self->waits, waiting, base->context->error);
     uint64_t collectives = 0, matched = 0;
-    VEC_EACH (each, plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, plan->sources) {
         const Rank *rank = &self->ranks[source->id];
         if (source->selected)
             add_row(sheet, plan, source, rank, &waiting[source->id]);

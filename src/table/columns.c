@@ -183,25 +183,24 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
                        .has_recorded_id = selection->table == TABLE_DISPATCHES || selection->table == TABLE_COUNTERS,
                        .has_pass = plan->settings->passes == PASSES_STACK};
     Sheet scratch = {0};
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         size_t length = part->plan.source ? spell_source(table, part, &scratch) : 0;
         table->most_added = MAX(table->most_added, length);
         if (length && part->plan.source->selected && part->plan.gpus)
             VEC_EACH (agent, *part->plan.gpus)
                 builder.knows_addresses |= agent->is_gpu && agent->pci_location;
     }
-    VEC_EACH (layout, selection->layouts)
-        claim_ids(&builder, *layout);
-    VEC_EACH (layout, selection->layouts)
-        place_layout(&builder, *layout);
+    FOR_EACH (layout, selection->layouts)
+        claim_ids(&builder, layout);
+    FOR_EACH (layout, selection->layouts)
+        place_layout(&builder, layout);
     for (Role role = ROLE_COUNTER_NAME; table->unpivots && role <= ROLE_COUNTER_VALUE; role++)
         vec_push(&table->columns, column_for(role));
     for (Role role = ROLE_SOURCE_ID; role < ROLE_COUNT; role++)
         if ((role != ROLE_SOURCE_DISPATCH || builder.has_recorded_id) && (role != ROLE_SOURCE_PASS || builder.has_pass))
             vec_push(&table->columns, column_for(role));
-    VEC_EACH (layout, selection->layouts)
-        make_runs(&builder, *layout);
+    FOR_EACH (layout, selection->layouts)
+        make_runs(&builder, layout);
     memset(buf_reserve(&table->commas, table->columns.len), ',', table->columns.len);
     /* A row also gains a comma for each column, and a few numbers that are worked out. */
     table->most_added += table->columns.len + (size_t)12 * INT_CHARS;

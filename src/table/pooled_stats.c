@@ -198,8 +198,8 @@ static void free_pool(Consumer *consumer) {
 
 /* Leaves one of the sheet's columns out of the output, unless some input has the column `needed`. */
 static void keep_if_read(Sheet *sheet, const Selection *selection, const char *name, const char *needed) {
-    VEC_EACH (layout, selection->layouts)
-        if (layout_find(*layout, needed) != NO_COLUMN)
+    FOR_EACH (layout, selection->layouts)
+        if (layout_find(layout, needed) != NO_COLUMN)
             return;
     sheet->columns.at[columns_index(&sheet->columns, name)].name = STR("");
 }

@@ -4,8 +4,8 @@
 #include "table/merged_table.h"
 
 static bool has_long_rows(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if ((*part)->layout && layout_is_long((*part)->layout))
+    FOR_EACH (part, source->parts)
+        if (part->layout && layout_is_long(part->layout))
             return true;
     return false;
 }

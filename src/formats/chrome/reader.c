@@ -172,8 +172,7 @@ static void chrome_decode(Batch *batch) {
 static void skip_sglang_merges(const Inputs *inputs) {
     Names folders = {0};
     for (int merges = 0; merges < 2; merges++) {
-        VEC_EACH (each, *inputs) {
-            Input *input = *each;
+        FOR_EACH (input, *inputs) {
             Str base = path_base(input->name);
             if (input->facts.reader != &chrome_reader || str_starts(base, "merged-") != merges)
                 continue;

@@ -21,8 +21,7 @@ static int64_t whole_second(int64_t time) {
  * before the earliest of the files' first records, which a probe knows, unless some record is earlier still. */
 static int64_t choose_base(const Plan *plan) {
     int64_t first = INT64_MAX, earliest = INT64_MAX;
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         if (!part->plan.source || !part->plan.source->selected || !(part->plan.gives & plan->main.reads))
             continue;
         if (part->facts.first_time != NO_TIME)
@@ -49,14 +48,14 @@ static void add_title(const Source *source, Buf *out) {
 
 static void add_files(const Source *source, Buf *out) {
     Names files = {0};
-    VEC_EACH (part, source->parts) {
-        const json_t *earlier = json_object_get((*part)->facts.merged_entry, "files");
+    FOR_EACH (part, source->parts) {
+        const json_t *earlier = json_object_get(part->facts.merged_entry, "files");
         for (size_t i = 0; i < json_array_size(earlier); i++)
             names_add(&files,
                       str_of(json_is_string(json_array_get(earlier, i)) ? json_string_value(json_array_get(earlier, i))
                                                                         : ""));
-        if ((*part)->plan.gives & TIMED_TABLES)
-            names_add(&files, (*part)->file);
+        if (part->plan.gives & TIMED_TABLES)
+            names_add(&files, part->file);
     }
     VEC_EACH (file, files.list) {
         buf_add(out, ",", file != files.list.at);
@@ -68,14 +67,14 @@ static void add_files(const Source *source, Buf *out) {
 /* That of the source's first trace that has any. */
 static void add_metadata(const Source *source, Buf *out) {
     json_t *metadata = NULL;
-    VEC_EACH (part, source->parts) {
+    FOR_EACH (part, source->parts) {
         if (json_object_size(metadata))
             break;
         Buf text = {0};
-        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&(*part)->input->facts.trace.metadata)));
+        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&part->input->facts.trace.metadata)));
         json_decref(metadata);
-        metadata = (*part)->facts.merged_entry ? json_incref(json_object_get((*part)->facts.merged_entry, "metadata"))
-                                               : json_loadb(text.at, text.len, 0, NULL);
+        metadata = part->facts.merged_entry ? json_incref(json_object_get(part->facts.merged_entry, "metadata"))
+                                            : json_loadb(text.at, text.len, 0, NULL);
         buf_free(&text);
     }
     tree_dump(metadata ? metadata : json_object(), false, out);
@@ -85,9 +84,9 @@ void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *w
     const Plan *plan = selection->plan;
     *timeline = (Timeline){.plan = plan, .write_lane = write_lane, .base_ns = choose_base(plan)};
     Buf title = {0};
-    VEC_EACH (source, plan->sources) {
+    FOR_EACH (source, plan->sources) {
         title.len = 0;
-        add_title(*source, &title);
+        add_title(source, &title);
         uint32_t number = names_add(&timeline->titles, buf_str(&title));
         if (number == timeline->title_uses.len)
             vec_push(&timeline->title_uses, 0);
@@ -99,8 +98,7 @@ void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *w
 void timeline_add_head(const Timeline *timeline, Buf *out) {
     const char *joint = "";
     buf_printf(out, "\"rocmerge\":{\"format\":%d,\"sources\":[", TRACE_FORMAT);
-    VEC_EACH (each, timeline->plan->sources) {
-        const Source *source = *each;
+    FOR_EACH (source, timeline->plan->sources) {
         if (!source->selected)
             continue;
         int64_t earlier = json_integer_value(json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns"));

@@ -38,8 +38,8 @@ static Str next_line(Search *search) {
 
 static size_t count_numbers(const Strs *values) {
     size_t count = 0;
-    VEC_EACH (value, *values)
-        count += is_number(*value);
+    FOR_EACH (value, *values)
+        count += is_number(value);
     return count;
 }
 

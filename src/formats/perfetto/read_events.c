@@ -278,9 +278,9 @@ Taking events_take(EventReader *reader, int64_t time, Str message, Buf *out) {
 }
 
 void events_end_trace(EventReader *reader, Buf *out) {
-    VEC_EACH (track, reader->tracks.list)
-        for (size_t i = 0; i < (*track)->depth; i++)
-            add_event(&(*track)->begun.at[i].packed, &(*track)->begun.at[i].followers, out);
+    FOR_EACH (track, reader->tracks.list)
+        for (size_t i = 0; i < track->depth; i++)
+            add_event(&track->begun.at[i].packed, &track->begun.at[i].followers, out);
     tracks_forget(&reader->tracks);
     intmap_free(&reader->flows);
 }

@@ -35,10 +35,10 @@ void sequence_clear(Sequence *sequence) {
 }
 
 void sequences_forget(Sequences *sequences) {
-    VEC_EACH (sequence, sequences->list) {
-        sequence_clear(*sequence);
-        vec_free(&(*sequence)->clocks);
-        free(*sequence);
+    FOR_EACH (sequence, sequences->list) {
+        sequence_clear(sequence);
+        vec_free(&sequence->clocks);
+        free(sequence);
     }
     vec_free(&sequences->list);
     intmap_free(&sequences->numbers);

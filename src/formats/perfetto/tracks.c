@@ -171,8 +171,7 @@ void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf 
 }
 
 void tracks_forget(PerfettoTracks *tracks) {
-    VEC_EACH (each, tracks->list) {
-        PerfettoTrack *track = *each;
+    FOR_EACH (track, tracks->list) {
         VEC_EACH (slice, track->begun) {
             buf_free(&slice->packed);
             buf_free(&slice->followers);

@@ -47,8 +47,8 @@ static bool looks_like_rocpd(const Input *input, Head *head) {
 }
 
 static bool has_metadata(const RocpdProbe *probe) {
-    VEC_EACH (table, probe->tables.list)
-        if (str_starts(*table, "rocpd_metadata"))
+    FOR_EACH (table, probe->tables.list)
+        if (str_starts(table, "rocpd_metadata"))
             return true;
     return false;
 }

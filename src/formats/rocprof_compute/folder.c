@@ -30,8 +30,7 @@ static void read_list(Str folder, Names *files) {
 static void skip_repeats(const Inputs *inputs) {
     Str folder = {0};
     Names listed = {0};
-    VEC_EACH (each, *inputs) {
-        Input *input = *each;
+    FOR_EACH (input, *inputs) {
         Str name = path_base(input->name);
         if (input->facts.skipped ||
             !(str_starts(name, "SQ") || str_is(name, COMPUTE_LONG_TABLE) || is_from_analyze(name)))
@@ -108,16 +107,16 @@ static void take_inputs(Workload *workload, Inputs *inputs, const char *real) {
     Str last = {0};
     bool inside = false;
     size_t kept = 0;
-    VEC_EACH (input, *inputs) {
-        Str parent = folder_or_dot((*input)->location.path);
+    FOR_EACH (input, *inputs) {
+        Str parent = folder_or_dot(input->location.path);
         if (real && !str_eq(parent, last))
             inside = lies_in(real, (last = arena_copy(&workload->out.arena, parent)).at);
-        if (inside && !(*input)->location.spill)
-            input_free(*input);
-        else if (!(*input)->facts.skipped && str_is(path_base((*input)->name), SYSINFO))
-            vec_push(&workload->sysinfos, *input);
+        if (inside && !input->location.spill)
+            input_free(input);
+        else if (!input->facts.skipped && str_is(path_base(input->name), SYSINFO))
+            vec_push(&workload->sysinfos, input);
         else
-            inputs->at[kept++] = *input;
+            inputs->at[kept++] = input;
     }
     inputs->len = kept;
 }
@@ -129,10 +128,10 @@ bool workload_prepare(Workload *workload, Merge *merge) {
     workload->out.path = str_of(path);
     char *real = realpath(path, NULL);
     bool ok = real || errno == ENOENT || fail_errno(&merge->run.error, path, "open the folder");
-    VEC_EACH (each, merge->run.options->paths)
-        if (ok && real && lies_in(real, *each))
+    FOR_EACH (each, merge->run.options->paths)
+        if (ok && real && lies_in(real, each))
             ok = fail(&merge->run.error,
-                      "%s: it is an input, and the output folder is or holds it; write to another folder", *each);
+                      "%s: it is an input, and the output folder is or holds it; write to another folder", each);
     if (real)
         read_list(workload->out.path, &workload->earlier);
     ok = ok && (!real || inspect(workload, path, true, &merge->run.error));
@@ -172,8 +171,8 @@ bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machi
               add_text(workload, ROOFLINE, &machine->roofline, error);
     Buf config = {0};
     buf_add_text(&config, LIST_KEY);
-    VEC_EACH (file, workload->out.files)
-        buf_printf(&config, "- %s\n", (*file)->name.at);
+    FOR_EACH (file, workload->out.files)
+        buf_printf(&config, "- %s\n", file->name.at);
     buf_add_text(&config, "- " COMPUTE_CONFIG "\n");
     buf_add_str(&config, buf_str(&machine->settings));
     ok = ok && add_text(workload, COMPUTE_CONFIG, &config, error);
@@ -184,9 +183,8 @@ bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machi
 /* Stale files are removed first, and the new list is published next. So even if this is cut short, the list in the
  * folder covers every file of rocmerge's. */
 bool workload_publish(Workload *workload, Error *error) {
-    VEC_EACH (name, workload->present.list)
-        if (is_ours(workload, *name) && !folder_has(&workload->out, *name) &&
-            !folder_remove(&workload->out, *name, error))
+    FOR_EACH (name, workload->present.list)
+        if (is_ours(workload, name) && !folder_has(&workload->out, name) && !folder_remove(&workload->out, name, error))
             return false;
     for (size_t i = workload->out.files.len; i-- > 0;)
         if (!output_publish(&workload->out.files.at[i]->output, error))
@@ -198,7 +196,7 @@ void workload_close(Workload *workload) {
     folder_close(&workload->out);
     names_free(&workload->earlier);
     names_free(&workload->present);
-    VEC_EACH (input, workload->sysinfos)
-        input_free(*input);
+    FOR_EACH (input, workload->sysinfos)
+        input_free(input);
     vec_free(&workload->sysinfos);
 }

@@ -38,9 +38,9 @@ static bool part_accumulates(const Part *part, Arena *arena, Str *level) {
     Counters counters = {0};
     part_each_counter(part, arena, note_counter, &counters);
     uint32_t candidates = 0;
-    VEC_EACH (each, counters.levels.list)
-        if (counters.accumulates && names_find(&counters.taken, *each) == NOT_FOUND && !candidates++)
-            *level = arena_copy(arena, *each);
+    FOR_EACH (each, counters.levels.list)
+        if (counters.accumulates && names_find(&counters.taken, each) == NOT_FOUND && !candidates++)
+            *level = arena_copy(arena, each);
     *level = is_level(part->plan.pass_label) ? arena_copy(arena, part->plan.pass_label)
              : candidates == 1               ? *level
                                              : STR("");
@@ -51,9 +51,9 @@ static bool part_accumulates(const Part *part, Arena *arena, Str *level) {
 
 /* Whether the join calls the accumulator of this part's pass NAME@PASS. */
 static bool is_renamed(const Plan *plan, const Part *part) {
-    VEC_EACH (layout, plan->main.layouts) {
-        for (uint32_t i = 0; i < (*layout)->count; i++) {
-            Str name = (*layout)->columns[i].name;
+    FOR_EACH (layout, plan->main.layouts) {
+        for (uint32_t i = 0; i < layout->count; i++) {
+            Str name = layout->columns[i].name;
             if (str_strip_prefix(&name, ACCUMULATOR "@") && str_eq(name, part->plan.pass_label))
                 return true;
         }
@@ -66,8 +66,7 @@ Str level_of_column(const Plan *plan, Str name, Arena *arena) {
     bool has_pass = str_strip_prefix(&pass, ACCUMULATOR "@");
     if (found.len || (!has_pass && !str_is(name, ACCUMULATOR)))
         return found;
-    VEC_EACH (each, plan->parts) {
-        const Part *part = *each;
+    FOR_EACH (part, plan->parts) {
         Str level = {0};
         if (!part->plan.gives || !part->plan.source->selected || part->plan.derived ||
             (has_pass && !str_eq(pass, part->plan.pass_label)) || !part_accumulates(part, arena, &level) ||

@@ -103,8 +103,8 @@ static bool compare(Merge *merge, const Sysinfo *first, const Sysinfo *other, bo
 }
 
 static void write_sysinfo(const Sysinfo *info, Buf *out) {
-    VEC_EACH (name, info->names)
-        csv_add_name(out, *name, true);
+    FOR_EACH (name, info->names)
+        csv_add_name(out, name, true);
     csv_end_line(out);
     VEC_EACH (value, info->values)
         csv_add_value(out, mentions_secret(info->names.at[value_index]) ? STR("") : text_unguarded(*value), true);
@@ -157,9 +157,9 @@ static uint32_t nearest(const Names *folders, const Part *part) {
 }
 
 static const Part *dispatch_part(const Source *source) {
-    VEC_EACH (part, source->parts)
-        if (source->selected && ((*part)->plan.gives & TABLE_BIT(TABLE_DISPATCHES)))
-            return *part;
+    FOR_EACH (part, source->parts)
+        if (source->selected && (part->plan.gives & TABLE_BIT(TABLE_DISPATCHES)))
+            return part;
     return NULL;
 }
 
@@ -167,18 +167,18 @@ bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
     Names folders = {0};
     Inputs by_folder = {0};
     uint32_t named = NOT_FOUND;
-    VEC_EACH (input, *candidates) {
-        if (!names_add_new(&folders, path_folder((*input)->absolute)))
+    FOR_EACH (input, *candidates) {
+        if (!names_add_new(&folders, path_folder(input->absolute)))
             continue;
-        named = named == NOT_FOUND && (*input)->named ? (uint32_t)by_folder.len : named;
-        vec_push(&by_folder, *input);
+        named = named == NOT_FOUND && input->named ? (uint32_t)by_folder.len : named;
+        vec_push(&by_folder, input);
     }
     Sysinfo first = {0}, other = {0};
     IntSet read = {0};
     const Part *without = NULL;
     bool ok = true, clocks_said = false;
-    VEC_EACH (source, merge->plan.sources) {
-        const Part *part = dispatch_part(*source);
+    FOR_EACH (source, merge->plan.sources) {
+        const Part *part = dispatch_part(source);
         uint32_t own = part ? nearest(&folders, part) : NOT_FOUND, number = own == NOT_FOUND ? named : own;
         without = !without && number == NOT_FOUND ? part : without;
         if (!ok || !part || number >= by_folder.len || !intset_add(&read, number))
