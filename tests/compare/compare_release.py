@@ -2,7 +2,8 @@
 
 The cases are the folders of $ROCMERGE_CORPUS (by default ../shared/corpus), of recorded/ and faults/ beside it, and
 of testdata/. Small cases run with every command, and larger ones with a fixed sample. Compressed data is compared
-after inflating, and the time that a run took is left out. The exit status is 1 if anything differs.
+after inflating, Perfetto traces by their tracks and events, and the time that a run took is left out. The exit status
+is 1 if anything differs.
 
 With PATTERNs, only the comparisons run whose "CASE COMMAND" holds one of them, as text or as a glob:
     scripts/compare-release recorded/ddp4 'perfetto*.pftrace' -- --summary=ops
@@ -27,12 +28,17 @@ from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 
+import perfetto_content
 from build_release import RELEASE, ROOT, build_release
 
 # Differences that are corrections: a glob for the case, a glob for the command, and the reason.
 INTENDED: list[tuple[str, str, str]] = [
     ("*", "--help", "it describes today's options"),
-    ("testdata/other-tables", "*--gpu *", "a timeline drops other GPUs' allocations and scratch, as the tables always did"),
+    *(
+        (case, "*--gpu *", "a timeline drops other GPUs' allocations and scratch, as the tables always did")
+        for case in ("testdata/other-tables", "corpus/v3-docs-2025", "testdata/outputs/0.1.0")
+    ),
+    ("testdata/outputs/0.1.0", "*--align start*out/*", "all files of a folder have the timeline's offsets"),
 ]
 
 TESTDATA = ROOT / "testdata"
@@ -170,7 +176,6 @@ QUICK_LARGEST_BYTES = 5_000_000
 TIMEOUT_SECONDS = 120
 SHOWN_OUTPUTS, SHOWN_LINES, SHOWN_WIDTH = 3, 3, 150
 GZIP_MAGIC = b"\x1f\x8b"
-COMPRESSED_PACKETS_FIELD = 50
 ELAPSED = re.compile(rb" \(\d+\.\d s\)")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name in ("PATH", "TMPDIR") or "SAN_OPTIONS" in name}
 
@@ -263,48 +268,14 @@ def choose(quick: bool) -> Iterator[Comparison]:
             yield from (Comparison(case, command) for command in USAGE)
 
 
-def read_varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    value = shift = 0
-    while True:
-        byte = data[at]
-        value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
-        if byte < 128:
-            return value, at
-
-
-def packets(trace: bytes) -> Iterator[tuple[int, int, int]]:
-    """Where each packet of a Perfetto trace starts, where its fields start, and where it ends."""
-    start = 0
-    while start < len(trace):
-        length, fields = read_varint(trace, start + 1)
-        if trace[start] != 0x0A or fields + length > len(trace):
-            raise ValueError("not a packet")
-        yield start, fields, fields + length
-        start = fields + length
-
-
-def inflate_packets(trace: bytes) -> bytes:
-    """The trace with each compressed packet replaced by the packets in it."""
-    pieces = []
-    for start, fields, end in packets(trace):
-        tag, at = read_varint(trace, fields) if fields < end else (0, end)
-        if tag == COMPRESSED_PACKETS_FIELD << 3 | 2:
-            length, at = read_varint(trace, at)
-            pieces += [zlib.decompress(trace[at : at + length]), trace[at + length : end]]
-        else:
-            pieces.append(trace[start:end])
-    return b"".join(pieces)
-
-
 def inflate(name: str, data: bytes, is_perfetto: bool) -> tuple[str, bytes]:
     """The content, and a name that says how it was packed, so that a broken or missing compression differs too."""
     try:
         if data.startswith(GZIP_MAGIC):
             name, data = f"{name} (gunzipped)", gzip.decompress(data)
         if is_perfetto and data:
-            name, data = f"{name} (packets)", inflate_packets(data)
-    except (OSError, EOFError, IndexError, ValueError, zlib.error):
+            name = f"{name} (Perfetto)"
+    except (OSError, EOFError, zlib.error):
         name += " (broken)"
     return name, data
 
@@ -356,18 +327,10 @@ def excerpt(line: bytes | None, column: int) -> str:
 
 
 def differing_lines(name: str, old: bytes, new: bytes) -> Iterator[str]:
-    unit = "packet" if name.endswith("(packets)") else "line"
-
-    def split(data: bytes) -> list[bytes]:
-        try:
-            return [data[start:end] for start, _, end in packets(data)] if unit == "packet" else data.splitlines(True)
-        except (IndexError, ValueError):
-            return [data]
-
-    for number, (before, now) in enumerate(zip_longest(split(old), split(new)), 1):
+    for number, (before, now) in enumerate(zip_longest(old.splitlines(True), new.splitlines(True)), 1):
         if before != now:
             column = len(os.path.commonprefix([before or b"", now or b""]))
-            yield f"  {name}, {unit} {number}:\n    - {excerpt(before, column)}\n    + {excerpt(now, column)}"
+            yield f"  {name}, line {number}:\n    - {excerpt(before, column)}\n    + {excerpt(now, column)}"
 
 
 def describe(old: dict[str, bytes], new: dict[str, bytes]) -> str:
@@ -406,6 +369,9 @@ def compare(release: Path, program: Path, cache: Cache, scratch: Path, compariso
         return None
     old = observe(release, comparison, folder)
     cache.add(key, digest_of(old))
+    for name in old.keys() & new.keys():
+        if name.endswith("(Perfetto)") and old[name] != new[name]:
+            old[name], new[name] = perfetto_content.content(old[name]), perfetto_content.content(new[name])
     return None if old == new else describe(old, new)
 
 

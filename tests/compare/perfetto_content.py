@@ -1,0 +1,86 @@
+"""What a Perfetto trace says, apart from how it was cut into chunks.
+
+Each chunk is compressed alone, interns its own names and describes its tracks again, so two traces of the same events
+differ as soon as one chunk ends elsewhere.
+"""
+
+import zlib
+from collections.abc import Iterator
+
+Value = int | bytes
+Interned = dict[tuple[int, int], bytes]
+
+EVENT, INTERNED, FLAGS, DEFLATED, TRACK = 11, 12, 13, 50, 60
+# For the fields of a TrackEvent and of a DebugAnnotation that hold an interned id: its table in InternedData.
+EVENT_IDS = {3: 1, 10: 2}
+ANNOTATION_IDS = {1: 3, 17: 29}
+ANNOTATION = 4
+
+
+def read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number, and where it ends."""
+    value = shift = 0
+    while True:
+        byte = data[at]
+        value, shift, at = value | (byte & 127) << shift, shift + 7, at + 1
+        if byte < 128:
+            return value, at
+
+
+def fields(message: Value) -> Iterator[tuple[int, Value]]:
+    if isinstance(message, int):
+        raise ValueError("not a message")
+    at = 0
+    while at < len(message):
+        tag, at = read_varint(message, at)
+        if tag & 7 == 0:
+            number, at = read_varint(message, at)
+            yield tag >> 3, number
+            continue
+        length, at = read_varint(message, at) if tag & 7 == 2 else (8 if tag & 7 == 1 else 4, at)
+        if at + length > len(message):
+            raise ValueError("cut off")
+        yield tag >> 3, message[at : at + length]
+        at += length
+
+
+def packets(trace: bytes) -> Iterator[dict[int, Value]]:
+    for _, packet in fields(trace):
+        members = dict(fields(packet))
+        deflated = members.get(DEFLATED)
+        if isinstance(deflated, bytes):
+            yield from packets(zlib.decompress(deflated))
+        else:
+            yield members
+
+
+def spell(message: Value, ids: dict[int, int], interned: Interned) -> str:
+    """The message with the text of each interned id in its place."""
+    members: list[object] = []
+    for number, value in fields(message):
+        if number in ids and isinstance(value, int):
+            members.append((number, interned[ids[number], value]))
+        elif number == ANNOTATION and ids is EVENT_IDS:
+            members.append(spell(value, ANNOTATION_IDS, interned))
+        else:
+            members.append((number, value))
+    return repr(members)
+
+
+def content(trace: bytes) -> bytes:
+    """A line for each distinct track, then one for each other packet, each group sorted."""
+    interned: Interned = {}
+    tracks, others = set(), []
+    for packet in packets(trace):
+        if packet.pop(FLAGS, 0):
+            interned = {}
+        for table, entry in fields(packet.pop(INTERNED, b"")):
+            (_, number), (_, text) = fields(entry)
+            if isinstance(number, int) and isinstance(text, bytes):
+                interned[table, number] = text
+        event = spell(packet.pop(EVENT), EVENT_IDS, interned) if EVENT in packet else ""
+        if TRACK in packet:
+            tracks.add(repr(packet))
+        elif event or len(packet) > 1:
+            others.append(f"{packet} {event}")
+    return "\n".join([*sorted(tracks), *sorted(others)]).encode()
