@@ -36,6 +36,19 @@ def write_files(folder: Path, files: int) -> None:
         write_v2(folder / "pmc_1" / f"results_{4000 + rank}.csv", rank, ROWS_PER_FILE, COUNTERS[:20])
 
 
+def write_schedule(folder: Path, traces: int) -> None:
+    """One process, which saves a trace for each step."""
+    for step in range(traces):
+        common = f'"ph":"X","ts":{1000 + 100 * step},"dur":50,"args":{{"correlation":{step + 1}}}'
+        events = [
+            f'{{"cat":"user_annotation","name":"ProfilerStep#{step}","pid":4000,"tid":4000,{common}}}',
+            f'{{"cat":"cuda_runtime","name":"hipLaunchKernel","pid":4000,"tid":4000,{common}}}',
+            f'{{"cat":"kernel","name":"gemm","pid":0,"tid":7,{common}}}',
+        ]
+        text = f'{{"distributedInfo":{{"rank":0}},"traceEvents":[{",".join(events)}]}}'
+        (folder / f"node0_4000.{step}.pt.trace.json").write_text(text)
+
+
 def counters(count: int) -> list[str]:
     return [f"{COUNTERS[n % len(COUNTERS)]}[{n // len(COUNTERS)}]" for n in range(count)]
 
@@ -63,6 +76,7 @@ class Shape:
 SHAPES = {
     "ranks": Shape((16, 128), write_ranks, lambda n: n * (REPEATS_PER_RANK * SLICES_PER_REPEAT + SLICES_ONCE), ".json"),
     "files": Shape((5_000, 50_000), write_files, lambda n: n * ROWS_PER_FILE),
+    "schedule": Shape((1_000, 10_000), write_schedule, lambda n: 3 * n, ".json"),
     "columns": Shape((500, 5_000), write_wide, lambda _: RANKS * WIDE_ROWS),
     "long-columns": Shape((500, 5_000), write_long, lambda _: RANKS * LONG_DISPATCHES),
 }

@@ -135,6 +135,7 @@ core_sources = files(
   'plan/selections.c',
   'plan/share.c',
   'plan/sources.c',
+  'plan/trace_series.c',
   'reading/block_reader.c',
   'reading/event_facts.c',
   'reading/facts.c',

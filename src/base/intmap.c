@@ -39,3 +39,9 @@ void intmap_free(IntMap *map) {
     free(map->slots);
     *map = (IntMap){0};
 }
+
+void intset_add_all(IntSet *set, const IntSet *more) {
+    for (size_t i = 0; more->count && i <= more->mask; i++)
+        if (more->slots[i].value)
+            intmap_put(set, more->slots[i].key, intmap_get(set, more->slots[i].key) | more->slots[i].value);
+}

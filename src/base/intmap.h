@@ -25,7 +25,8 @@ static inline bool intset_has(const IntSet *set, int64_t id) {
     return intmap_get(set, (uint64_t)id >> 6) >> ((uint64_t)id & 63) & 1;
 }
 
-/* Whether they have an id in common. */
+void intset_add_all(IntSet *set, const IntSet *more);
+/* Whether they have an id in common. It takes time in proportion to the first. */
 bool intsets_meet(const IntSet *a, const IntSet *b);
 
 /* Adds the id, and says whether it was new. */

@@ -75,6 +75,10 @@ void check_duplicate_source(const Plan *plan, Findings *findings) {
         if (original)
             findings_add(findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
                          "%s repeats %s, and is counted once", part->input->name.at, original->input->name.at);
+        else if (part->plan.overlaps && part->plan.gives && part->plan.overlaps->plan.gives)
+            findings_add(findings, FINDING_DUPLICATE_SOURCE, part->plan.source,
+                         "%s starts like %s but is no exact copy, so any records that they share are there twice",
+                         part->input->name.at, part->plan.overlaps->input->name.at);
     }
 }
 

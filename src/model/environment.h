@@ -22,5 +22,10 @@ typedef struct {
     uint8_t rank_worth, world_size_worth; /* the precedence of the variables that gave the rank and the world size */
 } Environment;
 
+/* Whether its rank is SLURM_PROCID, which the workers of one Slurm task all inherit. */
+static inline bool rank_is_slurms(const Environment *environment) {
+    return environment->rank_worth == 1;
+}
+
 /* Takes one recorded variable into `environment` and `who->rank`, or ignores it. */
 void environment_take(Environment *environment, Identity *who, Arena *arena, Str name, Str value);

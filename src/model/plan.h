@@ -46,6 +46,7 @@ struct Plan {
     Parts parts;     /* by their number */
     Selection main;
     Selection tables[TABLE_COUNT]; /* further tables that the same reading writes */
+    bool slurm_rank_is_shared;     /* so SLURM_PROCID is no rank in this profile */
     const Source *clock_reference; /* the source that --align keeps in place, once it has run */
     Findings findings;
     Arena arena;

@@ -131,7 +131,9 @@ static bool gather(Plan *plan, Part *const *parts, size_t count, Evidence *evide
     *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
     for (size_t i = 0; i < count; i++) {
         const TraceFacts *trace = &parts[i]->input->facts.trace;
-        offer(evidence, parts[i]->facts.recorded, BY_RECORDS);
+        Identity recorded = parts[i]->facts.recorded;
+        recorded.rank = plan->slurm_rank_is_shared && rank_is_slurms(&parts[i]->facts.environment) ? -1 : recorded.rank;
+        offer(evidence, recorded, BY_RECORDS);
         offer(evidence, (Identity){.rank = trace->has_rank ? trace->rank : -1, .pid = -1}, BY_RECORDS);
     }
     for (size_t i = 0; i < count; i++) {
@@ -152,6 +154,27 @@ static bool gather(Plan *plan, Part *const *parts, size_t count, Evidence *evide
     for (size_t i = 0; i < count; i++)
         offer_masks(evidence, parts[i]->facts.environment.masks);
     return true;
+}
+
+/* Processes that ran one after another are several runs, so only those whose kernels overlap in time count. */
+bool slurm_rank_is_shared(Plan *plan) {
+    IntMap latest = {0}; /* by host, rank and pass: 1 + the number of the last such part */
+    bool is_shared = false;
+    FOR_EACH (part, plan->parts) {
+        Identity who = part->facts.recorded;
+        if (!rank_is_slurms(&part->facts.environment) || !(part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)))
+            continue;
+        uint64_t key = str_hash(who.host, str_hash(part_place(plan, part).label, (uint64_t)who.rank));
+        const Part *other = intmap_get(&latest, key) ? plan->parts.at[intmap_get(&latest, key) - 1] : part;
+        intmap_put(&latest, key, 1 + part->plan.number);
+        if (other->facts.recorded.pid == who.pid)
+            continue;
+        part->input->planning.needs_full_scan = other->input->planning.needs_full_scan = true;
+        const Tally *x = &part->totals.tally, *y = &other->totals.tally;
+        is_shared |= x->timed && y->timed && x->first <= y->last && y->first <= x->last;
+    }
+    intmap_free(&latest);
+    return is_shared;
 }
 
 Identity part_identity(Plan *plan, const Part *part) {

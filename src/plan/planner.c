@@ -36,7 +36,7 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
             part->planning.who = UNKNOWN_IDENTITY;
             part->planning.offers = part->planning.gives = 0;
             part->planning.gpus = NULL;
-            part->planning.duplicates = NULL;
+            part->planning.duplicates = part->planning.overlaps = NULL;
             part->planning.left_out = NULL;
             part->planning.derived = part->planning.loses_records = false;
             part->planning.job = (Str){0};
@@ -162,6 +162,7 @@ bool plan_build(Plan *plan, Error *error) {
     plan->findings.allowed = plan->settings->allowed;
     collect_parts(plan, &plan->profile->inputs);
     collect_parts(plan, &plan->profile->carried);
+    plan->slurm_rank_is_shared = slurm_rank_is_shared(plan);
     duplicates_mark(plan);
     bool ok = processes_build(plan, &processes, error) && check_rules(plan, error);
     if (ok) {

@@ -2,6 +2,8 @@
 #include "plan/planner.h"
 #include "plan/steps.h"
 
+#define MOST_OPEN_RUNS 64
+
 /* The files whose names say that they belong together. */
 typedef struct {
     Processes by_pid;
@@ -24,7 +26,8 @@ static void add_to_key(Buf *key, Str text) {
 
 static bool is_pytorch(const Part *part) {
     return !part->layout && part->facts.tables && !part->input->facts.trace.from_rocprof &&
-           !part->input->facts.rocmerge_wrote && part_recording(part) != AS_PERFETTO;
+           !part->input->facts.rocmerge_wrote && !part->plan.same_process &&
+           !(part_recording(part) == AS_PERFETTO && part_file_name(part).kind.len);
 }
 
 static Bundle *bundle_of(Grouping *grouping, const Part *part) {
@@ -57,40 +60,37 @@ static Process *new_process(Grouping *grouping) {
     return process;
 }
 
-/* Containers give different runs the same pid. Without steps to go by, traces that lie hours apart and reuse
- * correlation ids are two runs. */
-static bool restarts(const Part *a, const Part *b) {
-    const Tally *x = &a->totals.tally, *y = &b->totals.tally;
-    uint64_t apart =
-        x->first > y->first ? (uint64_t)x->first - (uint64_t)y->first : (uint64_t)y->first - (uint64_t)x->first;
-    return a->input->totals.fully_read && b->input->totals.fully_read && !a->totals.steps.count &&
-           !b->totals.steps.count && apart > HOUR_NS && x->highest_call && y->highest_call &&
-           x->lowest_call <= y->highest_call && y->lowest_call <= x->highest_call;
-}
-
 /* Whether one process could not have written both. */
 static bool clash(const Part *a, const Part *b) {
     if (a->input->facts.rocmerge_wrote)
         return (a->facts.carried && b->facts.carried) ||
                ((a->facts.tables & b->facts.tables) && !parts_have_other_steps(a, b));
-    if (is_pytorch(a) && is_pytorch(b))
-        return (a->plan.who.host.len && b->plan.who.host.len && !str_eq(a->plan.who.host, b->plan.who.host)) ||
-               intsets_meet(&a->totals.steps, &b->totals.steps) || restarts(a, b);
     return a->layout && b->layout && part_recording(a) == part_recording(b) &&
            layout_is_long(a->layout) == layout_is_long(b->layout) &&
            (a->facts.tables & b->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
 
-static void add_to_run(Grouping *grouping, Process *process, Part *part) {
-    for (size_t i = 0; i < process->parts.len;) {
-        if (!clash(process->parts.at[i++], part))
-            continue;
+static bool admits(const Process *process, const Part *part) {
+    if (is_pytorch(part))
+        return trace_series_admits(&process->traces, part);
+    FOR_EACH (other, process->parts)
+        if (clash(other, part))
+            return false;
+    return true;
+}
+
+/* Adds the part to the first of this pid's runs that could have written it, or else to a new one. Only the latest runs
+ * are tried, since there may be thousands. */
+static void add_to_run(Grouping *grouping, Process *first, Part *part) {
+    Process *process = first->oldest_open ? first->oldest_open : first, *oldest = process;
+    size_t tried = 0;
+    for (; !admits(process, part); process = process->next_run, tried++)
         if (!process->next_run)
             process->next_run = new_process(grouping);
-        process = process->next_run;
-        i = 0;
-    }
+    first->oldest_open = tried < MOST_OPEN_RUNS ? oldest : oldest->next_run;
     vec_push(&process->parts, part);
+    if (is_pytorch(part))
+        trace_series_add(&process->traces, part);
 }
 
 static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid, bool create) {
@@ -156,18 +156,24 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
 }
 
 bool sources_hold(const Plan *plan) {
+    bool holds = true;
     FOR_EACH (source, plan->sources) {
-        const Parts *parts = &source->parts;
-        for (size_t i = 1; i < parts->len; i++)
-            for (size_t j = 0; j < i && !parts->at[i]->layout; j++)
-                if (is_pytorch(parts->at[i]) && is_pytorch(parts->at[j]) && clash(parts->at[i], parts->at[j]))
-                    return false;
+        TraceSeries series = {0};
+        for (size_t i = 0; holds && source->parts.len > 1 && i < source->parts.len; i++) {
+            const Part *part = source->parts.at[i];
+            holds = !is_pytorch(part) || trace_series_admits(&series, part);
+            if (is_pytorch(part))
+                trace_series_add(&series, part);
+        }
+        trace_series_free(&series);
     }
-    return true;
+    return holds;
 }
 
 void processes_free(Processes *processes) {
-    FOR_EACH (process, *processes)
+    FOR_EACH (process, *processes) {
         vec_free(&process->parts);
+        trace_series_free(&process->traces);
+    }
     vec_free(processes);
 }

@@ -1,6 +1,7 @@
 /* rocprofv3 can write one process in several formats at once. These recordings are matched up, so that its records
  * count once. */
 #include "model/container.h"
+#include "model/reader.h"
 #include "plan/steps.h"
 
 Recording part_recording(const Part *part) {
@@ -11,14 +12,15 @@ Recording part_recording(const Part *part) {
         return AS_OTHER;
     if (part->layout)
         return AS_CSV;
-    FileName name = file_name_parse(part->file);
-    return name.is_perfetto && str_strip_suffix(&name.stem, "_results") ? AS_PERFETTO : AS_OTHER;
+    return input->facts.reader && input->facts.reader->prefers_dispatches ? AS_PERFETTO : AS_OTHER;
 }
 
 FileName part_file_name(const Part *part) {
     FileName name = file_name_parse(part->file);
-    if (part->input->facts.member || (name.is_perfetto && part_recording(part) == AS_PERFETTO)) {
-        str_strip_suffix(&name.stem, "_results");
+    bool is_results = part_recording(part) == AS_PERFETTO && str_strip_suffix(&name.stem, "_results");
+    if (part->input->facts.member || is_results) {
+        if (!is_results)
+            str_strip_suffix(&name.stem, "_results");
         name.kind = STR("results");
         name.pid_is_certain = name.in_host_folder = parse_digits(name.stem, &name.pid);
     }
@@ -28,14 +30,15 @@ FileName part_file_name(const Part *part) {
 /* The parts of one format whose names say that they belong together. */
 typedef struct {
     const Part *first, *same_process;
-    Tally tally;
+    Tally tally, kernels; /* of all its parts, and of those that hold dispatches */
+    int64_t pid;          /* or -1 */
     TableSet tables;
     uint32_t home; /* numbers its folder and name, which one process's formats share */
 } Group;
 
 typedef struct {
     Names homes, guids;
-    IntMap group_numbers, starts; /* to 1 + a group's or a part's number */
+    IntMap group_numbers, anchors; /* to 1 + a group's or a part's number */
     Parts by_guid;
     VEC(Group) groups;
     Buf key;
@@ -53,9 +56,15 @@ static Group *group_of(Linking *linking, const Part *part) {
     buf_printf(key, "%.*s/%.*s/%.*s", STR_ARG(path_folder(part->input->absolute)), STR_ARG(part_file_name(part).stem),
                STR_ARG(part->facts.guid));
     uint32_t home = names_add(&linking->homes, buf_str(key));
+    /* `rocpd convert` writes all processes into one trace, and each is a group of its own. */
+    bool is_one_of_several = !part->layout && part->input->parts.len > 1;
+    if (is_one_of_several) {
+        buf_add_str(key, part->key);
+        home = names_add(&linking->homes, buf_str(key));
+    }
     uint64_t id = group_key(home, part_recording(part));
     if (!intmap_get(&linking->group_numbers, id)) {
-        vec_push(&linking->groups, (Group){.first = part, .home = home});
+        vec_push(&linking->groups, (Group){.first = part, .pid = -1, .home = home});
         intmap_put(&linking->group_numbers, id, linking->groups.len);
     }
     return &linking->groups.at[intmap_get(&linking->group_numbers, id) - 1];
@@ -69,27 +78,47 @@ static bool may_be_one_process(Plan *plan, const Part *a, const Part *b) {
            str_eq(part_place(plan, a).label, part_place(plan, b).label);
 }
 
-/* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or starts with the same record. */
-static const Part *find_same_process(Plan *plan, Linking *linking, Part *part) {
+#define ANY_PID (-2)
+#define ANCHORS 4
+
+/* Numbers that two recordings of one process have in common, and others do not: the first record's hash, and some
+ * nanoseconds. A trace orders and spells its records otherwise, so only the latter serve there. 0 is none. */
+static void find_anchors(const Part *part, uint64_t anchors[ANCHORS]) {
+    const Tally *tally = &part->totals.tally;
+    bool is_whole = part->input->totals.fully_read && tally->timed && tally->first > 0;
+    anchors[0] = part->layout && part->facts.first_time > 0 ? part->facts.first_hash : 0;
+    anchors[1] = is_whole ? (uint64_t)tally->first : 0;
+    anchors[2] = is_whole ? (uint64_t)tally->last : 0;
+    anchors[3] = is_whole ? (uint64_t)tally->last_gpu_work : 0;
+}
+
+static const Part *find_by_anchor(Plan *plan, const Linking *linking, const Part *part, uint64_t anchor, int64_t pid) {
+    uint64_t found = anchor ? intmap_get(&linking->anchors, hash_mix(anchor, (uint64_t)pid)) : 0;
+    const Part *other = found ? plan->parts.at[found - 1] : NULL;
+    return other && part_recording(other) < part_recording(part) && may_be_one_process(plan, part, other) ? other
+                                                                                                          : NULL;
+}
+
+/* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or shares an anchor with it. */
+static const Part *find_same_process(Plan *plan, Linking *linking, Part *part, int64_t pid) {
     Str guid = part->input->facts.member ? part->input->facts.member->process->guid : part->facts.guid;
     if (guid.len && part->input->facts.member && names_add_new(&linking->guids, guid))
         vec_push(&linking->by_guid, part);
     uint32_t number = guid.len && !part->input->facts.member ? names_find(&linking->guids, guid) : NOT_FOUND;
-    if (number < linking->by_guid.len)
-        return linking->by_guid.at[number];
-    if (part->facts.first_time <= 0)
-        return NULL;
-    /* Perfetto records hash differently, so match them by first timestamp. */
-    uint64_t start = (uint64_t)part->facts.first_time,
-             found = intmap_get(&linking->starts, part->layout ? part->facts.first_hash : start);
-    if (!intmap_get(&linking->starts, start))
-        intmap_put(&linking->starts, start, 1 + part->plan.number);
-    if (!found) {
-        intmap_put(&linking->starts, part->facts.first_hash, 1 + part->plan.number);
-        return NULL;
+    const Part *found = number < linking->by_guid.len ? linking->by_guid.at[number] : NULL;
+    uint64_t anchors[ANCHORS];
+    find_anchors(part, anchors);
+    for (size_t i = 0; i < ANCHORS; i++) {
+        if (!found && (!part->layout || i == 0))
+            found = find_by_anchor(plan, linking, part, anchors[i], pid < 0 ? ANY_PID : pid);
+        if (!found && !part->layout)
+            found = find_by_anchor(plan, linking, part, anchors[i], -1);
+        uint64_t keys[] = {hash_mix(anchors[i], (uint64_t)pid), hash_mix(anchors[i], (uint64_t)ANY_PID)};
+        for (size_t k = 0; anchors[i] && k < COUNT_OF(keys); k++)
+            if (!intmap_get(&linking->anchors, keys[k]))
+                intmap_put(&linking->anchors, keys[k], 1 + part->plan.number);
     }
-    const Part *other = plan->parts.at[found - 1];
-    return part_recording(other) < part_recording(part) && may_be_one_process(plan, part, other) ? other : NULL;
+    return found;
 }
 
 /* The group of the same name in the best format, which may be itself. */
@@ -100,28 +129,62 @@ static const Group *best_at_home(const Linking *linking, const Group *group) {
     return &linking->groups.at[found - 1];
 }
 
-/* A rerun under the same name leaves the files of the formats that it did not write. */
+/* A rerun under the same name leaves the files of the formats that it did not write. So does one of two processes that
+ * were given the same name. */
 static bool is_other_run(const Group *group, const Group *best) {
-    return (group->tables & best->tables & TIMED_TABLES) && group->tally.timed && best->tally.timed &&
-           (group->tally.last < best->tally.first || best->tally.last < group->tally.first);
+    const Tally *x = &group->kernels, *y = &best->kernels;
+    if (x->timed && y->timed && x->first != y->first && x->last != y->last)
+        return true;
+    return (group->pid >= 0 && best->pid >= 0 && group->pid != best->pid) ||
+           ((group->tables & best->tables & TIMED_TABLES) && group->tally.timed && best->tally.timed &&
+            (group->tally.last < best->tally.first || best->tally.last < group->tally.first));
 }
 
 static bool is_recording(const Part *part) {
     return !part->plan.duplicates && part_recording(part) != AS_OTHER;
 }
 
-static void gather(Plan *plan, Linking *linking, Recording recording) {
+static void total_groups(Plan *plan, Linking *linking) {
+    FOR_EACH (part, plan->parts) {
+        if (!is_recording(part))
+            continue;
+        Group *group = group_of(linking, part);
+        group->tables |= part->facts.tables;
+        group->pid = MAX(group->pid, part->facts.recorded.pid);
+        tally_add(&group->tally, &part->totals.tally);
+        if (part->layout && part->input->totals.fully_read && part->facts.tables == TABLE_BIT(TABLE_DISPATCHES))
+            tally_add(&group->kernels, &part->totals.tally);
+    }
+}
+
+static void link_groups(Plan *plan, Linking *linking, Recording recording) {
     FOR_EACH (part, plan->parts) {
         if (!is_recording(part) || part_recording(part) != recording)
             continue;
-        const Part *same_process = find_same_process(plan, linking, part);
-        const Group *theirs = same_process ? group_of(linking, same_process) : NULL;
-        same_process = !theirs ? NULL : theirs->same_process ? theirs->same_process : theirs->first;
         Group *group = group_of(linking, part);
-        group->same_process = group->same_process ? group->same_process : same_process;
-        group->tables |= part->facts.tables;
-        tally_add(&group->tally, &part->totals.tally);
+        const Part *found = find_same_process(plan, linking, part,
+                                              part->facts.recorded.pid < 0 ? group->pid : part->facts.recorded.pid);
+        const Group *theirs = found && !group->same_process ? group_of(linking, found) : NULL;
+        if (theirs)
+            group->same_process = theirs->same_process ? theirs->same_process : theirs->first;
     }
+}
+
+/* Nothing in a trace's first records tells whether tables hold them too. So where a trace and some tables could be of
+ * one process, both are read in full. */
+static void scan_rivals_of_traces(const Plan *plan, Linking *linking) {
+    IntSet pids[2] = {{0}}; /* of tables, and of traces */
+    VEC_EACH (group, linking->groups)
+        if (group->tables & TIMED_TABLES)
+            intset_add(&pids[!group->first->layout], group->pid);
+    FOR_EACH (part, plan->parts) {
+        const IntSet *others = &pids[part->layout != NULL];
+        int64_t pid = others->count && is_recording(part) ? group_of(linking, part)->pid : ANY_PID;
+        part->input->planning.needs_full_scan |=
+            pid != ANY_PID && (pid < 0 || intset_has(others, pid) || intset_has(others, -1));
+    }
+    intmap_free(&pids[0]);
+    intmap_free(&pids[1]);
 }
 
 void recordings_link(Plan *plan) {
@@ -135,8 +198,10 @@ void recordings_link(Plan *plan) {
     if (!any)
         return;
     Linking linking = {0};
+    total_groups(plan, &linking);
+    scan_rivals_of_traces(plan, &linking);
     for (Recording recording = 0; recording < AS_OTHER; recording++)
-        gather(plan, &linking, recording);
+        link_groups(plan, &linking, recording);
     IntSet contested = {0};
     VEC_EACH (group, linking.groups)
         if (best_at_home(&linking, group) != group)
@@ -155,7 +220,7 @@ void recordings_link(Plan *plan) {
     names_free(&linking.homes);
     names_free(&linking.guids);
     intmap_free(&linking.group_numbers);
-    intmap_free(&linking.starts);
+    intmap_free(&linking.anchors);
     vec_free(&linking.by_guid);
     vec_free(&linking.groups);
     buf_free(&linking.key);

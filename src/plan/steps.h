@@ -11,6 +11,25 @@ typedef struct {
     bool in_workload;
 } PassPlace;
 
+/* The correlation ids and the time that one trace, or several, cover. */
+typedef struct {
+    Range ids, times;
+    bool has_ids, lacks_steps;
+} TraceExtent;
+
+/* The traces of one process. All zeros is none. */
+typedef struct {
+    Str host;
+    IntSet steps;
+    VEC(TraceExtent) traces;
+    TraceExtent hull; /* of all of them */
+} TraceSeries;
+
+/* Whether the process that wrote the series could have written this trace too. */
+bool trace_series_admits(const TraceSeries *series, const Part *part);
+void trace_series_add(TraceSeries *series, const Part *part);
+void trace_series_free(TraceSeries *series);
+
 typedef struct Process Process;
 
 struct Process {
@@ -21,12 +40,16 @@ struct Process {
     Str masks[MASK_COUNT];
     PassPlace place;
     const Agents *agents;
-    Process *next_run; /* another run under the same file names, or NULL */
+    TraceSeries traces;
+    Process *next_run;    /* another run under the same file names, or NULL */
+    Process *oldest_open; /* of the first run: the oldest that may still get parts, or NULL for itself */
     Source *source;
 };
 
 typedef VEC(Process *) Processes;
 
+/* Whether several processes inherited one SLURM_PROCID. Asks for the full scans that it needs to tell. */
+bool slurm_rank_is_shared(Plan *plan);
 /* Who wrote this part, from it alone. */
 Identity part_identity(Plan *plan, const Part *part);
 PassPlace part_place(Plan *plan, const Part *part);
