@@ -35,6 +35,7 @@ core_sources = files(
   'convert/to_events.c',
   'convert/to_rows.c',
   'discover/carried.c',
+  'discover/clutter.c',
   'discover/discover.c',
   'discover/members.c',
   'discover/output_folder_files.c',

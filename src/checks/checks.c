@@ -1,12 +1,27 @@
 /* Runs every check, and holds those about ranks and passes. */
 #include "checks/checks.h"
 
+#include "options/settings.h"
+
 #include <inttypes.h>
 
 static void add_missing(Buf *list, int64_t first, int64_t end) {
     if (first < end)
         buf_printf(list, end - first > 1 ? "%s%" PRId64 "-%" PRId64 : "%s%" PRId64, list->len ? ", " : "", first,
                    end - 1);
+}
+
+/* Where the user chose the files, a rank is likelier left out than dead. One raw file is surely a choice. */
+static void allow_for_choice(const Plan *plan, Findings *findings) {
+    const RmOptions *options = plan->settings->options;
+    bool all_named = true;
+    FOR_EACH (input, plan->profile->inputs)
+        all_named &= input->named && !input->facts.rocmerge_wrote;
+    if (all_named || options->include.len || options->exclude.len)
+        findings->by_code[FINDING_MISSING_RANK].advice = "Only the files that you chose were read, so totals leave out "
+                                                         "the other ranks; give the whole folder to read them all";
+    if (all_named && options->paths.len == 1 && plan->sources.len == 1)
+        findings->allowed |= 1U << FINDING_MISSING_RANK;
 }
 
 /* A single rank may be all that was profiled, so it raises nothing unless it knows the world size. Pooled stats may
@@ -34,6 +49,7 @@ static void missing_rank(const Plan *plan, Findings *findings) {
         findings_add(findings, FINDING_MISSING_RANK, NULL, "no records of rank%s %.200s, though %s %" PRId64,
                      size - present > 1 ? "s" : "", buf_text(&list),
                      world == size ? "the world size is" : "there is a file of rank", world == size ? world : highest);
+    allow_for_choice(plan, findings);
     buf_free(&list);
 }
 

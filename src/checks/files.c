@@ -63,6 +63,8 @@ void check_empty_source(const Plan *plan, Findings *findings) {
     FOR_EACH (input, plan->profile->inputs) {
         bool no_records = input->facts.reader && input->totals.fully_read && !input->parts.at[0]->facts.tables &&
                           !input->totals.dropped.count && !input->facts.trace.from_rocprof;
+        if (input_is_lost(input))
+            findings_add(findings, FINDING_UNREAD_FILE, NULL, "%s is %s", input->name.at, input->facts.skipped);
         if (input->facts.empty || no_records)
             findings_add(findings, FINDING_EMPTY_SOURCE, source_of(input), "%s %s", input->name.at,
                          input->facts.empty ? "is empty" : "holds no records");

@@ -26,6 +26,15 @@ static uint64_t clock_of(const Part *part) {
                                                          : 0;
 }
 
+/* Time since boot starts again when the host reboots, so it cannot say which of two runs is the older. */
+static void add_stale(Findings *findings, const Stay *lower, const Stay *higher) {
+    findings_add(findings, FINDING_STALE_FILE, lower->part->plan.source,
+                 time_is_wall_clock(lower->first)
+                     ? "%s ends %" PRId64 " h before %s begins"
+                     : "%s lies %" PRId64 " h from %s, on a clock that restarts at boot, so either may be the older",
+                 lower->part->file.at, (higher->first - lower->last) / HOUR_NS, higher->part->file.at);
+}
+
 void check_stale_file(const Plan *plan, Findings *findings) {
     VEC(Stay) stays = {0};
     FOR_EACH (source, plan->sources) {
@@ -50,9 +59,7 @@ void check_stale_file(const Plan *plan, Findings *findings) {
             latest = 0;
         }
         for (; unreported < i && stays.at[i].first - latest > HOUR_NS; unreported++)
-            findings_add(findings, FINDING_STALE_FILE, stays.at[unreported].part->plan.source,
-                         "%s ends %" PRId64 " h before %s begins", stays.at[unreported].part->file.at,
-                         (stays.at[i].first - stays.at[unreported].last) / HOUR_NS, stays.at[i].part->file.at);
+            add_stale(findings, &stays.at[unreported], &stays.at[i]);
         latest = MAX(latest, stays.at[i].last);
     }
     vec_free(&stays);

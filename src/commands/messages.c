@@ -50,7 +50,7 @@ void say_skipped(Merge *merge) {
         const char *reason = input_skip_reason(input);
         /* Findings tell of empty files and duplicates. */
         bool is_loud = input->facts.skipped && (input->facts.loud || input->named) && !input->facts.empty &&
-                       !input->facts.dropped_above.count;
+                       !input->facts.is_clutter && !input_is_lost(input) && !input->facts.dropped_above.count;
         if (reason && !input_is_later_member(input))
             run_say(&merge->run, is_loud && ++loud <= MOST_SKIPPED_SAID ? RM_NOTE : RM_INFO, "skipped %s: %s",
                     input->location.path, reason);

@@ -296,6 +296,7 @@ bool discover(Run *run, Profile *profile) {
         if (str_is(base, "sysinfo.csv") || (str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
             names_add(&profile->workloads, path_folder(input->absolute));
     }
+    skip_clutter(profile);
     free(entries);
     free(walk.absolutes);
     vec_free(&walk.found);

@@ -32,3 +32,5 @@ void artifacts_read_list(const char *path, Names *names);
 
 /* Marks the inputs that this run's folder would replace, and those of earlier folders. Call it before probing. */
 void artifacts_mark_inputs(Run *run, Profile *profile);
+/* Skips backups, lock files and the like, by their names. */
+void skip_clutter(const Profile *profile);

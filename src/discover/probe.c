@@ -17,12 +17,63 @@ typedef struct {
     size_t first_failed;
 } Probing;
 
+static bool is_all_nuls(Head *head) {
+    for (Buf *text = &head->text; text->len; text->len = 0, stream_read(&head->stream, text, 1 << 16, &head->error)) {
+        if (text->at[0] || memcmp(text->at, text->at + 1, text->len - 1) != 0)
+            return false;
+        if (head->stream.ended)
+            break;
+    }
+    return true;
+}
+
+/* What stands in the place of a profile's content, where that is a known accident; or NULL. */
+static const char *find_stand_in(const Input *input, Head *head) {
+    static const struct {
+        const char *magic, *what;
+    } signs[] = {
+        {"version https://git-lfs.", "a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
+        {"\xfd\x37zXZ", "compressed with xz; unpack it first"},
+        {"BZh", "compressed with bzip2; unpack it first"},
+        {"\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
+        {"7z\xbc\xaf", "a 7-Zip archive; unpack it first"},
+        {"PK\x03\x04", "a zip archive; unpack it first"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (str_starts(buf_str(&head->text), signs[i].magic))
+            return signs[i].what;
+    if (!head->text.len || head->text.at[0])
+        return NULL;
+    Head whole = {0};
+    stream_init(&whole.stream, input->location);
+    head_grow(&whole);
+    bool all_nuls = is_all_nuls(&whole) && !whole.error.kind;
+    stream_close(&whole.stream);
+    buf_free(&whole.text);
+    return all_nuls ? "nothing but NUL bytes, as a crash or a full disk leaves a file; profile again" : NULL;
+}
+
+static FileName name_without_packing(Str path) {
+    static const char *const endings[] = {".zst", ".zstd", ".xz", ".bz2", ".lz4", ".7z", ".zip"};
+    for (size_t i = 0; i < COUNT_OF(endings) && !str_strip_suffix(&path, endings[i]);)
+        i++;
+    return file_name_parse(path);
+}
+
 /* Finds the file's reader by its content, or the reason to skip it. */
 static bool find_reader(Input *input, Head *head, Error *error) {
     FileName name = file_name_parse(input->name);
     bool expected = name.is_data || input->named;
     head_grow(head);
     input->learning.seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
+    FileName inner = name_without_packing(input->name);
+    const char *stand_in = inner.is_data || input->named ? find_stand_in(input, head) : NULL;
+    if (stand_in) {
+        input_skip(input, stand_in, input->named || inner.is_profile || inner.may_be_profile || inner.is_perfetto);
+        input->learning.is_unread = true;
+        return true;
+    }
     for (size_t i = 0; input_formats[i] && head->error.kind != ERROR_FAILED; i++) {
         input->learning.reader = input_formats[i];
         Verdict verdict = input_formats[i]->probe ? input_formats[i]->probe(input, head, error) : PROBE_OTHER;
@@ -184,6 +235,26 @@ static void skip_own_outputs(Run *run, Profile *profile) {
     }
 }
 
+/* A file that cannot be read, and whose name says little, is taken for a profile if it is placed like one: in the
+ * folder of a readable one, or under the same name in another. */
+static void judge_unread_by_place(const Profile *profile) {
+    Names places = {0};
+    bool any = false;
+    FOR_EACH (input, profile->inputs)
+        any |= input->facts.is_unread;
+    for (int judging = 0; any && judging < 2; judging++) {
+        FOR_EACH (input, profile->inputs) {
+            Str keys[] = {path_folder(input->absolute), name_without_packing(input->name).stem};
+            for (size_t i = 0; i < COUNT_OF(keys); i++)
+                if (!judging && input->facts.reader)
+                    names_add(&places, keys[i]);
+                else if (judging && input->facts.is_unread)
+                    input->learning.loud |= names_find(&places, keys[i]) != NOT_FOUND;
+        }
+    }
+    names_free(&places);
+}
+
 static void say_long_probes(Run *run, Profile *profile) {
     size_t files = 0;
     uint64_t bytes = 0;
@@ -203,6 +274,7 @@ bool probe_inputs(Run *run, Profile *profile) {
     if (probing.first_failed != SIZE_MAX)
         return false;
     say_long_probes(run, profile);
+    judge_unread_by_place(profile);
     members_expand(run, profile);
     skip_own_outputs(run, profile);
     for (size_t i = 0; input_formats[i]; i++)

@@ -52,6 +52,8 @@ typedef struct {
     const char *skipped;  /* why the file is not read, or NULL */
     bool loud;            /* the user would expect it to be read, so say that it is not */
     bool empty;
+    bool is_clutter;      /* it is skipped by its name alone; see discover/clutter.c */
+    bool is_unread;       /* it is named like a profile, and `skipped` says what it is instead */
     bool rocmerge_wrote;  /* it is a merged table or timeline */
     bool is_summary;      /* it is a summary CSV that rocmerge wrote */
     const Layout *layout; /* the columns of its rows; NULL for a trace */

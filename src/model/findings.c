@@ -41,8 +41,10 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_MULTIPLE_RUNS] = {"multiple-runs", true,
                                "The folder likely holds more than one run; choose one with --include or --exclude"},
     [FINDING_STALE_FILE] = {"stale-file", true,
-                            "It is likely left from an earlier run, and is merged all the same; remove it, or leave it "
-                            "out with --exclude"},
+                            "They are likely of different runs, and are merged all the same; check the files' dates, "
+                            "and choose one run with --include or --exclude"},
+    [FINDING_UNREAD_FILE] = {"unread-file", true,
+                             "Its records are in no output and no total; mend it, or leave it out with --exclude"},
     [FINDING_EMPTY_SOURCE] =
         {"empty-source", true,
          "The process likely ran nothing on a GPU, or was killed before the profiler wrote; check its log"},
@@ -113,6 +115,7 @@ void findings_free(Findings *findings) {
     for (FindingCode code = 0; code < FINDING_COUNT; code++) {
         vec_free(&findings->by_code[code].sources);
         names_free(&findings->by_code[code].evidence);
+        findings->by_code[code].advice = NULL;
     }
 }
 
@@ -149,5 +152,5 @@ void finding_message(const Findings *findings, FindingCode code, Buf *out) {
         buf_printf(out, "%s%s", i ? "; " : "", names_get(&finding->evidence, i).at);
     if (count > MOST_EVIDENCE)
         buf_printf(out, "; and %u more", count - MOST_EVIDENCE);
-    buf_printf(out, ". %s.", finding_kinds[code].advice);
+    buf_printf(out, ". %s.", finding->advice ? finding->advice : finding_kinds[code].advice);
 }

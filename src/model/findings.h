@@ -10,6 +10,7 @@ typedef enum {
     FINDING_MULTIPLE_RUNS,
     FINDING_STALE_FILE,
     FINDING_EMPTY_SOURCE,
+    FINDING_UNREAD_FILE,
     FINDING_NO_GPU_RECORDS,
     FINDING_LOST_KERNELS,
     FINDING_EVENT_TIMED,
@@ -41,6 +42,7 @@ typedef VEC(const Source *) SourceRefs;
 typedef struct {
     SourceRefs sources;
     Names evidence;
+    const char *advice; /* in the place of its kind's, or NULL */
 } Finding;
 
 /* All zeros is none. */

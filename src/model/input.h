@@ -110,6 +110,10 @@ void input_forget_parts(Input *input);
 void input_skip(Input *input, const char *reason, bool loud);
 /* Why the plan takes nothing from the file, or NULL. */
 const char *input_skip_reason(const Input *input);
+/* Whether a process's records are missing because this file cannot be read; see `unread-file`. */
+static inline bool input_is_lost(const Input *input) {
+    return input->facts.is_unread && input->facts.loud;
+}
 void input_free(Input *input);
 
 /* Calls `visit` with each counter's name, as the output has it. */

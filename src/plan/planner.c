@@ -62,7 +62,7 @@ static void drop_lone_agents(const Plan *plan, Processes *processes, Processes *
     }
     FOR_EACH (process, *dropped)
         FOR_EACH (part, process->parts) {
-            part->planning.left_out = "it lists agents, and its process recorded nothing else";
+            part->planning.left_out = ONLY_AGENTS;
             part->planning.who = process->who;
         }
 }

@@ -260,6 +260,9 @@ void recordings_choose(Process *process) {
     TableSet timed = 0;
     for (Table table = 0; table < TABLE_COUNT && process->parts.len > 1; table++)
         timed |= choose_for(process, table) && table < TABLE_AGENTS ? TABLE_BIT(table) : 0;
+    TableSet all = 0;
+    FOR_EACH (part, process->parts)
+        all |= part->facts.tables;
     size_t kept = 0;
     FOR_EACH (part, process->parts) {
         /* A Perfetto trace is taken whole or not at all. It is kept only if the other formats have nothing but kernels,
@@ -273,7 +276,8 @@ void recordings_choose(Process *process) {
         if (part->plan.loses_records)
             part->planning.left_out = "other formats give only some of its records; name it alone to read all";
         else if (part->plan.superseded)
-            part->planning.left_out = "the same records are read from another format";
+            part->planning.left_out =
+                all == TABLE_BIT(TABLE_AGENTS) ? ONLY_AGENTS : "the same records are read from another format";
         if (!part->plan.superseded || part->plan.superseded != part->facts.tables)
             process->parts.at[kept++] = part;
         /* Only the JSON has the agents' uuids. */

@@ -5,6 +5,8 @@
 #include "model/file_names.h"
 #include "options/settings.h"
 
+#define ONLY_AGENTS "it lists agents, and its process recorded nothing else"
+
 /* Which pass a file is of, as its folders show. The passes of one job share a `family`, the folder that holds them. */
 typedef struct {
     Str family, label; /* `label` is empty if the layout shows none */

@@ -38,6 +38,29 @@ static void add_number(Buf *out, const char *name, int64_t value) {
     buf_printf(out, value < 0 ? "%s unknown" : "%s %" PRId64, name, value);
 }
 
+static bool is_same_clutter(const Input *a, const Input *b) {
+    return a->facts.is_clutter && a->facts.skipped == b->facts.skipped &&
+           str_eq(path_folder(a->name), path_folder(b->name));
+}
+
+/* Clutter of one kind in one folder gets one line. */
+static void add_skipped(const Inputs *inputs, Buf *out) {
+    const char *heading = "skipped:\n";
+    for (size_t first = 0, end = 1; first < inputs->len; first = end++) {
+        const Input *input = inputs->at[first];
+        while (end < inputs->len && is_same_clutter(input, inputs->at[end]))
+            end++;
+        if (!input_skip_reason(input) || input_is_later_member(input))
+            continue;
+        buf_printf(out, "%s  ", heading);
+        buf_add_printable(out, end - first > 1 ? path_folder(input->name) : input->name);
+        if (end - first > 1)
+            buf_printf(out, "%s/: %zu files, each", path_folder(input->name).len ? "" : ".", end - first);
+        buf_printf(out, "%s %s\n", end - first > 1 ? "" : ":", input_skip_reason(input));
+        heading = "";
+    }
+}
+
 void list_write(const Plan *plan, Buf *out) {
     FOR_EACH (source, plan->sources) {
         if (!source->selected)
@@ -54,13 +77,5 @@ void list_write(const Plan *plan, Buf *out) {
             if (!input_skip_reason(part->input) || !part->facts.tables)
                 add_part(part, out);
     }
-    const char *heading = "skipped:\n";
-    FOR_EACH (input, plan->profile->inputs) {
-        if (!input_skip_reason(input) || input_is_later_member(input))
-            continue;
-        buf_printf(out, "%s  ", heading);
-        buf_add_printable(out, input->name);
-        buf_printf(out, ": %s\n", input_skip_reason(input));
-        heading = "";
-    }
+    add_skipped(&plan->profile->inputs, out);
 }

@@ -260,6 +260,8 @@ class Damage(TraceCase):
         self.write("in/perfetto-trace-3.proto", b"")
         self.assertRegex(self.timeline("in", findings=["empty-source"]).stderr, r"trace-2.*trace-3")
         self.write("in/perfetto-trace-4.proto", bytes(64))
+        self.assertRegex(self.timeline("in", findings=["empty-source", "unread-file"]).stderr, "trace-4.proto.*NUL")
+        self.write("in/perfetto-trace-4.proto", bytes(64) + b"x")
         self.refuse("in", says="trace-4.proto.*does not start like one")
 
     def test_random_damage_is_refused_or_read_but_never_crashes(self):
