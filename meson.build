@@ -13,6 +13,8 @@ libraries = [
   cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('m'),
   dependency('jansson'),
+  dependency('libarchive', version: '>= 3.3'),
+  dependency('libzstd', version: '>= 1.4'),
   dependency('sqlite3', version: '>= 3.31'),
   dependency('threads'),
   dependency('zlib'),
