@@ -8,11 +8,14 @@ const Event blank_event = {.time = NO_TIME, .duration = NO_TIME, .gpu = -1};
 typedef struct {
     Str name;
     RecordKind kind;
-    const char *today;
+    const char *today; /* NULL if the name stays */
 } Category;
 
 #define NAMED(text)                                                                                                    \
     { text, sizeof(text) - 1 }
+
+/* As `today`, it says that the category holds kernels, copies and more. */
+static const char mixed[] = "";
 
 /* The most frequent come first. */
 static const Category categories[] = {
@@ -37,16 +40,56 @@ static const Category categories[] = {
     {NAMED("Kernel"), RECORD_KERNEL, "kernel"},
     {NAMED("Memcpy"), RECORD_COPY, "gpu_memcpy"},
     {NAMED("Memset"), RECORD_MEMSET, "gpu_memset"},
-    /* The Perfetto traces of rocprofv3 and rocprof-sys. */
+    /* rocprofv3's Perfetto traces. */
     {NAMED("kernel_dispatch"), RECORD_KERNEL, "kernel"},
     {NAMED("memory_copy"), RECORD_COPY, "gpu_memcpy"},
     {NAMED("marker_api"), RECORD_ANNOTATION, "marker"},
+    {NAMED("rocdecode_api"), RECORD_API_CALL, NULL},
+    {NAMED("rocjpeg_api"), RECORD_API_CALL, NULL},
+    /* rocprof-sys. Its `host`, `python` and `mpi` are functions, which GPU work and waiting are attributed to. */
+    {NAMED("rocm_hip_stream"), RECORD_KERNEL, mixed},
     {NAMED("rocm_kernel_dispatch"), RECORD_KERNEL, "kernel"},
     {NAMED("rocm_memory_copy"), RECORD_COPY, "gpu_memcpy"},
     {NAMED("rocm_marker_api"), RECORD_ANNOTATION, "marker"},
     {NAMED("rocm_hip_api"), RECORD_API_CALL, "hip_api"},
     {NAMED("rocm_hsa_api"), RECORD_API_CALL, "hsa_api"},
     {NAMED("rocm_rccl_api"), RECORD_API_CALL, "rccl_api"},
+    {NAMED("rocm_rocdecode_api"), RECORD_API_CALL, "rocdecode_api"},
+    {NAMED("rocm_rocjpeg_api"), RECORD_API_CALL, "rocjpeg_api"},
+    {NAMED("rocm_scratch_memory"), RECORD_OTHER, "scratch"},
+    {NAMED("rocm_memory_allocate"), RECORD_OTHER, "allocation"},
+    {NAMED("user"), RECORD_ANNOTATION, NULL},
+    {NAMED("timer_sampling"), RECORD_SAMPLED_STACK, NULL},
+    {NAMED("overflow_sampling"), RECORD_SAMPLED_STACK, NULL},
+    /* The same while it was called omnitrace. */
+    {NAMED("device_hip"), RECORD_KERNEL, mixed},
+    {NAMED("device_hsa"), RECORD_KERNEL, mixed},
+    {NAMED("rocm_hip"), RECORD_API_CALL, "hip_api"},
+    {NAMED("rocm_hsa"), RECORD_API_CALL, "hsa_api"},
+    {NAMED("rccl"), RECORD_API_CALL, "rccl_api"},
+    {NAMED("rocm_roctx"), RECORD_ANNOTATION, "marker"},
+    {NAMED("sampling"), RECORD_SAMPLED_STACK, NULL},
+    {NAMED(ANY_GPU_WORK), RECORD_KERNEL, mixed},
+};
+
+/* What ROCm's runtimes call the operations that are no kernels. A name that ends in * is a prefix. */
+static const Category operations[] = {
+    {NAMED("MEMORY_COPY_*"), RECORD_COPY, NULL},
+    {NAMED("CopyHostToDevice*"), RECORD_COPY, NULL},
+    {NAMED("CopyDeviceToHost*"), RECORD_COPY, NULL},
+    {NAMED("CopyDeviceToDevice*"), RECORD_COPY, NULL},
+    {NAMED("CopyImage"), RECORD_COPY, NULL},
+    {NAMED("CopyImageToBuffer"), RECORD_COPY, NULL},
+    {NAMED("CopyBufferToImage"), RECORD_COPY, NULL},
+    {NAMED("COPY"), RECORD_COPY, NULL},
+    {NAMED("FillBuffer"), RECORD_MEMSET, NULL},
+    {NAMED("SCRATCH_MEMORY_*"), RECORD_GPU_SPAN, NULL},
+    {NAMED("MEMORY_ALLOCATION_*"), RECORD_GPU_SPAN, NULL},
+    {NAMED("Marker"), RECORD_GPU_SPAN, NULL},
+    {NAMED("InternalMarker"), RECORD_GPU_SPAN, NULL},
+    {NAMED("StreamWait"), RECORD_GPU_SPAN, NULL},
+    {NAMED("StreamWrite"), RECORD_GPU_SPAN, NULL},
+    {NAMED("BARRIER"), RECORD_GPU_SPAN, NULL},
 };
 
 static const Category *find(Str name) {
@@ -61,11 +104,29 @@ RecordKind category_kind(Str category) {
     return known ? known->kind : RECORD_OTHER;
 }
 
+RecordKind gpu_work_kind(Str category, Str name) {
+    if (find(category)->today != mixed)
+        return RECORD_KERNEL;
+    for (const Category *operation = operations; operation < operations + COUNT_OF(operations); operation++) {
+        Str known = operation->name;
+        bool is_prefix = str_strip_suffix(&known, "*");
+        /* Only a kernel's name has a list of parameters. */
+        if (str_eq(known, is_prefix ? str_head(name, known.len) : name) && !str_contains(name, "("))
+            return operation->kind;
+    }
+    return RECORD_KERNEL;
+}
+
 Str event_category(const Event *event) {
-    if (!event->category.len)
-        return event->kind == RECORD_KERNEL ? STR("kernel") : event->kind == RECORD_COPY ? STR("gpu_memcpy") : STR("");
     const Category *known = find(event->category);
-    return known && known->today ? str_of(known->today) : event->category;
+    if (event->category.len && (!known || known->today != mixed))
+        return known && known->today ? str_of(known->today) : event->category;
+    switch (event->kind) {
+    case RECORD_KERNEL: return STR("kernel");
+    case RECORD_COPY: return STR("gpu_memcpy");
+    case RECORD_MEMSET: return STR("gpu_memset");
+    default: return event->category.len ? event->category : STR("");
+    }
 }
 
 Str row_category(const Row *row) {

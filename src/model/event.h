@@ -10,7 +10,8 @@ typedef enum {
     RECORD_OPERATOR,
     RECORD_ANNOTATION, /* a range that the program named */
     RECORD_API_CALL,
-    RECORD_FLOW, /* one end of an arrow */
+    RECORD_SAMPLED_STACK, /* a frame that a sampler saw, which is neither a call nor a range */
+    RECORD_FLOW,          /* one end of an arrow */
     RECORD_METADATA,
     /* From here on, it lies on a GPU's lane. */
     RECORD_GPU_SPAN, /* covers other records, so it is no GPU time */
@@ -164,7 +165,13 @@ static inline bool span_is_sound(TimeSpan span) {
 
 /* Today's name for a category that PyTorch once spelled otherwise, and for rocprof's events, which have none. */
 Str event_category(const Event *event);
+/* RECORD_KERNEL also stands for the categories that hold every sort of GPU work. */
 RecordKind category_kind(Str category);
+/* The kind of a record whose category_kind() is RECORD_KERNEL. Where that category is mixed, the name tells. */
+RecordKind gpu_work_kind(Str category, Str name);
+
+/* The category of GPU work whose recorded category is unknown. It is mixed. */
+#define ANY_GPU_WORK "gpu_activity"
 
 /* What a row is as an event: "kernel", "hip_api", "gpu_memcpy" and so on. */
 Str row_category(const Row *row);

@@ -121,6 +121,8 @@ static inline RecordKind kind_of(const Draft *draft) {
         return RECORD_METADATA;
     if (event->category.len || !draft->from_rocprof) {
         RecordKind kind = event->kind ? event->kind : category_kind(event->category);
+        if (kind == RECORD_KERNEL && !KEY_IS(event->category, "kernel"))
+            kind = gpu_work_kind(event->category, event->name);
         return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;
     }
     if (str_is(event->name, "async-copy") ||

@@ -33,6 +33,8 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
                        .category = category,
                        .gpu = fields & WITH_GPU ? row_gpu(row) : NO_GPU,
                        .row = row};
+    if (row->table != TABLE_DISPATCHES && record->kind == RECORD_KERNEL)
+        record->kind = (uint8_t)gpu_work_kind(category, value_inside(name));
     if (row->start != NO_TIME)
         set_times(record, (TimeSpan){row->start, record->is_slice ? row->end : row->start});
     if (!(fields & WITH_LINKS))
