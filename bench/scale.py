@@ -2,10 +2,11 @@
 
 usage: scale.py ROCMERGE [--dir DIR] [--runs N] [--cpus N] [--remove] [NAME...]
 
-It needs GNU time, no peers, and 30 GB of disk, or 12 GB with --remove. Times are the best of --runs. An input that
+It needs GNU time, no peers, and 34 GB of disk, or 12 GB with --remove. Times are the best of --runs. An input that
 does not fit in the page cache beside its output is timed with the disk.
 """
 
+import csv
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -14,12 +15,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from regular_job import LATE_RANK, write_regular_job
 from run import RECORDS, SLICES_ONCE, SLICES_PER_REPEAT, SUFFIX, check
 from timing import Cost, argument_parser, measure, use_cpus
 from workloads import COUNTERS, RANKS, ensure, kineto, write_v2, write_v3
 
 REPEATS_PER_RANK = 6
 ROWS_PER_FILE = 10
+JOB_RANKS, COLLECTIVES_PER_RANK = 16, 980
 WIDE_ROWS, LONG_DISPATCHES = 200, 25
 
 
@@ -65,6 +68,14 @@ def write_long(folder: Path, columns: int) -> None:
         write_v3(folder / "pmc_1" / "node0", 4000 + rank, rank, LONG_DISPATCHES, counters(columns))
 
 
+def write_job_ranks(folder: Path, ranks: int, recorded: bool = True) -> None:
+    write_regular_job(folder, ranks, ranks * COLLECTIVES_PER_RANK, recorded)
+
+
+def write_job_collectives(folder: Path, collectives: int, recorded: bool = True) -> None:
+    write_regular_job(folder, JOB_RANKS, collectives, recorded)
+
+
 @dataclass(frozen=True)
 class Shape:
     sizes: tuple[int, int]
@@ -80,6 +91,13 @@ SHAPES = {
     "columns": Shape((500, 5_000), write_wide, lambda _: RANKS * WIDE_ROWS),
     "long-columns": Shape((500, 5_000), write_long, lambda _: RANKS * LONG_DISPATCHES),
 }
+# Jobs whose summary of causes is timed: their sizes, and what writes one. The inferred ones record no groups.
+JOBS: dict[str, tuple[tuple[int, int], Callable[[Path, int], None]]] = {
+    "job-ranks": ((128, 1_024), write_job_ranks),
+    "job-ranks-inferred": ((128, 1_024), partial(write_job_ranks, recorded=False)),
+    "job-collectives": ((100_000, 1_000_000), write_job_collectives),
+    "job-collectives-inferred": ((100_000, 1_000_000), partial(write_job_collectives, recorded=False)),
+}
 SCALED = ["wide", "long", "passes", "trace"]
 
 
@@ -88,7 +106,8 @@ def ensure_shape(root: Path, name: str, size: int) -> Path:
     if not folder.exists():
         unfinished = folder.with_suffix(".partial")
         unfinished.mkdir(parents=True, exist_ok=True)
-        SHAPES[name].write(unfinished, size)
+        write = JOBS[name][1] if name in JOBS else SHAPES[name].write
+        write(unfinished, size)
         unfinished.rename(folder)
     return folder
 
@@ -102,6 +121,12 @@ def check_shape(name: str, size: int, out: Path) -> None:
         found = sum(out.suffix == ".csv" or b'"ph":"X"' in line for line in lines)
     if found != SHAPES[name].records(size):
         sys.exit(f"{name}: {found:,} records, expected {SHAPES[name].records(size):,}")
+
+
+def check_causes(name: str, out: Path) -> None:
+    first = next(csv.DictReader(out.read_text().splitlines()))
+    if (first["Cause"], first["Name"], first["Late_Rank"]) != ("waiting", "load_batch", str(LATE_RANK)):
+        sys.exit(f"{name}: the first cause is {first}, expected waiting for rank {LATE_RANK} in load_batch")
 
 
 @dataclass(frozen=True)
@@ -118,6 +143,10 @@ def cases(rocmerge: str, root: Path, name: str) -> Iterator[Case]:
         out = root / f"out{SHAPES[name].suffix}"
         for n in SHAPES[name].sizes:
             yield Case(f"{n:,}", partial(ensure_shape, root, name, n), out, partial(check_shape, name, n, out))
+    elif name in JOBS:
+        out = root / "out.csv"
+        for n in JOBS[name][0]:
+            yield Case(f"{n:,}", partial(ensure_shape, root, name, n), out, partial(check_causes, name, out))
     else:
         out = root / f"out{'.csv' if name in RECORDS else SUFFIX[name]}"
         for n in (1, 10):
@@ -127,6 +156,8 @@ def cases(rocmerge: str, root: Path, name: str) -> Iterator[Case]:
 def variants(name: str, folder: Path, files: list[Path], out: Path) -> dict[str, list[str]]:
     """The options to time, by their label. Those with -o are checked."""
     merge = ["-o", str(out)]
+    if name in JOBS:
+        return {"--summary=causes": ["--summary=causes", *merge]}
     if name not in SHAPES:
         return {"": merge}
     rules = out.with_name("sources.csv")
@@ -150,7 +181,7 @@ def time_case(rocmerge: str, name: str, case: Case, runs: int) -> Iterator[tuple
         if "-o" in options:
             case.check()
         yield label, megabytes, cost
-    if name not in SHAPES:
+    if name not in SHAPES and name not in JOBS:
         copy = ["sh", "-c", 'cat "$@" >"$0"', str(case.out), *map(str, files)]
         yield "cat instead", megabytes, min(measure(copy, case.out) for _ in range(runs))
     for path in (case.out, case.out.with_name("sources.csv"), case.out.with_name("report.json")):
@@ -159,7 +190,7 @@ def time_case(rocmerge: str, name: str, case: Case, runs: int) -> Iterator[tuple
 
 def main() -> None:
     parser = argument_parser(__doc__, runs=2, scales=False)
-    parser.add_argument("names", nargs="*", default=[*SHAPES, *SCALED], help="these, or any workload of run.py")
+    parser.add_argument("names", nargs="*", default=[*SHAPES, *JOBS, *SCALED], help="these, or any workload of run.py")
     parser.add_argument("--remove", action="store_true", help="remove each large input after use")
     args = parser.parse_intermixed_args()
     use_cpus(args.cpus)
