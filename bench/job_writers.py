@@ -116,7 +116,7 @@ def pytorch_events(job: Job, number: int, groups: bool) -> Iterator[str]:
         correlation = next(ids)
         args = {"External id": external, "correlation": correlation}
         yield event("cuda_runtime", launch_call(kernel), thread, kernel.inside_call(3), args)
-        args |= {"device": gpu, "stream": kernel.stream, **recorded}
+        args = {**args, "device": gpu, "stream": kernel.stream, **recorded}
         yield event("kernel", kernel.name, stream, (kernel.start, kernel.end), args)
         flow = f'"id":{correlation},"cat":"ac2g","name":"ac2g"'
         yield f'{{"ph":"s",{flow},{place(thread, kernel.inside_call(3)[0])}}}'
