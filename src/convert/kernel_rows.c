@@ -50,22 +50,31 @@ static int64_t volume(Str list) {
     return product;
 }
 
-/* One of the args of a kernel in a ROCm profiler's Perfetto trace. rocprof-sys writes sizes like (64,1,1). */
+/* One of the args of a kernel in a ROCm profiler's Perfetto trace. rocprof-sys writes sizes like (64,2,1), and `rocpd
+ * convert` like 128 (x=64, y=2, z=1). */
 static void put_rocm_arg(Packing *packing, Str key, Str text) {
     static const char *const columns[][2] = {{"dispatch_id", "Dispatch_ID"},
                                              {"queue", "Queue_ID"},
                                              {"stream_id", "Stream_ID"},
+                                             {"stream_ID", "Stream_ID"},
                                              {"tid", "TID"},
                                              {"Kernel_ID", "Kernel_ID"},
                                              {"grid_size", "Grid_Size"},
                                              {"workgroup_size", "Workgroup_Size"},
                                              {"group_segment_size", "Group_Segment_Size"},
-                                             {"private_segment_size", "Private_Segment_Size"}};
+                                             {"private_segment_size", "Private_Segment_Size"},
+                                             {"Scratch_Size", "Scratch_Size"},
+                                             {"LDS_Block_Size", "LDS_Block_Size"},
+                                             {"VGPR_Count", "VGPR_Count"},
+                                             {"Accum_VGPR_Count", "Accum_VGPR_Count"},
+                                             {"SGPR_Count", "SGPR_Count"}};
+    Str rest = text, total = text;
+    str_split(&rest, ' ', &total);
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         if (str_is(key, columns[i][0]) && str_starts(text, "("))
             put_number(packing, columns[i][1], volume(text));
         else if (str_is(key, columns[i][0]))
-            put(packing, str_of(columns[i][1]), text);
+            put(packing, str_of(columns[i][1]), total);
     }
 }
 
@@ -75,9 +84,17 @@ static void put_cells(Packing *packing, const Event *event, JsonScan *scan, Aren
     const Source *source = event->part->plan.source;
     PackedKernel *kernel = &packing->kernel;
     json_scan_valid(scan, event->args, arena);
-    bool is_table = !event->category.len || str_contains(event->args, "\"Source_Dispatch_ID\":") ||
+    bool is_rocprofs = !event->category.len || event_is_rocprofs(event);
+    /* An `events` table calls every kernel as PyTorch does. */
+    bool is_perfettos = (!str_is(event->category, "kernel") && !str_is(event->category, "Kernel")) ||
+                        str_contains(event->args, "\"Kernel_ID\":") || str_contains(event->args, "\"begin_ns\":");
+    bool is_table = is_rocprofs || str_contains(event->args, "\"Source_Dispatch_ID\":") ||
                     str_contains(event->args, "\"Agent_Id\":");
+    TimeSpan span = is_rocprofs ? event_exact_span(event) : (TimeSpan){event->time, event_end(event)};
     int64_t time = 0, offset = source ? source->offset_ns : 0;
+    /* An earlier merge may have moved the kernel too, and left its args as they were. */
+    if (is_rocprofs && event->part->input->facts.rocmerge_wrote && parse_digits(event_arg(event, "BeginNs"), &time))
+        offset = time_difference(span.start, time);
     put(packing, STR("Kernel_Name"), json_unescape(event->name, arena));
     if (event->gpu >= 0)
         put_number(packing, "GPU_ID", event->gpu);
@@ -87,20 +104,22 @@ static void put_cells(Packing *packing, const Event *event, JsonScan *scan, Aren
         if (member->depth > 1 || str_is(key, "device") || str_is(key, "gpu-id") || str_is(key, "KernelName") ||
             str_is(key, "DurationNs") || str_is(key, "BeginNs") || str_is(key, "EndNs"))
             continue;
+        /* omnitrace gives the address of a stream, not its number. */
+        if (str_is(key, "stream") && str_starts(text, "0x"))
+            continue;
         if (str_is(key, "stream") || str_is(key, "correlation"))
             put(packing, key.at[0] == 's' ? STR("Stream_ID") : STR("Correlation_ID"), text);
-        else if (!event->category.len && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) &&
-                 parse_int(text, &time))
+        else if (is_rocprofs && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) && parse_int(text, &time))
             put_number(packing, key.at[0] == 'D' ? "DispatchNs" : "CompleteNs",
                        (int64_t)((uint64_t)time + (uint64_t)offset));
         else if (is_table)
             put(packing, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
-        else if (str_contains(event->category, "kernel_dispatch"))
-            put_rocm_arg(packing, key, text);
         else if (str_is(key, "shared memory"))
             put(packing, STR("LDS_Per_Workgroup"), text);
         else if (str_is(key, "grid") || str_is(key, "block"))
             *(key.at[0] == 'g' ? &kernel->grid : &kernel->block) = volume(value);
+        else if (is_perfettos)
+            put_rocm_arg(packing, key, text);
     }
     if (kernel->block > 0)
         put_number(packing, "Workgroup_Size", kernel->block);
@@ -112,7 +131,6 @@ static void put_cells(Packing *packing, const Event *event, JsonScan *scan, Aren
             !id_local(event->correlation, event->part->input->facts.rocmerge_wrote, &kernel->launch))
             kernel->launch = -1;
     }
-    TimeSpan span = event->category.len ? (TimeSpan){event->time, event_end(event)} : event_exact_span(event);
     put_number(packing, "Start_Timestamp", span.start);
     put_number(packing, "End_Timestamp", span.end);
 }

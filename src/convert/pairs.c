@@ -2,6 +2,7 @@
 
 #include "model/event_parse.h"
 #include "syntax/json_text.h"
+#include "syntax/json_walk.h"
 
 static size_t top_of(const Pairs *pairs, uint64_t thread) {
     uint64_t stored = intmap_get(&pairs->tops, thread);
@@ -34,7 +35,20 @@ static Event revive(OpenSlice *slice, Batch *batch, Part *part) {
     return event;
 }
 
-/* The end's args join the begin's. */
+/* Appends one object with the members of both. Where both have a key, the end's value counts, as in viewers. */
+static void add_joined(Str begin, Str end, Buf *out) {
+    Names keys = {0};
+    Str key, value;
+    for (Str rest = end; json_next_member(&rest, &key, &value);)
+        names_add(&keys, key);
+    buf_add_text(out, ",\"args\":{");
+    while (json_next_member(&begin, &key, &value))
+        if (names_find(&keys, key) == NOT_FOUND)
+            buf_printf(out, "\"%.*s\":%.*s,", STR_ARG(key), STR_ARG(value));
+    buf_add_str(out, str_from(end, 1));
+    names_free(&keys);
+}
+
 static void complete_text(OpenSlice *slice, const Event *end, Batch *batch) {
     Event begin = revive(slice, batch, end->part);
     Buf *text = &slice->text;
@@ -54,8 +68,7 @@ static void complete_text(OpenSlice *slice, const Event *end, Batch *batch) {
     buf_add_text(text, ",\"dur\":");
     json_add_micros(text, duration);
     if (joins_args)
-        buf_printf(text, ",\"args\":%.*s,%.*s", STR_ARG(str_head(begin.args, begin.args.len - 1)),
-                   STR_ARG(str_from(end->args, 1)));
+        add_joined(begin.args, end->args, text);
     else if (begin.args.len || end->args.len)
         buf_printf(text, ",\"args\":%.*s", STR_ARG(begin.args.len > 2 || !end->args.len ? begin.args : end->args));
     buf_add_char(text, '}');

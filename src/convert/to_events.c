@@ -70,6 +70,7 @@ static Str arg_name(const Layout *layout, const Column *column) {
     case ROLE_ID: return layout_is_merged(layout) ? (Str){0} : STR("Source_Dispatch_ID");
     case ROLE_SOURCE_DISPATCH: return column->name;
     case ROLE_GPU:
+    case ROLE_THREAD_NAME:
     case ROLE_NAME:
     case ROLE_START:
     case ROLE_END:
@@ -136,7 +137,7 @@ static void add_lane(Writer *writer, Str prefix, Value number) {
 /* Adds the members that place a row's events: pid, tid and ts. */
 static void add_place(Writer *writer, Str category) {
     const Row *row = writer->row;
-    Value tid = row_value(row, ROLE_TID), stream = row_value(row, ROLE_STREAM);
+    Value tid = row_thread(row), stream = row_value(row, ROLE_STREAM);
     bool on_gpu = row->table == TABLE_DISPATCHES || row->table == TABLE_COPIES ||
                   (row->table == TABLE_EVENTS && category_kind(category) >= RECORD_GPU_SPAN);
     add_value(writer, KEY("pid"), value_int(on_gpu ? writer->gpu : row->part->plan.source->who.pid));
@@ -181,6 +182,14 @@ bool row_to_args(const Row *row, Batch *batch, ArgKeys *keys, Event *event) {
     return ok;
 }
 
+/* The row's thread, JSON-escaped. Its `at` is never NULL. */
+static Str escaped_thread(Writer *writer) {
+    Batch *batch = writer->batch;
+    batch->scratch.len = 0;
+    json_add_escaped(&batch->scratch, value_plain(row_thread(writer->row), &batch->arena));
+    return batch->scratch.len ? arena_copy(&batch->arena, buf_str(&batch->scratch)) : STR("");
+}
+
 static bool push_event(Writer *writer, Events *events) {
     const Row *row = writer->row;
     Event event;
@@ -190,7 +199,12 @@ static bool push_event(Writer *writer, Events *events) {
     event.part = row->part;
     event.offset = row->offset;
     event.may_overlap = row->table != TABLE_EVENTS;
-    event.gpu = event_is_on_gpu(&event) ? writer->gpu : event.gpu;
+    if (event_is_on_gpu(&event) && event.gpu != writer->gpu) {
+        event.gpu = writer->gpu;
+        event.hints |= HINT_BIT(HINT_GPU);
+    }
+    if (event.kind != RECORD_FLOW)
+        event.recorded_tid = event.tid_arg.at && row->table != TABLE_EVENTS ? event.tid_arg : escaped_thread(writer);
     event.dropped = row->dropped;
     vec_push(events, event);
     return true;

@@ -10,9 +10,9 @@ const Layout *events_layout(Layouts *layouts) {
     static const struct {
         const char *name;
         Role role;
-    } names[] = {{"Category", ROLE_CATEGORY}, {"Name", ROLE_NAME}, {NULL, ROLE_START},  {NULL, ROLE_END},
-                 {NULL, ROLE_DURATION},       {NULL, ROLE_GPU},    {NULL, ROLE_STREAM}, {NULL, ROLE_TID},
-                 {NULL, ROLE_CORRELATION},    {NULL, ROLE_ARGS}};
+    } names[] = {{"Category", ROLE_CATEGORY}, {"Name", ROLE_NAME}, {NULL, ROLE_START},      {NULL, ROLE_END},
+                 {NULL, ROLE_DURATION},       {NULL, ROLE_GPU},    {NULL, ROLE_STREAM},     {NULL, ROLE_TID},
+                 {NULL, ROLE_CORRELATION},    {NULL, ROLE_ARGS},   {NULL, ROLE_THREAD_NAME}};
     Column columns[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Str name = str_of(names[i].name ? names[i].name : role_column(names[i].role));
@@ -51,6 +51,15 @@ static void add_number(RowBuilder *builder, int64_t time) {
         row_add_int(builder, time);
 }
 
+static Str if_integer(Str text) {
+    int64_t number = 0;
+    return parse_int(text, &number) ? text : STR("");
+}
+
+static Str unless_integer(Str text) {
+    return if_integer(text).len ? STR("") : text;
+}
+
 /* The writer works out DurationNs. */
 static void build_event_row(Row *row, const EventCells *cells, const Layout *layout, Arena *arena) {
     size_t length = cells->category.len + cells->name.len + cells->stream.len + cells->tid.len +
@@ -62,10 +71,11 @@ static void build_event_row(Row *row, const EventCells *cells, const Layout *lay
     add_number(&builder, row->end);
     row_add_empty(&builder);
     add_number(&builder, cells->gpu < 0 ? NO_TIME : cells->gpu);
-    row_add_value(&builder, cells->stream);
-    row_add_value(&builder, cells->tid);
+    row_add_value(&builder, if_integer(cells->stream));
+    row_add_value(&builder, if_integer(cells->tid));
     row_add_value(&builder, cells->correlation);
     row_add_value(&builder, cells->args);
+    row_add_value(&builder, unless_integer(cells->tid));
     row_finish(&builder);
     row->table = TABLE_EVENTS;
 }
@@ -78,7 +88,7 @@ static bool recast_row(Batch *batch, Row *row, const Layout *layout, ArgKeys *ke
     EventCells cells = {row_category(row),
                         value_plain(row_name(row), arena),
                         cell_value(row_cell(row, ROLE_STREAM), arena),
-                        cell_value(row_cell(row, ROLE_TID), arena),
+                        value_plain(row_thread(row), arena),
                         cell_inside(row_cell(row, ROLE_CORRELATION)),
                         scoped_args(&holder, arena),
                         row_gpu(row)};
@@ -99,14 +109,10 @@ static bool recast_row(Batch *batch, Row *row, const Layout *layout, ArgKeys *ke
     return true;
 }
 
-/* A merged timeline's tid is a lane, which need not be a thread that ran. */
-static Str recorded_tid(const Event *event) {
-    if (!event->part->facts.merged_entry)
-        return event->tid;
-    const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"TID\":", 6) : NULL;
-    if (key)
-        return (Str){key + 6, strspn(key + 6, "0123456789")};
-    return int_or(event->tid, 0) < FIRST_SPARE_TID ? event->tid : event->stream;
+/* As plain text. A counter belongs to its process, so a name in the place of its tid is only a lane's. */
+static Str thread_of(const Event *event, Arena *arena) {
+    Str tid = event_recorded_tid(event);
+    return event->phase == 'C' ? if_integer(tid) : json_unescape(tid, arena);
 }
 
 bool rows_to_event_rows(const Layout *layout, Batch *batch, Rows *rows) {
@@ -121,7 +127,7 @@ bool rows_to_event_rows(const Layout *layout, Batch *batch, Rows *rows) {
         EventCells cells = {json_unescape(event_category(event), arena),
                             json_unescape(event->name, arena),
                             event->stream,
-                            json_unescape(recorded_tid(event), arena),
+                            thread_of(event, arena),
                             event->correlation,
                             scoped_args(event, arena),
                             event->gpu};
@@ -139,8 +145,9 @@ const Layout *calls_layout(Layouts *layouts, Table table) {
                     copies ? STR("GPU_ID") : STR("TID"),
                     STR("Correlation_ID"),
                     STR("Start_Timestamp"),
-                    STR("End_Timestamp")};
-    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header), 0});
+                    STR("End_Timestamp"),
+                    STR("Thread_Name")};
+    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header) - copies, 0});
 }
 
 /* In capitals, as rocprofv3 has it. */
@@ -157,18 +164,22 @@ static Str domain_of(const Event *event, Table table, Arena *arena) {
 Row call_to_row(const Event *event, const Layout *layout, Arena *arena) {
     Table table = event_table(event);
     Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
-        tid = json_unescape(recorded_tid(event), arena);
+        tid = thread_of(event, arena);
     Row row = event_bare_row(event);
-    RowBuilder builder = row_build(&row, layout, arena, CELL_ROOM(event->text.len) + (size_t)4 * INT_CHARS);
+    RowBuilder builder =
+        row_build(&row, layout, arena,
+                  CELL_ROOM(domain.len + name.len + tid.len + event->correlation.len) + (size_t)4 * INT_CHARS);
     row_add_value(&builder, domain);
     row_add_value(&builder, name);
     if (table == TABLE_COPIES)
         add_number(&builder, event->gpu < 0 ? NO_TIME : event->gpu);
     else
-        row_add_value(&builder, tid);
+        row_add_value(&builder, if_integer(tid));
     row_add_value(&builder, event->correlation);
     add_number(&builder, row.start);
     add_number(&builder, row.end);
+    if (table != TABLE_COPIES)
+        row_add_value(&builder, unless_integer(tid));
     row_finish(&builder);
     row.table = (uint8_t)table;
     return row;

@@ -6,5 +6,6 @@
 /* Appends one stream that holds the pieces, one after another. Its bytes depend on nothing else. */
 void zlib_pack(const Str *pieces, size_t count, Buf *out);
 
-/* Appends what a zlib or gzip stream holds. False if it is corrupt or cut off, or holds over `limit` bytes. */
+/* Appends what a zlib or gzip stream holds. False if it is corrupt or cut off, or holds over `limit` bytes, in
+ * which case `out` has grown by more than that. */
 bool zlib_unpack(Str packed, size_t limit, Buf *out);

@@ -10,6 +10,7 @@ Column column_for(Role role) {
         [ROLE_DURATION] = COLUMN("DurationNs", TYPE_NANOSECONDS),
         [ROLE_PID] = COLUMN("PID", TYPE_ID),
         [ROLE_TID] = COLUMN("TID", TYPE_ID),
+        [ROLE_THREAD_NAME] = COLUMN("Thread_Name", TYPE_TEXT),
         [ROLE_GUID] = COLUMN("Guid", TYPE_TEXT),
         [ROLE_GPU] = COLUMN("GPU_ID", TYPE_ID),
         [ROLE_AGENT] = COLUMN("Agent_Id", TYPE_LABEL),

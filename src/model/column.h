@@ -46,6 +46,7 @@ typedef enum {
     ROLE_DURATION,
     ROLE_PID,
     ROLE_TID,
+    ROLE_THREAD_NAME, /* of a thread that has no number */
     ROLE_GUID,
     ROLE_GPU,
     ROLE_AGENT,

@@ -69,7 +69,6 @@ static const Category categories[] = {
     {NAMED("rccl"), RECORD_API_CALL, "rccl_api"},
     {NAMED("rocm_roctx"), RECORD_ANNOTATION, "marker"},
     {NAMED("sampling"), RECORD_SAMPLED_STACK, NULL},
-    {NAMED(ANY_GPU_WORK), RECORD_KERNEL, mixed},
 };
 
 /* What ROCm's runtimes call the operations that are no kernels. A name that ends in * is a prefix. */
@@ -104,14 +103,20 @@ RecordKind category_kind(Str category) {
     return known ? known->kind : RECORD_OTHER;
 }
 
+bool category_is_known(Str category) {
+    return find(category);
+}
+
 RecordKind gpu_work_kind(Str category, Str name) {
-    if (find(category)->today != mixed)
+    const Category *found = find(category);
+    if (found && found->today != mixed)
         return RECORD_KERNEL;
     for (const Category *operation = operations; operation < operations + COUNT_OF(operations); operation++) {
         Str known = operation->name;
-        bool is_prefix = str_strip_suffix(&known, "*");
+        bool is_prefix = known.at[known.len - 1] == '*';
+        known.len -= is_prefix;
         /* Only a kernel's name has a list of parameters. */
-        if (str_eq(known, is_prefix ? str_head(name, known.len) : name) && !str_contains(name, "("))
+        if (str_eq(known, is_prefix ? str_head(name, MIN(name.len, known.len)) : name) && !str_contains(name, "("))
             return operation->kind;
     }
     return RECORD_KERNEL;
@@ -119,8 +124,8 @@ RecordKind gpu_work_kind(Str category, Str name) {
 
 Str event_category(const Event *event) {
     const Category *known = find(event->category);
-    if (event->category.len && (!known || known->today != mixed))
-        return known && known->today ? str_of(known->today) : event->category;
+    if (known && known->today != mixed)
+        return known->today ? str_of(known->today) : event->category;
     switch (event->kind) {
     case RECORD_KERNEL: return STR("kernel");
     case RECORD_COPY: return STR("gpu_memcpy");
@@ -150,12 +155,41 @@ Str event_arg_json(const Event *event, const char *key) {
     return STR("");
 }
 
-TimeSpan event_exact_span(const Event *event) {
-    TimeSpan span = {event->time, event->duration == NO_TIME ? event->time : event->time + event->duration};
+static void add_nanoseconds(TimeSpan *span, int64_t begin_ns, int64_t end_ns) {
+    if (!__builtin_add_overflow(span->start, begin_ns % 1000, &span->start))
+        (void)__builtin_add_overflow(span->start, end_ns - begin_ns, &span->end);
+}
+
+bool span_restore(TimeSpan *span, Str begin_ns, Str end_ns) {
+    int64_t begin = 0, end = 0;
+    uint64_t length = span_length(*span);
+    if (length % 1000 || !parse_digits(begin_ns, &begin) || !parse_digits(end_ns, &end) ||
+        (uint64_t)(end - begin) - length + 999 > 2 * 999)
+        return false;
+    add_nanoseconds(span, begin, end);
+    return true;
+}
+
+static bool restore_event(const Event *event, TimeSpan *span) {
+    *span = (TimeSpan){event->time, event->duration == NO_TIME ? event->time : event->time + event->duration};
+    if (LIKELY(!event->has_begin_ns))
+        return false;
+    Str begin = event_arg(event, "BeginNs"), end = event_arg(event, "EndNs");
+    if (event->category.len)
+        return span_restore(span, begin, end);
     int64_t begin_ns = 0, end_ns = 0;
-    if (!event->category.len && parse_digits(event_arg(event, "BeginNs"), &begin_ns) &&
-        parse_digits(event_arg(event, "EndNs"), &end_ns) &&
-        !__builtin_add_overflow(span.start, begin_ns % 1000, &span.start))
-        (void)__builtin_add_overflow(span.start, end_ns - begin_ns, &span.end);
+    if (parse_digits(begin, &begin_ns) && parse_digits(end, &end_ns))
+        add_nanoseconds(span, begin_ns, end_ns);
+    return true;
+}
+
+TimeSpan event_exact_span(const Event *event) {
+    TimeSpan span;
+    restore_event(event, &span);
     return span;
+}
+
+bool event_is_rocprofs(const Event *event) {
+    TimeSpan span;
+    return restore_event(event, &span);
 }

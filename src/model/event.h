@@ -48,6 +48,16 @@ typedef struct {
     uint8_t owner; /* a MemberOwner */
 } EventMember;
 
+/* See model/hints.h. */
+typedef enum {
+    HINT_GPU,
+    HINT_TID,
+    HINT_WORK, /* that it is GPU work, though its category is unknown */
+    HINT_COUNT,
+} Hint;
+
+#define HINT_BIT(hint) (1U << (hint))
+
 /* Each Str is a string's contents, still JSON-escaped, or another value as JSON spells it. It is empty if the event has
  * no such member, and for `name`, `pid`, `tid` and `id`, its `at` is then NULL. */
 typedef struct {
@@ -59,12 +69,16 @@ typedef struct {
     uint32_t edit_count, member_count;
     char phase;
     uint8_t kind;
-    bool may_overlap;     /* its thread is not known to nest its slices */
-    bool binds_enclosing; /* as an arrow, it ends in the slice around it: "bp":"e" */
-    bool gpu_is_pid;      /* only its pid tells its GPU */
-    uint8_t dropped;      /* a Dropped */
+    bool may_overlap;      /* its thread is not known to nest its slices */
+    bool binds_enclosing;  /* as an arrow, it ends in the slice around it: "bp":"e" */
+    bool has_begin_ns;     /* it has the arg that holds rocprof's nanoseconds */
+    uint8_t hints;         /* a HINT_BIT for each that a timeline must have */
+    uint8_t spelled_hints; /* and for each that it has as a member already */
+    uint8_t dropped;       /* a Dropped */
     Str name, category, pid, tid, id, args;
     Str correlation, external_id, stream;
+    Str recorded_tid;       /* where `tid` is only a lane; see event_recorded_tid() */
+    Str tid_arg;            /* its arg "TID"; the `at` of both may be NULL */
     int64_t time, duration; /* nanoseconds, or NO_TIME */
     int64_t gpu;            /* or -1 */
     uint64_t thread;        /* its thread_key(), or 0 if the reader has not worked that out */
@@ -132,6 +146,11 @@ static inline uint64_t event_thread(const Event *event) {
     return event->thread ? event->thread : thread_key(event->pid, event->tid);
 }
 
+/* The number or the name of its thread, as the profiler gave it. */
+static inline Str event_recorded_tid(const Event *event) {
+    return event->recorded_tid.at ? event->recorded_tid : event->tid;
+}
+
 /* One of its args, as JSON; empty if it has none of that name. */
 Str event_arg_json(const Event *event, const char *key);
 /* The same without quotes. */
@@ -157,6 +176,10 @@ static inline int64_t time_difference(int64_t a, int64_t b) {
 
 /* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */
 TimeSpan event_exact_span(const Event *event);
+/* Whether rocprof wrote it. It has no category then, unless it has been a row of a merged table. */
+bool event_is_rocprofs(const Event *event);
+/* Puts the nanoseconds of the args BeginNs and EndNs back into such a row's span. False if they are not that span's. */
+bool span_restore(TimeSpan *span, Str begin_ns, Str end_ns);
 
 /* A start of 0 is a fault of the profiler's where the end is a real clock's, which is over 10 s. */
 static inline bool span_is_sound(TimeSpan span) {
@@ -167,11 +190,15 @@ static inline bool span_is_sound(TimeSpan span) {
 Str event_category(const Event *event);
 /* RECORD_KERNEL also stands for the categories that hold every sort of GPU work. */
 RecordKind category_kind(Str category);
-/* The kind of a record whose category_kind() is RECORD_KERNEL. Where that category is mixed, the name tells. */
+bool category_is_known(Str category);
+/* The kind of GPU work that would be a kernel. Where its category is mixed or unknown, the name tells. */
 RecordKind gpu_work_kind(Str category, Str name);
 
-/* The category of GPU work whose recorded category is unknown. It is mixed. */
-#define ANY_GPU_WORK "gpu_activity"
+/* The number of a row's thread, or else its name. */
+static inline Value row_thread(const Row *row) {
+    Value tid = row_value(row, ROLE_TID);
+    return value_is_empty(tid) ? row_value(row, ROLE_THREAD_NAME) : tid;
+}
 
 /* What a row is as an event: "kernel", "hip_api", "gpu_memcpy" and so on. */
 Str row_category(const Row *row);

@@ -1,5 +1,7 @@
 #include "model/event_parse.h"
 
+#include "model/hints.h"
+
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define KEY_IS(key, literal) ((key).len == sizeof(literal) - 1 && !memcmp((key).at, literal, sizeof(literal) - 1))
 
@@ -7,7 +9,7 @@ typedef struct {
     Event *event;
     Edit *edits;
     Str time, duration;
-    Str device;
+    Str device, hinted_gpu, hinted_work;
     bool from_rocprof, names_kernel, is_operation; /* rocprof's events have no category, but their args tell */
 } Draft;
 
@@ -44,8 +46,8 @@ static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
             mark(draft, value, EDIT_TID);
         } else if (KEY_IS(key, "cat") && value.at[0] == '"') {
             event->category = json_unquoted(value);
-        } else if (KEY_IS(key, "gpu")) {
-            draft->device = value;
+        } else if (KEY_IS(key, HINT_GPU_KEY)) {
+            draft->hinted_gpu = value;
         } else if (KEY_IS(key, "dur") && value.at[0] != 'n') {
             draft->duration = json_unquoted(value);
             /* With three decimals, it is already as a writer would spell it. */
@@ -58,6 +60,11 @@ static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
         event->args = value;
     } else if (KEY_IS(key, "bind_id") && is_scalar(value)) {
         mark(draft, value, EDIT_ID);
+    } else if (KEY_IS(key, HINT_TID_KEY) && value.at[0] == '"') {
+        event->recorded_tid = json_unquoted(value);
+        event->spelled_hints |= HINT_BIT(HINT_TID);
+    } else if (KEY_IS(key, HINT_WORK_KEY)) {
+        draft->hinted_work = json_unquoted(value);
     }
 }
 
@@ -72,6 +79,10 @@ static Str take_link(Draft *draft, Str value, EditKind kind) {
 static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
     Event *event = draft->event;
     switch (key.len) {
+    case 3:
+        if (KEY_IS(key, "TID") && is_scalar(value))
+            event->tid_arg = json_unquoted(value);
+        break;
     case 6:
         if (KEY_IS(key, "stream"))
             event->stream = json_unquoted(value);
@@ -83,6 +94,8 @@ static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
     case 9:
         if (KEY_IS(key, "Kernel_ID"))
             take_link(draft, value, EDIT_ID);
+        else if (KEY_IS(key, "stream_id") || KEY_IS(key, "stream_ID"))
+            event->stream = event->stream.len || !is_digit(value.at[0]) ? event->stream : value;
         break;
     case 10: draft->names_kernel |= KEY_IS(key, "KernelName"); break;
     case 11:
@@ -121,6 +134,8 @@ static inline RecordKind kind_of(const Draft *draft) {
         return RECORD_METADATA;
     if (event->category.len || !draft->from_rocprof) {
         RecordKind kind = event->kind ? event->kind : category_kind(event->category);
+        if (UNLIKELY(draft->hinted_work.len) && !kind)
+            kind = category_kind(draft->hinted_work);
         if (kind == RECORD_KERNEL && !KEY_IS(event->category, "kernel"))
             kind = gpu_work_kind(event->category, event->name);
         return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;
@@ -142,6 +157,23 @@ static void unmark_plain_id(Draft *draft) {
     event->edit_count = kept;
 }
 
+static inline void find_gpu(const Draft *draft, bool is_merged) {
+    Event *event = draft->event;
+    int64_t in_args = -1;
+    bool is_told = parse_int(draft->device, &in_args);
+    in_args = is_told ? in_args : -1;
+    if (draft->hinted_gpu.len && parse_int(draft->hinted_gpu, &event->gpu))
+        event->spelled_hints |= HINT_BIT(HINT_GPU);
+    else
+        event->gpu = is_told || draft->from_rocprof || is_merged ? in_args : int_or(event->pid, -1);
+    if (event->gpu != in_args)
+        event->hints |= HINT_BIT(HINT_GPU);
+    if (draft->hinted_work.len) {
+        event->hints |= HINT_BIT(HINT_WORK);
+        event->spelled_hints |= HINT_BIT(HINT_WORK);
+    }
+}
+
 /* Works out what depends on several members. */
 static ALWAYS_INLINE void finish(Draft *draft, Batch *batch) {
     Event *event = draft->event;
@@ -150,9 +182,14 @@ static ALWAYS_INLINE void finish(Draft *draft, Batch *batch) {
     if (event->id.at && event->kind != RECORD_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
         unmark_plain_id(draft);
     arena_commit(&batch->arena, draft->edits + event->edit_count);
-    if (event_is_on_gpu(event) && !parse_int(draft->device, &event->gpu))
-        event->gpu = draft->from_rocprof || batch->input->facts.rocmerge_wrote ? -1 : int_or(event->pid, -1);
-    event->gpu_is_pid = event->gpu >= 0 && !draft->device.len;
+    bool is_merged = batch->input->facts.rocmerge_wrote;
+    event->has_begin_ns = draft->from_rocprof && (is_merged || !event->category.len);
+    if (event_is_on_gpu(event))
+        find_gpu(draft, is_merged);
+    else if (is_merged && draft->device.len && event_is_of_minor_table(event))
+        event->gpu = int_or(draft->device, -1);
+    if (is_merged && !event->recorded_tid.at)
+        event->recorded_tid = event_implied_tid(event, int_or(event->tid, 0));
 }
 
 /* Tells each member whether it is an id to scope. Members and edits are both in the order of the text. */

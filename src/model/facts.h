@@ -66,6 +66,7 @@ typedef struct {
     bool probed_to_end;            /* its probe had to read all of it */
     Container *container;          /* see model/container.h */
     const ContainerMember *member; /* likewise */
+    const char *lost_records;      /* what the profiler itself noted of data that it dropped, or NULL; never freed */
     Incident dropped_above;        /* what --salvage dropped before the first record */
 } InputFacts;
 

@@ -22,6 +22,10 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_LOST_KERNELS] = {"lost-kernels", true,
                               "The profiler's buffer likely filled, or it stopped before the GPU did, so GPU time is "
                               "too low; profile fewer steps, and synchronize before stopping"},
+    [FINDING_LOST_RECORDS] =
+        {"lost-records", true,
+         "Totals are too low; profile a shorter period, or enlarge the buffer "
+         "(ROCPROFSYS_PERFETTO_BUFFER_SIZE_KB for rocprof-sys, --perfetto-buffer-size for rocprofv3)"},
     [FINDING_EVENT_TIMED] =
         {"event-timed", true,
          "PyTorch falls back to that when it cannot trace the GPU, and nested operators then count the same GPU time "

@@ -35,11 +35,14 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
                        .row = row};
     if (row->table != TABLE_DISPATCHES && record->kind == RECORD_KERNEL)
         record->kind = (uint8_t)gpu_work_kind(category, value_inside(name));
+    TimeSpan span = {row->start, record->is_slice ? row->end : row->start};
+    if (row->table == TABLE_EVENTS && record->is_slice && str_contains(value_str(row_value(row, ROLE_ARGS)), "BeginNs"))
+        span_restore(&span, record_arg(record, "BeginNs", arena), record_arg(record, "EndNs", arena));
     if (row->start != NO_TIME)
-        set_times(record, (TimeSpan){row->start, record->is_slice ? row->end : row->start});
+        set_times(record, span);
     if (!(fields & WITH_LINKS))
         return;
-    Value tid = row_value(row, ROLE_TID), link = row_value(row, ROLE_CORRELATION);
+    Value tid = row_thread(row), link = row_value(row, ROLE_CORRELATION);
     record->thread = value_is_digits(tid) ? (uint64_t)tid.number : lane_key(cell_inside(value_spell(tid, arena)));
     if (!id_of_value(link, row->part->input->facts.rocmerge_wrote, &record->correlation))
         record->correlation = link_of(record, cell_inside(value_spell(link, arena)));
@@ -49,10 +52,9 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
     }
 }
 
-/* A timeline that was made from tables has markers and calls on lanes of their own, and their thread in args. */
+/* A merged timeline may have one thread's records on several lanes. */
 static uint64_t thread_of(const Event *event) {
-    Str tid = event->part->facts.merged_entry && !event->external_id.len ? event_arg(event, "TID") : STR("");
-    return tid.len ? lane_key(tid) : event_thread(event);
+    return event->recorded_tid.len ? thread_key(event->pid, event->recorded_tid) : event_thread(event);
 }
 
 void record_from_event(Record *record, const Event *event, unsigned fields) {

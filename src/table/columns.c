@@ -51,18 +51,25 @@ static bool can_derive(const Layout *layout, Role role) {
            ((role == ROLE_GRID || role == ROLE_WORKGROUP) && has_sides(layout, role));
 }
 
+/* Whether it is a table that rocmerge 0.1.0 made from a trace. A profiler's own table of calls has a PID. */
+static bool may_name_threads(const Layout *layout) {
+    bool is_of_calls = (layout->table == TABLE_API || layout->table == TABLE_MARKERS) && !layout_has(layout, ROLE_PID);
+    return (is_of_calls || layout->table == TABLE_EVENTS) && layout_is_merged(layout) && layout_has(layout, ROLE_TID) &&
+           !layout_has(layout, ROLE_THREAD_NAME);
+}
+
 /* Places one of the layout's columns, and beside it any column that is derived from it. */
 static void place_column(Builder *builder, const Layout *layout, uint32_t input) {
     Column column = layout->columns[input];
     Role role = column.role;
     bool derives = !builder->table->native,
          names_gpu = derives && role == ROLE_AGENT && layout->table == TABLE_DISPATCHES;
-    /* A trace may give a thread's name in place of its number. */
-    column.type = role == ROLE_TID && builder->kind == TABLE_EVENTS ? TYPE_LABEL : column.type;
     if (names_gpu)
         add_if_missing(builder, layout, ROLE_GPU);
     if (role == ROLE_CORRELATION || role == ROLE_KERNEL_ID)
         place(builder, column, CELL_SCOPED, input);
+    else if (role == ROLE_TID && may_name_threads(layout))
+        place(builder, column, CELL_OF_THREAD, input);
     else
         place(builder, column, derives && can_derive(layout, role) ? CELL_DERIVED : CELLS_COPIED, input);
     if (names_gpu && builder->knows_addresses && !layout_is_merged(layout) &&
@@ -107,6 +114,8 @@ static void place_layout(Builder *builder, const Layout *layout) {
         if (!stands_elsewhere && role != ROLE_DROPPED && role != ROLE_UNNAMED)
             place_column(builder, layout, i);
     }
+    if (may_name_threads(layout))
+        place(builder, column_for(ROLE_THREAD_NAME), CELL_OF_THREAD, layout->at[ROLE_TID]);
     builder->has_recorded_id |= layout_has(layout, ROLE_SOURCE_DISPATCH);
     builder->has_pass |= layout_has(layout, ROLE_SOURCE_PASS);
 }

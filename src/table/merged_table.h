@@ -8,8 +8,9 @@
 typedef enum {
     CELLS_COPIED,
     CELLS_EMPTY,
-    CELL_ID,     /* the row's number in the table */
-    CELL_SCOPED, /* an id that links records, moved into the range of its source */
+    CELL_ID,        /* the row's number in the table */
+    CELL_SCOPED,    /* an id that links records, moved into the range of its source */
+    CELL_OF_THREAD, /* TID if the input's is a number, and else Thread_Name; rocmerge 0.1.0 had both in one column */
     /* The last two copy the input's cell if it has a value. */
     CELL_DERIVED,    /* worked out from other cells */
     CELLS_OF_SOURCE, /* the same for all rows of a part */

@@ -75,6 +75,9 @@ __attribute__((always_inline)) static inline char *put_run(const MergedTable *ta
         int64_t local = id_within(row->part, cell_inside(cell));
         return put_int(to, run->role == ROLE_CORRELATION ? link_scoped(row->part, local) : id_scoped(row->part, local));
     }
+    int64_t number = 0;
+    if (run->kind == CELL_OF_THREAD)
+        return parse_int(cell, &number) == (run->role == ROLE_TID) ? copy_padded(to, cell.at, cell.len) : to;
     if (cell.len)
         return copy_padded(to, cell.at, cell.len);
     if (run->kind == CELL_DERIVED)

@@ -30,6 +30,15 @@ def deflated(packets):
     return packet((50, zlib.compress(b"".join(packets))))
 
 
+def zstd_frame(data, run=0):
+    """A frame of one raw block, and then of `run` NULs in blocks that each repeat a byte."""
+    blocks = [(0, len(data), data), *[(1, 1 << 17, b"\0")] * (run >> 17)]
+    return b"\x28\xb5\x2f\xfd\x00\x50" + b"".join(
+        (size << 3 | kind << 1 | (n == len(blocks))).to_bytes(3, "little") + body
+        for n, (kind, size, body) in enumerate(blocks, 1)
+    )
+
+
 def snapshot(*clocks):
     """Each clock is (id, time), or (id, time, is incremental, unit)."""
     return message(*((1, message(*enumerate(clock, 1))) for clock in clocks))

@@ -22,6 +22,7 @@ from pftrace import (
     message,
     packet,
     snapshot,
+    zstd_frame,
 )
 from support import CORPUS, DEADLINE, SCOPE, needs_corpus
 from traces import TraceCase
@@ -156,6 +157,8 @@ class Files(TraceCase):
             "t.pftrace.gz": gzip.compress(b"".join(packets)),
             "no-extension": b"".join(packets),
             "deflated": deflated(packets[:900]) + packets[900] + deflated(packets[901:]),
+            "zstd": packet((133, zstd_frame(b"".join(packets[:900])) + zstd_frame(packets[900])))
+            + packet((133, zstd_frame(b"".join(packets[901:])))),
             "nuls.proto": b"\0".join(packets) + b"\0",
             "padded.proto": b"".join(padded),
         }.items():
@@ -242,13 +245,19 @@ class Damage(TraceCase):
             (field(1, b"\x5a\x7f"), "corrupt at byte"),
             (packet((50, b"not deflated")), "corrupt at byte"),
             (deflated([deflated([])]), "corrupt at byte"),
-            (deflated([bytes(65 << 20)]), "corrupt at byte"),
+            (packet((133, b"not zstd")), "corrupt at byte"),
+            (packet((133, zstd_frame(packet((10, 2)))[:-1])), "corrupt at byte"),
             (packet((8, 1), (11, message((9, INSTANT), (4, deep)))), "corrupt at byte"),
             (b"\n" + varint(1 << 40), "packet at byte"),
         ]:
             self.write("t.proto", good + tail)
             self.refuse("t.proto", says=rf"t\.proto: .*{says} {len(good)}\b")
             self.assertEqual(len(self.timeline("t.proto", "--salvage", status=3).slices), 7)
+
+    def test_a_packet_may_expand_to_64_mib(self):
+        for bomb in deflated([bytes(65 << 20)]), packet((133, zstd_frame(b"", run=1 << 32))):
+            self.write("t.proto", bytes(job()) + bomb)
+            self.refuse("t.proto", says="expands to over 64 MiB, which is the limit")
 
     def test_a_cut_gzip_stream_is_refused(self):
         self.write("t.proto.gz", gzip.compress(bytes(job()))[:-4])

@@ -157,7 +157,7 @@ class Converting(TraceCase):
         names = (
             "Event_ID,Category,Name,Start_Timestamp,End_Timestamp,DurationNs,GPU_ID,Stream_ID,TID,Correlation_ID,Args"
         )
-        self.assertEqual(table.header, names.split(",") + SOURCE_COLUMNS[:-1])
+        self.assertEqual(table.header, [*names.split(","), "Thread_Name", *SOURCE_COLUMNS[:-1]])
         self.assertEqual(table.ints("Event_ID"), list(range(14)))
         expected = [
             "10",

@@ -122,7 +122,7 @@ static Verdict skip(Input *input, const char *reason, bool loud) {
 }
 
 static Verdict probe_object(Input *input, Head *head, size_t offset, Error *error) {
-    Learning learning = {.facts = &input->learning.trace};
+    Learning learning = {.facts = &input->learning.trace, .lost_records = &input->learning.lost_records};
     MembersStatus status = MEMBERS_UNFINISHED;
     do {
         const char *end = text_end(head), *at = head->text.at + offset;

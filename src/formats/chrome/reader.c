@@ -94,7 +94,7 @@ static void take_trailer(Batch *batch, const char *bracket, const char *end) {
 }
 
 static bool chrome_learn_trailer(Input *input, Str trailer, Error *error) {
-    Learning learning = {.facts = &input->learning.trace};
+    Learning learning = {.facts = &input->learning.trace, .lost_records = &input->learning.lost_records};
     trace_read_members(&trailer.at, trailer.at + trailer.len, &learning);
     if (input->facts.trace.merged_sources && !input->facts.rocmerge_wrote)
         learning.problem = "its \"rocmerge\" key was moved below the events; move it back above them";

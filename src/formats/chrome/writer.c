@@ -1,6 +1,7 @@
 /* Writes one Chrome trace, an event a line. */
 #include "formats/common/timeline.h"
 #include "formats/registry.h"
+#include "model/hints.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -44,6 +45,24 @@ static char *put_edit(char *to, const Event *event, const Edit *edit, int64_t ba
     }
 }
 
+static char *put_hint(char *to, const Event *event, Hint hint) {
+    Str key = hint_key(hint), text = hint_text(event, hint);
+    to = mempcpy(mempcpy(mempcpy(to, ",\"", 2), key.at, key.len), "\":", 2);
+    if (hint == HINT_GPU)
+        return put_int(to, event->gpu);
+    *to++ = '"';
+    for (size_t i = 0; i < text.len; i++) {
+        /* A tid that was recorded as an object or an array has quotes that are not escaped yet. */
+        if (text.at[i] == '"' || text.at[i] == '\\') {
+            *to++ = '\\';
+            i += text.at[i] == '\\';
+        }
+        *to++ = text.at[i];
+    }
+    *to = '"';
+    return to + 1;
+}
+
 static char *put_event(char *to, const Event *event, int64_t base_ns) {
     uint32_t done = 0;
     for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; done = edit++->end)
@@ -53,15 +72,15 @@ static char *put_event(char *to, const Event *event, int64_t base_ns) {
         to = put_uint(mempcpy(to, ",\"pid\":", 7), event->out_pid);
     if (UNLIKELY(!event->tid.at))
         to = put_uint(mempcpy(to, ",\"tid\":", 7), event->out_tid);
-    /* Only its pid told which GPU it is of. */
-    if (UNLIKELY(event->gpu_is_pid))
-        to = put_int(mempcpy(to, ",\"gpu\":", 7), event->gpu);
+    for (unsigned hints = event->hints & ~event->spelled_hints; UNLIKELY(hints); hints &= hints - 1)
+        to = put_hint(to, event, (Hint)__builtin_ctz(hints));
     *to = '}';
     return to + 1;
 }
 
 static void add_event(const ChromeWriter *writer, const Event *event, bool first, Buf *out) {
-    char *to = buf_reserve(out, event->text.len + ((size_t)event->edit_count + 3) * INT_CHARS);
+    size_t for_hints = event->hints ? 2 * event_recorded_tid(event).len + (size_t)2 * HINT_COUNT * INT_CHARS : 0;
+    char *to = buf_reserve(out, event->text.len + ((size_t)event->edit_count + 3) * INT_CHARS + for_hints);
     *to = ',';
     to += !first;
     *to++ = '\n';

@@ -1,5 +1,6 @@
 #include "formats/common/lanes.h"
 
+#include "model/hints.h"
 #include "model/ids.h"
 #include "model/secrets.h"
 #include "syntax/json_text.h"
@@ -214,6 +215,8 @@ bool lanes_place(Lanes *lanes, Event *event) {
     }
     event->out_pid = lanes->source->id * LANES_PER_SOURCE + thread->process + 1;
     event->out_tid = thread->tracks.at[track].tid;
+    if (event->out_tid >= FIRST_SPARE_TID || event->recorded_tid.at || event->tid_arg.at)
+        event_hint_tid(event);
     return true;
 }
 

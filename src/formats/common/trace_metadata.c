@@ -67,9 +67,17 @@ static bool shows_cuda(Str key, Str value) {
     return str_is(key, "cupti_version") || (str_is(key, "deviceProperties") && names_nvidia);
 }
 
+/* Until mid-2026, PyTorch copied its profiler's log into the trace. */
+static bool logs_a_loss(Str key, Str value) {
+    return (str_is(key, "WARNING") || str_is(key, "ERROR")) &&
+           (str_contains(value, "Exceeded max GPU buffer count") || str_contains(value, "stopped by GPU profiler"));
+}
+
 /* The first value of each key counts. */
 static void learn(Learning *learning, Str key, Str value) {
     TraceFacts *facts = learning->facts;
+    if (learning->lost_records && logs_a_loss(key, value))
+        *learning->lost_records = "the profiler's GPU buffer filled, so GPU tracing stopped early";
     const char *harmless = among(harmless_keys, COUNT_OF(harmless_keys), key);
     if ((!harmless && !str_is(key, "baseTimeNanoseconds") && !str_is(key, "rocmerge")) ||
         !names_add_new(&facts->keys, key))

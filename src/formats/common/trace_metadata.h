@@ -17,7 +17,8 @@ typedef enum {
 typedef struct {
     TraceFacts *facts; /* takes what is new to it; NULL only checks the text */
     bool changed, repaired;
-    const char *problem; /* with a known member's value */
+    const char **lost_records; /* the input's fact of that name, or NULL */
+    const char *problem;       /* with a known member's value */
 } Learning;
 
 /* Reads members from `*at`, which follows the opening brace or a value. The text ends with a NUL at `end`. */

@@ -21,6 +21,8 @@ typedef struct {
     const char *at, *end;
     EventMember *next_member;
     bool is_too_deep;
+    Str links[2];           /* the names of the annotations that become "correlation"; see scoped_key() */
+    const bool *superseded; /* for each arg that is left, whether a later one has its key; NULL if none has */
 } Decoder;
 
 static inline Str take_bytes(Decoder *decoder, size_t length) {
@@ -116,19 +118,38 @@ static void add_value(Decoder *decoder, const PackedValue *value, int depth) {
     }
 }
 
+/* Moves past what the value that has just been taken holds. */
+static void skip_value(Decoder *decoder, const PackedValue *value) {
+    Str key;
+    for (size_t depth = 0;; value = take_value(decoder, &key)) {
+        take_bytes(decoder, value->type >= HOLDS_STRING ? (size_t)value->number : 0);
+        depth += (size_t)(value->type == HOLDS_OBJECT || value->type == HOLDS_ARRAY) - (value->type == HOLDS_END);
+        if (!depth)
+            return;
+    }
+}
+
+/* ROCm's linking ids go under the keys that rocmerge scopes. */
+static inline Str scoped_key(const Decoder *decoder, Str key) {
+    if (decoder->is_merged || key.len < 7 || key.len > 9 || key.at[key.len - 1] != 'd')
+        return key;
+    if (str_is(key, "kernel_id"))
+        return PADDED("Kernel_ID");
+    return str_eq(key, decoder->links[0]) || str_eq(key, decoder->links[1]) ? PADDED("correlation") : key;
+}
+
 /* Takes the next values as members, up to the first that is an arg, or with `takes_args`, to the end. */
 static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool spells_json) {
     Buf *out = decoder->text;
     EventMember *member = decoder->next_member;
-    for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS);
-         member++) {
+    for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS);) {
         Str key;
         const PackedValue *value = take_value(decoder, &key);
-        /* ROCm's linking ids go under the keys that rocmerge scopes. */
-        if (str_is(key, "corr_id") && !decoder->is_merged)
-            key = PADDED("correlation");
-        else if (str_is(key, "kernel_id") && !decoder->is_merged)
-            key = PADDED("Kernel_ID");
+        if (UNLIKELY(decoder->superseded) && value->owner == IN_ARGS && *decoder->superseded++) {
+            skip_value(decoder, value);
+            continue;
+        }
+        key = scoped_key(decoder, key);
         if (spells_json && value->owner == IN_ID2)
             buf_add_text(out, ",\"id2\":{");
         if (spells_json)
@@ -145,6 +166,7 @@ static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool s
         member->end = (uint32_t)out->len;
         if (spells_json && value->owner == IN_ID2)
             buf_add_char(out, '}');
+        member++;
     }
     decoder->next_member = member;
 }
@@ -209,6 +231,52 @@ static size_t spell_event(Decoder *decoder, const Event *event, PackedType type)
     return args;
 }
 
+/* False only if no two args have one key. It is quick, since that holds for nearly all events. */
+static inline bool may_repeat_keys(const EventMember *members, const EventMember *end) {
+    uint64_t seen = 0;
+    if (UNLIKELY(end - members > 64))
+        return true;
+    for (const EventMember *member = members; member < end; member++) {
+        Str key = member->key;
+        uint64_t bit =
+            (uint64_t)1 << ((key.len ? key.len * 11 + (size_t)key.at[0] * 5 + (size_t)key.at[key.len - 1] : 0) & 63);
+        for (const EventMember *other = members; (seen & bit) && other < member; other++)
+            if (other->owner == IN_ARGS && str_eq(other->key, key))
+                return true;
+        seen |= bit;
+    }
+    return false;
+}
+
+/* Prepares to take the values from `values` on again, with each key once. As in Perfetto, its last value counts, which
+ * is the end's where a slice's begin has the key too. */
+static void find_superseded(Decoder *decoder, const char *values) {
+    VEC(Str) keys = {0};
+    Names names = {0};
+    for (decoder->at = values; decoder->at < decoder->end;) {
+        Str key;
+        const PackedValue *value = take_value(decoder, &key);
+        skip_value(decoder, value);
+        if (value->owner == IN_ARGS) {
+            vec_push(&keys, key);
+            names_add(&names, key);
+        }
+    }
+    /* Only one annotation can be the link, and the others keep their names. */
+    if (names_find(&names, STR("correlation")) != NOT_FOUND)
+        decoder->links[0] = decoder->links[1] = STR("");
+    else if (decoder->links[1].len && names_find(&names, decoder->links[1]) != NOT_FOUND)
+        decoder->links[0] = STR("");
+    names_free(&names);
+    bool *superseded = arena_new(&decoder->batch->arena, keys.len + 1, sizeof *superseded);
+    for (size_t i = keys.len; i-- > 0;)
+        superseded[i] = !names_add_new(&names, scoped_key(decoder, keys.at[i]));
+    decoder->superseded = superseded;
+    decoder->at = values;
+    names_free(&names);
+    vec_free(&keys);
+}
+
 /* Returns NULL, or what is wrong with the event. */
 static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Event *event) {
     Batch *batch = decoder->batch;
@@ -232,12 +300,24 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
         text->len = 0;
     }
     size_t most_members = (size_t)(decoder->end - decoder->at) / sizeof(PackedValue) + 3, args = 0;
-    EventMember *members = decoder->next_member = arena_reserve(&batch->arena, most_members * sizeof *members);
-    /* A slice that never ends outlives its batch as text; see convert/pairs.h. */
-    if (batch->needs_text || packed->phase == 'B')
-        args = spell_event(decoder, event, packed->type);
-    else
-        take_members(decoder, true, false);
+    const char *values = decoder->at;
+    EventMember *members = NULL;
+    decoder->superseded = NULL;
+    decoder->links[0] = STR("corr_id");
+    /* Other producers use this name too, for other things. */
+    decoder->links[1] = event->kind ? STR("stack_id") : STR("");
+    for (;;) {
+        members = decoder->next_member = arena_reserve(&batch->arena, most_members * sizeof *members);
+        /* A slice that never ends outlives its batch as text; see convert/pairs.h. */
+        if (batch->needs_text || packed->phase == 'B')
+            args = spell_event(decoder, event, packed->type);
+        else
+            take_members(decoder, true, false);
+        if (LIKELY(decoder->superseded || !may_repeat_keys(members, decoder->next_member)))
+            break;
+        find_superseded(decoder, values);
+        text->len = 0;
+    }
     arena_commit(&batch->arena, decoder->next_member);
     event->members = members;
     event->member_count = (uint32_t)(decoder->next_member - members);

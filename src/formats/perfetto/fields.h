@@ -27,8 +27,18 @@ enum {
     PACKET_FIRST = 87,
     PACKET_TRACE_UUID = 89,
     PACKET_MACHINE = 98,
+    PACKET_ZSTD = 133,
 };
 enum { FLAG_STATE_CLEARED = 1 };
+
+/* TraceStats, and its BufferStats */
+enum { STATS_BUFFER = 1 };
+enum {
+    BUFFER_CHUNKS_OVERWRITTEN = 3,
+    BUFFER_BYTES_OVERWRITTEN = 13,
+    BUFFER_CHUNKS_DISCARDED = 18,
+    BUFFER_WRITER_LOSSES = 19,
+};
 
 /* ClockSnapshot, and its Clock */
 enum { SNAPSHOT_CLOCK = 1, SNAPSHOT_PRIMARY = 2 };
@@ -85,6 +95,7 @@ enum {
     LEGACY_BINDS_ENCLOSING = 12,
     LEGACY_FLOW_DIRECTION = 13,
     LEGACY_SCOPE = 14,
+    LEGACY_FIRST_HINT = 1000, /* rocmerge's own, which Perfetto passes over: one for each Hint */
 };
 enum { DIRECTION_IN = 1, DIRECTION_OUT = 2 };
 enum { SCOPE_GLOBAL = 1, SCOPE_PROCESS = 2 };

@@ -34,6 +34,7 @@ typedef struct UNALIGNED {
 
 typedef struct UNALIGNED {
     uint64_t unread, first_unread; /* how many packets were not understood, and the byte of the first */
+    const char *lost_records;      /* see InputFacts */
 } PacketTotals;
 
 typedef enum {

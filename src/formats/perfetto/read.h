@@ -11,12 +11,20 @@ typedef struct {
     const Sequence *sequence; /* of the packet that is being read */
     uint64_t byte;            /* where that packet lies in the file */
     IntMap flows;             /* a bit for each flow that has started and not ended */
-    Buf event, arrows, scratch;
+    Buf event, arrows, gpu_args, scratch;
+
+    /* Of the event that is being packed. */
+    unsigned told;                   /* a bit for each Tells among its annotations */
+    ProtoField tellers[TELLS_COUNT]; /* their values */
+    uint64_t first_flow;             /* or 0 */
 } EventReader;
 
 /* Packs the debug annotations among a TrackEvent's `fields` as args. One that is named like an environment or a command
  * line is left out, at any depth. False if one is malformed, or `out` has grown too large for a record. */
 bool args_pack(EventReader *reader, Str fields, Buf *out);
+
+/* The GPU in one of the annotations that args_pack() has met, or -1. */
+int64_t args_gpu(const EventReader *reader, Tells which);
 
 typedef enum { TAKEN, NOT_UNDERSTOOD, MALFORMED } Taking;
 

@@ -80,6 +80,11 @@ static ALWAYS_INLINE bool pack_annotation(EventReader *reader, Str annotation, b
         if (!reader->tracks.merged && (known ? known->is_secret : names_secret(name.bytes)))
             return true;
         key = known ? known->text : escape(reader, name.bytes);
+        Tells tells = depth ? TELLS_NOTHING : known ? known->tells : rocm_annotation_tells(key);
+        if (tells) {
+            reader->told |= 1U << tells;
+            reader->tellers[tells] = value;
+        }
     }
     if (value.number == ARG_NESTED)
         return pack_nested(reader, key, value.bytes, depth + 1, out);
@@ -99,6 +104,17 @@ static bool pack_annotations(EventReader *reader, Str fields, uint32_t number, i
         if (field.number == number && !pack_annotation(reader, field.bytes, number != ARG_ELEMENT, depth, out))
             return false;
     return true;
+}
+
+int64_t args_gpu(const EventReader *reader, Tells which) {
+    const ProtoField *value = &reader->tellers[which];
+    switch (reader->told >> which & 1 ? value->number : 0) {
+    case ARG_INT:
+    case ARG_UINT: return MAX((int64_t)value->value, -1);
+    case ARG_STRING: return rocm_agent_gpu(value->bytes);
+    case ARG_STRING_ID: return rocm_agent_gpu(interned_find(&reader->sequence->arg_strings, value->value)->text);
+    default: return -1;
+    }
 }
 
 bool args_pack(EventReader *reader, Str fields, Buf *out) {

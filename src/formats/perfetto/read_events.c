@@ -1,5 +1,6 @@
 /* Packs TrackEvents, and pairs each begin with its end. */
 #include "formats/perfetto/read.h"
+#include "model/hints.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -73,7 +74,7 @@ static const Interned *join_categories(EventReader *reader, Str fields, Interned
             buf_add_str(out, interned_find(&reader->sequence->categories, field.value)->text);
         }
     }
-    *joined = (Interned){.text = buf_str(out), .kind = (uint8_t)category_kind(buf_str(out))};
+    *joined = interned_category(buf_str(out));
     return joined;
 }
 
@@ -96,6 +97,11 @@ static void pack_legacy(const TrackEvent *event, Buf *out) {
                 pack_text(out, IN_EVENT, PADDED("flow_in"), HOLDS_LITERAL, PADDED("true"));
             if (value & DIRECTION_OUT)
                 pack_text(out, IN_EVENT, PADDED("flow_out"), HOLDS_LITERAL, PADDED("true"));
+            break;
+        case LEGACY_FIRST_HINT + HINT_GPU: pack_number(out, IN_EVENT, hint_key(HINT_GPU), HOLDS_INT, value); break;
+        case LEGACY_FIRST_HINT + HINT_TID:
+        case LEGACY_FIRST_HINT + HINT_WORK:
+            pack_text(out, IN_EVENT, hint_key((Hint)(field.number - LEGACY_FIRST_HINT)), HOLDS_STRING, field.bytes);
             break;
         default: break;
         }
@@ -131,6 +137,8 @@ static void add_arrow(EventReader *reader, const TrackEvent *event, uint64_t id,
     arrow->time = event->time;
     pack_number(out, IN_EVENT, PADDED("id"), HOLDS_UINT, scoped ? id ^ process->uuid : id);
     pack_end(out, start);
+    if (!reader->first_flow)
+        reader->first_flow = scoped ? id ^ process->uuid : id;
 }
 
 static void add_arrows(EventReader *reader, const TrackEvent *event, Buf *out) {
@@ -149,34 +157,79 @@ static void add_arrows(EventReader *reader, const TrackEvent *event, Buf *out) {
     }
 }
 
+/* The GPU of a slice of GPU work whose annotations have been packed, or -1. */
+static int64_t find_gpu(const EventReader *reader, const PerfettoTrack *track, RecordKind kind, Str category,
+                        Str name) {
+    int64_t gpu = -1;
+    if (reader->told >> TELLS_AGENT)
+        gpu = args_gpu(
+            reader, rocm_gpu_annotation(kind == RECORD_KERNEL ? gpu_work_kind(category, name) : kind, category, name));
+    gpu = gpu < 0 ? track->meaning.gpu : gpu;
+    return gpu < 0 ? args_gpu(reader, TELLS_DEVICE) : gpu;
+}
+
+/* Packs what the track tells of a slice of GPU work, and then its annotations. `work` is its HINT_WORK, or NULL. */
+static void pack_gpu_work(const EventReader *reader, const PerfettoTrack *track, const char *work, Buf *out) {
+    bool has_device = reader->told & 1U << TELLS_DEVICE;
+    if (work) {
+        pack_number(out, IN_EVENT, hint_key(HINT_WORK), HOLDS_ESCAPED, strlen(work));
+        buf_add_text(out, work);
+    }
+    if (has_device && args_gpu(reader, TELLS_DEVICE) != track->gpu)
+        pack_number(out, IN_EVENT, hint_key(HINT_GPU), HOLDS_INT, (uint64_t)track->gpu);
+    if (!has_device && track->gpu >= 0)
+        pack_number(out, IN_ARGS, PADDED("device"), HOLDS_INT, (uint64_t)track->gpu);
+    if (!(reader->told & 1U << TELLS_STREAM) && track->meaning.stream >= 0)
+        pack_number(out, IN_ARGS, PADDED("stream_id"), HOLDS_INT, (uint64_t)track->meaning.stream);
+    buf_add_str(out, buf_str(&reader->gpu_args));
+}
+
 /* Packs the event into `packed`, where more args may follow, and its arrows into `arrows`. Any events that name its
  * lane go to `out`. */
 static Taking pack(EventReader *reader, TrackEvent *event, Buf *packed, Buf *arrows, Buf *out) {
     PerfettoTrack *track = event->track;
     const Interned *name =
         event->name.type == WIRE_BYTES ? NULL : interned_find(&reader->sequence->names, event->name.value);
+    Str name_text = name ? name->text : event->name.bytes;
     Interned joined;
     const Interned *category = join_categories(reader, event->categories, &joined);
-    event->on_gpu = (event->phase == 'B' || event->phase == 'X') && category->kind >= RECORD_GPU_SPAN;
-    track_place(&reader->tracks, track, event->on_gpu, out);
+    /* Whatever lies on a GPU's track is no CPU time, even if its category is new. */
+    const char *work = category->is_known || reader->tracks.merged ? NULL : track->meaning.work;
+    RecordKind kind = work ? category_kind(str_of(work)) : category->kind;
+    event->on_gpu = (event->phase == 'B' || event->phase == 'X') && !reader->tracks.merged && kind >= RECORD_GPU_SPAN;
+    reader->told = 0;
+    reader->first_flow = 0;
+    int64_t gpu = -1;
+    /* Its annotations decide its lane. Packing them overwrites a joined category. */
+    if (event->on_gpu) {
+        reader->gpu_args.len = 0;
+        if (!args_pack(reader, event->args, &reader->gpu_args))
+            return MALFORMED;
+        category = category == &joined ? join_categories(reader, event->categories, &joined) : category;
+        gpu = find_gpu(reader, track, kind, category->text, name_text);
+    }
+    track_place(&reader->tracks, track, event->on_gpu, gpu, out);
     uint64_t micros = event->phase == 'X' ? proto_find(event->legacy, LEGACY_MICROS).value : 0;
     if (micros && micros > (uint64_t)(INT64_MAX - event->time) / 1000)
         return MALFORMED;
     packed->len = arrows->len = 0;
-    PackedEvent *head =
-        pack_begin(packed, event->phase, name ? name->text : event->name.bytes, category->text, &track->lane);
-    head->kind = category->kind;
+    PackedEvent *head = pack_begin(packed, event->phase, name_text, category->text, &track->lane);
+    head->kind = (uint8_t)kind;
     head->has_plain_name = !name;
     head->time = event->time;
     head->duration = event->phase == 'X' ? (int64_t)micros * 1000 : NO_TIME;
     head->byte = reader->byte;
     if (event->phase != 'B' || event->legacy.len)
         pack_legacy(event, packed);
-    if (track->on_gpu && track->gpu >= 0)
-        pack_number(packed, IN_ARGS, PADDED("device"), HOLDS_INT, (uint64_t)track->gpu);
     add_arrows(reader, event, arrows);
-    if (!args_pack(reader, event->args, packed))
+    if (event->on_gpu)
+        pack_gpu_work(reader, track, work, packed);
+    else if (!args_pack(reader, event->args, packed))
         return MALFORMED;
+    /* ROCm's profilers number a flow by the correlation id, which they need not repeat as an annotation. */
+    bool can_link = event->on_gpu || kind == RECORD_API_CALL || kind == RECORD_ANNOTATION;
+    if (reader->first_flow && can_link && !(reader->told & 1U << TELLS_LAUNCH))
+        pack_number(packed, IN_ARGS, PADDED("correlation"), HOLDS_UINT, reader->first_flow);
     return !name || name->text.at || !event->name.number ? TAKEN : NOT_UNDERSTOOD;
 }
 
@@ -222,7 +275,7 @@ static Taking end_slice(EventReader *reader, const TrackEvent *event, Buf *out) 
         TrackEvent at_start = *event;
         at_start.time = top->time;
         at_start.on_gpu = track->on_gpu;
-        track_place(&reader->tracks, track, track->on_gpu, out);
+        track_place(&reader->tracks, track, track->on_gpu, track->gpu, out);
         add_arrows(reader, &at_start, &top->followers);
     }
     PackedEvent *slice = (void *)top->packed.at;
@@ -237,7 +290,7 @@ static Taking end_slice(EventReader *reader, const TrackEvent *event, Buf *out) 
 
 static Taking take_counter(EventReader *reader, const TrackEvent *event, Buf *out) {
     PerfettoTrack *track = event->track;
-    track_place(&reader->tracks, track, false, out);
+    track_place(&reader->tracks, track, false, -1, out);
     bool is_double = event->value.number == TE_DOUBLE_VALUE;
     double value = is_double ? proto_double(event->value.value) : (double)(int64_t)event->value.value;
     if (track->incremental)
@@ -291,4 +344,5 @@ void event_reader_free(EventReader *reader) {
     buf_free(&reader->event);
     buf_free(&reader->scratch);
     buf_free(&reader->arrows);
+    buf_free(&reader->gpu_args);
 }

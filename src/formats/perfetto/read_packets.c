@@ -1,12 +1,16 @@
 /* Finds the packets of a Perfetto trace, and passes their messages on in order. */
 #include "formats/perfetto/read.h"
 #include "io/zlib_stream.h"
+#include "io/zstd_frames.h"
 
 #include <inttypes.h>
 
 #define CHUNK ((size_t)64 << 10)
 /* A tag and a length, both padded. */
 #define LONGEST_HEADER 20
+/* omnitrace leaves a NUL between packets. This many in a row stand where data was never written. */
+#define HOLE "\0\0\0\0\0\0\0\0"
+#define HOLE_BYTES (sizeof HOLE - 1)
 
 typedef struct {
     Buf bytes;
@@ -28,8 +32,9 @@ typedef struct {
 typedef struct {
     ProtoField time;
     uint64_t sequence, clock;
-    Str snapshot, defaults, interned, track, event, deflated;
-    bool clears, has_config, has_other;
+    Str snapshot, defaults, interned, track, event, stats;
+    ProtoField compressed;
+    bool clears, has_config, has_other, is_first, follows_gap;
 } Packet;
 
 static bool parse_packet(Str rest, Packet *packet) {
@@ -45,7 +50,11 @@ static bool parse_packet(Str rest, Packet *packet) {
         case PACKET_INTERNED: packet->interned = field.bytes; break;
         case PACKET_TRACK: packet->track = field.bytes; break;
         case PACKET_EVENT: packet->event = field.bytes; break;
-        case PACKET_DEFLATED: packet->deflated = field.bytes; break;
+        case PACKET_DEFLATED:
+        case PACKET_ZSTD: packet->compressed = field; break;
+        case PACKET_STATS: packet->stats = field.bytes; break;
+        case PACKET_FIRST: packet->is_first = field.value; break;
+        case PACKET_PREVIOUS_DROPPED: packet->follows_gap = field.value; break;
         case PACKET_FLAGS: packet->clears |= field.value & FLAG_STATE_CLEARED; break;
         case PACKET_STATE_CLEARED: packet->clears |= field.value != 0; break;
         case PACKET_CONFIG: packet->has_config = true; break;
@@ -53,9 +62,6 @@ static bool parse_packet(Str rest, Packet *packet) {
         case PACKET_UID:
         case PACKET_PID:
         case PACKET_MACHINE:
-        case PACKET_FIRST:
-        case PACKET_PREVIOUS_DROPPED:
-        case PACKET_STATS:
         case PACKET_SYNC_MARKER:
         case PACKET_SYSTEM_INFO:
         case PACKET_SERVICE_EVENT:
@@ -108,25 +114,59 @@ static bool take_start(PacketReader *reader, const Packet *packet, Buf *out, Err
         events_end_trace(events, out);
         sequences_forget(&reader->sequences);
         reader->has_events = false;
+    } else if (packet->has_config) {
+        FOR_EACH (sequence, reader->sequences.list)
+            sequence->has_packets = false;
     }
     return true;
 }
 
-static bool take_packet(PacketReader *reader, Str bytes, bool was_deflated, Buf *out, Error *error) {
-    Packet packet;
-    if (!parse_packet(bytes, &packet))
-        return corrupt(reader, error);
-    if (packet.deflated.at) {
-        reader->inflated.len = 0;
-        if (was_deflated || !zlib_unpack(packet.deflated, MAX_RECORD_BYTES, &reader->inflated))
-            return corrupt(reader, error);
+/* Notes what the tracing service says of data that it dropped. Its statistics say more than a gap does. */
+static void note_losses(PacketTotals *totals, const Packet *packet, const Sequence *sequence) {
+    static const char gap[] = "the profiler dropped packets";
+    /* The service cannot know what came before a sequence's first packet, and so always marks that one. */
+    if (packet->follows_gap && sequence->has_packets && !packet->is_first && !totals->lost_records)
+        totals->lost_records = gap;
+    Str rest = packet->stats;
+    for (ProtoField buffer; proto_next(&rest, &buffer);) {
+        Str stats = buffer.number == STATS_BUFFER ? buffer.bytes : STR("");
+        if (proto_find(stats, BUFFER_CHUNKS_DISCARDED).value)
+            totals->lost_records = "the profiler's buffer filled, and later records were discarded";
+        else if (proto_find(stats, BUFFER_CHUNKS_OVERWRITTEN).value ||
+                 proto_find(stats, BUFFER_BYTES_OVERWRITTEN).value)
+            totals->lost_records = "the profiler's buffer filled, and earlier records were overwritten";
+        else if (proto_find(stats, BUFFER_WRITER_LOSSES).value && !totals->lost_records)
+            totals->lost_records = gap;
+    }
+}
+
+static bool decompress(PacketReader *reader, ProtoField packets, Error *error) {
+    reader->inflated.len = 0;
+    if ((packets.number == PACKET_ZSTD ? zstd_unpack : zlib_unpack)(packets.bytes, MAX_RECORD_BYTES,
+                                                                    &reader->inflated)) {
         reader->inner = buf_str(&reader->inflated);
         return true;
     }
+    return reader->inflated.len <= MAX_RECORD_BYTES
+               ? corrupt(reader, error)
+               : fail_as(error, ERROR_DAMAGED,
+                         TRACE_IS_CORRUPT ", where a packet expands to over 64 MiB, which is the limit",
+                         reader->events.byte);
+}
+
+static bool take_packet(PacketReader *reader, Str bytes, bool was_compressed, Buf *out, Error *error) {
+    Packet packet;
+    if (!parse_packet(bytes, &packet))
+        return corrupt(reader, error);
+    if (packet.compressed.number)
+        return was_compressed ? corrupt(reader, error) : decompress(reader, packet.compressed, error);
     if (!take_start(reader, &packet, out, error))
         return false;
     Sequences *sequences = &reader->sequences;
     Sequence *sequence = sequences_get(sequences, packet.sequence);
+    if (UNLIKELY(packet.follows_gap || packet.stats.len))
+        note_losses(&reader->totals, &packet, sequence);
+    sequence->has_packets = true;
     if (packet.clears)
         sequence_clear(sequence);
     if ((packet.defaults.at && !sequence_take_defaults(sequence, packet.defaults)) ||
@@ -162,13 +202,25 @@ static inline Str fill(PacketReader *reader, Stream *raw, size_t want) {
     return str_from(buf_str(&reader->bytes), reader->taken);
 }
 
+static inline bool starts_hole(Str bytes) {
+    return bytes.len >= HOLE_BYTES && !memcmp(bytes.at, HOLE, HOLE_BYTES);
+}
+
+static bool has_hole(const PacketReader *reader, Error *error) {
+    return fail_as(error, ERROR_DAMAGED,
+                   "the trace turns into NUL bytes in the packet at byte %" PRIu64
+                   ", as when a node crashes or a copy is interrupted",
+                   reader->events.byte);
+}
+
 /* The file's next packet; its `at` is NULL at the end. */
 static ALWAYS_INLINE bool next_packet(PacketReader *reader, Stream *raw, Str *packet, Error *error) {
     Str rest = {0};
-    /* omnitrace leaves a NUL between packets. */
-    while ((rest = fill(reader, raw, LONGEST_HEADER)).len && !rest.at[0])
+    while ((rest = fill(reader, raw, LONGEST_HEADER)).len && !rest.at[0] && !starts_hole(rest))
         reader->taken++;
     reader->events.byte = raw->offset - rest.len;
+    if (UNLIKELY(rest.len && !rest.at[0]))
+        return has_hole(reader, error);
     Str body = rest;
     uint64_t tag = 0, length = 0;
     bool has_header = proto_take_varint(&body, &tag) && proto_take_varint(&body, &length);
@@ -178,9 +230,12 @@ static ALWAYS_INLINE bool next_packet(PacketReader *reader, Stream *raw, Str *pa
     if (length > MAX_RECORD_BYTES)
         return fail_as(error, ERROR_DAMAGED, "the packet at byte %" PRIu64 " is over 64 MiB, which is the limit",
                        reader->events.byte);
-    rest = fill(reader, raw, header + (size_t)length);
+    rest = fill(reader, raw, header + (size_t)length + HOLE_BYTES);
     *packet = (Str){0};
     if (has_header && rest.len >= header + length) {
+        /* A hole that starts inside a packet may leave it well-formed, with wrong values. */
+        if (UNLIKELY(starts_hole(str_from(rest, header + (size_t)length - 1))))
+            return has_hole(reader, error);
         *packet = (Str){rest.at + header, (size_t)length};
         reader->taken += header + (size_t)length;
         return true;
@@ -198,17 +253,17 @@ static ALWAYS_INLINE bool next_packet(PacketReader *reader, Stream *raw, Str *pa
                    reader->events.byte);
 }
 
-/* Takes one packet, of the file or of the last deflated packet, and says what follows it. */
+/* Takes one packet, of the file or of the last compressed packet, and says what follows it. */
 static inline Follows take_next(PacketReader *reader, Stream *raw, Buf *out, Error *error) {
-    bool was_deflated = reader->inner.len > 0, ok = true;
+    bool was_compressed = reader->inner.len > 0, ok = true;
     ProtoField inner = {0};
-    if (was_deflated)
+    if (was_compressed)
         ok = (proto_next(&reader->inner, &inner) && inner.number == TRACE_PACKET) || corrupt(reader, error);
     else
         ok = next_packet(reader, raw, &inner.bytes, error);
     if (ok && !inner.bytes.at)
         return FOLLOWS_NOTHING;
-    return ok && take_packet(reader, inner.bytes, was_deflated, out, error) ? FOLLOWS_MORE : FOLLOWS_DAMAGE;
+    return ok && take_packet(reader, inner.bytes, was_compressed, out, error) ? FOLLOWS_MORE : FOLLOWS_DAMAGE;
 }
 
 static void free_reader(void *state) {

@@ -11,7 +11,7 @@ static bool is_binary(Str bytes) {
 }
 
 /* A trace has no magic number, and its first byte is a line feed. Text has no control characters, though. So it is a
- * trace if it has some, and is named like one or starts with a packet that belongs to a sequence or is deflated. */
+ * trace if it has some, and is named like one or starts with a packet that belongs to a sequence or is compressed. */
 static bool is_trace(Head *head, bool by_name) {
     Str rest = buf_str(&head->text);
     uint64_t length = 0;
@@ -26,7 +26,7 @@ static bool is_trace(Head *head, bool by_name) {
     Str packet = {buf_str(&head->text).at + header, (size_t)length};
     return proto_is_message(packet) &&
            (proto_find(packet, PACKET_SEQUENCE).value || proto_find(packet, PACKET_DEFLATED).bytes.len ||
-            proto_find(packet, PACKET_TRACK).bytes.len);
+            proto_find(packet, PACKET_ZSTD).bytes.len || proto_find(packet, PACKET_TRACK).bytes.len);
 }
 
 /* A file of Protocol Buffers' definitions ends in .proto too. */
@@ -72,6 +72,7 @@ static bool learn_trailer(Input *input, Str trailer, Error *error) {
     const PacketTotals *totals = (const void *)trailer.at;
     input->learning.trace.unread_packets = totals->unread;
     input->learning.trace.first_unread = totals->first_unread;
+    input->learning.lost_records = totals->lost_records;
     return false;
 }
 

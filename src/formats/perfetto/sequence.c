@@ -1,6 +1,6 @@
 #include "formats/perfetto/sequence.h"
 
-#include "model/event.h"
+#include "formats/perfetto/rocm.h"
 #include "model/secrets.h"
 #include "syntax/json_text.h"
 
@@ -85,6 +85,11 @@ static InternTable *table_of(Sequence *sequence, uint32_t kind) {
     }
 }
 
+Interned interned_category(Str text) {
+    RecordKind kind = category_kind(text);
+    return (Interned){.text = text, .kind = (uint8_t)kind, .is_known = kind || category_is_known(text)};
+}
+
 bool sequence_take_interned(Sequences *sequences, Sequence *sequence, Str interned) {
     for (ProtoField entry; proto_next(&interned, &entry);) {
         InternTable *table = table_of(sequence, entry.number);
@@ -95,10 +100,13 @@ bool sequence_take_interned(Sequences *sequences, Sequence *sequence, Str intern
         sequences->scratch.len = 0;
         json_add_escaped(&sequences->scratch, proto_find(entry.bytes, ENTRY_TEXT).bytes);
         Str text = arena_copy(&sequence->arena, buf_str(&sequences->scratch));
-        intern(table, (Interned){.id = proto_find(entry.bytes, ENTRY_ID).value,
-                                 .text = text,
-                                 .is_secret = table == &sequence->arg_names && names_secret(text),
-                                 .kind = (uint8_t)(table == &sequence->categories ? category_kind(text) : 0)});
+        Interned fresh = table == &sequence->categories ? interned_category(text) : (Interned){.text = text};
+        fresh.id = proto_find(entry.bytes, ENTRY_ID).value;
+        if (table == &sequence->arg_names) {
+            fresh.is_secret = names_secret(text);
+            fresh.tells = (uint8_t)rocm_annotation_tells(text);
+        }
+        intern(table, fresh);
     }
     return !interned.len;
 }

@@ -22,6 +22,8 @@ typedef struct {
     Str text;       /* JSON-escaped, and followed by PADDING; its `at` is NULL if the id was never interned */
     bool is_secret; /* as an annotation's name */
     uint8_t kind;   /* the RecordKind that it stands for as a category */
+    uint8_t tells;  /* the Tells that it stands for as an annotation's name */
+    bool is_known;  /* as a category */
 } Interned;
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
 typedef struct {
     uint64_t id;
     uint64_t default_clock, default_track;
+    bool has_packets;
     TraceClocks clocks;
     InternTable categories, names, arg_names, arg_strings;
     Arena arena;
@@ -64,6 +67,9 @@ bool sequence_take_snapshot(Sequences *sequences, Sequence *sequence, Str snapsh
 
 /* What to add to the trace's times to get the wall clock's; 0 if no snapshot has told. */
 int64_t sequences_wall_offset(const Sequences *sequences);
+
+/* A category that is JSON-escaped. */
+Interned interned_category(Str text);
 
 const Interned *interned_search(const InternTable *table, uint64_t id);
 

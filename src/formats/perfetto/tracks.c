@@ -16,20 +16,10 @@ PerfettoTrack *tracks_get(PerfettoTracks *tracks, uint64_t uuid) {
         return tracks->latest = tracks->list.at[number - 1];
     PerfettoTrack *track = mem_new(1, sizeof *track);
     track->uuid = uuid;
-    track->gpu = -1;
+    track->meaning = NO_TRACK_MEANING;
     vec_push(&tracks->list, track);
     intmap_put(&tracks->numbers, uuid, tracks->list.len);
     return track;
-}
-
-/* ROCm's tracks are named like "COMPUTE AGENT [1] QUEUE [0] (GPU)" and "GPU Kernel Dispatch [0] Queue 1". A copy's
- * names its destination, which may be a CPU. */
-static int64_t gpu_in(Str name) {
-    const char *open = memchr(name.at, '[', name.len), *end = name.at + name.len;
-    const char *close = open ? memchr(open, ']', (size_t)(end - open)) : NULL;
-    bool may_be_cpu = (str_contains(name, "Copy") || str_contains(name, "COPY")) && !str_contains(name, "(GPU)");
-    int64_t gpu = -1;
-    return close && !may_be_cpu && parse_digits(str_between(open + 1, close), &gpu) ? gpu : -1;
 }
 
 static void set_name(PerfettoTrack *track, ProtoField name) {
@@ -37,7 +27,7 @@ static void set_name(PerfettoTrack *track, ProtoField name) {
         return;
     track->name.len = 0;
     json_add_escaped(&track->name, name.bytes);
-    track->gpu = gpu_in(name.bytes);
+    track->meaning = track->kind == TRACK_IS_PLAIN ? rocm_track_meaning(name.bytes) : NO_TRACK_MEANING;
 }
 
 /* Appends a metadata event with one arg, which is a number or else a text. */
@@ -139,13 +129,14 @@ static void choose_label(PerfettoTracks *tracks, PerfettoTrack *track, int64_t p
     buf_free(&key);
 }
 
-void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out) {
+void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, int64_t gpu, Buf *out) {
     PackedLane *lane = &track->lane;
-    on_gpu &= !tracks->merged;
-    if (LIKELY(lane->pid.len && track->generation == tracks->generation && track->on_gpu == on_gpu))
+    if (LIKELY(lane->pid.len && track->generation == tracks->generation && track->on_gpu == on_gpu &&
+               track->gpu == gpu))
         return;
     track->generation = tracks->generation;
     track->on_gpu = on_gpu;
+    track->gpu = gpu;
     track->process = ancestor(tracks, track, false);
     const PerfettoTrack *owner = ancestor(tracks, track, true);
     int64_t pid = owner ? owner->pid : tracks->has_pid ? tracks->last_pid : -1;
@@ -154,15 +145,19 @@ void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf 
     /* In a merged trace, Python frames lie on a track beside their thread's. They go back to that thread. */
     if (owner && owner->kind == TRACK_IS_THREAD && (owner == track || tracks->merged))
         buf_add_int(&track->tid_text, owner->tid);
+    else if (track->meaning.tid >= 0)
+        buf_add_int(&track->tid_text, track->meaning.tid);
     else if (!track->label.len)
         choose_label(tracks, track, pid);
     lane->pid = buf_str(&track->pid_text);
     lane->tid = buf_str(track->tid_text.len ? &track->tid_text : &track->label);
     lane->thread = thread_key(lane->pid, lane->tid);
     uint64_t hash = str_hash(buf_str(&track->name), lane->thread);
-    if (hash == track->named_hash || tracks->merged)
+    if (hash == track->named_hash || tracks->merged || intmap_get(&tracks->gpu_lanes, hash))
         return;
     track->named_hash = hash;
+    if (on_gpu)
+        intmap_put(&tracks->gpu_lanes, hash, 1);
     ProtoField thread = {.bytes = buf_str(&track->name)}, process = {.bytes = on_gpu ? PADDED("GPU") : PADDED("CPU")};
     if (track->name.len && !str_eq(buf_str(&track->name), buf_str(&track->label)))
         add_metadata(lane, PADDED("thread_name"), PADDED("name"), HOLDS_ESCAPED, thread, out);
@@ -186,6 +181,7 @@ void tracks_forget(PerfettoTracks *tracks) {
     vec_free(&tracks->list);
     intmap_free(&tracks->numbers);
     names_free(&tracks->labels);
+    intmap_free(&tracks->gpu_lanes);
     tracks->latest = NULL;
     tracks->has_pid = false;
     tracks->trace++;

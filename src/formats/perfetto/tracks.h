@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "formats/perfetto/packed.h"
 #include "formats/perfetto/protobuf.h"
+#include "formats/perfetto/rocm.h"
 
 /* The label of a process's first track without a name. */
 #define UNNAMED_TRACK "track"
@@ -32,7 +33,7 @@ struct PerfettoTrack {
     double unit;      /* of a counter; 0 for 1 */
     bool incremental; /* a counter's values add up */
     double total;
-    int64_t gpu; /* as its name tells, or -1 */
+    TrackMeaning meaning; /* of its name */
 
     /* track_place() sets these. */
     PackedLane lane;
@@ -40,6 +41,7 @@ struct PerfettoTrack {
     const PerfettoTrack *process; /* the track of the process that it lies in, or NULL */
     uint64_t generation;          /* that of all tracks at the time */
     bool on_gpu;
+    int64_t gpu;         /* of the lane, or -1 */
     uint64_t named_hash; /* of the lane and the name in its last thread_name event */
 
     VEC(BegunSlice) begun;
@@ -51,6 +53,7 @@ typedef struct {
     VEC(PerfettoTrack *) list;
     IntMap numbers;
     Names labels;
+    IntMap gpu_lanes;      /* the `named_hash` of each that has been named */
     uint64_t generation;   /* counts the descriptors that changed a track */
     PerfettoTrack *latest; /* the last one that tracks_get() gave */
     bool has_pid;
@@ -67,8 +70,9 @@ PerfettoTrack *tracks_get(PerfettoTracks *tracks, uint64_t uuid);
  * command line are never read. False if it is malformed. */
 bool tracks_describe(PerfettoTracks *tracks, Str descriptor, Buf *out);
 
-/* Brings the track's `lane` and `process` up to date. If the lane is new, appends the events that name it. */
-void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, Buf *out);
+/* Brings the track's `lane` and `process` up to date. If the lane is new, appends the events that name it. A
+ * stream's track can hold the work of several GPUs, and then has a lane on each. `gpu` is -1 if it is unknown. */
+void track_place(PerfettoTracks *tracks, PerfettoTrack *track, bool on_gpu, int64_t gpu, Buf *out);
 
 /* Forgets every track, where another trace begins. */
 void tracks_forget(PerfettoTracks *tracks);

@@ -1,5 +1,6 @@
 /* Turns an Event into Perfetto's track events. */
 #include "formats/perfetto/write_chunk.h"
+#include "model/hints.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 
@@ -143,7 +144,7 @@ static uint32_t type_of(const Event *event, const Extras *extras) {
     }
 }
 
-static char *put_legacy(char *to, const Event *event, const Extras *extras, bool with_phase) {
+static char *put_legacy(char *to, const Event *event, const Extras *extras, bool with_phase, Arena *arena) {
     char *legacy = to = proto_open(to, TE_LEGACY);
     if (with_phase)
         to = proto_put_int(to, LEGACY_PHASE, (unsigned char)event->phase);
@@ -158,6 +159,11 @@ static char *put_legacy(char *to, const Event *event, const Extras *extras, bool
     if (extras->has_bind_id && extras->direction)
         to =
             proto_put_int(proto_put_int(to, LEGACY_BIND_ID, extras->bind_id), LEGACY_FLOW_DIRECTION, extras->direction);
+    for (Hint hint = 0; event->hints >> hint; hint++)
+        if (event->hints & HINT_BIT(hint))
+            to = hint == HINT_GPU
+                     ? proto_put_int(to, LEGACY_FIRST_HINT + hint, (uint64_t)event->gpu)
+                     : proto_put_bytes(to, LEGACY_FIRST_HINT + hint, json_unescape(hint_text(event, hint), arena));
     return proto_close(legacy, to);
 }
 
@@ -170,12 +176,13 @@ static void add_track_event(Chunk *chunk, const Event *event) {
                          : chunk_lane_track(chunk, event->out_pid, event->out_tid);
     uint32_t type = type_of(event, &extras);
     Open open;
-    char *to = buf_reserve(out, EVENT_ROOM + event->text.len + event->member_count * ARG_ROOM);
+    char *to =
+        buf_reserve(out, EVENT_ROOM + event->text.len + event_recorded_tid(event).len + event->member_count * ARG_ROOM);
     to = open_event(chunk, &open, to, event->time, track);
     if (type)
         to = proto_put_int(to, TE_TYPE, type);
-    if (!type || extras.has_bind_id)
-        to = put_legacy(to, event, &extras, !type);
+    if (!type || extras.has_bind_id || event->hints)
+        to = put_legacy(to, event, &extras, !type, &chunk->view->arena);
     if (event->category.len)
         to = proto_put_int(to, TE_CATEGORY_ID, chunk_intern(chunk, INTERNED_CATEGORIES, event->category));
     if (event->name.at)
