@@ -122,6 +122,7 @@ void checks_run(const Plan *plan, Findings *findings, CheckOptions options) {
         check_clock_domains(plan, findings);
     check_no_gpu_records(plan, findings, options.requires_gpu);
     check_zero_counters(plan, findings, !options.stacks_passes);
+    check_missing_counters(plan, findings);
     static void (*const checks[])(const Plan *, Findings *) = {
         missing_rank,        check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
         check_damaged_files, check_empty_source,   check_duplicate_source, check_overlapping_merges, multiple_runs,

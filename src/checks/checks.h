@@ -28,6 +28,7 @@ void check_lost_kernels(const Plan *plan, Findings *findings);
 void check_event_timed(const Plan *plan, Findings *findings);
 /* `joined` says that a source holds all of its passes. */
 void check_zero_counters(const Plan *plan, Findings *findings, bool joined);
+void check_missing_counters(const Plan *plan, Findings *findings);
 /* Without `waiting`, this goes by the first collectives of each source, which its parts keep. */
 void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting);
 void check_stale_file(const Plan *plan, Findings *findings);

@@ -8,7 +8,6 @@
 #define LOST_SHARE 10 /* at least one launch in this many must lack its kernel */
 #define SHORTEST_SILENCE_NS 1000000
 #define FEWEST_TIMED_OPERATORS 3
-#define MANY_COUNTERS 8
 
 /* What a source did, from the parts that were read whole. */
 typedef struct {
@@ -127,28 +126,5 @@ void check_lost_kernels(const Plan *plan, Findings *findings) {
             findings_add(findings, FINDING_LOST_KERNELS, source,
                          "the GPU records of %s stop %" PRId64 " ms before its last launch", source->path.at,
                          silence / 1000000);
-    }
-}
-
-void check_zero_counters(const Plan *plan, Findings *findings, bool joined) {
-    FOR_EACH (source, plan->sources) {
-        size_t counters = 0;
-        unsigned measured = 0, nonzero = 0;
-        FOR_EACH (part, source->parts) {
-            unsigned zero =
-                part->input->totals.fully_read ? part->totals.tally.measured & ~part->totals.tally.nonzero : 0;
-            for (unsigned i = 0; i < VITAL_COUNTERS; i++)
-                if (zero >> i & 1)
-                    findings_add(findings, FINDING_ZERO_COUNTERS, source, "%s is 0 throughout %s", vital_counter(i),
-                                 part->file.at);
-            /* A merged table has columns for other sources' counters too. */
-            if (!part->input->facts.rocmerge_wrote)
-                counters += names_count(&part->facts.counters) + (part->layout ? part->layout->counters : 0);
-            measured |= part->totals.tally.measured;
-            nonzero |= part->input->totals.fully_read ? part->totals.tally.nonzero : ANY_COUNTER;
-        }
-        if (joined && counters >= MANY_COUNTERS && measured && !nonzero)
-            findings_add(findings, FINDING_ZERO_COUNTERS, source, "all %zu counters of %s are 0", counters,
-                         source->path.at);
     }
 }

@@ -6,7 +6,7 @@
 
 /* Each of the notes is given once, for the first file that it applies to. */
 static void say_losses(Run *run, const Plan *plan) {
-    const char *later_pass = NULL, *derived = NULL, *lost_spread = NULL, *repeats = NULL;
+    const char *later_pass = NULL, *derived = NULL, *lost_spread = NULL, *repeats = NULL, *extra = NULL, *sums = NULL;
     for (size_t i = plan->parts.len; i-- > 0;) {
         const Part *part = plan->parts.at[i];
         if (part->plan.pass && part->plan.source &&
@@ -15,7 +15,18 @@ static void say_losses(Run *run, const Plan *plan) {
         derived = part->plan.derived && (plan->main.reads & TABLE_BIT(TABLE_DISPATCHES)) ? part->file.at : derived;
         lost_spread = part->totals.spread_lost_in.len ? part->totals.spread_lost_in.at : lost_spread;
         repeats = part->totals.repeats.len ? part->file.at : repeats;
+        if (part->totals.tally.extra_rows && part->input->facts.rocmerge_wrote && plan->main.table == TABLE_EVENTS)
+            extra = part->input->name.at;
+        sums = part->input->facts.csv.row_of_sums && (plan->main.reads & TABLE_BIT(TABLE_STATS)) ? part->input->name.at
+                                                                                                 : sums;
     }
+    if (extra)
+        run_say(run, RM_NOTE,
+                "dispatches without a DurationNs, as in %s, ran in another pass, so they are in no timeline and no sum "
+                "of time",
+                extra);
+    if (sums)
+        run_say(run, RM_NOTE, "left out a row that only sums up the others, as in %s", sums);
     if (later_pass)
         run_say(run, RM_NOTE,
                 "records other than dispatches come from one pass of each source, not from %s; --passes stack keeps "

@@ -244,7 +244,7 @@ static bool add_events(Writer *writer, Events *events) {
 bool rows_to_events(Batch *batch, TableSet wanted, View *view) {
     ArgKeys keys = {0};
     VEC_EACH (row, batch->rows) {
-        if (!(wanted & TABLE_BIT(row->table)))
+        if (!(wanted & TABLE_BIT(row->table)) || row->is_extra)
             continue;
         Writer writer = {.batch = batch, .row = row, .gpu = row_gpu(row), .keys = &keys};
         view->untimed += row->start == NO_TIME;

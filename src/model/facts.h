@@ -31,6 +31,8 @@ typedef struct {
     /* These two describe the first row's last cell. A last row that looks otherwise was cut off. */
     bool ends_filled;
     uint32_t end_decimals; /* counting the point; 0 unless they are padded to a fixed number */
+    uint64_t row_of_sums;  /* in stats, the offset of a row that only sums up the others; or 0 */
+    bool marks_extras;     /* a dispatch with times and no DurationNs is one that the main pass lacks */
 } CsvStyle;
 
 /* What a trace says besides its events. */
@@ -92,8 +94,9 @@ typedef struct {
 
     /* Its first record, which is enough to tell most copies from other processes. */
     Str first_gpu;
-    int64_t first_time, first_tid;
+    int64_t first_time, first_tid, first_id;
     uint64_t first_hash;
+    uint64_t later_passes; /* where the second pass begins, in a file of several that names no process; or 0 */
 
     /* What a merged file recorded about the source. */
     Str recorded_pass;

@@ -33,6 +33,9 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_ZERO_COUNTERS] = {"zero-counters", true,
                                "The counters likely never ran, for lack of permission or of a stable power state, or "
                                "because another profiler held them; profile again as the GPU's only user"},
+    [FINDING_MISSING_COUNTERS] = {"missing-counters", true,
+                                  "The profiler likely could not collect them there, so figures from counters leave it "
+                                  "out; check its log, and profile again as the GPU's only user"},
     [FINDING_BAD_DEVICE_MASK] = {"bad-device-mask", true,
                                  "The process likely had other GPUs than intended: HIP_VISIBLE_DEVICES indexes what "
                                  "ROCR_VISIBLE_DEVICES leaves; set only one of them, before the process starts"},
@@ -55,10 +58,10 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_BAD_TIMESTAMPS] = {"bad-timestamps", true,
                                 "Do not trust their durations; a spreadsheet rounds long numbers, so use the "
                                 "profiler's own file, or profile again"},
-    [FINDING_UNMATCHED_DISPATCHES] =
-        {"unmatched-dispatches", true,
-         "The job did not do the same work in each pass. Every dispatch keeps its row, but repeats of one kernel may "
-         "be paired wrongly; make the job deterministic, or use --passes stack"},
+    [FINDING_UNMATCHED_DISPATCHES] = {"unmatched-dispatches", true,
+                                      "The job did not do the same work in each pass. Every dispatch keeps its row in "
+                                      "tables, but time is counted from one pass, and repeats of one kernel may "
+                                      "be paired wrongly; make the job deterministic, or use --passes stack"},
     [FINDING_AMBIGUOUS_PASSES] = {"ambiguous-passes", true,
                                   "Counters may be joined to another rank's dispatches; put ranks in the file names, "
                                   "or give them with --sources or --rank-from"},

@@ -59,6 +59,7 @@ typedef struct {
     Str job;             /* equal for passes that are joined; its `at` is NULL if they are not */
     bool in_workload;    /* it lies in a folder of rocprofiler-compute's */
     bool derived;        /* rocprofiler-compute joined it from the other passes */
+    uint64_t paired_by;  /* the GPUs by which it was paired across passes, or 0; see pairings_hold() */
 
     /* Records that two files hold are taken from one of them. */
     const Part *duplicates;   /* the part that this is a copy of */

@@ -41,10 +41,15 @@ bool row_volume(const Row *row, Role x, int64_t *volume) {
     *volume = 1;
     for (Role role = x; role < x + 3; role++) {
         int64_t side = 0;
-        if (!parse_int(row_cell(row, role), &side) || __builtin_mul_overflow(*volume, side, volume))
+        if (!value_number(row_value(row, role), &side) || __builtin_mul_overflow(*volume, side, volume))
             return false;
     }
     return true;
+}
+
+int64_t row_grid(const Row *row) {
+    int64_t grid = 0;
+    return value_number(row_value(row, ROLE_GRID), &grid) || row_volume(row, ROLE_GRID_X, &grid) ? grid : 0;
 }
 
 static size_t packed_size(uint32_t columns, size_t text) {

@@ -90,6 +90,7 @@ typedef struct {
     bool continues;  /* it differs from the row before it, in its batch, only in its counter and value */
     bool rounded;    /* a timestamp has lost digits, as 8.1097E+14 has */
     bool risky;      /* some text may need a guard against spreadsheets */
+    bool is_extra;   /* a dispatch that the main pass lacks: its times are another run's, so only tables show it */
 } Row;
 
 static inline Str row_column(const Row *row, uint32_t column) {
@@ -136,6 +137,8 @@ void rows_spell(Row *rows, size_t count, Arena *arena);
 
 /* The product of the three columns from `x` on. False unless all are there. */
 bool row_volume(const Row *row, Role x, int64_t *volume);
+/* A dispatch's number of work-items, or 0. */
+int64_t row_grid(const Row *row);
 
 /* Appends a spelled row as one run of bytes, a multiple of 8 long, that only this process can read back. */
 void row_pack(const Row *row, Buf *out);

@@ -15,9 +15,17 @@ static void append(Tally *sum, const Tally *more) {
     sum->last_run = more->last_run;
 }
 
+static bool means_no_value(Str text) {
+    return str_is(text, "None") || str_is(text, "N/A") || str_is_nocase(text, "nan") || str_is(text, "-nan");
+}
+
 static void tally_value(Tally *tally, Str cell, unsigned bits) {
-    if (!cell.len || cell.at[0] == '"')
+    if (!cell.len)
         return;
+    if (cell.at[0] == '"') {
+        tally->measured |= means_no_value(cell_inside(cell)) ? 0 : ANY_WORDS;
+        return;
+    }
     tally->measured |= bits;
     for (size_t i = 0; i < cell.len && to_lower(cell.at[i]) != 'e'; i++) {
         if (cell.at[i] > '0') {
@@ -59,6 +67,7 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->zero_times += more->zero_times;
     sum->reversed_times += more->reversed_times;
     sum->rounded_times += more->rounded_times;
+    sum->extra_rows += more->extra_rows;
     sum->launches += more->launches;
     sum->driver_launches += more->driver_launches;
     sum->operators += more->operators;

@@ -22,6 +22,7 @@ typedef struct {
     /* A bit for each number that dispatches record: as a GPU, as "Agent 2", and as "GPU 0". */
     uint64_t gpus, agents, gpu_agents;
     uint64_t zero_times, reversed_times, rounded_times;
+    uint64_t extra_rows; /* see Row's `is_extra` */
 
     uint64_t launches, driver_launches, operators, event_records;
     uint64_t event_timed;               /* slices that the oldest PyTorch made of event pairs */
@@ -34,10 +35,12 @@ typedef struct {
     /* Adjacent kernels with one correlation id count as one run, since a graph's kernels all come from one launch. */
     uint64_t kernel_runs;
     int64_t first_run, last_run; /* their correlation ids */
-    unsigned measured, nonzero;  /* a bit for each of the vital counters, and ANY_COUNTER */
+    unsigned measured, nonzero;  /* a bit for each of the vital counters, and the two below */
 } Tally;
 
 #define ANY_COUNTER (1U << VITAL_COUNTERS)
+/* A column that was taken for a counter holds words, as one that a user added does. */
+#define ANY_WORDS (ANY_COUNTER << 1)
 
 /* Notes which counters the row has a value for, and which of those are not zero. `arena` is for scratch. */
 void tally_counters(Tally *tally, const Row *row, Arena *arena);

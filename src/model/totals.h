@@ -16,6 +16,7 @@ typedef struct {
 /* Sums of hashes of what records say, whatever their order and spelling. Equal digests show a copy. */
 typedef struct {
     uint64_t rows, counters;
+    uint64_t kernels, grids; /* of its dispatches' names, and of those with their sizes; equal in each pass */
 } Digest;
 
 /* Which correlation ids a part's records have. activity/launches.h fills it in and asks it. */

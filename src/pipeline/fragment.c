@@ -13,11 +13,11 @@ typedef struct {
 static void open_fragment(const JoinPlan *join, uint32_t input, const Row *row, Buf *out) {
     Str id = row_cell(row, ROLE_ID);
     uint64_t name = str_hash(kernel_stem(cell_inside(row_cell(row, ROLE_NAME))), 0);
-    int64_t grid = 0;
-    if (join->groups > 1 && !parse_int(row_cell(row, ROLE_GRID), &grid) && !row_volume(row, ROLE_GRID_X, &grid))
-        grid = 0;
-    Fragment fragment = {
-        .input = input, .identity = hash_mix(name, (uint64_t)row_gpu(row)), .kernel = hash_mix(name, (uint64_t)grid)};
+    int64_t grid = join->groups > 1 ? row_grid(row) : 0, gpu = row_gpu(row);
+    Fragment fragment = {.input = input,
+                         .identity = hash_mix(name, (uint64_t)gpu),
+                         .kernel = hash_mix(name, (uint64_t)grid),
+                         .gpu = gpu};
     if (!parse_int(id, &fragment.id))
         fragment.id = (int64_t)(id.len ? str_hash(id, 0) >> 1 : row->offset);
     buf_add(out, &fragment, sizeof fragment);
@@ -96,6 +96,7 @@ static void place(const JoinPlan *join, const Fragment *fragment, bool continues
     bool leads = !joined->part || joined->part->plan.pass == input->part->plan.pass;
     if (!joined->part) {
         *joined = row;
+        joined->is_extra |= input->part->plan.pass != join->inputs[0].part->plan.pass;
     } else if (leads && !continues && joined->start == NO_TIME) {
         joined->start = row.start;
         joined->end = row.end;
@@ -139,6 +140,8 @@ void fragments_combine(const JoinPlan *join, Batch *batch) {
             offset += fragment->size;
             ended = fragment->ends_dispatch;
         }
+        if (UNLIKELY(row.is_extra) && layout_has(layout, ROLE_DURATION))
+            slots[layout->at[ROLE_DURATION]].cell.len = 0;
         RowBuilder builder = row_build(&row, layout, &batch->arena, offset - start);
         for (const Slot *slot = slots; slot < slots + layout->count; slot++)
             row_add_cell(&builder, slot->cell);

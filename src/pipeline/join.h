@@ -17,6 +17,7 @@ typedef struct {
     int64_t id;             /* the dispatch id as recorded, or the row's offset where there is none */
     uint64_t identity;      /* hashes the kernel's name and GPU, to keep apart dispatches that share an id */
     uint64_t kernel;        /* hashes the kernel's name and grid size, which match across passes */
+    int64_t gpu;
     /* A packed Row follows, then for each value a uint32_t counter, a uint32_t length and the cell. */
 } Fragment;
 
@@ -43,8 +44,15 @@ bool fragments_learn_repeats(const JoinPlan *join, const Batch *batch);
 bool streaming_join_take(JoinPlan *join, uint32_t input, Batch *batch, size_t window);
 void streaming_join_free(JoinPlan *join);
 
+/* What a sorting join has been given so far. */
+typedef struct {
+    Sorter *fragments;
+    Names gpus; /* each is a group's number and a GPU that the group used, as two int64_t */
+} Gathered;
+
 /* The sorting join takes rows in any order, and inputs may lack dispatches. This adds the batch's fragments. */
-bool sorting_join_add(const JoinPlan *plan, Sorter *gathered, Batch *batch);
-/* Frees `gathered`, and returns a sorter whose entries are each one dispatch's fragments, in the output's order. NULL
+bool sorting_join_add(const JoinPlan *plan, Gathered *gathered, Batch *batch);
+void gathered_free(Gathered *gathered);
+/* Uses up `gathered`, and returns a sorter whose entries are each one dispatch's fragments, in the output's order. NULL
  * on failure. Two sorters of `budget` bytes are alive at a time. */
-Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Sorter *gathered, size_t budget);
+Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Gathered *gathered, size_t budget);

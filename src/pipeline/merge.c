@@ -104,6 +104,8 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
                                        merge->filter.criteria ? &merge->filter : NULL, &merge->joins_by_sorting});
     if (ok && !sources_hold(&merge->plan))
         ok = fail_as(&merge->run.error, ERROR_REPLAN, "files of one rank repeat a profiler step or a correlation id");
+    if (ok && !pairings_hold(&merge->plan))
+        ok = fail_as(&merge->run.error, ERROR_REPLAN, "a process uses more GPUs than its first records show");
     for (size_t i = 0; i < count; i++) {
         Destination *destination = destinations[i];
         ok = ok && (!holders[i].held || release(merge, destination, writes, &holders[i], &outlets[i]));

@@ -19,7 +19,7 @@ typedef struct {
     /* Batches come from the block readers, or else from the `drained` sorter. */
     BlockReaders readers;
     size_t next;
-    Sorter *gathered; /* during a sorting join, takes the readers' fragments */
+    Gathered gathered; /* during a sorting join, takes the readers' fragments */
     Sorter *drained;
     JoinPlan *drained_join; /* whose dispatches are being drained, or else */
     Unpack *unpack;         /* how the drained bytes become rows */
@@ -77,7 +77,8 @@ static Step cut(void *context, void *slot) {
     if (pipeline->next == pipeline->readers.len)
         return STEP_END;
     BlockReader *reader = &pipeline->readers.at[pipeline->next];
-    uint32_t inputs = reader->join && !pipeline->gathered ? reader->join->input_count - reader->join_input : 1;
+    uint32_t inputs =
+        reader->join && !pipeline->gathered.fragments ? reader->join->input_count - reader->join_input : 1;
     for (BlockReader *other = reader + 1, *end = reader + inputs; other < end; other++)
         if (!other->exhausted && block_reader_progress(other) < block_reader_progress(reader))
             reader = other;
@@ -119,8 +120,8 @@ static Step confirm(void *context, void *slot) {
         return STEP_FAILED;
     if (!reader->part->layout && reading_needs_slices(pipeline->reading))
         pairs_join(&reader->pairs, batch, reader->part, reading_keeps_pairs(pipeline->reading));
-    if (!reader->join || pipeline->gathered)
-        return step(!reader->join || sorting_join_add(reader->join, pipeline->gathered, batch));
+    if (!reader->join || pipeline->gathered.fragments)
+        return step(!reader->join || sorting_join_add(reader->join, &pipeline->gathered, batch));
     if (streaming_join_take(reader->join, reader->join_input, batch, MAX(pipeline->sort_budget, LEAST_WINDOW)))
         return STEP_NEXT;
     *pipeline->reading->joins_by_sorting = true;
@@ -212,13 +213,11 @@ static bool join_by_sorting(Pipeline *pipeline, JoinPlan *join) {
     if (!run_queued(pipeline))
         return false;
     queue_join(pipeline, join);
-    pipeline->gathered = sorter_new(pipeline->sort_budget);
+    pipeline->gathered.fragments = sorter_new(pipeline->sort_budget);
     bool ok = run_queued(pipeline);
     if (ok)
-        pipeline->drained = sorting_join_finish(pipeline->run, join, pipeline->gathered, pipeline->sort_budget);
-    else
-        sorter_free(pipeline->gathered);
-    pipeline->gathered = NULL;
+        pipeline->drained = sorting_join_finish(pipeline->run, join, &pipeline->gathered, pipeline->sort_budget);
+    gathered_free(&pipeline->gathered);
     pipeline->drained_join = join;
     ok = ok && pipeline->drained && run_queued(pipeline);
     pipeline->drained_join = NULL;

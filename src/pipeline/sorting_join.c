@@ -1,5 +1,7 @@
 #include "pipeline/join.h"
 
+#include "model/ids.h"
+
 /* Fragments are first sorted by id, group, identity and input. The group and the identity share one word of the key. */
 #define GROUP_SHIFT 44
 
@@ -7,6 +9,10 @@ typedef struct {
     uint64_t kernels; /* a hash of a group's kernels, in order of id */
     size_t length;
 } Sequence;
+
+typedef struct {
+    int64_t group, gpu;
+} GroupGpu;
 
 typedef struct Join Join;
 typedef bool Visit(Join *join, Str fragments);
@@ -16,6 +22,8 @@ struct Join {
     JoinPlan *plan;
     Sorter *out;
     Buf dispatch, repeated;
+    bool ignores_gpus; /* since some pass does not record them */
+    IntMap stand_ins;  /* from a GroupGpu's hash to 1 + the first group's GPU that it stands for, if that is another */
 
     /* What weigh_ids() finds out, for ids_decide(). */
     Sequence *sequences;            /* of each group */
@@ -28,18 +36,59 @@ struct Join {
     IntMap occurrences;
 };
 
-bool sorting_join_add(const JoinPlan *plan, Sorter *gathered, Batch *batch) {
+bool sorting_join_add(const JoinPlan *plan, Gathered *gathered, Batch *batch) {
     for (size_t offset = 0; offset < batch->fragments.len;) {
         const Fragment *fragment = fragment_at(batch->fragments.at + offset);
         uint64_t group = plan->inputs[fragment->input].group;
         SortKey key = {{sort_signed(fragment->id), group << GROUP_SHIFT | fragment->identity >> (64 - GROUP_SHIFT),
                         fragment->input}};
-        if (!sorter_add(gathered, key, fragment_bytes(fragment), &batch->error))
+        GroupGpu used = {(int64_t)group, fragment->gpu};
+        if (fragment->gpu != NO_GPU)
+            names_add(&gathered->gpus, BYTES_OF(used));
+        if (!sorter_add(gathered->fragments, key, fragment_bytes(fragment), &batch->error))
             return false;
         offset += fragment->size;
     }
     batch->fragments.len = 0;
     return true;
+}
+
+void gathered_free(Gathered *gathered) {
+    sorter_free(gathered->fragments);
+    names_free(&gathered->gpus);
+    *gathered = (Gathered){0};
+}
+
+static int compare_group_gpus(const void *a, const void *b) {
+    const GroupGpu *x = a, *y = b;
+    return x->group != y->group ? ORDER(x->group, y->group) : ORDER(x->gpu, y->gpu);
+}
+
+/* A job may be given other GPUs each time that it runs. So a pass that used as many GPUs as the first, and none of the
+ * same, is taken to have used them in their place, in order. */
+static void match_gpus(Join *join, const Names *gpus) {
+    VEC(GroupGpu) all = {0};
+    FOR_EACH (bytes, gpus->list) {
+        GroupGpu used;
+        memcpy(&used, bytes.at, sizeof used);
+        vec_push(&all, used);
+    }
+    vec_sort(&all, compare_group_gpus);
+    size_t of_first = 0, end = 0;
+    for (int64_t group = 0; group < join->plan->groups; group++) {
+        size_t begin = end;
+        bool shares = false;
+        for (; end < all.len && all.at[end].group == group; end++) {
+            GroupGpu in_first = {0, all.at[end].gpu};
+            shares |= names_find(gpus, BYTES_OF(in_first)) != NOT_FOUND;
+        }
+        of_first = group ? of_first : end;
+        join->ignores_gpus |= begin == end;
+        for (size_t i = begin; !shares && end - begin == of_first && i < end; i++)
+            intmap_put(&join->stand_ins, hash_mix((uint64_t)group, (uint64_t)all.at[i].gpu),
+                       (uint64_t)all.at[i - begin].gpu + 1);
+    }
+    vec_free(&all);
 }
 
 /* Reports rows that share an id but differ in kernel or GPU, in a long file or in two files of one process. */
@@ -89,17 +138,25 @@ static uint32_t group_of(const Join *join, const Fragment *fragment) {
     return join->plan->inputs[fragment->input].group;
 }
 
+/* A hash of what is equal for the calls of one kernel on one GPU, in every pass. */
+static uint64_t kernel_of(const Join *join, const Fragment *fragment) {
+    uint64_t gpu = (uint64_t)fragment->gpu,
+             other = intmap_get(&join->stand_ins, hash_mix(group_of(join, fragment), gpu));
+    return hash_mix(fragment->kernel, join->ignores_gpus ? 0 : other ? other - 1 : gpu);
+}
+
 static bool weigh_ids(Join *join, Str fragments) {
     const Fragment *fragment = fragment_at(fragments.at);
+    uint64_t kernel = kernel_of(join, fragment);
     Sequence *sequence = &join->sequences[group_of(join, fragment)];
-    *sequence = (Sequence){hash_mix(sequence->kernels, fragment->kernel), sequence->length + 1};
+    *sequence = (Sequence){hash_mix(sequence->kernels, kernel), sequence->length + 1};
     if (!join->distinct_ids || fragment->id != join->id) {
         join->id = fragment->id;
-        join->kernel = fragment->kernel;
+        join->kernel = kernel;
         join->sharers = 0;
         join->distinct_ids++;
     }
-    join->conflict |= fragment->kernel != join->kernel;
+    join->conflict |= kernel != join->kernel;
     if (++join->sharers > 1) {
         join->start_alike |= join->distinct_ids == 1 && join->sharers == join->plan->groups;
         join->corroborated |= join->shared_kernel && join->shared_kernel != join->kernel;
@@ -128,10 +185,10 @@ static bool key_by_kernel(Join *join, Str fragments) {
     if (join->by_id && fragment->id != join->id)
         intmap_free(&join->occurrences);
     join->id = fragment->id;
-    uint64_t counted = hash_mix(fragment->kernel, group_of(join, fragment)),
+    uint64_t kernel = kernel_of(join, fragment), counted = hash_mix(kernel, group_of(join, fragment)),
              occurrence = intmap_get(&join->occurrences, counted);
     intmap_put(&join->occurrences, counted, occurrence + 1);
-    SortKey key = {{fragment->kernel, join->by_id ? (uint64_t)fragment->id : 0, occurrence}};
+    SortKey key = {{kernel, join->by_id ? (uint64_t)fragment->id : 0, occurrence}};
     return sorter_add(join->out, key, fragments, &join->run->error);
 }
 
@@ -191,12 +248,14 @@ static bool resort(Join *join, Sorter **sorter, size_t parts, Visit *visit, size
     return ok;
 }
 
-Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Sorter *gathered, size_t budget) {
+Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Gathered *gathered, size_t budget) {
     Join join = {.run = run, .plan = plan, .sequences = mem_new(plan->groups, sizeof(Sequence))};
-    Sorter *sorter = gathered;
+    Sorter *sorter = gathered->fragments;
+    gathered->fragments = NULL;
     bool ok = true, several = plan->groups > 1;
     incident_clear(&plan->inputs[0].part->plan.source->unmatched);
     if (several) {
+        match_gpus(&join, &gathered->gpus);
         ok = each_run(&join, sorter, 2, weigh_ids);
         join.by_id = ids_decide(&join);
         ok = ok && resort(&join, &sorter, 2, key_by_kernel, budget);
@@ -206,6 +265,7 @@ Sorter *sorting_join_finish(Run *run, JoinPlan *plan, Sorter *gathered, size_t b
     buf_free(&join.dispatch);
     buf_free(&join.repeated);
     intmap_free(&join.occurrences);
+    intmap_free(&join.stand_ins);
     if (ok)
         return sorter;
     sorter_free(sorter);

@@ -5,7 +5,7 @@ typedef struct {
     Buf queue;
     size_t head, whole; /* the offsets in `queue` of the next dispatch's start, and of its end so far */
     bool ended, begun;
-    int64_t last_id;
+    int64_t last_id, last_gpu;
     /* The ids seen so far are the consecutive ones from `run_first` to before `run_end`, and those in `others`. */
     int64_t run_first, run_end;
     IntSet others;
@@ -14,6 +14,9 @@ typedef struct {
 struct StreamingJoin {
     /* Ids may differ between inputs, or come out of order. With both, sorting by id would match other dispatches. */
     bool ids_differ, ids_fall;
+    /* Each pass may have run on another GPU, but only the sorting join can match those of a process that has several.
+     */
+    bool gpus_differ, gpus_change;
     Side sides[];
 };
 
@@ -67,10 +70,13 @@ static bool heads_match(const JoinPlan *join) {
             return false;
         streaming->ids_differ |= head->id != before->id;
         streaming->ids_fall |= side->begun && head->id < side->last_id;
+        streaming->gpus_differ |= head->gpu != before->gpu;
+        streaming->gpus_change |= side->begun && head->gpu != side->last_gpu;
         side->last_id = head->id;
+        side->last_gpu = head->gpu;
         side->begun = true;
     }
-    return !streaming->ids_differ || !streaming->ids_fall;
+    return !(streaming->ids_differ && streaming->ids_fall) && !(streaming->gpus_differ && streaming->gpus_change);
 }
 
 static void emit_heads(const JoinPlan *join, Buf *out) {

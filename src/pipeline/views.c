@@ -50,7 +50,7 @@ static void build_records(const Filter *filter, unsigned fields, Batch *batch) {
 static void view_records(const Batch *batch, TableSet wanted, View *view) {
     vec_reserve(&view->records, batch->records.len);
     VEC_EACH (record, batch->records)
-        if (!record->row || (wanted & TABLE_BIT(record->row->table)))
+        if (!record->row || (!record->row->is_extra && (wanted & TABLE_BIT(record->row->table))))
             view->records.at[view->records.len++] = record;
 }
 
@@ -63,7 +63,7 @@ static bool view_events(Batch *batch, TableSet wanted, View *view) {
 static bool view_rows(const Selection *selection, Batch *batch, TableSet wanted, View *view) {
     vec_reserve(&view->rows, batch->rows.len);
     VEC_EACH (row, batch->rows)
-        if (!row->dropped && (wanted & TABLE_BIT(row->table)))
+        if (!row->dropped && (wanted & TABLE_BIT(row->table)) && !(row->is_extra && selection->table == TABLE_EVENTS))
             view->rows.at[view->rows.len++] = *row;
     rows_spell(view->rows.at, view->rows.len, &batch->arena);
     if (selection->table == TABLE_EVENTS)

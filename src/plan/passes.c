@@ -1,28 +1,8 @@
-/* Tells which pass each process ran in, and pairs the processes of one job across its passes. */
-#include "model/ids.h"
-#include "plan/steps.h"
+/* Tells which pass each process ran in, and makes one source of a process and its partners in the other passes. */
+#include "plan/pairing.h"
 #include "syntax/csv_line.h"
 
-/* A process, as a member of one pass. */
-typedef struct {
-    Process *process;
-    Str family, label;
-    uint32_t order;     /* of its pass, where the labels do not give it */
-    bool counts, timed; /* it has counters; it has timestamps */
-    uint32_t pass;      /* within its family */
-    uint64_t kind;      /* processes can pair only if this is equal */
-    int64_t place;      /* its pid, raised if the pids wrapped around before it */
-    uint32_t nth;       /* among those of its kind in its pass */
-} Member;
-
-typedef VEC(Member) Members;
-
-static const Part *dispatch_part(const Process *process) {
-    FOR_EACH (part, process->parts)
-        if ((part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->layout && !part->input->facts.rocmerge_wrote)
-            return part;
-    return NULL;
-}
+#include <stdio.h>
 
 static uint64_t counter_hash(const Process *process) {
     uint64_t sum = 0;
@@ -31,20 +11,17 @@ static uint64_t counter_hash(const Process *process) {
     return sum;
 }
 
-static bool is_derived(const Member *member) {
-    return member->process->place.in_workload && str_is(member->label, "pmc_perf");
-}
-
 static Member new_member(Process *process) {
     Member member = {.process = process,
                      .family = process->place.family,
                      .label = process->place.label,
-                     .counts = counter_hash(process) != 0};
+                     .counts = counter_hash(process) != 0,
+                     .derived = process->place.in_workload && str_is(process->place.label, "pmc_perf")};
     FOR_EACH (part, process->parts)
         member.timed |= (part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->facts.first_time != NO_TIME;
     /* In a workload, the passes that pmc_perf.csv is joined from come first, and that file last. */
     if (process->place.in_workload)
-        member.order = is_derived(&member) ? 2 : !str_starts(member.label, "pmc_perf");
+        member.order = member.derived ? 2 : !str_starts(member.label, "pmc_perf");
     return member;
 }
 
@@ -112,101 +89,6 @@ static void label_as_told(Plan *plan, Members *members) {
     vec_free(&labels);
 }
 
-static int compare_passes(const Member *x, const Member *y) {
-    int order = str_compare_natural(x->family, y->family);
-    order = order ? order : ORDER(x->order, y->order);
-    return order ? order : str_compare_natural(x->label, y->label);
-}
-
-static int compare_within_pass(const void *a, const void *b) {
-    const Member *x = a, *y = b;
-    int order = compare_passes(x, y);
-    order = order ? order : str_compare_natural(x->process->who.host, y->process->who.host);
-    order = order ? order : ORDER(x->place, y->place);
-    return order ? order : ORDER(x->process->parts.at[0]->plan.number, y->process->parts.at[0]->plan.number);
-}
-
-static int compare_partners(const void *a, const void *b) {
-    const Member *x = a, *y = b;
-    int order = x->kind != y->kind ? ORDER(x->kind, y->kind) : ORDER(x->nth, y->nth);
-    return order ? order : ORDER(x->pass, y->pass);
-}
-
-/* Pids count up to a power of two, from 32,768, and start again. A gap of over half that range is such a wrap. */
-static void unwrap_pids(Member *members, size_t count) {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        end = first + 1;
-        while (end < count && members[end].pass == members[first].pass &&
-               str_eq(members[end].process->who.host, members[first].process->who.host))
-            end++;
-        int64_t range = 32768;
-        while (range <= members[end - 1].place && range < INT32_MAX)
-            range *= 2;
-        for (size_t i = first + 1; i < end; i++)
-            if (members[i - 1].place >= 0 && members[i].place - members[i - 1].place > range / 2)
-                for (size_t low = first; low < i; low++)
-                    members[low].place += range;
-    }
-    qsort(members, count, sizeof *members, compare_within_pass);
-}
-
-typedef enum { BY_RANK, BY_RANK_AND_GPU, BY_HOST_AND_GPU, BY_GPU, BY_HOST, BY_ORDER, WAY_COUNT } Way;
-
-static uint64_t kind_of(const Member *member, Way way) {
-    const Process *process = member->process;
-    const Part *part = dispatch_part(process);
-    bool by_rank = way <= BY_RANK_AND_GPU && process->who.rank >= 0;
-    uint64_t kind = by_rank ? (uint64_t)process->who.rank + 1 : 0;
-    if (by_rank && way == BY_RANK)
-        return kind;
-    if (way != BY_GPU && way != BY_ORDER)
-        kind = str_hash(process->who.host, kind);
-    return way >= BY_HOST ? kind : hash_mix(kind, (uint64_t)agent_gpu(part, part->facts.first_gpu));
-}
-
-typedef struct {
-    size_t sources;
-    bool ambiguous; /* some had to be told apart by pid */
-} Pairing;
-
-static Pairing try_pairing(Member *members, size_t count, Way way) {
-    Pairing pairing = {0};
-    IntMap in_pass = {0}, most = {0};
-    for (Member *member = members; member < members + count; member++) {
-        member->kind = kind_of(member, way);
-        uint64_t key = hash_mix(member->kind, member->pass);
-        member->nth = (uint32_t)intmap_get(&in_pass, key);
-        intmap_put(&in_pass, key, member->nth + 1);
-        pairing.ambiguous |= member->nth > 0;
-        if (member->nth == intmap_get(&most, member->kind)) {
-            intmap_put(&most, member->kind, member->nth + 1);
-            pairing.sources++;
-        }
-    }
-    intmap_free(&in_pass);
-    intmap_free(&most);
-    return pairing;
-}
-
-/* Processes pair by rank where all have one. Otherwise they pair by the most specific evidence that still finds
- * partners for most of them, since a job may get other hosts or GPUs each time that it runs. */
-static Way choose_way(Member *members, size_t count) {
-    bool ranked = true;
-    for (size_t i = 0; i < count; i++)
-        ranked &= members[i].process->who.rank >= 0;
-    if (ranked) {
-        Pairing by_rank = try_pairing(members, count, BY_RANK);
-        return by_rank.ambiguous && try_pairing(members, count, BY_RANK_AND_GPU).sources == by_rank.sources
-                   ? BY_RANK_AND_GPU
-                   : BY_RANK;
-    }
-    size_t fullest = try_pairing(members, count, BY_ORDER).sources;
-    Way way = BY_HOST_AND_GPU;
-    while (way < BY_ORDER && try_pairing(members, count, way).sources >= 2 * fullest)
-        way++;
-    return way;
-}
-
 /* The pass that gives the timestamps: one without counters, whose kernels ran undisturbed, else the first that has any.
  */
 static size_t choose_lead(const Member *partners, size_t count) {
@@ -240,8 +122,8 @@ static void join_partners(Plan *plan, const Member *partners, size_t count, cons
             source->who.rank = partners[i].process->who.rank;
         FOR_EACH (part, partners[i].process->parts) {
             /* In a workload that is written anew, pmc_perf.csv keeps the values that `analyze` read in it. */
-            bool leads = is_derived(&partners[i]) && plan->settings->format->kind == OUTPUT_WORKLOAD;
-            part->planning.derived = is_derived(&partners[i]) && !leads;
+            bool leads = partners[i].derived && plan->settings->format->kind == OUTPUT_WORKLOAD;
+            part->planning.derived = partners[i].derived && !leads;
             part->planning.pass_order = leads ? 0 : partners[i].order;
             part->planning.job = partners[i].family;
             part->planning.in_workload = partners[i].process->place.in_workload;
@@ -249,8 +131,10 @@ static void join_partners(Plan *plan, const Member *partners, size_t count, cons
     }
     report_missing_passes(plan, source, partners, count, labels);
     if (ambiguous)
-        findings_add(&plan->findings, FINDING_AMBIGUOUS_PASSES, source,
-                     "no rank, host or GPU tells the processes of a pass apart, so they were paired in order of pid");
+        findings_add(
+            &plan->findings, FINDING_AMBIGUOUS_PASSES, source,
+            "no rank, host, GPU or kernel tells the processes of a pass apart, so they were paired in order of %s",
+            source->who.pid >= 0 ? "pid" : "their records");
 }
 
 static void stack(Plan *plan, Process *process, Str label) {
@@ -258,9 +142,7 @@ static void stack(Plan *plan, Process *process, Str label) {
 }
 
 static void join_members(Plan *plan, Member *members, size_t count, const Strs *labels) {
-    unwrap_pids(members, count);
-    try_pairing(members, count, choose_way(members, count));
-    qsort(members, count, sizeof *members, compare_partners);
+    members_pair(members, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && members[end].kind == members[first].kind && members[end].nth == members[first].nth)
             end++;
@@ -301,9 +183,9 @@ static bool join_is_needless(Plan *plan, const Member *members, size_t count) {
     for (size_t i = 0; i < count; i++) {
         FOR_EACH (part, members[i].process->parts)
             part_each_counter(part, &plan->arena, add_name, &counters);
-        raw_counters = is_derived(&members[i]) ? raw_counters : names_count(&counters);
+        raw_counters = members[i].derived ? raw_counters : names_count(&counters);
     }
-    bool needless = !is_derived(&members[0]) && names_count(&counters) == raw_counters;
+    bool needless = !members[0].derived && names_count(&counters) == raw_counters;
     names_free(&counters);
     return needless;
 }
@@ -321,9 +203,9 @@ static void drop_needless_joins(Plan *plan, Members *members) {
     vec_sort(members, compare_within_pass);
     for (size_t first = 0, end = 0; first < members->len; first = end) {
         end = family_end(members, first);
-        bool needless = is_derived(&members->at[end - 1]) && join_is_needless(plan, members->at + first, end - first);
+        bool needless = members->at[end - 1].derived && join_is_needless(plan, members->at + first, end - first);
         for (const Member *member = members->at + first; member < members->at + end; member++) {
-            if (!needless || !is_derived(member))
+            if (!needless || !member->derived)
                 vec_push(&kept, *member);
             else
                 FOR_EACH (part, member->process->parts)
@@ -332,6 +214,41 @@ static void drop_needless_joins(Plan *plan, Members *members) {
     }
     vec_free(members);
     *members = kept;
+}
+
+static bool has_all(const Names *names, const Names *others) {
+    FOR_EACH (name, others->list)
+        if (names_find(names, name) == NOT_FOUND)
+            return false;
+    return true;
+}
+
+/* A long pmc_perf.csv holds its passes one after another, and each process of each pass has a GUID of its own. A new
+ * pass begins with other counters. Under iteration multiplexing, one process just has fewer of the same. */
+static void find_passes_in_one_file(Plan *plan, Members *members) {
+    const Part *fullest = NULL;
+    Str label = {0};
+    unsigned number = 0;
+    bool is_alone = false;
+    VEC_EACH (member, *members) {
+        const Part *part = dispatch_part(member->process);
+        if (!member->derived || !part->facts.guid.len)
+            continue;
+        if (!fullest || fullest->input != part->input) {
+            is_alone = !member_index || !str_eq(member[-1].family, member->family);
+            label = member->label;
+            number = 1;
+            fullest = part;
+        } else if (has_all(&part->facts.counters, &fullest->facts.counters)) {
+            fullest = part;
+        } else if (!has_all(&fullest->facts.counters, &part->facts.counters)) {
+            char text[32];
+            label = arena_copy(&plan->arena, (Str){text, (size_t)snprintf(text, sizeof text, "pmc_perf.%u", ++number)});
+            fullest = part;
+        }
+        member->label = label;
+        member->derived = !is_alone;
+    }
 }
 
 /* Where each rank has its own folder of passes, all those folders are one job. Only then can a rank be seen to lack a
@@ -370,6 +287,7 @@ void passes_pair(Plan *plan, const Processes *processes) {
                   process->place.label.len ? process->place.label : process->parts.at[0]->facts.recorded_pass);
     }
     drop_needless_joins(plan, &members);
+    find_passes_in_one_file(plan, &members);
     VEC_EACH (member, members)
         member->family = job_of(member);
     if (mode != PASSES_AUTO && !layout_shows_passes(plan, &members))

@@ -40,6 +40,7 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
             part->planning.left_out = NULL;
             part->planning.derived = part->planning.loses_records = false;
             part->planning.job = (Str){0};
+            part->planning.paired_by = 0;
             vec_push(&plan->parts, part);
         }
     }

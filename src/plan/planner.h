@@ -35,3 +35,5 @@ void carry_adopt(Source *source);
 void carry_findings(Plan *plan);
 /* Whether the files of each source can still be one process's, now that streaming has shown their profiler steps. */
 bool sources_hold(const Plan *plan);
+/* Whether the processes that were paired across passes by their first records' GPUs turned out to use no others. */
+bool pairings_hold(const Plan *plan);

@@ -58,8 +58,10 @@ __attribute__((always_inline)) static inline void tally_row(Tally *tally, const 
     if (row->start == NO_TIME)
         return;
     int64_t end = row->end == NO_TIME ? row->start : row->end;
-    tally_span(tally, row->start, MAX(row->start, end));
-    if (row->start)
+    tally->extra_rows += row->is_extra;
+    if (!row->is_extra)
+        tally_span(tally, row->start, MAX(row->start, end));
+    if (row->start && !row->is_extra)
         tally_sound_start(tally, row->start);
     tally->zero_times += row->table != TABLE_EVENTS && (!end || !row->start);
     tally->reversed_times += end && end < row->start;
@@ -108,6 +110,7 @@ static void learn_first(Part *part, Row first, Arena *arena) {
     part->learning.begin = row->offset;
     part->learning.first_time = row->start;
     part->learning.first_hash = record_hash(row, arena);
+    part->learning.first_id = int_or(row_cell(row, ROLE_ID), -1);
     part->learning.first_tid = int_or(row_cell(row, ROLE_TID), -1);
     Role gpu = row_cell(row, ROLE_GPU).len ? ROLE_GPU : ROLE_AGENT;
     part->learning.first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
@@ -152,6 +155,34 @@ static void add_to_digest(Digest *digest, const Row *row, Arena *arena) {
             digest->counters += str_hash(row_column(row, i), str_hash(layout->columns[i].name, record));
 }
 
+/* A long file's dispatch counts once, at its first counter. */
+static void add_to_work(Part *part, const Row *row, Arena *arena) {
+    if (row->table != TABLE_DISPATCHES ||
+        (layout_is_long(row->layout) &&
+         !str_eq(role_cell(row, ROLE_COUNTER_NAME, arena), names_get(&part->facts.counters, 0))))
+        return;
+    uint64_t name = str_hash(kernel_stem(cell_inside(role_cell(row, ROLE_NAME, arena))), 0);
+    part->counting.digest.kernels += name;
+    part->counting.digest.grids += hash_mix(name, (uint64_t)row_grid(row));
+}
+
+static inline bool is_of_later_pass(const Part *part, const Row *row) {
+    return part->facts.later_passes && row->offset >= part->facts.later_passes;
+}
+
+/* rocprofiler-compute may write its passes one after another into a long file that names no process. The second pass
+ * begins where the first dispatch's id comes again, at another time. */
+static void find_later_passes(Part *part, Row *row) {
+    const Layout *layout = row->layout;
+    if (!layout_is_long(layout) || layout_has(layout, ROLE_PID) || layout_has(layout, ROLE_GUID) ||
+        layout_is_merged(layout))
+        return;
+    if (!part->facts.later_passes && row->start != part->facts.first_time &&
+        value_or(row_value(row, ROLE_ID), -2) == part->facts.first_id)
+        part->learning.later_passes = row->offset;
+    row->is_extra = is_of_later_pass(part, row);
+}
+
 /* Gives the text of the id in this role, if that id does not fit a source's range. */
 static inline bool has_odd_id(const Row *row, Role role, Arena *arena, Str *text) {
     int64_t local = 0;
@@ -194,6 +225,7 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
         if (!part->facts.tables)
             learn_first(part, *row, &batch->arena);
         part->learning.tables |= TABLE_BIT(row->table);
+        find_later_passes(part, row);
         tally_row(&part->counting.tally, row, &batch->arena);
         if (layout_is_long(row->layout) &&
             names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
@@ -207,6 +239,7 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
                 names_add(&part->learning.odd_ids, id);
         if (digest) {
             add_to_digest(&part->counting.digest, row, &batch->arena);
+            add_to_work(part, row, &batch->arena);
             launch_ids_add_row(&part->counting.launches, row);
         }
     }
@@ -236,6 +269,7 @@ void facts_check(Part *part, Batch *batch, bool sole) {
             batch->surprised |= has_odd_id(row, linking_roles[i], &batch->arena, &id) &&
                                 names_find(&part->facts.odd_ids, id) == NOT_FOUND;
         batch->surprised |= !(part->facts.tables & TABLE_BIT(row->table));
+        row->is_extra |= is_of_later_pass(part, row);
         tally_row(&tally, row, &batch->arena);
         row->part = part;
         if (row != &batch->rows.at[kept])

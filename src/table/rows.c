@@ -41,10 +41,11 @@ uint64_t merged_table_number(MergedTable *table, View *view) {
     return table->unpivots ? measured : view->rows.len;
 }
 
-/* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. */
+/* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. Nor do those of another
+ * pass, so that the column adds up to the time of one run. */
 static int64_t duration_of(const Row *row) {
     int64_t duration = 0;
-    bool known = row->start != NO_TIME && row->end != NO_TIME && !row->rounded;
+    bool known = row->start != NO_TIME && row->end != NO_TIME && !row->rounded && !row->is_extra;
     return known && !__builtin_sub_overflow(row->end, row->start, &duration) ? duration : -1;
 }
 

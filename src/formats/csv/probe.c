@@ -104,6 +104,14 @@ static bool find_ending(Input *input, const CsvFields *fields) {
     return false;
 }
 
+/* --native derives no durations, but may stack rocprof's own with rows that have none. */
+static bool marks_extras(const Layout *layout) {
+    bool marks = layout_is_merged(layout) && layout->table == TABLE_DISPATCHES && layout_has(layout, ROLE_DURATION);
+    for (uint32_t i = 0; marks && i < layout->count; i++)
+        marks = !str_is(layout->columns[i].native, "BeginNs");
+    return marks;
+}
+
 static void find_style(Input *input, Head *head, Str header) {
     CsvStyle *style = &input->learning.csv;
     style->spaced = str_contains(header, (char[]){style->separator, ' ', 0});
@@ -113,6 +121,10 @@ static void find_style(Input *input, Head *head, Str header) {
         each_row(input, head, STYLE_SAMPLE_BYTES, find_decimal_mark);
     if (layout_find(input->facts.layout, "obj") != NO_COLUMN || layout_find(input->facts.layout, "OBJ") != NO_COLUMN)
         each_row(input, head, input->facts.data_offset + 32768, find_omitted);
+    const Layout *layout = input->facts.layout;
+    style->marks_extras = marks_extras(layout);
+    if (layout->table == TABLE_STATS)
+        find_row_of_sums(input, head);
 }
 
 /* Whether rocmerge wrote the file as a summary. rocprofv3's stats have the same columns as a summary of kernels, but

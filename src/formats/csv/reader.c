@@ -46,11 +46,16 @@ static bool is_blank(const CsvFields *fields) {
     return true;
 }
 
+static bool is_row_of_sums(const Batch *batch, const Row *row) {
+    return UNLIKELY(row->layout->table == TABLE_STATS) && row->offset == batch->input->facts.csv.row_of_sums;
+}
+
 /* Builds the row from the batch's fields, in the one spelling that a Row's cells have. */
 static Outcome respell(Batch *batch, Str record, Row *row) {
     const Input *input = batch->input;
     const Layout *layout = input->facts.layout;
-
+    if (is_row_of_sums(batch, row))
+        return SKIPPED;
     RowBuilder builder = row_build(row, layout, &batch->arena, 2 * record.len + (size_t)3 * layout->count);
     for (uint32_t i = 0; i < layout->count; i++) {
         const Column *column = &layout->columns[i];
@@ -62,6 +67,9 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
         }
         if (input->facts.csv.spaced && !field.quoted && i && str_starts(field.text, " "))
             field.text = str_from(field.text, 1);
+        /* R writes an empty cell so. It quotes a text that says the same, as rocmerge does. */
+        if (!field.quoted && str_is(field.text, "NA") && (input->facts.rocmerge_wrote || !type_is_text(column->type)))
+            field.text.len = 0;
         if (input->facts.rocmerge_wrote)
             field.text = text_unguarded(field.text);
         if (column->role == ROLE_COUNTER_NAME)
@@ -211,11 +219,9 @@ static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint3
 
 /* Whether a row without a name has a label such as "Total" in another column, as a spreadsheet's row of sums does. */
 static bool is_totals(const Row *row) {
-    for (uint32_t i = 0; i < row->layout->count; i++) {
-        Str label = str_trim(cell_inside(row_column(row, i)));
-        if (str_is_nocase(label, "total") || str_is_nocase(label, "totals") || str_is_nocase(label, "sum"))
+    for (uint32_t i = 0; i < row->layout->count; i++)
+        if (is_label_of_sums(cell_inside(row_column(row, i))))
             return true;
-    }
     return false;
 }
 
@@ -223,6 +229,8 @@ static bool is_totals(const Row *row) {
 static Outcome check(Batch *batch, const char *where, Row *row) {
     static const Role numbers[] = {ROLE_ID, ROLE_PID, ROLE_GRID, ROLE_SOURCE_ID};
     const Layout *layout = row->layout;
+    if (is_row_of_sums(batch, row))
+        return SKIPPED;
     if (UNLIKELY(!row_cell(row, ROLE_NAME).len) && is_totals(row))
         return dropped_if(batch_damage(batch, where, "this is a spreadsheet's row of totals, not a record"));
     /* A merged file may lack Counter_Name in some rows, since --native stacks kernel traces with counter files. */
@@ -242,6 +250,8 @@ static Outcome check(Batch *batch, const char *where, Row *row) {
             return wrong_cell(batch, where, row, i);
     if (UNLIKELY(layout->table >= TABLE_AGENTS) && str_eq(cell_inside(row_column(row, 1)), layout->columns[1].native))
         return wrong_cell(batch, where, row, 1);
+    if (UNLIKELY(batch->input->facts.csv.marks_extras) && !row_cell(row, ROLE_DURATION).len)
+        row->is_extra = row->start != NO_TIME && row->end >= row->start && !row->rounded;
     row->table = (uint8_t)(layout->route ? route(row) : layout->table);
     return TAKEN;
 }
@@ -291,6 +301,7 @@ static bool continue_dispatch(CsvScanner *scan, Str rest, const Row *above, Row 
     row->end = above->end;
     row->table = above->table;
     row->rounded = above->rounded;
+    row->is_extra = above->is_extra;
     row->continues = true;
     return true;
 }
