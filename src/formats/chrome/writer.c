@@ -51,8 +51,10 @@ static char *put_hint(char *to, const Event *event, Hint hint) {
     if (hint == HINT_GPU)
         return put_int(to, event->gpu);
     *to++ = '"';
-    for (size_t i = 0; i < text.len; i++) {
-        /* A tid that was recorded as an object or an array has quotes that are not escaped yet. */
+    /* A tid that was recorded as an object or an array has quotes that are not escaped yet. */
+    size_t plain = text.len && !memchr(text.at, '"', text.len) ? text.len : 0;
+    to = plain ? mempcpy(to, text.at, plain) : to;
+    for (size_t i = plain; i < text.len; i++) {
         if (text.at[i] == '"' || text.at[i] == '\\') {
             *to++ = '\\';
             i += text.at[i] == '\\';

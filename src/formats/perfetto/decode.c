@@ -234,6 +234,8 @@ static size_t spell_event(Decoder *decoder, const Event *event, PackedType type)
 /* False only if no two args have one key. It is quick, since that holds for nearly all events. */
 static inline bool may_repeat_keys(const EventMember *members, const EventMember *end) {
     uint64_t seen = 0;
+    while (members < end && members->owner != IN_ARGS)
+        members++;
     if (UNLIKELY(end - members > 64))
         return true;
     for (const EventMember *member = members; member < end; member++) {
@@ -241,7 +243,7 @@ static inline bool may_repeat_keys(const EventMember *members, const EventMember
         uint64_t bit =
             (uint64_t)1 << ((key.len ? key.len * 11 + (size_t)key.at[0] * 5 + (size_t)key.at[key.len - 1] : 0) & 63);
         for (const EventMember *other = members; (seen & bit) && other < member; other++)
-            if (other->owner == IN_ARGS && str_eq(other->key, key))
+            if (str_eq(other->key, key))
                 return true;
         seen |= bit;
     }
@@ -313,7 +315,7 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
             args = spell_event(decoder, event, packed->type);
         else
             take_members(decoder, true, false);
-        if (LIKELY(decoder->superseded || !may_repeat_keys(members, decoder->next_member)))
+        if (LIKELY(packed->type == PACKED_ARROW || decoder->superseded || !may_repeat_keys(members, decoder->next_member)))
             break;
         find_superseded(decoder, values);
         text->len = 0;
