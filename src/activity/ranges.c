@@ -12,8 +12,9 @@ bool record_is_operator(const Record *record) {
     static const char *const others[] = {"python_function", "Trace", "overhead", "allocation", "scratch", "sample"};
     if (record->kind != RECORD_OTHER || !record->is_slice)
         return record->is_slice && (record->kind == RECORD_OPERATOR || record->kind == RECORD_ANNOTATION);
+    Str category = record_category(record);
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (str_is(record->category, others[i]))
+        if (str_is(category, others[i]))
             return false;
     /* rocprof's calls of the runtime have no category. */
     Str name = record_name_inside(record);

@@ -315,7 +315,8 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
             args = spell_event(decoder, event, packed->type);
         else
             take_members(decoder, true, false);
-        if (LIKELY(packed->type == PACKED_ARROW || decoder->superseded || !may_repeat_keys(members, decoder->next_member)))
+        if (LIKELY(packed->type == PACKED_ARROW || decoder->superseded ||
+                   !may_repeat_keys(members, decoder->next_member)))
             break;
         find_superseded(decoder, values);
         text->len = 0;

@@ -108,7 +108,8 @@ static bool take_start(PacketReader *reader, const Packet *packet, Buf *out, Err
         reader->wall_offset = head.at ? 0 : sequences_wall_offset(&reader->sequences);
         reader->has_begun = packet->track.at || packet->event.at;
         events->tracks.merged = head.at;
-        buf_add_str(&reader->head, head);
+        if (head.at)
+            buf_add_str(&reader->head, head);
     }
     if (packet->has_config && reader->has_events) {
         events_end_trace(events, out);
