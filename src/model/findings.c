@@ -78,6 +78,17 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_DIFFERENT_COUNTERS] =
         {"different-counters", false,
          "Cells that a source did not measure are empty; if these are passes of one job, use --passes join"},
+    [FINDING_SEVERAL_JOBS] = {"several-jobs", false,
+                              "They are likely replicas, or prefill and decode servers, and each job is analysed on "
+                              "its own; choose one with --include or --exclude"},
+    [FINDING_GRAPH_CAPTURE] = {"graph-capture", false,
+                               "Summaries and checks leave capture out, and tables and timelines keep it; to sum it "
+                               "up, name its files alone"},
+    [FINDING_LAUNCHED_AHEAD] = {"launched-ahead", false,
+                                "Such a kernel waits for the one before it on its stream, so its recorded duration is "
+                                "too long; --summary=ranks, steps and causes count it from the end of that one"},
+    [FINDING_SLOW_STEP] = {"slow-step", false,
+                           "--summary=steps shows each step, and --summary=causes with --step where its time went"},
     [FINDING_STRAGGLER] = {"straggler", false,
                            "It likely has more work, slower input, or a slower GPU or CPU; --summary=ranks shows who "
                            "waited, and --summary=ops --by source where its time went"},

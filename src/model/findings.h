@@ -27,9 +27,15 @@ typedef enum {
     FINDING_REPAIRED_INPUT,
     FINDING_UNREAD_PACKETS,
     FINDING_DIFFERENT_COUNTERS,
+    FINDING_SEVERAL_JOBS,
+    FINDING_GRAPH_CAPTURE,
+    FINDING_LAUNCHED_AHEAD,
     FINDING_STRAGGLER,
+    FINDING_SLOW_STEP,
     FINDING_COUNT,
 } FindingCode;
+
+_Static_assert(FINDING_COUNT <= 32, "the masks of allowed findings have 32 bits");
 
 typedef struct {
     const char *code;

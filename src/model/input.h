@@ -96,7 +96,13 @@ struct Source {
     Str masks[MASK_COUNT];
     Names odd_ids;
 
-    int64_t offset_ns;      /* added to its times */
+    uint32_t job;        /* sources of different jobs are never matched; 0 for all in the usual case */
+    bool job_is_unclear; /* processes with its `job` claim one rank, and no folder tells their jobs apart */
+
+    /* A recorded time t is written as t + offset_ns + round(drift * (t - drift_origin)). */
+    int64_t offset_ns;
+    double drift;           /* at most 0.001 either way */
+    int64_t drift_origin;   /* a recorded time */
     bool aligned;           /* by --align or by the user, if only with an offset of 0 */
     int64_t align_error_ns; /* how far apart its collectives and the reference's still end after --align */
     Incident unmatched;     /* dispatches that the join found missing from some pass */
