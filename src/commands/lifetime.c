@@ -72,6 +72,7 @@ void merge_close(Merge *merge) {
     names_free(&merge->plan.deferred);
     rules_free(&merge->profile.rules);
     names_free(&merge->profile.workloads);
+    vec_free(&merge->profile.workload_hosts);
     layouts_free(&merge->profile.layouts);
     spill_free(&merge->profile.spill);
     arena_free(&merge->profile.arena);

@@ -1,5 +1,6 @@
 /* Walks the PATHs, and lists the files under them. */
 #include "discover/discover.h"
+#include "discover/workloads.h"
 #include "model/file_names.h"
 
 #include <dirent.h>
@@ -291,11 +292,7 @@ bool discover(Run *run, Profile *profile) {
     for (size_t i = 0; ok && i < walk.found.len; i++)
         add_found(&walk, &walk.found.at[i]);
     vec_sort(&profile->inputs, compare_inputs);
-    FOR_EACH (input, profile->inputs) {
-        Str base = path_base(input->name);
-        if (str_is(base, "sysinfo.csv") || (str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
-            names_add(&profile->workloads, path_folder(input->absolute));
-    }
+    ok = ok && workloads_find(profile, &run->error);
     skip_clutter(profile);
     free(entries);
     free(walk.absolutes);

@@ -37,6 +37,8 @@ static Input *member_input(Profile *profile, Input *file, ContainerMember *membe
     if (member != file->facts.container->members.at) {
         input = memcpy(arena_alloc(&profile->arena, sizeof *input), file, sizeof *input);
         input->learning.dropped_above = (Incident){0};
+        input->learning.name = NULL;
+        input->learning.csv = (CsvStyle){0};
         input->facts.container->users++;
     }
     input->learning.member = member;

@@ -2,7 +2,10 @@
  * first bytes. Reading further can add to them, but never takes one back. */
 #pragma once
 
+#include "base/intmap.h"
+#include "io/stream.h"
 #include "model/environment.h"
+#include "model/file_names.h"
 #include "model/layout.h"
 #include "model/table.h"
 
@@ -21,8 +24,18 @@ typedef struct {
 void incident_note(Incident *incident, uint64_t offset, const char *what);
 void incident_clear(Incident *incident);
 
+/* The file that names the kernels of a dispatch file, which has only their ids. */
+typedef struct {
+    Location location;
+    IntMap places;  /* for each id in use, 1 + the number of its first cell */
+    VEC(Str) cells; /* to append to its dispatches */
+    Arena arena;
+} KernelSymbols;
+
 /* How a CSV file is spelled. */
 typedef struct {
+    const Layout *layout;   /* of the file itself; its rows may gain columns from `symbols` */
+    KernelSymbols *symbols; /* or NULL */
     char separator;
     char decimal_mark; /* 0 if unknown */
     bool spaced;       /* a space follows each separator */
@@ -59,6 +72,7 @@ typedef struct {
     bool rocmerge_wrote;  /* it is a merged table or timeline */
     bool is_summary;      /* it is a summary CSV that rocmerge wrote */
     const Layout *layout; /* the columns of its rows; NULL for a trace */
+    FileName *name;       /* where its content or the files beside it tell more than its name alone; else NULL */
     CsvStyle csv;
     TraceFacts trace;
     uint64_t data_offset;          /* where the first record starts */

@@ -10,6 +10,7 @@
 typedef struct {
     Str stem;            /* what the files of one process share */
     Str kind;            /* the rest, such as "kernel_trace" */
+    Str pass;            /* the pass of a rocprofiler-compute workload, where the name gives one */
     Str host;            /* from HOST_PID; trust it only if the records have the same pid */
     int64_t pid;         /* or -1 */
     bool pid_is_certain; /* the convention has a pid there, not just a number */

@@ -91,6 +91,14 @@ void input_free(Input *input) {
     if (input->facts.member)
         input->facts.container->members.at[input->facts.member - input->facts.container->members.at].input = NULL;
     container_release(input->facts.container);
+    KernelSymbols *symbols = input->facts.csv.symbols;
+    if (symbols) {
+        intmap_free(&symbols->places);
+        vec_free(&symbols->cells);
+        arena_free(&symbols->arena);
+    }
+    free(symbols);
+    free(input->facts.name);
     names_free(&input->learning.trace.keys);
     buf_free(&input->learning.trace.metadata);
     json_decref(input->facts.trace.merged_sources);

@@ -34,6 +34,10 @@ static inline bool layout_has(const Layout *layout, Role role) {
 static inline bool layout_is_long(const Layout *layout) {
     return layout_has(layout, ROLE_COUNTER_NAME);
 }
+/* Whether it gives counters by dispatch id alone, so that another file must name their kernels. */
+static inline bool layout_is_nameless(const Layout *layout) {
+    return layout_is_long(layout) && !layout_has(layout, ROLE_NAME);
+}
 /* Whether it is the layout of a table that rocmerge wrote. */
 static inline bool layout_is_merged(const Layout *layout) {
     return layout_has(layout, ROLE_SOURCE_ID);

@@ -5,11 +5,12 @@
 
 /* All zeros is empty, except that `layouts.lock` must be LOCK_INIT. */
 typedef struct {
-    Inputs inputs;          /* in natural order of their names */
-    Names workloads;        /* the folders, as absolute paths, that rocprofiler-compute wrote */
-    SourceRules rules;      /* from --sources */
-    struct json_t *reports; /* from --carry, or NULL */
-    Inputs carried;         /* one stand-in for each source in those reports */
+    Inputs inputs;           /* in natural order of their names */
+    Names workloads;         /* the folders, as absolute paths, that rocprofiler-compute wrote */
+    VEC(Str) workload_hosts; /* of each, from its sysinfo.csv; or empty */
+    SourceRules rules;       /* from --sources */
+    struct json_t *reports;  /* from --carry, or NULL */
+    Inputs carried;          /* one stand-in for each source in those reports */
     Layouts layouts;
     Spill spill; /* holds standard input, and regrouped files */
     Arena arena;

@@ -18,6 +18,7 @@ static void open_fragment(const JoinPlan *join, uint32_t input, const Row *row, 
                          .identity = hash_mix(name, (uint64_t)gpu),
                          .kernel = hash_mix(name, (uint64_t)grid),
                          .gpu = gpu};
+    fragment.identity *= !join->inputs[input].by_id_alone;
     if (!parse_int(id, &fragment.id))
         fragment.id = (int64_t)(id.len ? str_hash(id, 0) >> 1 : row->offset);
     buf_add(out, &fragment, sizeof fragment);
@@ -80,6 +81,7 @@ void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
 typedef struct {
     Str cell;
     uint32_t values; /* how many values a long file has given for the counter whose first column this is */
+    char *room;      /* for the sum of its instances, or NULL */
 } Slot;
 
 /* Whether a later pass may fill in a column with this role. Times and ids differ from run to run, so it may not. */
@@ -87,9 +89,32 @@ static bool holds_across_passes(Role role) {
     return role == ROLE_OTHER || role == ROLE_COUNTER || (role >= ROLE_GRID && role <= ROLE_WORKGROUP_Z);
 }
 
+static double as_double(Str cell) {
+    char text[64] = "";
+    memcpy(text, cell.at, MIN(cell.len, sizeof text - 1));
+    return strtod(text, NULL);
+}
+
+/* Where counters come by id alone, each instance of the hardware has a row, and a counter is their sum. An instance
+ * that is no number, such as nan, makes the sum none. */
+static Str add_instance(Str sum, Str more, char room[DOUBLE_CHARS]) {
+    if (!sum.len || !more.len || sum.at[0] == '"' || more.at[0] == '"')
+        return !sum.len || (more.len && more.at[0] == '"') ? more : sum;
+    int64_t x = 0, y = 0;
+    if (parse_int(sum, &x) && parse_int(more, &y) && !__builtin_add_overflow(x, y, &x))
+        return str_between(room, put_int(room, x));
+    spell_double(room, as_double(sum) + as_double(more));
+    return is_number(str_of(room)) ? str_of(room) : str_between(room, room);
+}
+
+static void add_to_slot(Slot *slot, Str cell, Arena *arena) {
+    slot->room = slot->room ? slot->room : arena_alloc(arena, PADDING + DOUBLE_CHARS);
+    slot->cell = add_instance(slot->cell, cell, slot->room);
+}
+
 /* Fills the empty slots of the joined row. With `continues`, the fragment before was of the same input. */
 static void place(const JoinPlan *join, const Fragment *fragment, bool continues, Row *joined, Slot *slots,
-                  Buf *repeats) {
+                  Batch *batch) {
     const JoinInput *input = &join->inputs[fragment->input];
     const char *cursor = (const char *)(fragment + 1);
     Row row = row_unpack(&cursor);
@@ -109,6 +134,7 @@ static void place(const JoinPlan *join, const Fragment *fragment, bool continues
         if (input->columns[i] != NO_COLUMN && !slots[input->columns[i]].cell.len &&
             (leads || holds_across_passes(row.layout->columns[i].role)))
             slots[input->columns[i]].cell = row_column(&row, i);
+    bool sums = layout_is_nameless(row.layout);
     for (uint32_t i = 0; i < fragment->values; i++) {
         ValueHeader header;
         memcpy(&header, cursor, sizeof header);
@@ -119,8 +145,10 @@ static void place(const JoinPlan *join, const Fragment *fragment, bool continues
         joined->risky |= cell.len && cell.at[0] == '"';
         if (LIKELY(nth < span.count))
             slots[span.first + nth].cell = cell;
+        else if (span.count && sums)
+            add_to_slot(&slots[span.first], cell, &batch->arena);
         else if (span.count)
-            buf_add(repeats, &(Repeat){fragment->input, header.counter, nth}, sizeof(Repeat));
+            buf_add(&batch->repeats, &(Repeat){fragment->input, header.counter, nth}, sizeof(Repeat));
     }
 }
 
@@ -135,14 +163,15 @@ void fragments_combine(const JoinPlan *join, Batch *batch) {
         uint32_t last_input = UINT32_MAX;
         for (bool ended = false; !ended;) {
             const Fragment *fragment = fragment_at(batch->fragments.at + offset);
-            place(join, fragment, fragment->input == last_input, &row, slots, &batch->repeats);
+            place(join, fragment, fragment->input == last_input, &row, slots, batch);
             last_input = fragment->input;
             offset += fragment->size;
             ended = fragment->ends_dispatch;
         }
         if (UNLIKELY(row.is_extra) && layout_has(layout, ROLE_DURATION))
             slots[layout->at[ROLE_DURATION]].cell.len = 0;
-        RowBuilder builder = row_build(&row, layout, &batch->arena, offset - start);
+        RowBuilder builder =
+            row_build(&row, layout, &batch->arena, offset - start + (size_t)layout->counters * DOUBLE_CHARS);
         for (const Slot *slot = slots; slot < slots + layout->count; slot++)
             row_add_cell(&builder, slot->cell);
         row_finish(&builder);

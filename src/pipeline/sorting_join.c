@@ -208,11 +208,14 @@ static void note_unmatched(JoinPlan *plan, const Fragment *const *fragments, siz
         for (size_t i = 0; i < count && missing; i++)
             missing = plan->inputs[fragments[i]->input].part->plan.pass == input->part->plan.pass ? NULL : input;
     }
-    if (!missing)
-        return;
     Row row = fragment_row(fragments[0]);
+    if (!missing && !layout_is_nameless(row.layout))
+        return;
     Buf example = {0};
-    if (!row.part->plan.source->unmatched.count)
+    if (layout_is_nameless(row.layout))
+        buf_printf(&example, "no file names the kernel of id %lld in %s", (long long)fragments[0]->id,
+                   row.part->file.at);
+    else if (!row.part->plan.source->unmatched.count)
         buf_printf(&example, "%s lacks a call of %.*s", missing->part->file.at,
                    STR_BRIEF(cell_inside(row_cell(&row, ROLE_NAME))));
     incident_note(&row.part->plan.source->unmatched, 0, buf_text(&example));

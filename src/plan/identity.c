@@ -46,7 +46,7 @@ static int64_t rank_in(Str path) {
 }
 
 static bool is_pass_folder(Str name) {
-    return name_is_numbered(name, "pmc_") || name_is_numbered(name, "pass_");
+    return name_is_numbered(name, "pmc_") || name_is_numbered(name, "pass_") || name_is_numbered(name, "pmc_perf_");
 }
 
 static bool take_last_number(Str *text, int64_t *number) {
@@ -87,8 +87,9 @@ static Str host_folder(const Part *part) {
     return within && !other ? name : STR("");
 }
 
-static bool in_workload(const Plan *plan, const Part *part) {
-    return names_find(&plan->profile->workloads, path_folder(part->input->absolute)) != NOT_FOUND;
+/* The number of the workload whose folder holds the part's file, or NOT_FOUND. */
+static uint32_t workload_of(const Plan *plan, const Part *part) {
+    return names_find(&plan->profile->workloads, path_folder(part->input->absolute));
 }
 
 static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
@@ -105,8 +106,11 @@ static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
         offer_rank_folder(evidence, part, own_pid);
     Identity numbered = UNKNOWN_IDENTITY;
     Str folder = path_base(path_folder(part->input->absolute));
-    if (in_workload(plan, part) && folder.len < 7 && parse_digits(folder, &numbered.rank))
+    uint32_t workload = workload_of(plan, part);
+    if ((workload != NOT_FOUND || name.pass.len) && folder.len < 7 && parse_digits(folder, &numbered.rank))
         offer(evidence, numbered, BY_LAYOUT);
+    if (workload != NOT_FOUND)
+        offer(evidence, (Identity){plan->profile->workload_hosts.at[workload], -1, -1}, BY_NAME);
 }
 
 static void offer_masks(Evidence *evidence, const Str *masks) {
@@ -194,12 +198,23 @@ bool process_identify(Plan *plan, Process *process, Error *error) {
     return ok;
 }
 
+/* A workload's file is named after its pass, and a database that it retains after its pid too. */
+static Str workload_pass(const Part *part) {
+    Str stem = file_name_parse(part->file).stem;
+    FileName halves = {.pid = -1};
+    parse_host_and_pid(stem, &halves);
+    return part->input->facts.member && halves.host.len && halves.pid == part->facts.recorded.pid ? halves.host : stem;
+}
+
 PassPlace part_place(Plan *plan, const Part *part) {
     if (part->input->facts.rocmerge_wrote)
         return (PassPlace){0};
     Str folder = path_folder(part->input->absolute);
-    if (plan->profile->workloads.list.len && in_workload(plan, part) && !part_file_name(part).pid_is_certain)
-        return (PassPlace){folder, file_name_parse(part->file).stem, true};
+    FileName name = part_file_name(part);
+    if (name.pass.len)
+        return (PassPlace){folder, name.pass, true};
+    if (!name.pid_is_certain && workload_of(plan, part) != NOT_FOUND)
+        return (PassPlace){folder, workload_pass(part), true};
     while (folder.len && !is_pass_folder(path_base(folder)))
         folder = path_folder(folder);
     /* Each pass of a rank has a HOST.PID.RANK folder of its own. */

@@ -71,7 +71,7 @@ static void map_input(Builder *builder, JoinInput *input) {
     for (uint32_t i = 0; i < layout->count; i++) {
         Column column = layout->columns[i];
         if (column.role == ROLE_DROPPED || column.role == ROLE_UNNAMED || column.role == ROLE_COUNTER_NAME ||
-            column.role == ROLE_COUNTER_VALUE)
+            column.role == ROLE_COUNTER_VALUE || (layout_is_nameless(layout) && column.role != ROLE_ID))
             input->columns[i] = NO_COLUMN;
         else
             input->columns[i] = column.role == ROLE_COUNTER ? add_counter(builder, part, column.name, 1).first
@@ -83,11 +83,13 @@ static void map_input(Builder *builder, JoinInput *input) {
                                              1 + (i < part->totals.repeats.len ? part->totals.repeats.at[i] : 0));
 }
 
-/* Orders inputs by pass. Within a pass, the kernel trace comes before the long counter files. */
+/* Orders inputs by pass. Within a pass, the kernel trace comes before the long counter files, and those without names
+ * come last. */
 static int compare_inputs(const void *a, const void *b) {
     const Part *x = ((const JoinInput *)a)->part, *y = ((const JoinInput *)b)->part;
     int order = x->plan.pass != y->plan.pass ? ORDER(x->plan.pass, y->plan.pass)
                                              : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
+    order = order ? order : ORDER(layout_is_nameless(x->layout), layout_is_nameless(y->layout));
     return order ? order : ORDER(x->plan.number, y->plan.number);
 }
 
@@ -112,6 +114,8 @@ static JoinPlan *plan_join(Builder *builder, const Source *source) {
         join->groups +=
             new_pass || !layout_has(input[-1].part->layout, ROLE_ID) || !layout_has(input->part->layout, ROLE_ID);
         input->group = join->groups - 1;
+        for (JoinInput *peer = join->inputs; layout_is_nameless(input->part->layout) && peer <= input; peer++)
+            peer->by_id_alone |= peer->group == input->group;
         map_input(builder, input);
     }
     Layout joined = {.dialect = "joined",

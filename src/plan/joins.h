@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     Part *part;
     uint32_t group;    /* inputs of one group share dispatch ids; other groups are matched by kernel */
+    bool by_id_alone;  /* some input of its group has no kernel names to compare */
     uint32_t *columns; /* the joined column for each of the part's, or NO_COLUMN */
     Span *counters;
     uint32_t counter_count;

@@ -5,7 +5,8 @@
 
 Part *dispatch_part(const Process *process) {
     FOR_EACH (part, process->parts)
-        if ((part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->layout && !part->input->facts.rocmerge_wrote)
+        if ((part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && part->layout && !part->input->facts.rocmerge_wrote &&
+            !layout_is_nameless(part->layout))
             return part;
     return NULL;
 }

@@ -67,6 +67,7 @@ static bool clash(const Part *a, const Part *b) {
                ((a->facts.tables & b->facts.tables) && !parts_have_other_steps(a, b));
     return a->layout && b->layout && part_recording(a) == part_recording(b) &&
            layout_is_long(a->layout) == layout_is_long(b->layout) &&
+           layout_is_nameless(a->layout) == layout_is_nameless(b->layout) &&
            (a->facts.tables & b->facts.tables & TABLE_BIT(TABLE_DISPATCHES)) && a->layout->route == b->layout->route;
 }
 
@@ -119,9 +120,33 @@ static int compare_parts(const void *a, const void *b) {
     return ORDER((*(Part *const *)a)->plan.number, (*(Part *const *)b)->plan.number);
 }
 
+static uint64_t pass_and_pid(const Part *part, Str pass, int64_t pid) {
+    return str_hash(path_folder(part->input->absolute), str_hash(pass, (uint64_t)pid));
+}
+
+/* A workload's file of markers holds all processes of a pass. Each goes with the files that have its pid in their name.
+ */
+static void link_markers(Plan *plan) {
+    IntMap named = {0};
+    FOR_EACH (part, plan->parts) {
+        const FileName *name = part->input->facts.name;
+        if (name && name->pass.len && !part->plan.duplicates)
+            intmap_put(&named, pass_and_pid(part, name->pass, name->pid), 1 + part->plan.number);
+    }
+    for (size_t i = 0; named.count && i < plan->parts.len; i++) {
+        Part *part = plan->parts.at[i];
+        uint64_t found = intmap_get(&named, pass_and_pid(part, part_file_name(part).pass, part->facts.recorded.pid));
+        const Part *other = found ? plan->parts.at[found - 1] : NULL;
+        if (other && !part->plan.same_process)
+            part->planning.same_process = other->plan.same_process ? other->plan.same_process : other;
+    }
+    intmap_free(&named);
+}
+
 bool processes_build(Plan *plan, Processes *processes, Error *error) {
     Grouping grouping = {.plan = plan, .processes = processes};
     recordings_link(plan);
+    link_markers(plan);
     for (int without_pid = 0; without_pid < 2; without_pid++) {
         FOR_EACH (part, plan->parts) {
             if (part->plan.duplicates || (part->facts.recorded.pid < 0) != without_pid)

@@ -16,7 +16,7 @@ Recording part_recording(const Part *part) {
 }
 
 FileName part_file_name(const Part *part) {
-    FileName name = file_name_parse(part->file);
+    FileName name = part->input->facts.name ? *part->input->facts.name : file_name_parse(part->file);
     bool is_results = part_recording(part) == AS_PERFETTO && str_strip_suffix(&name.stem, "_results");
     if (part->input->facts.member || is_results) {
         if (!is_results)

@@ -47,7 +47,19 @@ typedef struct {
     Buf key;
 } Pool;
 
-static Str domain_of_file(Str path) {
+/* rocprofv3 names a domain's files after it, so KIND_stats.csv of a new kind gives its domain too. */
+static Str new_domain(Str kind, Arena *arena) {
+    if (!str_strip_suffix(&kind, "_stats"))
+        return STR("unknown");
+    char *upper = arena_alloc(arena, kind.len);
+    for (size_t i = 0; i < kind.len; i++)
+        upper[i] = (char)(is_letter(kind.at[i]) ? kind.at[i] & ~0x20 : kind.at[i]);
+    return (Str){upper, kind.len};
+}
+
+static Str domain_of_file(const Input *input, Str path, Arena *arena) {
+    if (input->facts.name)
+        return new_domain(input->facts.name->kind, arena);
     FileName name = file_name_parse(path);
     if (str_is(name.kind, "stats"))
         return STR(KERNELS);
@@ -58,7 +70,7 @@ static Str domain_of_file(Str path) {
                 return str_of(known_domains[i].name);
         }
     }
-    return STR("unknown");
+    return new_domain(name.kind, arena);
 }
 
 static Str file_of(const Row *row, Arena *arena) {
@@ -73,7 +85,8 @@ static Str domain_of(const Row *row, Arena *arena) {
     /* Stats that were stacked with --native look like a summary of kernels, but their Source_File is a stats file. */
     Str file = file_of(row, arena);
     bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
-    return row->part->input->facts.is_summary && !names_stats ? STR(KERNELS) : domain_of_file(file);
+    return row->part->input->facts.is_summary && !names_stats ? STR(KERNELS)
+                                                              : domain_of_file(row->part->input, file, arena);
 }
 
 bool stats_may_be_of_kernels(const Row *row, Arena *arena) {

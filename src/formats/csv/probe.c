@@ -150,6 +150,7 @@ static Verdict accept(Search *search, Str header, Error *error) {
         }
         incident_note(&input->learning.dropped_above, search->most_numbers_at, what);
     }
+    input->learning.csv.layout = input->facts.layout;
     input->learning.dialect = input->facts.layout->dialect;
     input->learning.rocmerge_wrote = layout_is_merged(input->facts.layout);
     input->learning.is_summary = is_summary(input, header);
@@ -157,6 +158,8 @@ static Verdict accept(Search *search, Str header, Error *error) {
     find_style(input, search->head, header);
     if (str_is(file_name_parse(input->name).stem, "pmc_dispatch_info"))
         input_skip(input, "rocprofiler-compute's index of other files", false);
+    if (input->facts.layout->table == TABLE_DISPATCHES && !layout_has(input->facts.layout, ROLE_NAME))
+        return per_process_accept(input, search->head, error);
     return PROBE_MINE;
 }
 
@@ -190,5 +193,9 @@ Verdict csv_probe(Input *input, Head *head, Error *error) {
     Verdict verdict = search_header(&search, error);
     arena_free(&search.arena);
     vec_free(&search.values);
+    if (verdict == PROBE_OTHER && input->facts.name && head_text(head).len && !head->error.kind) {
+        input_skip(input, NEW_KIND, true);
+        return PROBE_MINE;
+    }
     return verdict;
 }

@@ -28,7 +28,7 @@ static bool restore_number(const Input *input, const Column *column, CsvField *f
     if (is_letter(text.at[0]))
         return true;
     /* In a file of stats, every number is read as one that may have a fraction. */
-    bool integer = !type_has_fraction(column->type) && input->facts.layout->table != TABLE_STATS;
+    bool integer = !type_has_fraction(column->type) && input->facts.csv.layout->table != TABLE_STATS;
     /* Spreadsheets separate with semicolons where the decimal mark is a comma, so there a comma is taken as one. */
     char mark = (char)(style->decimal_mark || integer || style->separator != ';' || !memchr(text.at, ',', text.len)
                            ? style->decimal_mark
@@ -53,7 +53,7 @@ static bool is_row_of_sums(const Batch *batch, const Row *row) {
 /* Builds the row from the batch's fields, in the one spelling that a Row's cells have. */
 static Outcome respell(Batch *batch, Str record, Row *row) {
     const Input *input = batch->input;
-    const Layout *layout = input->facts.layout;
+    const Layout *layout = input->facts.csv.layout;
     if (is_row_of_sums(batch, row))
         return SKIPPED;
     RowBuilder builder = row_build(row, layout, &batch->arena, 2 * record.len + (size_t)3 * layout->count);
@@ -91,7 +91,7 @@ static Outcome respell(Batch *batch, Str record, Row *row) {
  */
 static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
     CsvFields *fields = &batch->fields;
-    const Layout *layout = batch->input->facts.layout;
+    const Layout *layout = batch->input->facts.csv.layout;
     uint32_t omitted = batch->input->facts.csv.omitted;
     if (omitted && fields->len + 2 == layout->count) {
         vec_reserve(fields, 2);
@@ -107,7 +107,7 @@ static bool fit_to_header(Batch *batch, const char *where, bool terminated) {
 }
 
 static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool terminated) {
-    size_t cells = batch->fields.len, wanted = batch->input->facts.layout->count;
+    size_t cells = batch->fields.len, wanted = batch->input->facts.csv.layout->count;
     if (status == SPLIT_NUL || memchr(line.at, 0, line.len))
         return dropped_if(batch_damage(batch, line.at, "the row holds NUL bytes, " SHARED_FILE));
     if (!terminated && status != SPLIT_TOO_WIDE && cells <= wanted)
@@ -124,7 +124,7 @@ static Outcome describe_damage(Batch *batch, Str line, SplitStatus status, bool 
 /* Takes a record that the scanner could not, and sets its length without the line end. */
 static Outcome take_irregular(Batch *batch, Str rest, Row *row, size_t *length) {
     const CsvStyle *style = &batch->input->facts.csv;
-    const Layout *layout = batch->input->facts.layout;
+    const Layout *layout = batch->input->facts.csv.layout;
     bool final = batch->follows == FOLLOWS_NOTHING;
     if (!rest.at[0]) {
         /* A run of NUL bytes is damage of its own, since a whole row may follow it. */
@@ -329,7 +329,7 @@ static bool is_plain_but_for_source(Batch *batch, CsvScanner *scan, const Row *r
 }
 
 static void csv_decode(Batch *batch) {
-    const Layout *layout = batch->input->facts.layout;
+    const Layout *layout = batch->input->facts.csv.layout;
     const CsvStyle *style = &batch->input->facts.csv;
     CsvScanner *scan = csv_scanner(batch->portable);
     const char *p = batch->in.at, *end = p + batch->in.len;
@@ -370,6 +370,8 @@ static void csv_decode(Batch *batch) {
             outcome = describe_damage(batch, rest, SPLIT_UNFINISHED, false);
         if (UNLIKELY(length > MAX_RECORD_BYTES) && outcome == TAKEN)
             outcome = UNFINISHED;
+        if (UNLIKELY(layout != batch->input->facts.layout) && outcome == TAKEN && !symbols_name_row(batch, row))
+            outcome = dropped_if(batch_damage(batch, p, "its kernel_id is not in %s", style->symbols->location.path));
         if (outcome == UNFINISHED || outcome == STOPPED)
             break;
         batch->rows.len += outcome == TAKEN;
@@ -378,5 +380,19 @@ static void csv_decode(Batch *batch) {
     batch->consumed = (size_t)(p - batch->in.at);
 }
 
-const Reader csv_reader = {
-    .probe = csv_probe, .boundary = csv_boundary, .decode = csv_decode, .parse_name = csv_parse_name};
+static void before_probing(const Inputs *inputs) {
+    symbols_find_files(inputs);
+    new_kinds_guess(inputs);
+}
+
+static void after_probing(const Inputs *inputs) {
+    new_kinds_confirm(inputs);
+    skip_repeated_counters(inputs);
+}
+
+const Reader csv_reader = {.probe = csv_probe,
+                           .boundary = csv_boundary,
+                           .decode = csv_decode,
+                           .parse_name = csv_parse_name,
+                           .skip_before_probing = before_probing,
+                           .skip_after_probing = after_probing};

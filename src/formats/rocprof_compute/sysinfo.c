@@ -1,7 +1,7 @@
 /* Reads what the input says about its machine, and checks that all sources ran on one kind of GPU. */
+#include "discover/workloads.h"
 #include "formats/rocprof_compute/parts.h"
 #include "model/secrets.h"
-#include "syntax/csv_line.h"
 
 #include <sys/stat.h>
 
@@ -13,11 +13,6 @@ static const char hardware[] = "gpu_arch gpu_model compute_partition memory_part
                                "pipes_per_gpu num_xcd num_hbm_channels gpu_soc numSE numCU";
 /* These change only the peaks that metrics are compared with, so a difference is a warning. */
 static const char clocks[] = "max_sclk max_mclk hbm_bw";
-
-typedef struct {
-    const Input *input;
-    Strs names, values;
-} Sysinfo;
 
 Str folder_or_dot(const char *path) {
     return !strchr(path, '/') ? STR(".") : path_folder(str_of(path)).len ? path_folder(str_of(path)) : STR("/");
@@ -53,13 +48,7 @@ static bool read_sysinfo(Merge *merge, const Input *input, Sysinfo *info) {
     info->input = input;
     info->names.len = info->values.len = 0;
     bool ok = read_whole(input->location, &text, &merge->run.error);
-    Str rest = buf_str(&text), header = str_head(rest, csv_record_length(rest));
-    rest = str_trim(str_from(rest, header.len));
-    char separator = csv_guess_separator(header);
-    if (ok &&
-        (!rest.len || !csv_line_values(header, separator, &merge->profile.arena, &info->names) ||
-         !csv_line_values(str_head(rest, csv_record_length(rest)), separator, &merge->profile.arena, &info->values) ||
-         info->names.len != info->values.len))
+    if (ok && !sysinfo_parse(buf_str(&text), &merge->profile.arena, info))
         ok = fail(&merge->run.error,
                   "%s: it is not a header and a row of as many cells; mend it, or leave it out with "
                   "--exclude",
@@ -68,17 +57,10 @@ static bool read_sysinfo(Merge *merge, const Input *input, Sysinfo *info) {
     return ok;
 }
 
-static Str value_of(const Sysinfo *info, Str name) {
-    for (size_t i = 0; i < info->names.len; i++)
-        if (str_eq(info->names.at[i], name))
-            return info->values.at[i];
-    return STR("");
-}
-
 /* Returns the first of `names` for which the two have different values, or else an empty name. */
 static Str first_difference(const Sysinfo *a, const Sysinfo *b, const char *names) {
     for (Str rest = str_of(names), name; str_split(&rest, ' ', &name);) {
-        Str x = value_of(a, name), y = value_of(b, name);
+        Str x = sysinfo_value(a, name), y = sysinfo_value(b, name);
         if (x.len && y.len && !str_eq(x, y) && int_or(x, -1) != int_or(y, -2))
             return name;
     }
@@ -91,13 +73,13 @@ static bool compare(Merge *merge, const Sysinfo *first, const Sysinfo *other, bo
         return fail(&merge->run.error,
                     "%s: %.*s is %.*s, but %.*s in %s, and a workload describes one kind of GPU; write one for each "
                     "kind, with --rank or --include",
-                    other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
-                    STR_BRIEF(value_of(first, name)), first->input->location.path);
+                    other->input->location.path, STR_ARG(name), STR_BRIEF(sysinfo_value(other, name)),
+                    STR_BRIEF(sysinfo_value(first, name)), first->input->location.path);
     name = first_difference(first, other, clocks);
     if (name.len && !*clocks_said)
         run_say(&merge->run, RM_WARNING, "%s: %.*s is %.*s, but peaks will be worked out from the %.*s in %s",
-                other->input->location.path, STR_ARG(name), STR_BRIEF(value_of(other, name)),
-                STR_BRIEF(value_of(first, name)), first->input->location.path);
+                other->input->location.path, STR_ARG(name), STR_BRIEF(sysinfo_value(other, name)),
+                STR_BRIEF(sysinfo_value(first, name)), first->input->location.path);
     *clocks_said |= name.len > 0;
     return true;
 }
@@ -133,7 +115,7 @@ static void keep_settings(Str config, Machine *machine) {
 
 static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machine) {
     write_sysinfo(info, &machine->sysinfo);
-    if (!value_of(info, STR("version")).len)
+    if (!sysinfo_value(info, STR("version")).len)
         run_say(&merge->run, RM_WARNING,
                 "%s has no version, so rocprof-compute will refuse it as too old; replace the output's with a current "
                 "one from the same kind of GPU",
@@ -192,10 +174,8 @@ bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
     if (ok && first.input && without)
         run_say(&merge->run, RM_WARNING, "%s has no " SYSINFO ", so it is taken to be from the kind of GPU in %s",
                 without->input->location.path, first.input->location.path);
-    vec_free(&first.names);
-    vec_free(&first.values);
-    vec_free(&other.names);
-    vec_free(&other.values);
+    sysinfo_free(&first);
+    sysinfo_free(&other);
     intmap_free(&read);
     vec_free(&by_folder);
     names_free(&folders);
