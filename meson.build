@@ -10,10 +10,13 @@ project(
 cc = meson.get_compiler('c')
 isal = dependency('libisal', required: get_option('isal'))
 libraries = [
+  cc.find_library('bz2', has_headers: 'bzlib.h'),
   cc.find_library('csv', has_headers: 'csv.h'),
+  cc.find_library('dl', required: false),
   cc.find_library('m'),
   dependency('jansson'),
   dependency('libarchive', version: '>= 3.3'),
+  dependency('liblzma'),
   dependency('libzstd', version: '>= 1.4'),
   dependency('sqlite3', version: '>= 3.31'),
   dependency('threads'),
@@ -25,6 +28,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DROCMERGE_VERSION="@0@"'.format(meson.project_version()),
   '-DGZIP_LIBRARY="@0@"'.format(isal.found() ? 'ISA-L' : 'zlib'),
+  get_option('load_late') ? ['-DLOAD_LATE'] : [],
   cc.get_supported_arguments(
     '-Wshadow',
     '-Wconversion',

@@ -3,8 +3,7 @@
 #include "commands/commands.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
-
-#include <stdio.h>
+#include "model/file_names.h"
 
 static bool read_profile(Baseline *baseline, Merge *own) {
     Summaries summaries = {0};
@@ -22,26 +21,51 @@ static bool read_profile(Baseline *baseline, Merge *own) {
     return ok;
 }
 
+/* The report of the output folder that holds all the input, or NULL. An archive may have folders around it. */
+static const Input *find_report(const Profile *profile) {
+    const Input *report = NULL;
+    FOR_EACH (input, profile->inputs)
+        if (input_is_report(input) && !input->named && !input->facts.is_clutter &&
+            (!report || path_folder(input->name).len < path_folder(report->name).len))
+            report = input;
+    Str folder = report ? str_head(report->name, report->name.len - path_base(report->name).len) : STR("");
+    FOR_EACH (input, profile->inputs)
+        if (!input->facts.skipped && file_name_parse(input->name).is_data &&
+            !str_eq(str_head(input->name, MIN(folder.len, input->name.len)), folder))
+            return NULL;
+    return report;
+}
+
 /* An output folder stands for the summary in it, if that is of the right kind. */
-static const char *choose_path(Merge *merge) {
-    const char *path = merge->run.options->baseline;
-    char header[256] = "";
+static Input *find_summary(const Merge *own) {
+    const Input *report = find_report(&own->profile);
+    Input *summary = NULL;
     Names listed = {0};
-    Buf file = {0};
-    buf_printf(&file, "%s/" ARTIFACT_REPORT, path);
-    if (path_is_folder(path))
-        artifacts_read_list(buf_text(&file), &listed);
-    file.len -= strlen(ARTIFACT_REPORT);
-    buf_add_text(&file, ARTIFACT_SUMMARY);
-    FILE *summary = names_count(&listed) && !output_is_stream(buf_text(&file)) ? fopen(buf_text(&file), "re") : NULL;
-    if (summary && fgets(header, sizeof header, summary) &&
-        strstr(header, summary_kinds[merge->run.settings.summary]->cost_column))
-        path = arena_copy(&merge->profile.arena, buf_str(&file)).at;
+    Buf header = {0};
+    if (report)
+        artifacts_read_list(report->location, &listed);
+    FOR_EACH (input, own->profile.inputs)
+        if (!summary && names_count(&listed) && str_is(file_base(input->name), ARTIFACT_SUMMARY) &&
+            input->location.size && str_eq(path_folder(input->name), path_folder(report->name)))
+            summary = input;
     if (summary)
-        fclose(summary);
+        location_read_content(summary->location, 256, &header, &(Error){0});
+    size_t length = strcspn(buf_text(&header), "\n");
+    bool fits = str_contains(str_head(buf_str(&header), length), summary_kinds[own->run.settings.summary]->cost_column);
     names_free(&listed);
-    buf_free(&file);
-    return path;
+    buf_free(&header);
+    return fits ? summary : NULL;
+}
+
+/* Leaves the summary as the only input, as if it had been named. */
+static void keep_only(Inputs *inputs, Input *summary) {
+    FOR_EACH (input, *inputs)
+        if (input != summary)
+            input_free(input);
+    input_skip(summary, NULL, false);
+    summary->named = true;
+    inputs->at[0] = summary;
+    inputs->len = 1;
 }
 
 /* A baseline is read with the run's filters. --sources and --rank-from describe the run's own files, so they apply to
@@ -52,8 +76,6 @@ static RmOptions options_for(const Merge *merge, const char **path) {
     options.paths = (RmStrings){path, 1, 1};
     options.top = NULL;
     options.carry = (RmStrings){0};
-    if (!path_is_folder(*path))
-        options.include = options.exclude = (RmStrings){0};
     options.sources = chooses_sources ? options.sources : NULL;
     options.rank_from = chooses_sources ? options.rank_from : NULL;
     options.align = options.time ? options.align : NULL;
@@ -72,6 +94,9 @@ static void forget_filters(Merge *own) {
 static bool read_either(Baseline *baseline, Merge *own) {
     if (!merge_find_inputs(own))
         return false;
+    Input *summary = find_summary(own);
+    if (summary)
+        keep_only(&own->profile.inputs, summary);
     FOR_EACH (input, own->profile.inputs)
         if (input->is_target && (input->named || input->is_artifact))
             return fail(&own->run.error, "%s: the output would replace it; write to another name",
@@ -85,7 +110,7 @@ static bool read_either(Baseline *baseline, Merge *own) {
 }
 
 bool baseline_read(Baseline *baseline, Merge *merge) {
-    const char *path = choose_path(merge);
+    const char *path = merge->run.options->baseline;
     RmOptions options = options_for(merge, &path);
     RmReport report = {0};
     Merge own;

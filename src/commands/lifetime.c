@@ -74,6 +74,11 @@ void merge_close(Merge *merge) {
     names_free(&merge->profile.workloads);
     vec_free(&merge->profile.workload_hosts);
     layouts_free(&merge->profile.layouts);
+    FOR_EACH (listing, merge->profile.listings) {
+        names_free(&listing->paths);
+        vec_free(&listing->files);
+    }
+    vec_free(&merge->profile.listings);
     spill_free(&merge->profile.spill);
     arena_free(&merge->profile.arena);
     settings_free(&merge->run.settings);

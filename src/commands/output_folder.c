@@ -13,14 +13,10 @@ static FolderFile *add_file(Artifacts *artifacts, Merge *merge, Str name) {
 
 static bool add_destination(Artifacts *artifacts, Merge *merge, Str name, const Selection *selection, Destination *to) {
     FolderFile *file = add_file(artifacts, merge, name);
-    bool gzip = str_strip_suffix(&name, ".gz");
+    Compression compression = strip_compression(&name);
     if (file)
-        *to = (Destination){selection,
-                            .format = format_with_suffix(name),
-                            .output = &file->output,
-                            .path = file->path,
-                            .gzip = gzip,
-                            .is_optional = true};
+        *to = (Destination){selection,          .format = format_with_suffix(name), .output = &file->output,
+                            .path = file->path, .compression = compression,         .is_optional = true};
     return file != NULL;
 }
 
@@ -42,7 +38,7 @@ bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summ
 
 static bool add_text(Artifacts *artifacts, Merge *merge, const char *name, Buf *text) {
     FolderFile *file = add_file(artifacts, merge, str_of(name));
-    bool ok = file && output_fill(&file->output, file->path, false, buf_str(text), &merge->run.error);
+    bool ok = file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(text), &merge->run.error);
     buf_free(text);
     return ok;
 }
@@ -74,7 +70,9 @@ bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries
 static bool remove_stale(Folder *folder, Error *error) {
     Names listed = {0};
     bool ok = true;
-    artifacts_read_list(folder_join(folder, folder->path, STR(ARTIFACT_REPORT)), &listed);
+    Location report;
+    if (location_at(NULL, folder_join(folder, folder->path, STR(ARTIFACT_REPORT)), &report))
+        artifacts_read_list(report, &listed);
     FOR_EACH (name, listed.list)
         ok = ok && (folder_has(folder, name) || folder_remove(folder, name, error));
     names_free(&listed);

@@ -43,8 +43,8 @@ static Consumer *given_consumer(const Selection *selection, void *consumer) {
 }
 
 /* Leaves `output` finished but not published, and frees the text. */
-static bool write_text(Merge *merge, Buf *text, const char *path, bool gzip, Output *output) {
-    bool ok = output_fill(output, path, gzip, buf_str(text), &merge->run.error);
+static bool write_text(Merge *merge, Buf *text, const char *path, Compression compression, Output *output) {
+    bool ok = output_fill(output, path, compression, buf_str(text), &merge->run.error);
     buf_free(text);
     return ok;
 }
@@ -52,7 +52,7 @@ static bool write_text(Merge *merge, Buf *text, const char *path, bool gzip, Out
 static bool write_records(Merge *merge, Products *products) {
     const Settings *settings = &merge->run.settings;
     Destination file = {&merge->plan.main, .format = settings->format, .output = &products->output,
-                        .path = settings->output, .gzip = settings->gzip};
+                        .path = settings->output, .compression = settings->compression};
     bool ok = merge_deliver(merge, &file, 1);
     products->facts.records = file.records;
     products->facts.columns = file.columns;
@@ -96,7 +96,8 @@ static bool stream(Merge *merge, Products *products) {
     switch (settings->format->kind) {
     case OUTPUT_LIST:
         list_write(&merge->plan, &text);
-        return write_text(merge, &text, NULL, false, &products->output) && merge_require_data(merge, &merge->plan.main);
+        return write_text(merge, &text, NULL, COMPRESSION_NONE, &products->output) &&
+               merge_require_data(merge, &merge->plan.main);
     case OUTPUT_NONE: return check_only(merge);
     case OUTPUT_WORKLOAD: return workload_write(&products->workload, merge, &products->facts);
     case OUTPUT_FOLDER: return artifacts_write_records(&products->artifacts, merge, &products->summaries);
@@ -130,12 +131,13 @@ static bool present(Merge *merge, Products *products) {
             return false;
     } else if (settings->summaries) {
         summaries_write(merge, &products->summaries, settings->format, &text, facts);
-        if (!write_text(merge, &text, settings->output, settings->gzip, &products->output))
+        if (!write_text(merge, &text, settings->output, settings->compression, &products->output))
             return false;
     }
     if (report)
         report_write(&merge->plan, facts, &text);
-    return !report || write_text(merge, &text, strcmp(report, "-") != 0 ? report : NULL, false, &products->report);
+    return !report ||
+           write_text(merge, &text, strcmp(report, "-") != 0 ? report : NULL, COMPRESSION_NONE, &products->report);
 }
 
 static bool publish(Merge *merge, Products *products) {

@@ -19,7 +19,7 @@ static bool is_in_workload(const Profile *profile, Str path) {
 
 /* `rocprof-compute analyze` names its tables after their panels, as in 1.1.csv and 0.2_Dispatch_List.csv. */
 static bool is_saved_by_analyze(const Profile *profile, const Input *input) {
-    Str title = path_base(input->name), panel = {0}, section = {0};
+    Str title = file_base(input->name), panel = {0}, section = {0};
     if (!is_digit(title.at[0]) || file_name_parse(title).is_profile || !str_strip_suffix(&title, ".csv"))
         return false;
     str_split(&title, '_', &panel);
@@ -30,12 +30,12 @@ static bool is_saved_by_analyze(const Profile *profile, const Input *input) {
 
 /* A backup whose original is gone may be all that is left of a process, so it is read. */
 static bool is_backup(const Input *input, const Names *files) {
-    Str name = input->name, base = path_base(name);
+    Str name = without_compression(input->name), base = path_base(name);
     if (str_starts(base, ".") ? str_strip_suffix(&base, ".swp") || str_strip_suffix(&base, ".swo")
                               : str_starts(base, "#") && str_strip_suffix(&base, "#"))
         return true;
     return (str_strip_suffix(&name, "~") || str_strip_suffix(&name, ".bak") || str_strip_suffix(&name, ".orig")) &&
-           names_find(files, name) != NOT_FOUND;
+           names_find(files, without_compression(name)) != NOT_FOUND;
 }
 
 static const char *kind_of_clutter(const Profile *profile, const Input *input, const Names *files) {
@@ -57,7 +57,7 @@ void skip_clutter(const Profile *profile) {
     FOR_EACH (input, profile->inputs)
         has_backups |= !file_name_parse(input->name).is_data;
     for (size_t i = 0; has_backups && i < profile->inputs.len; i++)
-        names_add(&files, profile->inputs.at[i]->name);
+        names_add(&files, without_compression(profile->inputs.at[i]->name));
     FOR_EACH (input, profile->inputs) {
         /* A shell's `*` names clutter too, but a file that is the only PATH is surely meant. */
         bool is_meant = input->named && profile->inputs.len == 1;

@@ -101,12 +101,23 @@ static Str make_absolute(Walk *walk, const char *path) {
     return absolute;
 }
 
-static bool any_matches(const RmStrings *globs, const Input *input) {
+static bool any_matches(const RmStrings *globs, const char *name, const char *path) {
     FOR_EACH (glob, *globs)
-        if (glob_matches_path(glob, input->name.at) ||
-            (strchr(glob, '/') && glob_matches_path(glob, input->location.path)))
+        if (glob_matches_path(glob, name) || (strchr(glob, '/') && glob_matches_path(glob, path)))
             return true;
     return false;
+}
+
+const char not_included[] = "not matched by --include";
+
+const char *reason_to_leave_out(const Run *run, const char *name, const char *path) {
+    const RmOptions *options = run->options;
+    /* Under --carry, the tasks have already applied --include and --exclude. */
+    if (options->carry.len)
+        return NULL;
+    if (any_matches(&options->exclude, name, path))
+        return "left out by --exclude";
+    return options->include.len && !any_matches(&options->include, name, path) ? not_included : NULL;
 }
 
 static Input *add_input(Walk *walk, Place place, bool named, Str name) {
@@ -116,12 +127,11 @@ static Input *add_input(Walk *walk, Place place, bool named, Str name) {
         input_new(&walk->profile->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
     input->argument = place.argument;
     input->named = named;
-    /* Under --carry, the tasks have already applied --include and --exclude. */
-    bool chooses = !run->options->carry.len;
-    if (chooses && any_matches(&run->options->exclude, input))
-        input_skip(input, "left out by --exclude", false);
-    else if (chooses && run->options->include.len && !any_matches(&run->options->include, input))
-        input_skip(input, "not matched by --include", false);
+    /* A baseline takes the run's globs, which are not about a file that it names. */
+    const char *reason =
+        named && run->settings.is_baseline ? NULL : reason_to_leave_out(run, input->name.at, place.path.at);
+    if (reason)
+        input_skip(input, reason, false);
     vec_push(&walk->profile->inputs, input);
     return input;
 }
@@ -147,9 +157,7 @@ static bool must_be_excluded(Walk *walk, Place place, int failure, const char *a
 
 static bool find(Walk *walk, Found found) {
     vec_push(&walk->found, found);
-    return walk->found.len <= MAX_FILES ||
-           fail(&walk->run->error,
-                "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts");
+    return walk->found.len <= MAX_FILES || fail(&walk->run->error, TOO_MANY_FILES);
 }
 
 static bool look_at(Entry *entry, bool follows) {
@@ -291,7 +299,11 @@ bool discover(Run *run, Profile *profile) {
     names_free(&walk.seen);
     for (size_t i = 0; ok && i < walk.found.len; i++)
         add_found(&walk, &walk.found.at[i]);
+    /* Which of two archives with the same members counts must not depend on the order of a folder's entries. */
     vec_sort(&profile->inputs, compare_inputs);
+    ok = ok && archives_unpack(run, profile);
+    if (profile->listings.len)
+        vec_sort(&profile->inputs, compare_inputs);
     ok = ok && workloads_find(profile, &run->error);
     skip_clutter(profile);
     free(entries);

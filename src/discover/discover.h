@@ -7,11 +7,24 @@
 /* Lists the files under the PATHs in the profile's `inputs`, and notes the workload folders. */
 bool discover(Run *run, Profile *profile);
 
+#define TOO_MANY_FILES "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts"
+
+/* Why --exclude or --include leaves out the file of this name and path, or NULL. For --include, that is `not_included`.
+ */
+const char *reason_to_leave_out(const Run *run, const char *name, const char *path);
+extern const char not_included[];
+
+/* Replaces each archive among the inputs by its members, or skips it with a reason. */
+bool archives_unpack(Run *run, Profile *profile);
+
 /* After the probes. Each member is left as a probe leaves a file: with what its first records tell. */
 void members_expand(Run *run, Profile *profile);
 
 /* Finds each input's format and first facts from its head, and decides which of rocmerge's own outputs to read. */
 bool probe_inputs(Run *run, Profile *profile);
+
+/* Whether some format takes this file, of which `location` may hold only the start. Safe from any thread. */
+bool probe_recognises(Str name, Location location);
 
 /* Reads the --sources file into the profile's `rules`. */
 bool sources_file_read(Run *run, Profile *profile);
@@ -27,8 +40,10 @@ bool carry_read(Run *run, Profile *profile);
 #define TABLE_NAME_CHARS 32
 Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]);
 
-/* The files that the report at this path lists, if it is an output folder's. */
-void artifacts_read_list(const char *path, Names *names);
+/* Whether it is named like an output folder's report, and can be read. */
+bool input_is_report(const Input *input);
+/* The files that the report lists, if it is an output folder's. */
+void artifacts_read_list(Location report, Names *names);
 
 /* Marks the inputs that this run's folder would replace, and those of earlier folders. Call it before probing. */
 void artifacts_mark_inputs(Run *run, Profile *profile);

@@ -1,11 +1,15 @@
 /* The files of an output folder, and how a later run treats them. */
 #include "discover/discover.h"
 #include "io/folder.h"
+#include "model/file_names.h"
 
 #include <dirent.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+/* A report has some lines for each file and each source. */
+#define MOST_REPORT_BYTES ((size_t)1 << 30)
 
 Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]) {
     snprintf(name, TABLE_NAME_CHARS, "%s.csv", table_info[table].name);
@@ -47,8 +51,11 @@ static void mark_targets(Run *run, Profile *profile) {
     folder_close(&folder);
 }
 
-void artifacts_read_list(const char *path, Names *names) {
-    json_t *report = output_is_stream(path) ? NULL : json_load_file(path, 0, NULL);
+void artifacts_read_list(Location location, Names *names) {
+    Buf text = {0};
+    location_read_content(location, MOST_REPORT_BYTES, &text, &(Error){0});
+    json_t *report = json_loadb(buf_str(&text).at, text.len, 0, NULL);
+    buf_free(&text);
     const json_t *files = json_object_get(json_object_get(report, "output"), "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *name = json_string_value(json_array_get(files, i));
@@ -58,15 +65,24 @@ void artifacts_read_list(const char *path, Names *names) {
     json_decref(report);
 }
 
+bool input_is_report(const Input *input) {
+    /* It has a size only if it is a regular file, or a member that was unpacked. */
+    return str_starts(path_base(input->name), ARTIFACT_REPORT) && str_is(file_base(input->name), ARTIFACT_REPORT) &&
+           input->location.size && !input->location.is_piped;
+}
+
 static void mark_beside(Profile *profile, const Input *report) {
     char dispatches[TABLE_NAME_CHARS], counters[TABLE_NAME_CHARS];
     Names listed = {0};
     Input *long_table = NULL;
     bool has_wide_table = false;
-    artifacts_read_list(report->location.path, &listed);
+    artifacts_read_list(report->location, &listed);
     for (size_t i = 0; names_count(&listed) && i < profile->inputs.len; i++) {
         Input *input = profile->inputs.at[i];
         Str base = path_base(input->name);
+        /* Someone may have compressed the folder's files since. */
+        while (names_find(&listed, base) == NOT_FOUND && strip_compression(&base)) {
+        }
         if (input->facts.skipped || !str_eq(path_folder(input->name), path_folder(report->name)) ||
             names_find(&listed, base) == NOT_FOUND)
             continue;
@@ -83,6 +99,6 @@ void artifacts_mark_inputs(Run *run, Profile *profile) {
     if (run->settings.format->kind == OUTPUT_FOLDER)
         mark_targets(run, profile);
     FOR_EACH (input, profile->inputs)
-        if (str_is(path_base(input->name), ARTIFACT_REPORT) && !input->location.spill)
+        if (input_is_report(input))
             mark_beside(profile, input);
 }

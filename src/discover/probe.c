@@ -1,5 +1,6 @@
 /* Reads each file's first bytes, to find its format and guess the rest. */
 #include "discover/discover.h"
+#include "io/unpacker.h"
 #include "model/reader.h"
 #include "reading/facts.h"
 #include "reading/full_scan.h"
@@ -33,12 +34,8 @@ static const char *find_stand_in(const Input *input, Head *head) {
         const char *magic, *what;
     } signs[] = {
         {"version https://git-lfs.", "a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
-        {"\xfd\x37zXZ", "compressed with xz; unpack it first"},
-        {"BZh", "compressed with bzip2; unpack it first"},
         {"\x04\x22\x4d\x18", "compressed with lz4; unpack it first"},
         {"7z\xbc\xaf", "a 7-Zip archive; unpack it first"},
-        {"PK\x03\x04", "a zip archive; unpack it first"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (str_starts(buf_str(&head->text), signs[i].magic))
@@ -49,28 +46,60 @@ static const char *find_stand_in(const Input *input, Head *head) {
     stream_init(&whole.stream, input->location);
     head_grow(&whole);
     bool all_nuls = is_all_nuls(&whole) && !whole.error.kind;
+    if (whole.error.kind == ERROR_FAILED)
+        head->error = whole.error;
     stream_close(&whole.stream);
     buf_free(&whole.text);
     return all_nuls ? "nothing but NUL bytes, as a crash or a full disk leaves a file; profile again" : NULL;
 }
 
 static FileName name_without_packing(Str path) {
-    static const char *const endings[] = {".zst", ".zstd", ".xz", ".bz2", ".lz4", ".7z", ".zip"};
+    static const char *const endings[] = {".lz4", ".7z", ".zip"};
     for (size_t i = 0; i < COUNT_OF(endings) && !str_strip_suffix(&path, endings[i]);)
         i++;
     return file_name_parse(path);
+}
+
+/* SQLite must seek, so a compressed database is read from a copy. */
+static bool spill_database(Probing *probing, Input *input, Head *head, Error *error) {
+    head_grow(head);
+    if (!stream_compression(&head->stream) || !str_starts(buf_str(&head->text), "SQLite format 3"))
+        return true;
+    stream_close(&head->stream);
+    lock_take(&probing->lock);
+    bool ok = location_decompress(&input->location, &probing->profile->spill, error);
+    lock_release(&probing->lock);
+    stream_init(&head->stream, input->location);
+    head->text.len = 0;
+    head->error.kind = ERROR_NONE;
+    if (ok || error->kind != ERROR_DAMAGED)
+        return ok;
+    Error damage = *error;
+    input->learning.is_binary = true;
+    if (!head->salvage)
+        return input_error(input, 0, damage.text, true, error), false;
+    incident_note(&input->learning.dropped_above, 0, damage.text);
+    return true;
 }
 
 /* Finds the file's reader by its content, or the reason to skip it. */
 static bool find_reader(Input *input, Head *head, Error *error) {
     FileName name = file_name_parse(input->name);
     bool expected = name.is_data || input->named;
-    head_grow(head);
-    input->learning.seekable = !head->stream.inflater && head->stream.encoding == ENCODING_BYTES;
+    if (!head->text.len)
+        head_grow(head);
+    input->learning.seekable = !stream_compression(&head->stream) && head->stream.encoding == ENCODING_BYTES;
     FileName inner = name_without_packing(input->name);
-    const char *stand_in = inner.is_data || input->named ? find_stand_in(input, head) : NULL;
+    Str stem = input->name;
+    bool is_archive = archive_kind_of(buf_str(&head->text)), named_as_archive = strip_archive_suffix(&stem);
+    const char *stand_in = is_archive && name.is_data
+                               ? "an archive under a profile's name; end its name in .tar or .zip"
+                           : is_archive ? "an archive that could not be read at first; try again"
+                           : inner.is_data || input->named || named_as_archive ? find_stand_in(input, head)
+                                                                               : NULL;
     if (stand_in) {
-        input_skip(input, stand_in, input->named || inner.is_profile || inner.may_be_profile || inner.is_perfetto);
+        input_skip(input, stand_in,
+                   is_archive || input->named || inner.is_profile || inner.may_be_profile || inner.is_perfetto);
         input->learning.is_unread = true;
         return true;
     }
@@ -99,6 +128,25 @@ static bool find_reader(Input *input, Head *head, Error *error) {
     else if (name.is_profile)
         return input_unreadable(input, head, "it is named like a profile, but does not start like one", error);
     return true;
+}
+
+bool probe_recognises(Str name, Location location) {
+    Arena arena = {0};
+    Layouts layouts = {.lock = LOCK_INIT};
+    Head head = {.layouts = &layouts};
+    Error error = {0};
+    Input *input = input_new(&arena, location.path, name, name);
+    input->location = location;
+    stream_init(&head.stream, location);
+    /* A format that finds fault with a file knows it. A head too short for the first compressed block may hide any. */
+    bool ok = find_reader(input, &head, &error);
+    bool is_known = input->facts.reader || input->facts.dialect || (!ok && !head.text.len);
+    stream_close(&head.stream);
+    buf_free(&head.text);
+    input_free(input);
+    layouts_free(&layouts);
+    arena_free(&arena);
+    return is_known;
 }
 
 static bool sample_suffices(const Batch *batch) {
@@ -162,7 +210,8 @@ static void probe_one(void *context, size_t index, unsigned worker) {
                  .portable = run->options->portable,
                  .cancelled = run->options->cancel};
     stream_init(&head.stream, input->location);
-    bool ok = run_may_go_on(run, &batch->error) && find_reader(input, &head, &batch->error);
+    bool ok = run_may_go_on(run, &batch->error) && spill_database(probing, input, &head, &batch->error) &&
+              find_reader(input, &head, &batch->error);
     if (ok && input->facts.reader && !excluded && !input->facts.container)
         sample(input, &head, batch);
     stream_close(&head.stream);

@@ -1,10 +1,9 @@
 #include "io/database.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include "io/database_range.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define LONGEST_VALUE (64 << 20)
 /* A crafted file could keep SQLite busy for ever, so its virtual machine gets a budget of instructions. Reading every
@@ -19,7 +18,7 @@ static int must_stop(void *context) {
 
 void database_renew(Database *database) {
     database->failed = false;
-    database->allowance = 1000 + (int64_t)(database->size / (INSTRUCTIONS_PER_CHECK / INSTRUCTIONS_PER_BYTE));
+    database->allowance = 1000 + (int64_t)(database->location.size / (INSTRUCTIONS_PER_CHECK / INSTRUCTIONS_PER_BYTE));
 }
 
 bool database_fail(Database *database, const char *format, ...) {
@@ -34,7 +33,7 @@ bool database_fail(Database *database, const char *format, ...) {
 }
 
 static bool check_size(Database *database) {
-    if (!size_changed(database->path, database->size))
+    if (!size_changed(&database->location))
         return true;
     database_fail(database, SIZE_CHANGED);
     return database->damaged = false;
@@ -73,12 +72,15 @@ static void add_uri(Buf *uri, const char *path) {
 }
 
 bool database_open(Database *database, Location location, bool is_cut_off, const atomic_int *cancelled) {
-    *database = (Database){.path = location.path, .size = location.size, .cancelled = cancelled};
+    *database = (Database){.location = location, .cancelled = cancelled};
     database_renew(database);
     if (!check_size(database))
         return false;
     Buf uri = {0};
-    add_uri(&uri, location.path);
+    if (location_is_file(&location))
+        add_uri(&uri, location.path);
+    else
+        database_range_uri(&uri, &database->location);
     int status = sqlite3_open_v2(buf_text(&uri), &database->handle,
                                  SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
     buf_free(&uri);
@@ -148,24 +150,25 @@ bool database_is_cut_off(Str header, uint64_t size) {
 }
 
 /* A finished journal is empty or starts with zeros. A write-ahead log holds nothing until it outgrows its header. */
-static bool holds_changes(const char *path, const char *suffix) {
-    Buf name = {0};
-    buf_printf(&name, "%s%s", path, suffix);
-    int fd = open(buf_text(&name), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char start[33];
-    bool holds = fd < 0 ? errno == EACCES : read(fd, start, sizeof start) == sizeof start && start[0];
-    if (fd >= 0)
-        close(fd);
+static bool holds_changes(const Listing *listing, const char *path, const char *suffix) {
+    Buf name = {0}, start = {0};
+    Location log;
+    buf_printf(&name, "%.*s%s", STR_ARG(without_compression(str_of(path))), suffix);
+    bool holds = location_find(listing, &name, &log) &&
+                 (!location_read_content(log, 33, &start, &(Error){0}) || (start.len >= 33 && start.at[0]));
     buf_free(&name);
+    buf_free(&start);
     return holds;
 }
 
-const char *database_pending_log(const char *path) {
-    char *real = mem_checked(realpath(path, NULL));
-    const char *log = !real                             ? NULL
-                      : holds_changes(real, "-wal")     ? "-wal"
-                      : holds_changes(real, "-journal") ? "-journal"
-                                                        : NULL;
+const char *database_pending_log(const char *file) {
+    const Location *location = &(Location){.path = file};
+    char *real = location->listing || location->is_piped ? NULL : mem_checked(realpath(location->path, NULL));
+    const char *path = location->listing ? location->path : real;
+    const char *log = !path                                                ? NULL
+                      : holds_changes(location->listing, path, "-wal")     ? "-wal"
+                      : holds_changes(location->listing, path, "-journal") ? "-journal"
+                                                                           : NULL;
     free(real);
     return log;
 }

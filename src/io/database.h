@@ -9,8 +9,7 @@
 
 typedef struct {
     sqlite3 *handle;
-    const char *path;
-    uint64_t size;
+    Location location;
     int64_t allowance; /* how much more work SQLite may do; it starts in proportion to the size */
     const atomic_int *cancelled;
     bool failed;

@@ -10,6 +10,8 @@ typedef enum {
     INFLATE_END,  /* a member ended, and its checksum is right */
     INFLATE_BAD_DATA,
     INFLATE_BAD_CHECKSUM,
+    INFLATE_LONG_WINDOW, /* these two are for other compressions */
+    INFLATE_NO_MEMORY,
 } InflateStatus;
 
 Inflater *inflater_new(void);

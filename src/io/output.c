@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
 
 /* The page cache takes large aligned writes much faster than ragged ones. */
 #define WRITE_UNIT ((size_t)256 << 10)
@@ -80,8 +81,8 @@ static bool create(Output *output, const char *path) {
     return true;
 }
 
-bool output_open(Output *output, const char *path, bool gzip, Error *error) {
-    *output = (Output){.label = path ? path : "standard output", .gzip = gzip, .fd = -1, .open = true};
+bool output_open(Output *output, const char *path, Compression compression, Error *error) {
+    *output = (Output){.label = path ? path : "standard output", .compression = compression, .fd = -1, .open = true};
     if (!path)
         output->fd = dup(STDOUT_FILENO);
     else if (output_is_stream(path))
@@ -90,10 +91,25 @@ bool output_open(Output *output, const char *path, bool gzip, Error *error) {
         return fail_errno(error, path, "create it");
     if (output->fd < 0)
         return fail_errno(error, output->label, "open it");
-    output->is_terminal = !gzip && isatty(output->fd);
-    if (gzip)
+    output->is_terminal = !compression && isatty(output->fd);
+    if (compression == COMPRESSION_GZIP)
         buf_add_str(&output->pending, STR("\x1f\x8b\x08\0\0\0\0\0\0\x03"));
     return true;
+}
+
+/* Unlike deflate's blocks, zstd's cannot be compressed apart and joined, so each piece is a frame. */
+static void pack_zstd(Piece *piece) {
+    if (!piece->zstd && !(piece->zstd = ZSTD_createCCtx()))
+        mem_exhausted();
+    /* This keeps up with ISA-L's gzip, and still makes a timeline smaller. Level 1 takes a third longer. */
+    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_compressionLevel, -1);
+    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_minMatch, 7);
+    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_checksumFlag, 1);
+    size_t room = ZSTD_compressBound(piece->text.len);
+    piece->packed.len =
+        ZSTD_compress2(piece->zstd, buf_reserve(&piece->packed, room), room, piece->text.at, piece->text.len);
+    if (ZSTD_isError(piece->packed.len))
+        mem_exhausted();
 }
 
 void output_pack(const Output *output, Piece *piece) {
@@ -102,8 +118,10 @@ void output_pack(const Output *output, Piece *piece) {
         buf_add_printable(&piece->packed, line);
         buf_add(&piece->packed, "\n", rest.at != NULL);
     }
-    if (output->gzip && piece->text.len)
+    if (output->compression == COMPRESSION_GZIP && piece->text.len)
         piece->crc = deflate_piece(buf_str(&piece->text), &piece->packed, &piece->work);
+    if (output->compression == COMPRESSION_ZSTD && piece->text.len)
+        pack_zstd(piece);
 }
 
 static bool write_units(Output *output, Str bytes) {
@@ -122,10 +140,10 @@ static bool write_units(Output *output, Str bytes) {
 bool output_write(Output *output, const Piece *piece, Error *error) {
     if (!piece->text.len)
         return true;
-    if (output->gzip)
+    if (output->compression == COMPRESSION_GZIP)
         output->crc = (uint32_t)crc32_combine(output->crc, piece->crc, (z_off_t)piece->text.len);
     output->length += piece->text.len;
-    return write_units(output, buf_str(output->gzip || output->is_terminal ? &piece->packed : &piece->text)) ||
+    return write_units(output, buf_str(output->compression || output->is_terminal ? &piece->packed : &piece->text)) ||
            fail_errno(error, output->label, "write");
 }
 
@@ -139,12 +157,14 @@ bool output_put(Output *output, Str text, Error *error) {
 }
 
 bool output_finish(Output *output, Error *error) {
-    if (output->gzip) {
+    if (output->compression == COMPRESSION_GZIP) {
         buf_add_str(&output->pending, STR("\x03\0")); /* an empty final block */
         uint64_t trailer = output->crc | output->length << 32;
         for (int shift = 0; shift < 64; shift += 8)
             buf_add_char(&output->pending, (char)(trailer >> shift));
     }
+    if (output->compression == COMPRESSION_ZSTD && !output->length)
+        buf_add_str(&output->pending, STR("\x28\xb5\x2f\xfd\x20\0\x01\0\0")); /* an empty frame */
     if (!write_all(output->fd, buf_str(&output->pending)))
         return fail_errno(error, output->label, "write");
     if (output->target && !output->temporary.len && !name_temporary(output, claim_by_linking))
@@ -155,8 +175,9 @@ bool output_finish(Output *output, Error *error) {
     return !status || fail_errno(error, output->label, "write");
 }
 
-bool output_fill(Output *output, const char *path, bool gzip, Str text, Error *error) {
-    return output_open(output, path, gzip, error) && output_put(output, text, error) && output_finish(output, error);
+bool output_fill(Output *output, const char *path, Compression compression, Str text, Error *error) {
+    return output_open(output, path, compression, error) && output_put(output, text, error) &&
+           output_finish(output, error);
 }
 
 bool output_publish(Output *output, Error *error) {
@@ -182,4 +203,6 @@ void piece_free(Piece *piece) {
     buf_free(&piece->text);
     buf_free(&piece->packed);
     buf_free(&piece->work);
+    ZSTD_freeCCtx(piece->zstd);
+    piece->zstd = NULL;
 }

@@ -1,8 +1,7 @@
 /* A file that appears whole or not at all, or else a pipe or device. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/error.h"
+#include "io/compression.h"
 
 /* How temporary names start, on file systems that have no unnamed files. */
 #define TEMPORARY_PREFIX ".rocmerge-"
@@ -11,6 +10,7 @@
 typedef struct {
     Buf text, packed, work;
     uint32_t crc;
+    struct ZSTD_CCtx_s *zstd;
 } Piece;
 
 typedef struct {
@@ -18,7 +18,8 @@ typedef struct {
     char *target;      /* NULL unless it is a regular file */
     Buf temporary;     /* the file's present name, if it has one */
     int fd;
-    bool gzip, open, is_terminal;
+    Compression compression; /* none, gzip or zstd */
+    bool open, is_terminal;
     uint32_t crc;
     uint64_t length; /* of the text */
     Buf pending;
@@ -27,7 +28,7 @@ typedef struct {
 /* Whether bytes written to `path` (NULL: standard output) cannot be taken back. */
 bool output_is_stream(const char *path);
 
-bool output_open(Output *output, const char *path, bool gzip, Error *error);
+bool output_open(Output *output, const char *path, Compression compression, Error *error);
 void output_pack(const Output *output, Piece *piece);
 bool output_write(Output *output, const Piece *piece, Error *error);
 /* Packs and writes. */
@@ -35,7 +36,7 @@ bool output_put(Output *output, Str text, Error *error);
 /* Writes what is left. After this, a full disk can no longer make the output fail. */
 bool output_finish(Output *output, Error *error);
 /* Opens, puts and finishes. */
-bool output_fill(Output *output, const char *path, bool gzip, Str text, Error *error);
+bool output_fill(Output *output, const char *path, Compression compression, Str text, Error *error);
 /* Gives a finished file its name. */
 bool output_publish(Output *output, Error *error);
 /* Discards whatever was not published. All zeros is closed. */

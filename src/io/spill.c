@@ -5,8 +5,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define FLUSH_AT ((size_t)256 << 10)
-
 static const char *spill_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
@@ -44,25 +42,33 @@ static int open_unnamed(void) {
     return fd;
 }
 
-bool spill_flush(Spill *spill, Error *error) {
+static bool flush_with(Spill *spill, Str more, Error *error) {
     if (!spill->open) {
         spill->fd = open_unnamed();
         spill->open = spill->fd >= 0;
     }
-    if (!spill->open || !write_all(spill->fd, buf_str(&spill->pending)))
+    if (!spill->open || !write_both(spill->fd, buf_str(&spill->pending), more))
         return fail(error, "%s: cannot write a spill file: %m; set TMPDIR to a folder with room", spill_folder());
     spill->pending.len = 0;
     return true;
 }
 
+bool spill_flush(Spill *spill, Error *error) {
+    return flush_with(spill, STR(""), error);
+}
+
 bool spill_add(Spill *spill, Str bytes, Error *error) {
-    buf_add_str(&spill->pending, bytes);
     spill->size += bytes.len;
-    return spill->pending.len < FLUSH_AT || spill_flush(spill, error);
+    if (spill->pending.len + bytes.len >= SPILL_PIECE)
+        return flush_with(spill, bytes, error);
+    buf_add_str(&spill->pending, bytes);
+    return true;
 }
 
 bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error) {
-    while (length) {
+    if (!spill->open)
+        buf_add_str(out, str_head(str_from(buf_str(&spill->pending), (size_t)offset), length));
+    while (spill->open && length) {
         ssize_t got = pread(spill->fd, buf_reserve(out, length), length, (off_t)offset);
         if (got <= 0)
             return fail_errno(error, spill_folder(), "read a spill file");

@@ -11,10 +11,13 @@ typedef struct {
     Buf pending;
 } Spill;
 
+/* Bytes are written once this many are pending. */
+#define SPILL_PIECE ((size_t)256 << 10)
+
 /* All zeros is an empty spill file; the first flush creates it. */
 bool spill_add(Spill *spill, Str bytes, Error *error);
 bool spill_flush(Spill *spill, Error *error);
-/* Appends `length` flushed bytes from `offset` to `out`. */
+/* Appends `length` bytes from `offset` to `out`. Flush first, unless the spill never grew to SPILL_PIECE. */
 bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error);
 void spill_free(Spill *spill);
 

@@ -1,38 +1,26 @@
 #include "io/stream.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CHUNK ((size_t)64 << 10)
 #define SNIFF 512
+/* `zstd -r` compresses gzipped files again. */
+#define MOST_LAYERS 3
+/* A kilobyte of bzip2 can hold 45 GB, which would take minutes to refuse for what it is. */
+#define FREE_CONTENT ((uint64_t)1 << 30)
+#define MOST_RATIO 5000
 
-bool location_of(const char *path, Spill *spill, Location *location, Error *error) {
-    struct stat status;
-    bool standard = !strcmp(path, "-");
-    if (!standard && !stat(path, &status) && S_ISREG(status.st_mode)) {
-        *location = (Location){.path = path, .size = (uint64_t)status.st_size};
-        return true;
-    }
-    *location = (Location){.path = standard ? "standard input" : path, .spill = spill, .spill_offset = spill->size};
-    int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    char chunk[CHUNK];
-    ssize_t got = -1;
-    bool ok = true;
-    while (ok && fd >= 0 && (got = read(fd, chunk, sizeof chunk)) > 0)
-        ok = spill_add(spill, (Str){chunk, (size_t)got}, error);
-    if (ok && got < 0)
-        ok = fail_errno(error, location->path, "read it");
-    if (fd >= 0)
-        close(fd);
-    location->size = spill->size - location->spill_offset;
-    return ok && spill_flush(spill, error);
-}
-
-bool size_changed(const char *path, uint64_t size) {
-    struct stat status;
-    return !stat(path, &status) && (uint64_t)status.st_size != size;
-}
+/* One compression. */
+struct Layer {
+    Layer *source; /* the compression around it, or NULL for the file */
+    Compression compression;
+    Decompressor *decompressor;
+    Buf packed;
+    Str unread; /* of `packed` */
+    uint64_t made;
+    bool between_members;
+    Error failure; /* it stays, so that what was read ahead can be used first */
+};
 
 void stream_init(Stream *stream, Location location) {
     *stream = (Stream){.location = location, .fd = -1};
@@ -46,82 +34,68 @@ void stream_park(Stream *stream) {
 
 void stream_close(Stream *stream) {
     stream_park(stream);
-    inflater_free(stream->inflater);
-    buf_free(&stream->packed);
+    for (Layer *layer = NULL; (layer = stream->layer); free(layer)) {
+        stream->layer = layer->source;
+        decompressor_free(layer->decompressor);
+        buf_free(&layer->packed);
+    }
     buf_free(&stream->ahead);
-    free(stream->held);
     stream_init(stream, stream->location);
 }
 
-static bool file_ended(const Stream *stream) {
-    return stream->file_offset >= stream->location.size;
+Compression stream_compression(const Stream *stream) {
+    return stream->layer ? stream->layer->compression : COMPRESSION_NONE;
 }
 
-static bool read_file(Stream *stream, Buf *out, size_t want, Error *error) {
-    const Location *where = &stream->location;
-    want = (size_t)MIN(want, where->size - stream->file_offset);
-    if (where->spill) {
-        stream->file_offset += want;
-        return spill_read(where->spill, where->spill_offset + stream->file_offset - want, want, out, error);
-    }
-    if (stream->fd < 0)
-        stream->fd = open(where->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (stream->fd < 0)
-        return fail_errno(error, where->path, "open it");
-    while (want) {
-        /* At the end, asking for a byte too many shows a file that grew. */
-        size_t extra = stream->file_offset + want == where->size;
-        ssize_t got = pread(stream->fd, buf_reserve(out, want), want + extra, (off_t)stream->file_offset);
-        if (got < 0)
-            return fail_errno(error, where->path, "read it");
-        if (got == 0 || (size_t)got > want)
-            return fail(error, "%s: " SIZE_CHANGED, where->path);
-        out->len += (size_t)got;
-        stream->file_offset += (uint64_t)got;
-        want -= (size_t)got;
-    }
-    return true;
+uint64_t stream_file_bytes_used(const Stream *stream) {
+    const Layer *layer = stream->layer;
+    while (layer && layer->source)
+        layer = layer->source;
+    return stream->file_offset - (layer ? layer->unread.len : 0);
 }
 
-static bool read_gzip(Stream *stream, Buf *out, size_t want, Error *error) {
-    for (size_t goal = out->len + want; out->len < goal;) {
-        if (!stream->unread.len && !file_ended(stream)) {
-            stream->packed.len = 0;
-            if (!read_file(stream, &stream->packed, CHUNK, error))
-                return false;
-            stream->unread = buf_str(&stream->packed);
-        }
-        if (stream->between_members) {
-            /* Tapes and some archivers pad with zeros. */
-            while (stream->unread.len && !stream->unread.at[0])
-                stream->unread = str_from(stream->unread, 1);
-            if (!stream->unread.len && file_ended(stream))
-                return true;
-            if (!stream->unread.len)
-                continue;
-            inflater_reset(stream->inflater);
-        }
-        size_t before = out->len;
-        bool starved = !stream->unread.len;
-        InflateStatus status = inflater_run(stream->inflater, &stream->unread, out, goal - out->len);
-        stream->between_members = status == INFLATE_END;
-        if (status == INFLATE_BAD_CHECKSUM)
-            return fail_as(error, ERROR_DAMAGED, "the gzip checksum is wrong, so any record may be corrupt");
-        if (status == INFLATE_BAD_DATA)
-            return fail_as(error, ERROR_DAMAGED, "the gzip stream is corrupt");
-        if (status == INFLATE_MORE && starved && out->len == before)
-            return fail_as(error, ERROR_DAMAGED, "the gzip stream is cut off");
-    }
-    return true;
-}
+static bool read_layer(Stream *stream, Layer *layer, Buf *out, size_t want, Error *error);
 
-/* Appends `want` bytes, inflated but not transcoded; fewer only at the end. */
-static bool read_bytes(Stream *stream, Buf *out, size_t want, Error *error) {
-    if (stream->held) {
-        *error = *stream->held;
+/* Takes one step. False at the end, and on a failure. */
+static bool decompress(Stream *stream, Layer *layer, Buf *out, size_t room) {
+    Error *error = &layer->failure;
+    if (!layer->unread.len) {
+        layer->packed.len = 0;
+        if (!read_layer(stream, layer->source, &layer->packed, CHUNK, error) && !(layer->source && layer->packed.len))
+            return false;
+        error->kind = ERROR_NONE;
+        layer->unread = buf_str(&layer->packed);
+    }
+    bool starved = !layer->unread.len;
+    /* Tapes and some archivers pad with zeros. */
+    while (layer->between_members && layer->unread.len && !layer->unread.at[0])
+        layer->unread = str_from(layer->unread, 1);
+    if (layer->between_members && !layer->unread.len)
+        return !starved;
+    size_t before = out->len;
+    if (!decompressor_run(layer->decompressor, &layer->unread, out, room, &layer->between_members, error))
         return false;
+    if (starved && !layer->between_members && out->len == before)
+        return fail_as(error, ERROR_DAMAGED, "the %s stream is cut off", compression_name(layer->compression));
+    layer->made += out->len - before;
+    return layer->made <= FREE_CONTENT + MOST_RATIO * stream_file_bytes_used(stream) ||
+           fail(error, "%s: it expands to over 1 GiB and 5,000 times its size, which is the limit; decompress it first",
+                stream->location.path);
+}
+
+/* Appends `want` bytes of what the layer holds, or of the file if it is NULL; fewer only at the end. */
+static bool read_layer(Stream *stream, Layer *layer, Buf *out, size_t want, Error *error) {
+    if (!layer) {
+        want = (size_t)MIN(want, stream->location.size - stream->file_offset);
+        stream->file_offset += want;
+        return location_read(&stream->location, &stream->fd, stream->file_offset - want, want, out, error);
     }
-    return stream->inflater ? read_gzip(stream, out, want, error) : read_file(stream, out, want, error);
+    size_t goal = out->len + want;
+    while (!layer->failure.kind && out->len < goal && decompress(stream, layer, out, goal - out->len)) {
+    }
+    if (layer->failure.kind)
+        *error = layer->failure;
+    return !layer->failure.kind;
 }
 
 static Encoding sniff_encoding(Str head) {
@@ -136,19 +110,24 @@ static Encoding sniff_encoding(Str head) {
     return zeros == 0xaaaa ? ENCODING_UTF16LE : zeros == 0x5555 ? ENCODING_UTF16BE : ENCODING_BYTES;
 }
 
-/* Reads the first bytes into `ahead`, and finds the compression and the encoding from them. */
-static bool start(Stream *stream, size_t want, Error *error) {
+bool stream_start(Stream *stream, size_t want, Error *error) {
+    if (stream->started)
+        return true;
     stream->started = true;
-    if (!read_file(stream, &stream->ahead, MIN(MAX(want, SNIFF), CHUNK), error))
+    if (!read_layer(stream, NULL, &stream->ahead, MIN(MAX(want, SNIFF), CHUNK), error))
         return false;
-    if (str_starts(buf_str(&stream->ahead), "\x1f\x8b")) {
-        stream->packed = stream->ahead;
+    Compression compression = COMPRESSION_NONE;
+    for (int layers = 0; (compression = compression_of(buf_str(&stream->ahead))); layers++) {
+        if (layers == MOST_LAYERS)
+            return fail(error, "%s: it is compressed over 3 times, which is the limit", stream->location.path);
+        Decompressor *decompressor = decompressor_new(compression, stream->location.path, error);
+        if (!decompressor)
+            return false;
+        Layer *layer = mem_new(1, sizeof *layer);
+        *layer = (Layer){stream->layer, compression, decompressor, stream->ahead, .unread = buf_str(&stream->ahead)};
+        stream->layer = layer;
         stream->ahead = (Buf){0};
-        stream->unread = buf_str(&stream->packed);
-        stream->inflater = inflater_new();
-        if (!read_gzip(stream, &stream->ahead, SNIFF, error))
-            stream->held = memcpy(mem_new(1, sizeof *error), error, sizeof *error);
-        error->kind = ERROR_NONE;
+        read_layer(stream, layer, &stream->ahead, SNIFF, &(Error){0});
     }
     stream->encoding = sniff_encoding(buf_str(&stream->ahead));
     return true;
@@ -182,7 +161,7 @@ static void transcode(Stream *stream, Buf *out, size_t goal) {
 static bool read_utf16(Stream *stream, Buf *out, size_t goal, Error *error) {
     for (transcode(stream, out, goal); out->len < goal;) {
         size_t before = stream->ahead.len;
-        bool ok = read_bytes(stream, &stream->ahead, goal - out->len, error);
+        bool ok = read_layer(stream, stream->layer, &stream->ahead, goal - out->len, error);
         if (ok && stream->ahead.len == before)
             return !before || fail_as(error, ERROR_DAMAGED, "the UTF-16 text is cut off inside a character");
         transcode(stream, out, goal);
@@ -193,15 +172,15 @@ static bool read_utf16(Stream *stream, Buf *out, size_t goal, Error *error) {
 }
 
 bool stream_read(Stream *stream, Buf *out, size_t want, Error *error) {
-    if (!stream->started && !start(stream, want, error))
-        return false;
+    if (!stream_start(stream, want, error))
+        return stream->ended = true, false;
     size_t before = out->len;
     bool ok = true;
     if (stream->encoding == ENCODING_BYTES) {
         size_t ready = MIN(want, stream->ahead.len);
         buf_add(out, stream->ahead.at, ready);
         buf_drop(&stream->ahead, ready);
-        ok = ready == want || read_bytes(stream, out, want - ready, error);
+        ok = ready == want || read_layer(stream, stream->layer, out, want - ready, error);
     } else {
         ok = read_utf16(stream, out, before + want, error);
     }
@@ -211,9 +190,9 @@ bool stream_read(Stream *stream, Buf *out, size_t want, Error *error) {
 }
 
 bool stream_skip_to(Stream *stream, uint64_t offset, Error *error) {
-    if (!stream->started && !start(stream, SNIFF, error))
+    if (!stream_start(stream, SNIFF, error))
         return false;
-    if (!stream->inflater && stream->encoding == ENCODING_BYTES && offset >= stream->file_offset) {
+    if (!stream->layer && stream->encoding == ENCODING_BYTES && offset >= stream->file_offset) {
         stream->ahead.len = 0;
         stream->offset = stream->file_offset = MIN(offset, stream->location.size);
     }
@@ -223,6 +202,46 @@ bool stream_skip_to(Stream *stream, uint64_t offset, Error *error) {
         ok = stream_read(stream, &skipped, (size_t)MIN(CHUNK, offset - stream->offset), error);
     buf_free(&skipped);
     return ok;
+}
+
+bool location_read_content(Location location, size_t most, Buf *text, Error *error) {
+    Stream stream;
+    stream_init(&stream, location);
+    bool ok = true;
+    while (ok && !stream.ended && stream.offset < most)
+        ok = stream_read(&stream, text, (size_t)MIN(CHUNK, most - stream.offset), error);
+    stream_close(&stream);
+    return ok;
+}
+
+bool location_decompress(Location *location, Spill *spill, Error *error) {
+    Stream stream;
+    Buf piece = {0};
+    Error damage = {0};
+    uint64_t begin = spill->size;
+    stream_init(&stream, *location);
+    bool ok = true;
+    for (; ok && !stream.ended; piece.len = 0) {
+        stream_read(&stream, &piece, SPILL_PIECE, &damage);
+        ok = check_expansion(location->path, stream_file_bytes_used(&stream), stream.offset, error) &&
+             spill_add(spill, buf_str(&piece), error);
+    }
+    stream_close(&stream);
+    buf_free(&piece);
+    if (!ok || !spill_flush(spill, error))
+        return false;
+    location->spill = spill;
+    location->offset = begin;
+    location->size = spill->size - begin;
+    if (damage.kind)
+        *error = damage;
+    return !damage.kind;
+}
+
+bool check_expansion(const char *path, uint64_t packed, uint64_t unpacked, Error *error) {
+    return unpacked <= ((uint64_t)256 << 20) + 500 * packed ||
+           fail(error, "%s: it expands to over 256 MiB and 500 times its size, which is the limit; unpack it first",
+                path);
 }
 
 uint64_t line_at(Location location, uint64_t offset) {

@@ -1,48 +1,37 @@
-/* A file's content as UTF-8: inflated if it is gzipped, transcoded if it is UTF-16. */
+/* A file's content as UTF-8: decompressed if it is compressed, transcoded if it is UTF-16. */
 #pragma once
 
-#include "base/error.h"
-#include "io/gzip.h"
-#include "io/spill.h"
-
-/* Where the bytes are: the file at `path`, or a range of a spill file that stands in for it. */
-typedef struct {
-    const char *path;
-    uint64_t size;
-    const Spill *spill;
-    uint64_t spill_offset;
-} Location;
-
-/* The file at `path`, where "-" is standard input. A pipe is copied to `spill`, since content is read more than once.
- */
-bool location_of(const char *path, Spill *spill, Location *location, Error *error);
-
-#define SIZE_CHANGED "its size changed while it was read; wait for the profiler to finish"
-
-/* False also for a file that is gone. */
-bool size_changed(const char *path, uint64_t size);
+#include "io/compression.h"
+#include "io/location.h"
 
 typedef enum { ENCODING_BYTES, ENCODING_UTF16LE, ENCODING_UTF16BE } Encoding;
+
+typedef struct Layer Layer;
 
 typedef struct {
     Location location;
     int fd; /* -1 while parked */
     uint64_t file_offset;
     uint64_t offset; /* in the content */
-    bool started, ended, between_members;
-    Inflater *inflater;
+    bool started, ended;
+    Layer *layer; /* the innermost compression, or NULL */
     Encoding encoding;
-    Buf packed, ahead; /* compressed bytes; inflated bytes not yet handed out or transcoded */
-    Str unread;        /* of `packed` */
-    Error *held;       /* damage met while reading ahead */
+    Buf ahead; /* decompressed bytes not yet handed out or transcoded */
 } Stream;
 
 void stream_init(Stream *stream, Location location);
 
-/* Spares a read, where the file is known to be neither gzipped nor UTF-16. */
+/* Spares a read, where the file is known to be neither compressed nor UTF-16. */
 static inline void stream_assume_plain(Stream *stream) {
     stream->started = true;
 }
+
+/* Reads about `want` bytes ahead, and finds the compression and the encoding from them. The first read does this too.
+ */
+bool stream_start(Stream *stream, size_t want, Error *error);
+/* The innermost one, once the stream has started. */
+Compression stream_compression(const Stream *stream);
+uint64_t stream_file_bytes_used(const Stream *stream);
 
 /* Appends about `want` bytes to `out`, or fewer and sets `ended`. On ERROR_DAMAGED, whose text names no file, what was
  * appended is still good. */
@@ -54,6 +43,16 @@ bool stream_skip_to(Stream *stream, uint64_t offset, Error *error);
 /* Gives up the file descriptor until the next read. */
 void stream_park(Stream *stream);
 void stream_close(Stream *stream);
+
+/* Appends the content, or about its first `most` bytes. Fails as stream_read() does. */
+bool location_read_content(Location location, size_t most, Buf *text, Error *error);
+
+/* Copies the content to `spill`, for a reader that must seek, and makes `location` stand for the copy. On
+ * ERROR_DAMAGED, it stands for what came before the damage. */
+bool location_decompress(Location *location, Spill *spill, Error *error);
+
+/* The limit on what is unpacked to disk: fails if `packed` bytes of the file gave too many. */
+bool check_expansion(const char *path, uint64_t packed, uint64_t unpacked, Error *error);
 
 /* The number of the line that holds the content's byte at `offset`, found by reading up to there. */
 uint64_t line_at(Location location, uint64_t offset);

@@ -12,11 +12,15 @@ void parse_host_and_pid(Str text, FileName *name) {
         name->host = str_between(text.at, joint);
 }
 
+Str file_base(Str path) {
+    return without_compression(path_base(path));
+}
+
 FileName file_name_parse(Str path) {
-    Str base = path_base(path);
+    Str base = file_base(path);
     FileName name = {.pid = -1};
     str_strip_suffix(&base, ".tmp");
-    str_strip_suffix(&base, ".gz");
+    base = without_compression(base);
     for (size_t i = 0; input_formats[i] && !name.is_data; i++)
         name.is_data = input_formats[i]->parse_name && input_formats[i]->parse_name(base, &name);
     name.stem = name.is_data ? name.stem : base;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/str.h"
+#include "io/compression.h"
 
 /* The settings of a rocprofiler-compute workload. */
 #define COMPUTE_CONFIG "profiling_config.yaml"
@@ -22,6 +22,8 @@ typedef struct {
 } FileName;
 
 FileName file_name_parse(Str path);
+/* The last part of the path, without ".gz", ".zst" and the like. Compare this with the names that producers use. */
+Str file_base(Str path);
 
 /* Takes the host and the pid from HOST_PID, where the host may hold underscores too. */
 void parse_host_and_pid(Str text, FileName *name);

@@ -7,7 +7,7 @@
 Input *input_new(Arena *arena, const char *path, Str name, Str absolute) {
     Input *input = arena_new(arena, 1, sizeof *input);
     input->location.path = path;
-    input->name = name;
+    input->name = input->unpacked_name = name;
     input->absolute = absolute;
     return input;
 }

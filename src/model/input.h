@@ -35,6 +35,7 @@ struct Input {
     Location location;
     Str name;          /* Source_File */
     Str absolute;      /* for producers' folder conventions, which may lie above the PATH */
+    Str unpacked_name; /* `name`, or for an archive's member, what that would be if the archive were a folder */
     uint32_t argument; /* which PATH led here */
     bool named;        /* it is that PATH itself */
     bool is_target;    /* the run's output will replace it */

@@ -12,6 +12,7 @@ typedef struct {
     struct json_t *reports;  /* from --carry, or NULL */
     Inputs carried;          /* one stand-in for each source in those reports */
     Layouts layouts;
-    Spill spill; /* holds standard input, and regrouped files */
+    VEC(Listing *) listings; /* of the archives */
+    Spill spill;             /* holds standard input, regrouped files, and what was unpacked */
     Arena arena;
 } Profile;

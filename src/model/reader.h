@@ -57,7 +57,8 @@ struct Reader {
 
     /* The rest are the quirks of a format's producers. Each may be left out. */
 
-    /* If `base`, a file's name without ".gz", has the format's extension: says what the name tells, and returns true.
+    /* If `base`, a file's name without ".gz" or the like, has the format's extension: says what the name tells, and
+     * returns true.
      */
     bool (*parse_name)(Str base, FileName *name);
     /* Each skips files that only repeat others beside them: the first by their names, the second once all are probed.

@@ -65,7 +65,10 @@ bool path_is_folder(const char *path) {
 static bool parse_format(Settings *settings, const RmOptions *options, Error *error) {
     settings->output = options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
     Str name = str_of(settings->output ? settings->output : "");
-    settings->gzip = str_strip_suffix(&name, ".gz");
+    settings->compression = strip_compression(&name);
+    if (settings->compression > COMPRESSION_ZSTD)
+        return usage(error, "%s is read but not written; end the name '%s' in .zst or .gz instead",
+                     compression_name(settings->compression), options->output);
     int index = 0;
     if (options->list) {
         settings->format = &list_output;

@@ -16,12 +16,12 @@ struct Settings {
     const RmOptions *options; /* as the user gave them */
     const char *output;       /* NULL for standard output */
     const OutputFormat *format;
-    bool gzip;
-    bool checks;         /* any warning makes the exit status 3 */
-    bool finds_all;      /* every file is read for findings, not only those that the output needs */
-    unsigned summaries;  /* a SUMMARY_BIT for each that the output needs */
-    SummaryKind summary; /* the one that --summary names, or the default */
-    bool is_page;        /* it shows every summary that a page has */
+    Compression compression; /* of the output */
+    bool checks;             /* any warning makes the exit status 3 */
+    bool finds_all;          /* every file is read for findings, not only those that the output needs */
+    unsigned summaries;      /* a SUMMARY_BIT for each that the output needs */
+    SummaryKind summary;     /* the one that --summary names, or the default */
+    bool is_page;            /* it shows every summary that a page has */
     size_t top;
     int64_t limit; /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
     Table table;   /* TABLE_COUNT: whichever suits the input */

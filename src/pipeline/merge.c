@@ -41,7 +41,7 @@ static bool open_outlet(Merge *merge, const Destination *destination, bool write
     if (!destination->is_optional && !merge_require_data(merge, selection))
         return false;
     Output *output = writes ? destination->output : NULL;
-    if (output && !output->open && !output_open(output, destination->path, destination->gzip, &merge->run.error))
+    if (output && !output->open && !output_open(output, destination->path, destination->compression, &merge->run.error))
         return false;
     Consumer *consumer = destination->new_consumer ? destination->new_consumer(selection, destination->context)
                                                    : output_writer_new(destination->format, selection);

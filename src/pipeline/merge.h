@@ -30,7 +30,7 @@ typedef struct {
 
     Output *output;   /* NULL if the consumer writes nothing */
     const char *path; /* NULL for standard output */
-    bool gzip;
+    Compression compression;
     bool is_optional; /* that it gets no records is no failure */
 
     /* What the consumer took. */

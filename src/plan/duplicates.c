@@ -136,7 +136,7 @@ static void mark_copies(Plan *plan, const Parts *candidates) {
 }
 
 static uint64_t origin_key(const Part *part) {
-    return str_hash(path_base(part->file), hash_mix(part->facts.first_hash, (uint64_t)part->facts.first_time));
+    return str_hash(file_base(part->file), hash_mix(part->facts.first_hash, (uint64_t)part->facts.first_time));
 }
 
 /* Whether one process wrote both of these unmerged parts, as far as their names and pids tell. */

@@ -76,12 +76,17 @@ static void offer_rank_folder(Evidence *evidence, const Part *part, int64_t own_
     }
 }
 
+/* What a merged file recorded of a source's file is all that is known of it. */
+static Str unpacked_file(const Part *part) {
+    return part->input->facts.rocmerge_wrote ? part->file : part->input->unpacked_name;
+}
+
 /* The host in rocprofv3's HOST/PID_KIND.csv. A folder that was given as PATH could be called anything, so it counts
  * only inside a pass's folder. */
 static Str host_folder(const Part *part) {
     Str folder = path_folder(part->input->absolute), name = path_base(folder);
     Identity ignored;
-    bool within = path_folder(part->file).len || is_pass_folder(path_base(path_folder(folder)));
+    bool within = path_folder(unpacked_file(part)).len || is_pass_folder(path_base(path_folder(folder)));
     bool other =
         is_pass_folder(name) || str_all_digits(name) || rank_in(name) >= 0 || parse_rank_folder(name, &ignored);
     return within && !other ? name : STR("");
@@ -96,6 +101,8 @@ static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
     FileName name = part_file_name(part);
     Identity named = {.rank = rank_in(part->file),
                       .pid = name.pid_is_certain || name.pid == part->facts.first_tid ? name.pid : -1};
+    if (named.rank < 0 && part->input->location.listing)
+        named.rank = rank_in(unpacked_file(part));
     int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
     if (name.in_host_folder)
         named.host = host_folder(part);

@@ -1,4 +1,5 @@
 /* Tells which pass each process ran in, and makes one source of a process and its partners in the other passes. */
+#include "io/unpacker.h"
 #include "plan/pairing.h"
 #include "syntax/csv_line.h"
 
@@ -74,6 +75,7 @@ static void label_as_told(Plan *plan, Members *members) {
             const Part *part = dispatch_part(member->process);
             Str path = str_of(plan->settings->options->paths.at[argument_of(member)]);
             str_strip_suffix(&path, "/");
+            strip_archive_suffix(&path);
             FileName name = file_name_parse(part->file);
             Str own = member->label.len     ? member->label
                       : name.pid_is_certain ? path_base(path_folder(part->file))

@@ -38,7 +38,7 @@ void reading_size_add(ReadingSize *size, const BlockReader *reader) {
 double block_reader_progress(const BlockReader *reader) {
     if (!reader->opened || reader->input->facts.member)
         return reader->opened ? reader->cursor.progress : -1;
-    double done = (double)reader->stream.file_offset - (double)reader->stream.unread.len;
+    double done = (double)stream_file_bytes_used(&reader->stream);
     return (done - (double)reader->first_file_offset) / ((double)block_reader_size(reader) + 1);
 }
 
@@ -194,7 +194,7 @@ static bool check_faults(Batch *batch) {
     const Input *input = batch->input;
     uint64_t rest = batch->offset + batch->consumed;
     /* SQLite takes what is missing of a page for zeros. */
-    if (input_is_database(input) && size_changed(input->location.path, input->location.size))
+    if (input_is_database(input) && size_changed(&input->location))
         return fail(&batch->error, "%s: " SIZE_CHANGED, input->location.path);
     if (!batch->fault.count && batch->in.len - batch->consumed > MAX_RECORD_BYTES)
         batch_refuse(batch, batch->in.at + batch->consumed,

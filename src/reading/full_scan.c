@@ -162,7 +162,7 @@ static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
                 !sorter_next(sorter, &run->error))
                 return false;
         part->counting.regrouped =
-            (Location){input->location.path, profile->spill.size - begin, &profile->spill, begin};
+            (Location){input->location.path, profile->spill.size - begin, &profile->spill, .offset = begin};
     }
     return spill_flush(&profile->spill, &run->error);
 }

@@ -1,9 +1,7 @@
 """Files among a profile's that hold no data, or have lost it, and the advice that goes with what is missing."""
 
-import bz2
 import gzip
 import json
-import lzma
 import shutil
 
 import profiles as p
@@ -69,8 +67,7 @@ class UnreadFiles(Case):
             (bytes(3), "NUL bytes"),
             (bytes(200_000), "NUL bytes"),
             (gzip.compress(bytes(5000)), "NUL bytes"),
-            (lzma.compress(text), "xz"),
-            (bz2.compress(text), "bzip2"),
+            (b"7z\xbc\xaf" + text, "7-Zip"),
             (b"\x04\x22\x4d\x18" + text, "lz4"),
         ]
         names = ["b.json", "7_kernel_trace.csv", "7_results.db", "perfetto-trace-7.proto", "sub/a.json", "b.json.lz4"]
@@ -100,7 +97,11 @@ class Advice(Case):
     def test_files_that_were_named_on_purpose(self):
         for rank in range(3):
             self.write(f"in/rank{rank}.json", trace(rank, world_size=4))
-        for paths, status, died in (["in/rank1.json"], 0, False), (["in/rank0.json", "in/rank1.json"], 3, False), (["in"], 3, True):
+        for paths, status, died in (
+            (["in/rank1.json"], 0, False),
+            (["in/rank0.json", "in/rank1.json"], 3, False),
+            (["in"], 3, True),
+        ):
             finding = self.merge(*paths, "--check", status=status).findings["missing-rank"]
             self.assertEqual("likely died" in finding["message"], died)
         self.rocmerge("in", "-o", "merged.json")

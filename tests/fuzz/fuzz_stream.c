@@ -102,7 +102,8 @@ static void require_text_of(Str content, bool whole, Str text) {
 static void check_reading(Str file, size_t step) {
     Buf content = {0}, text = {0}, stepped = {0};
     bool is_gzip = str_starts(file, "\x1f\x8b"), intact = !is_gzip || gunzip(file, &content);
-    if (content.len <= MOST_TEXT) {
+    /* zlib is no judge of other compressions, or of two at once; fuzz_archive.c has those. */
+    if (content.len <= MOST_TEXT && !compression_of(is_gzip ? buf_str(&content) : file)) {
         folder_write("file", file);
         bool whole = read_all(file, 1 << 16, &text);
         require(read_all(file, step, &stepped) == whole);
@@ -147,7 +148,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         pack(input, &choices, &file);
     if (kind < 2)
         check_reading(kind ? buf_str(&file) : input, step);
-    else if (kind == 2)
+    else if (kind == 2 && !compression_of(input))
         check_cut(input, take_byte(&choices), step);
     else
         check_deflate(input, input.len * step / 256);

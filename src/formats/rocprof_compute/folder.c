@@ -16,10 +16,10 @@ static bool is_from_analyze(Str name) {
 }
 
 /* Adds the names of the files that rocmerge wrote in `folder`, if it wrote a workload there. */
-static void read_list(Str folder, Names *files) {
+static void read_list(const Listing *listing, Str folder, Names *files) {
     Buf text = {0};
     Error ignored;
-    Str rest = side_file_read(folder, COMPUTE_CONFIG, &text, &ignored) ? buf_str(&text) : STR("");
+    Str rest = side_file_read(listing, folder, COMPUTE_CONFIG, &text, &ignored) ? buf_str(&text) : STR("");
     if (str_strip_prefix(&rest, LIST_KEY))
         for (Str line; str_split(&rest, '\n', &line) && str_strip_prefix(&line, "- ");)
             names_add(files, line);
@@ -31,14 +31,16 @@ static void skip_repeats(const Inputs *inputs) {
     Str folder = {0};
     Names listed = {0};
     FOR_EACH (input, *inputs) {
-        Str name = path_base(input->name);
+        Str name = path_base(input->name), inner = name;
+        /* Someone may have compressed the files since. Two of the names end in .gz to begin with. */
+        name = strip_compression(&inner) == COMPRESSION_GZIP && !str_starts(name, "SQ") ? name : inner;
         if (input->facts.skipped ||
             !(str_starts(name, "SQ") || str_is(name, COMPUTE_LONG_TABLE) || is_from_analyze(name)))
             continue;
         if (!str_eq(folder, folder_or_dot(input->location.path))) {
             names_free(&listed);
             listed = (Names){0};
-            read_list(folder = folder_or_dot(input->location.path), &listed);
+            read_list(input->location.listing, folder = folder_or_dot(input->location.path), &listed);
         }
         if (names_find(&listed, name) != NOT_FOUND || (names_count(&listed) && is_from_analyze(name)))
             input_skip(input, "it repeats the " COMPUTE_TABLE " that rocmerge wrote beside it", false);
@@ -113,7 +115,7 @@ static void take_inputs(Workload *workload, Inputs *inputs, const char *real) {
             inside = lies_in(real, (last = arena_copy(&workload->out.arena, parent)).at);
         if (inside && !input->location.spill)
             input_free(input);
-        else if (!input->facts.skipped && str_is(path_base(input->name), SYSINFO))
+        else if (!input->facts.skipped && str_is(file_base(input->name), SYSINFO))
             vec_push(&workload->sysinfos, input);
         else
             inputs->at[kept++] = input;
@@ -133,7 +135,7 @@ bool workload_prepare(Workload *workload, Merge *merge) {
             ok = fail(&merge->run.error,
                       "%s: it is an input, and the output folder is or holds it; write to another folder", each);
     if (real)
-        read_list(workload->out.path, &workload->earlier);
+        read_list(NULL, workload->out.path, &workload->earlier);
     ok = ok && (!real || inspect(workload, path, true, &merge->run.error));
     if (ok)
         take_inputs(workload, &merge->profile.inputs, real);
@@ -156,7 +158,7 @@ FolderFile *workload_add(Workload *workload, Str name, Error *error) {
 /* Adds a finished file, unless its text is empty. */
 static bool add_text(Workload *workload, const char *name, const Buf *text, Error *error) {
     FolderFile *file = text->len ? workload_add(workload, str_of(name), error) : NULL;
-    return !text->len || (file && output_fill(&file->output, file->path, false, buf_str(text), error));
+    return !text->len || (file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(text), error));
 }
 
 bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machine) {

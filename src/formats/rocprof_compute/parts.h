@@ -61,7 +61,7 @@ typedef struct {
 bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine);
 
 /* Reads a small file whole, without a BOM. One that does not exist leaves `text` empty. */
-bool side_file_read(Str folder, const char *name, Buf *text, Error *error);
+bool side_file_read(const Listing *listing, Str folder, const char *name, Buf *text, Error *error);
 /* The folder of a path, which is "." for a bare name. */
 Str folder_or_dot(const char *path);
 

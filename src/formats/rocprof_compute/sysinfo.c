@@ -3,8 +3,6 @@
 #include "formats/rocprof_compute/parts.h"
 #include "model/secrets.h"
 
-#include <sys/stat.h>
-
 #define MOST_SIDE_BYTES ((size_t)4 << 20)
 
 /* Metrics are scaled by these, so one workload cannot hold two values. The last three are Omniperf 1's names. */
@@ -19,12 +17,7 @@ Str folder_or_dot(const char *path) {
 }
 
 static bool read_whole(Location location, Buf *text, Error *error) {
-    Stream stream;
-    stream_init(&stream, location);
-    bool ok = true;
-    while (ok && !stream.ended && text->len <= MOST_SIDE_BYTES)
-        ok = stream_read(&stream, text, 65536, error);
-    stream_close(&stream);
+    bool ok = location_read_content(location, MOST_SIDE_BYTES + 1, text, error);
     if (str_starts(buf_str(text), "\xef\xbb\xbf"))
         buf_drop(text, 3);
     if (ok ? text->len > MOST_SIDE_BYTES : error->kind == ERROR_DAMAGED)
@@ -32,12 +25,11 @@ static bool read_whole(Location location, Buf *text, Error *error) {
     return ok;
 }
 
-bool side_file_read(Str folder, const char *name, Buf *text, Error *error) {
+bool side_file_read(const Listing *listing, Str folder, const char *name, Buf *text, Error *error) {
     Buf path = {0};
-    struct stat status;
+    Location location;
     buf_printf(&path, "%.*s/%s", STR_ARG(folder), name);
-    bool ok = stat(buf_text(&path), &status) || !S_ISREG(status.st_mode) ||
-              read_whole((Location){.path = path.at, .size = (uint64_t)status.st_size}, text, error);
+    bool ok = !location_find(listing, &path, &location) || read_whole(location, text, error);
     buf_free(&path);
     return ok;
 }
@@ -123,8 +115,9 @@ static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machi
     /* The settings of a workload that only lends its sysinfo.csv say nothing of these counters. */
     Str folder = folder_or_dot(info->input->location.path);
     Buf config = {0};
-    bool ok = side_file_read(folder, ROOFLINE, &machine->roofline, &merge->run.error) &&
-              (!own || side_file_read(folder, COMPUTE_CONFIG, &config, &merge->run.error));
+    bool ok =
+        side_file_read(info->input->location.listing, folder, ROOFLINE, &machine->roofline, &merge->run.error) &&
+        (!own || side_file_read(info->input->location.listing, folder, COMPUTE_CONFIG, &config, &merge->run.error));
     keep_settings(buf_str(&config), machine);
     buf_free(&config);
     return ok;

@@ -108,7 +108,7 @@ static Consumer *start(const Selection *selection, void *context) {
 static bool open_wide_files(Workload *workload, ComputeWriter *writer, Error *error) {
     VEC_EACH (wide, writer->columns->files) {
         FolderFile *file = workload_add(workload, wide->name, error);
-        if (!file || !output_open(&file->output, file->path, false, error))
+        if (!file || !output_open(&file->output, file->path, COMPRESSION_NONE, error))
             return false;
         vec_push(&writer->files, (OpenFile){&wide->picks, &file->output, {0}});
     }
@@ -122,7 +122,7 @@ static bool write_tables(Workload *workload, Merge *merge, const ComputeColumns 
         open_wide_files(workload, &writer, error) ? workload_add(workload, STR(COMPUTE_LONG_TABLE), error) : NULL;
     bool ok = file && merge_deliver(merge,
                                     &(Destination){&merge->plan.main, start, &writer, .output = &file->output,
-                                                   .path = file->path, .gzip = true},
+                                                   .path = file->path, .compression = COMPRESSION_GZIP},
                                     1);
     facts->records = writer.consumer.records;
     facts->columns = (uint32_t)columns->files.at[0].picks.len;
