@@ -11,6 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
+import packing
 import pftrace as pf
 import profiles as p
 import traces as t
@@ -140,6 +141,16 @@ def stream_seeds():
     return [bytes([kind, 7 * n, 20 * n, 3 * n, 29 * n % 256]) + f for n, f in enumerate(files) for kind in range(4)]
 
 
+def archive_seeds():
+    table = p.v2(p.dispatches(2, ["A"]))
+    files = {"a/results_1.csv": table, "a/sysinfo.csv": "gpu_model\nMI300X\n", "rank0.json": t.kineto([], 0)}
+    links = [packing.entry("b.csv", type=kind, linkname="a/results_1.csv") for kind in (b"1", b"2")]
+    inputs = [packing.packed(suffix, files) for suffix in ("zip", "tar.gz", "tar.zst", "tar.xz", "tar.bz2", "zip.gz")]
+    inputs += [packing.tar({"a/results_1.csv": table}, *links)[:4096], packing.zipped({"b.tgz": inputs[1]}, 0)]
+    inputs += [compress(table.encode()) for compress in packing.COMPRESS.values()]
+    return [bytes([choice, 37 * n % 256]) + data for n, data in enumerate(inputs) for choice in (0, 2, 5, 9)]
+
+
 def lists_seeds():
     values = ["0,2-5,-1", "0-1,GPU-ab00", "1", "1us:2.5s", "node*", "1.5e3ns", "kernel,cpu_op", "1.5KiB", "marker:k"]
     values += ["**/rank[0-9]/*.csv", "./b/", "missing-rank", "1,0|1|unset", "GPU-ab00000000000002,3|GPU-ab|0"]
@@ -155,6 +166,7 @@ def lists_seeds():
 
 # Each target's seeds, and the sources whose string literals are its words.
 TARGETS = {
+    "archive": (archive_seeds, ["discover/archive*.c", "io/unpacker.c"]),
     "csv": (csv_seeds, ["read/csv_*.c", "read/dialects.c", "read/file_names.c", "model/layout.c", "compute/sysinfo.c"]),
     "json": (json_seeds, ["read/chrome_*.c", "read/v3_*.c", "model/event.c", "scan/event_facts.c", "convert/*_rows.c"]),
     "lists": (lists_seeds, ["run/criteria.c", "scan/sources_file.c", "model/masks.c", "model/environment.c"]),
