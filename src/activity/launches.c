@@ -10,6 +10,10 @@ bool call_launches_kernels(Str name) {
     return str_contains(name, "Launch") && (str_contains(name, "Kernel") || call_launches_graph(name));
 }
 
+bool call_counts_work_items(Str name) {
+    return str_is(name, "hipExtModuleLaunchKernel") || str_is(name, "hipHccModuleLaunchKernel");
+}
+
 void tally_call(Tally *tally, Str name, int64_t time) {
     if (call_launches_kernels(name)) {
         *(str_starts(name, "cu") && !str_starts(name, "cuda") ? &tally->driver_launches : &tally->launches) += 1;
@@ -42,7 +46,7 @@ void launch_ids_add_event(LaunchIds *ids, const Event *event) {
         !id_local(event->correlation, event->part->input->facts.rocmerge_wrote, &id))
         return;
     intset_add(&ids->calls, id);
-    if (str_is(event->name, "hipExtModuleLaunchKernel") || str_is(event->name, "hipHccModuleLaunchKernel"))
+    if (call_counts_work_items(event->name))
         intset_add(&ids->item_launches, id);
 }
 

@@ -6,6 +6,8 @@
 /* Whether a function of HIP or CUDA launches a kernel, or a graph of them. */
 bool call_launches_kernels(Str name);
 bool call_launches_graph(Str name);
+/* Whether the function takes its grid in work-items. All others take it in blocks. */
+bool call_counts_work_items(Str name);
 /* Counts a call as a launch, as the recording of an event, or as the begin or end of a graph's capture. */
 void tally_call(Tally *tally, Str name, int64_t time);
 

@@ -62,7 +62,8 @@ static inline void add_value(Writer *writer, Str key, Value value) {
         add_string(writer, key, value_plain(value, &writer->batch->arena));
 }
 
-/* Streams, devices and correlation ids go under PyTorch's keys, so that one query serves both kinds of trace. */
+/* Streams, devices, correlation ids and the sizes of copies go under PyTorch's keys, so that one query serves both
+ * kinds of trace. */
 static Str arg_name(const Layout *layout, const Column *column) {
     switch (column->role) {
     case ROLE_STREAM: return STR("stream");
@@ -77,6 +78,8 @@ static Str arg_name(const Layout *layout, const Column *column) {
     case ROLE_DURATION:
     case ROLE_DROPPED:
     case ROLE_UNNAMED: return (Str){0};
+    case ROLE_OTHER:
+        return layout->table == TABLE_COPIES && str_is(column->name, "Bytes") ? STR("bytes") : column->name;
     default: return column->role >= ROLE_SOURCE_ID ? (Str){0} : column->name;
     }
 }
@@ -104,7 +107,7 @@ static void add_args(Writer *writer) {
     Batch *batch = writer->batch;
     size_t member = batch->scan.members.len;
     add_key(writer, KEY("args"), 0);
-    if (row->table == TABLE_EVENTS) {
+    if (row->layout->table == TABLE_EVENTS) {
         Str args = value_plain(row_value(row, ROLE_ARGS), &batch->arena);
         buf_add_str(&batch->scratch, args.len ? args : STR("{}"));
         return;
@@ -147,6 +150,9 @@ static void add_place(Writer *writer, Str category) {
         add_lane(writer, STR("queue "), row_value(row, ROLE_QUEUE));
     else if (row->table == TABLE_MARKERS)
         add_lane(writer, STR("markers "), tid);
+    else if (row->table == TABLE_EVENTS && row->layout->table == TABLE_API &&
+             category_kind(category) == RECORD_SAMPLED_STACK)
+        add_lane(writer, STR("samples "), tid);
     else if (!value_is_empty(tid) && (row->table == TABLE_API || row->table == TABLE_EVENTS))
         add_value(writer, KEY("tid"), tid);
     else
@@ -166,7 +172,7 @@ static bool end_event(Writer *writer, Event *event) {
     Batch *batch = writer->batch;
     buf_add_char(&batch->scratch, '}');
     batch->input = writer->row->part->input;
-    if (writer->row->table == TABLE_EVENTS)
+    if (writer->row->layout->table == TABLE_EVENTS)
         return event_from_text(batch, &batch->scratch, event);
     batch->scan.length = batch->scratch.len;
     batch->scan.copy = memcpy(arena_alloc(&batch->arena, batch->scratch.len), batch->scratch.at, batch->scratch.len);
@@ -198,13 +204,14 @@ static bool push_event(Writer *writer, Events *events) {
                     row->part->input->location.path);
     event.part = row->part;
     event.offset = row->offset;
-    event.may_overlap = row->table != TABLE_EVENTS;
+    event.may_overlap = row->layout->table != TABLE_EVENTS;
     if (event_is_on_gpu(&event) && event.gpu != writer->gpu) {
         event.gpu = writer->gpu;
         event.hints |= HINT_BIT(HINT_GPU);
     }
     if (event.kind != RECORD_FLOW)
-        event.recorded_tid = event.tid_arg.at && row->table != TABLE_EVENTS ? event.tid_arg : escaped_thread(writer);
+        event.recorded_tid =
+            event.tid_arg.at && row->layout->table != TABLE_EVENTS ? event.tid_arg : escaped_thread(writer);
     event.dropped = row->dropped;
     vec_push(events, event);
     return true;
@@ -217,8 +224,9 @@ static bool add_events(Writer *writer, Events *events) {
     /* A viewer drops a slice that ends before it starts, so it gets no length. A finding reports such rows. */
     if (__builtin_sub_overflow(row->end, row->start, &duration) || duration < 0)
         duration = 0;
-    begin_event(writer, row->end != NO_TIME ? STR("X") : STR("i"));
-    if (row->end == NO_TIME)
+    bool is_counter = row->end == NO_TIME && str_is(category, COUNTER_CATEGORY);
+    begin_event(writer, row->end != NO_TIME ? STR("X") : is_counter ? STR("C") : STR("i"));
+    if (row->end == NO_TIME && !is_counter)
         add_string(writer, KEY("s"), STR("t"));
     add_string(writer, KEY("cat"), category);
     add_string(writer, KEY("name"), value_plain(row_name(row), &writer->batch->arena));

@@ -92,7 +92,7 @@ static bool recast_row(Batch *batch, Row *row, const Layout *layout, ArgKeys *ke
                         cell_inside(row_cell(row, ROLE_CORRELATION)),
                         scoped_args(&holder, arena),
                         row_gpu(row)};
-    if (row->table != TABLE_EVENTS) {
+    if (row->layout->table != TABLE_EVENTS) {
         build_event_row(row, &cells, layout, arena);
         return true;
     }
@@ -146,8 +146,8 @@ const Layout *calls_layout(Layouts *layouts, Table table) {
                     STR("Correlation_ID"),
                     STR("Start_Timestamp"),
                     STR("End_Timestamp"),
-                    STR("Thread_Name")};
-    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header) - copies, 0});
+                    copies ? STR("Bytes") : STR("Thread_Name")};
+    return dialect_layout(layouts, &(Strs){header, COUNT_OF(header), 0});
 }
 
 /* In capitals, as rocprofv3 has it. */
@@ -161,6 +161,14 @@ static Str domain_of(const Event *event, Table table, Arena *arena) {
     return (Str){capitals, category.len};
 }
 
+/* As PyTorch and as rocprofv3 name it. NO_TIME if it is not recorded. */
+static int64_t bytes_of(const Event *event) {
+    int64_t bytes = 0;
+    return parse_digits(event_arg(event, "bytes"), &bytes) || parse_digits(event_arg(event, "copy_bytes"), &bytes)
+               ? bytes
+               : NO_TIME;
+}
+
 Row call_to_row(const Event *event, const Layout *layout, Arena *arena) {
     Table table = event_table(event);
     Str domain = domain_of(event, table, arena), name = json_unescape(event->name, arena),
@@ -168,7 +176,7 @@ Row call_to_row(const Event *event, const Layout *layout, Arena *arena) {
     Row row = event_bare_row(event);
     RowBuilder builder =
         row_build(&row, layout, arena,
-                  CELL_ROOM(domain.len + name.len + tid.len + event->correlation.len) + (size_t)4 * INT_CHARS);
+                  CELL_ROOM(domain.len + name.len + tid.len + event->correlation.len) + (size_t)5 * INT_CHARS);
     row_add_value(&builder, domain);
     row_add_value(&builder, name);
     if (table == TABLE_COPIES)
@@ -178,7 +186,9 @@ Row call_to_row(const Event *event, const Layout *layout, Arena *arena) {
     row_add_value(&builder, event->correlation);
     add_number(&builder, row.start);
     add_number(&builder, row.end);
-    if (table != TABLE_COPIES)
+    if (table == TABLE_COPIES)
+        add_number(&builder, bytes_of(event));
+    else
         row_add_value(&builder, unless_integer(tid));
     row_finish(&builder);
     row.table = (uint8_t)table;

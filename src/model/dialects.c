@@ -46,8 +46,8 @@ static const char *const plain_columns[] = {
 
 /* The types of the columns that a dialect lists as its `own`. Any other of them is text. */
 static const char *const own_columns[] = {
-    [TYPE_ID] = "Event_ID Queue_Index Node_Id Logical_Node_Id Location_Id Gpu_Id",
-    [TYPE_COUNT] = "Calls Cpu_Cores_Count Simd_Count",
+    [TYPE_ID] = "Event_ID Queue_Index Node_Id Logical_Node_Id Location_Id Gpu_Id Group_Rank Peer",
+    [TYPE_COUNT] = "Calls Cpu_Cores_Count Simd_Count Bytes Group_Size",
     [TYPE_NANOSECONDS] = "TotalDurationNs MinNs MaxNs SelfCpuNs SelfGpuNs TotalGpuNs",
     [TYPE_MEAN_NANOSECONDS] = "AverageNs StdDev",
     [TYPE_PERCENT] = "Percentage",
@@ -86,12 +86,13 @@ static const Dialect dialects[] = {
     {"rocprofiler-compute dispatches", .table = TABLE_DISPATCHES,
      .needs = "Dispatch_ID GPU_ID Kernel_ID Grid_Size Start_Timestamp End_Timestamp"},
     {"API calls", .table = TABLE_API, .route = ROUTE_BY_DOMAIN, .needs = "Domain Function Start_Timestamp",
-     .name = "Function", .category = "Domain"},
+     .name = "Function", .category = "Domain", .own = "Bytes Communicator Group_Size Group_Rank Peer"},
     {"rocprofv2 markers", .table = TABLE_MARKERS, .needs = "Domain ROCTX_ID Message", .name = "Message",
      .category = "Domain", .time = "Timestamp"},
     {"rocprofv3 copies", .table = TABLE_COPIES, .needs = "Direction Source_Agent_Id Start_Timestamp",
-     .name = "Direction"},
-    {"copies", .table = TABLE_COPIES, .needs = "Kind Direction GPU_ID Start_Timestamp", .name = "Direction"},
+     .name = "Direction", .own = "Bytes"},
+    {"copies", .table = TABLE_COPIES, .needs = "Kind Direction GPU_ID Start_Timestamp", .name = "Direction",
+     .category = "Kind", .own = "Bytes"},
     {"rocprofv2 copies", .table = TABLE_COPIES, .needs = "Domain Operation Start_Timestamp", .name = "Operation"},
     {"rocprofv3 scratch", .table = TABLE_SCRATCH, .needs = "Operation Alloc_Flags Start_Timestamp",
      .name = "Operation"},

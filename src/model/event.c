@@ -143,6 +143,13 @@ Str row_category(const Row *row) {
     if (row->table == TABLE_API &&
         (str_starts(domain, "HIP_") || str_starts(domain, "HSA_") || str_starts(domain, "RCCL_")))
         return domain.at[0] == 'R' ? STR("rccl_api") : domain.at[1] == 'I' ? STR("hip_api") : STR("hsa_api");
+    if (row->table == TABLE_API && str_is_nocase(domain, "mpi"))
+        return STR("mpi");
+    /* rocprof-sys's databases have its categories as their domains. */
+    const Category *known =
+        (row->table == TABLE_API || row->table == TABLE_MARKERS) && domain.len ? find(domain) : NULL;
+    if (known && known->kind == (row->table == TABLE_API ? RECORD_API_CALL : RECORD_ANNOTATION))
+        return known->today ? str_of(known->today) : domain;
     return names[row->table] ? str_of(names[row->table]) : domain;
 }
 

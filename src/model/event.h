@@ -194,6 +194,9 @@ bool category_is_known(Str category);
 /* The kind of GPU work that would be a kernel. Where its category is mixed or unknown, the name tells. */
 RecordKind gpu_work_kind(Str category, Str name);
 
+/* The category of a row of events that is one point of a counter track. */
+#define COUNTER_CATEGORY "counter"
+
 /* The number of a row's thread, or else its name. */
 static inline Value row_thread(const Row *row) {
     Value tid = row_value(row, ROLE_TID);
