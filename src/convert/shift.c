@@ -1,5 +1,8 @@
 #include "convert/shift.h"
 
+#include "model/clock.h"
+#include "syntax/json_walk.h"
+
 static bool shift_time(int64_t *time, int64_t offset) {
     return *time == NO_TIME || !__builtin_add_overflow(*time, offset, time);
 }
@@ -47,4 +50,76 @@ bool shift_batch(Batch *batch) {
     }
     return shift_events(&batch->events, &batch->error) &&
            (!batch->has_unpaired || shift_events(&batch->unpaired, &batch->error));
+}
+
+/* `time` has its offset already. */
+static int64_t drifted(const Source *source, int64_t time) {
+    return time == NO_TIME ? time : source_written_time(source, time_difference(time, source->offset_ns));
+}
+
+/* One of the times of a row that is not moved yet. */
+static int64_t drifted_in_row(const Row *row, bool as_a_whole, int64_t time) {
+    const Source *source = row->part->plan.source;
+    if (!as_a_whole || time == NO_TIME)
+        return drifted(source, time);
+    return time_difference(time, time_difference(row->start, drifted(source, row->start)));
+}
+
+static void drift_row(Row *row, Arena *arena) {
+    const Row old = *row;
+    bool as_a_whole = old.start != NO_TIME && row_kind(&old) >= RECORD_KERNEL;
+    RowBuilder builder = row_build(row, old.layout, arena, row_text(&old).len + (size_t)old.layout->count * INT_CHARS);
+    row->start = drifted_in_row(&old, as_a_whole, old.start);
+    row->end = drifted_in_row(&old, as_a_whole, old.end);
+    for (uint32_t i = 0; i < old.layout->count; i++) {
+        const Column *column = &old.layout->columns[i];
+        int64_t time = column->type == TYPE_TIMESTAMP ? int_or(row_column(&old, i), 0) : 0;
+        if (time)
+            row_add_int(&builder, drifted_in_row(&old, as_a_whole, time));
+        else if (column->role == ROLE_DURATION && !as_a_whole && old.start != NO_TIME && old.end != NO_TIME)
+            row_add_empty(&builder); /* the writer works it out anew */
+        else
+            row_add_cell(&builder, row_column(&old, i));
+    }
+    row_finish(&builder);
+}
+
+void drift_rows(Rows *rows, Arena *arena) {
+    VEC_EACH (row, *rows)
+        if (row->part->plan.source->drift != 0)
+            drift_row(row, arena);
+}
+
+/* A reader leaves "dur" unmarked where it is already spelled as a writer would spell it. */
+static void mark_duration(Event *event, Arena *arena) {
+    Str value = json_find(event->text, "dur");
+    uint32_t count = event->edit_count, begin = value.len ? (uint32_t)(value.at - event->text.at) : 0, place = 0;
+    while (place < count && event->edits[place].begin < begin)
+        place++;
+    if (!value.len || (place < count && event->edits[place].begin == begin))
+        return;
+    Edit *edits = arena_alloc(arena, (count + 1) * sizeof *edits);
+    memcpy(edits, event->edits, place * sizeof *edits);
+    edits[place] = (Edit){begin, begin + (uint32_t)value.len, EDIT_DURATION};
+    memcpy(edits + place + 1, event->edits + place, (count - place) * sizeof *edits);
+    event->edits = edits;
+    event->edit_count++;
+}
+
+void drift_events(View *view, bool has_text) {
+    const Source *source = view->events.len ? view->events.at[0].part->plan.source : NULL;
+    if (!source || source->drift == 0)
+        return;
+    if (view->events.at != view->converted.at)
+        FOR_EACH (event, view->events)
+            vec_push(&view->converted, event);
+    view->events = view->converted;
+    VEC_EACH (event, view->events) {
+        int64_t start = drifted(source, event->time), duration = event->duration;
+        if (duration > 0 && start != NO_TIME)
+            event->duration = time_difference(drifted(source, event_end(event)), start);
+        event->time = start;
+        if (has_text && event->duration != duration)
+            mark_duration(event, &view->arena);
+    }
 }

@@ -26,7 +26,7 @@ typedef struct {
     bool is_placed;   /* its start can be believed: profilers write a lost one as 0 */
     Str name;
     Str category;         /* as recorded; see record_category() */
-    TimeSpan span;        /* never reversed, and empty unless the record `is_placed` */
+    TimeSpan span;        /* with its source's offset but no drift; never reversed, and empty unless it `is_placed` */
     int64_t recorded_end; /* the end, without those two corrections */
     int64_t gpu;          /* its GPU_ID */
     uint64_t thread;      /* equal for the records of one CPU thread */

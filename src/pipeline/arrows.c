@@ -1,5 +1,6 @@
 #include "pipeline/arrows.h"
 
+#include "model/clock.h"
 #include "model/ids.h"
 
 /* The id stays in the low bits, where an IntSet packs neighbours together. */
@@ -9,7 +10,7 @@ int64_t arrow_id(const Part *part, Str category, Str name, int64_t id) {
 }
 
 static int64_t recorded_start(const Event *event) {
-    return time_difference(event->time, event->part->plan.source->offset_ns);
+    return source_recorded_time(event->part->plan.source, event->time);
 }
 
 ArrowEnd arrow_end_of(const Event *end) {

@@ -2,6 +2,7 @@
 
 #include "activity/launches.h"
 #include "convert/kernel_rows.h"
+#include "convert/shift.h"
 
 static bool hold_by_time(Consumer *consumer, View *view) {
     VEC_EACH (row, view->rows) {
@@ -44,6 +45,7 @@ static bool hold_kernels(Consumer *consumer, View *view) {
 
 static void unpack_kernels(Str bytes, const Selection *selection, Batch *batch) {
     kernels_unpack(bytes, selection, &batch->arena, &batch->rows);
+    drift_rows(&batch->rows, &batch->arena);
 }
 
 Holder holder_for_kernels(size_t budget) {

@@ -106,6 +106,9 @@ bool views_build(const Reading *reading, const Part *part, const JoinPlan *join,
         else if (consumer->takes == TAKES_EVENTS ? !view_events(batch, wanted, view)
                                                  : !view_rows(outlet->selection, batch, wanted, view))
             return false;
+        if (view->rows.len && view->rows.at[0].part->plan.source->drift != 0)
+            drift_rows(&view->rows, &view->arena);
+        drift_events(view, !consumer->takes_members);
         if (consumer->prepare)
             consumer->prepare(consumer, view);
     }

@@ -1,6 +1,7 @@
 #include "report/run_report.h"
 
 #include "checks/checks.h"
+#include "model/clock.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "model/masks.h"
@@ -41,12 +42,12 @@ static json_t *describe_source(const Source *source) {
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (tally.records[table])
             tree_set(tables, table_info[table].name, json_integer((json_int_t)tally.records[table]));
-    return json_pack("{sI so sI sI so so sI sI so sb so sI}", "id", (json_int_t)source->id, "host",
+    return json_pack("{sI so sI sI so so sI sI so sb so sI so}", "id", (json_int_t)source->id, "host",
                      tree_string(host_or_unknown(source->who.host)), "rank", (json_int_t)source->who.rank, "pid",
                      (json_int_t)source->who.pid, "files", files, "gpus", describe_gpus(source, devices), "records",
                      (json_int_t)tally_records(&tally), "offset_ns", (json_int_t)source->offset_ns, "tables", tables,
                      "selected", source->selected, "devices", devices, "align_error_ns",
-                     (json_int_t)source->align_error_ns);
+                     (json_int_t)source->align_error_ns, "drift_ppm", json_real(source_drift_ppm(source)));
 }
 
 /* Under --carry, these facts come from the report of the task that read the source's own files. */
@@ -127,8 +128,8 @@ static json_t *describe_facts(const Source *source) {
         if (!part->plan.pass && !wall_minus_boot_ns)
             wall_minus_boot_ns = part->input->facts.trace.wall_minus_boot_ns;
         if (!part->plan.pass && part->plan.gives && part->totals.tally.timed)
-            tally_span(&times, (int64_t)((uint64_t)tally_origin(&part->totals.tally) + (uint64_t)source->offset_ns),
-                       (int64_t)((uint64_t)part->totals.tally.last + (uint64_t)source->offset_ns));
+            tally_span(&times, source_written_time(source, tally_origin(&part->totals.tally)),
+                       source_written_time(source, part->totals.tally.last));
     }
     json_t *facts =
         json_pack("{so so sI sI sI sb sb sb sI sI}", "path", tree_string(source->path), "pass",

@@ -37,7 +37,8 @@ static int add_text(const char *text, size_t length, void *out) {
 }
 
 void tree_dump(json_t *value, bool indented, Buf *out) {
-    if (json_dump_callback(value, add_text, out, JSON_ENCODE_ANY | (indented ? JSON_INDENT(2) : JSON_COMPACT)))
+    if (json_dump_callback(value, add_text, out,
+                           JSON_ENCODE_ANY | (indented ? JSON_INDENT(2) | JSON_REAL_PRECISION(9) : JSON_COMPACT)))
         mem_exhausted();
     json_decref(value);
 }

@@ -1,5 +1,6 @@
 #include "formats/common/timeline.h"
 
+#include "model/clock.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 #include "syntax/json_tree.h"
@@ -17,6 +18,12 @@ static int64_t whole_second(int64_t time) {
     return saturating_add(time, -((time % SECOND_NS + SECOND_NS) % SECOND_NS));
 }
 
+/* No record from this time on is written earlier. Drift does not move a timestamp of 0, but does move those after it.
+ */
+static int64_t earliest_written(const Source *source, int64_t recorded) {
+    return MIN(source_written_time(source, recorded), source_written_time(source, recorded ? recorded : 1));
+}
+
 /* Viewers read `ts` as a double and drop negative ones, so the base lies shortly before the events. It is an hour
  * before the earliest of the files' first records, which a probe knows, unless some record is earlier still. */
 static int64_t choose_base(const Plan *plan) {
@@ -25,9 +32,9 @@ static int64_t choose_base(const Plan *plan) {
         if (!part->plan.source || !part->plan.source->selected || !(part->plan.gives & plan->main.reads))
             continue;
         if (part->facts.first_time != NO_TIME)
-            first = MIN(first, saturating_add(part->facts.first_time, part->plan.source->offset_ns));
+            first = MIN(first, source_written_time(part->plan.source, part->facts.first_time));
         if (part->totals.tally.timed)
-            earliest = MIN(earliest, saturating_add(part->totals.tally.first, part->plan.source->offset_ns));
+            earliest = MIN(earliest, earliest_written(part->plan.source, part->totals.tally.first));
     }
     int64_t guess = first > HOUR_NS && first < INT64_MAX ? whole_second(first - HOUR_NS) : 0;
     return earliest < guess ? whole_second(earliest) : guess;
@@ -101,11 +108,15 @@ void timeline_add_head(const Timeline *timeline, Buf *out) {
     FOR_EACH (source, timeline->plan->sources) {
         if (!source->selected)
             continue;
-        int64_t earlier = json_integer_value(json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns"));
+        const json_t *earlier = source->parts.at[0]->facts.merged_entry;
+        double drift_ppm = source_drift_ppm(source) + json_number_value(json_object_get(earlier, "drift_ppm"));
         buf_printf(out, "%s\n{\"id\":%u,\"host\":", joint, source->id);
         json_add_string(out, host_or_unknown(source->who.host));
-        buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64 ",\"files\":[",
-                   source->who.rank, source->who.pid, saturating_add(source->offset_ns, earlier));
+        buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64, source->who.rank,
+                   source->who.pid, saturating_add(source->offset_ns, tree_number_at(earlier, "offset_ns")));
+        if (drift_ppm != 0)
+            buf_printf(out, ",\"drift_ppm\":%.9g", drift_ppm);
+        buf_add_text(out, ",\"files\":[");
         add_files(source, out);
         buf_add_text(out, "],\"metadata\":");
         add_metadata(source, out);
