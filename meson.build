@@ -20,6 +20,7 @@ libraries = [
   dependency('libzstd', version: '>= 1.4'),
   dependency('sqlite3', version: '>= 3.31'),
   dependency('threads'),
+  dependency('yaml-0.1'),
   dependency('zlib'),
   isal,
 ]

@@ -5,7 +5,7 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libcsv-dev libjansson-dev libsqlite3-dev zlib1g-dev libisal-dev
-    libzstd-dev libarchive-dev liblzma-dev libbz2-dev)
+    libzstd-dev libarchive-dev liblzma-dev libbz2-dev libyaml-dev)
 
 # install_packages NAME...: installs those that are missing. Without dpkg, Meson names whatever it lacks.
 install_packages() {

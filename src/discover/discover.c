@@ -1,11 +1,13 @@
 /* Walks the PATHs, and lists the files under them. */
 #include "discover/discover.h"
 #include "discover/workloads.h"
-#include "model/file_names.h"
+#include "model/reader.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,11 +122,9 @@ const char *reason_to_leave_out(const Run *run, const char *name, const char *pa
     return options->include.len && !any_matches(&options->include, name, path) ? not_included : NULL;
 }
 
-static Input *add_input(Walk *walk, Place place, bool named, Str name) {
+static Input *add_input_at(Walk *walk, Place place, bool named, Str name, Str absolute) {
     Run *run = walk->run;
-    Str absolute = absolute_of(walk, place);
-    Input *input =
-        input_new(&walk->profile->arena, place.path.at, name.len ? name : str_from(absolute, walk->root.len), absolute);
+    Input *input = input_new(&walk->profile->arena, place.path.at, name, absolute);
     input->argument = place.argument;
     input->named = named;
     /* A baseline takes the run's globs, which are not about a file that it names. */
@@ -134,6 +134,11 @@ static Input *add_input(Walk *walk, Place place, bool named, Str name) {
         input_skip(input, reason, false);
     vec_push(&walk->profile->inputs, input);
     return input;
+}
+
+static Input *add_input(Walk *walk, Place place, bool named, Str name) {
+    Str absolute = absolute_of(walk, place);
+    return add_input_at(walk, place, named, name.len ? name : str_from(absolute, walk->root.len), absolute);
 }
 
 static void add_found(Walk *walk, const Found *found) {
@@ -278,6 +283,107 @@ static bool walk_paths(Walk *walk, Entry *entries) {
     return follow_links(walk);
 }
 
+/* Adds a file that an index lists. It may lie outside the root, and its name then starts with "../". */
+static Input *add_listed(Walk *walk, const Input *index, const char *path) {
+    Str absolute = make_absolute(walk, path), shared = walk->root.len ? walk->root : STR("/");
+    Buf *name = &walk->scratch;
+    for (name->len = 0; shared.len > absolute.len || !str_eq(shared, str_head(absolute, shared.len));) {
+        shared.len -= 1 + path_base(str_head(shared, shared.len - 1)).len;
+        buf_add_text(name, "../");
+    }
+    buf_add_str(name, str_from(absolute, shared.len));
+    Arena *arena = &walk->profile->arena;
+    return add_input_at(walk, (Place){arena_copy(arena, str_of(path)), index->argument}, false,
+                        arena_copy(arena, buf_str(name)), absolute);
+}
+
+static void add_missing(Walk *walk, const Input *index, const char *path) {
+    Input *input = add_listed(walk, index, path);
+    if (input->facts.skipped)
+        return;
+    walk->scratch.len = 0;
+    buf_printf(&walk->scratch, "listed in %s, but there is no such file", index->name.at);
+    input_skip(input, arena_copy(&walk->profile->arena, buf_str(&walk->scratch)).at, true);
+    input->learning.is_unread = true;
+}
+
+/* Adds the file, unless the scan met it. False if there is none. */
+static bool find_listed(Walk *walk, const Input *index, const char *path) {
+    Entry entry = {.place.path = str_of(path)};
+    if (!look_at(&entry, true) || !S_ISREG(entry.mode))
+        return false;
+    if (names_add_new(&walk->seen, BYTES_OF(entry.id))) {
+        Input *input = add_listed(walk, index, path);
+        input->location.size = entry.size;
+        input->is_target = same_file(entry.id, walk->targets[0]) || same_file(entry.id, walk->targets[1]);
+    }
+    return true;
+}
+
+/* An index in an archive never leads out of it, and the members are inputs already. They are matched by their last
+ * name, since the archive may have been packed from any folder. */
+static bool is_in_archive(const Listing *listing, const Names *bases, Str path) {
+    Str base = path_base(path);
+    bool found = names_find(bases, base) != NOT_FOUND;
+    for (size_t i = 0; !found && strpbrk(base.at, "*?[") && i < listing->paths.list.len; i++)
+        found = !fnmatch(base.at, path_base(listing->paths.list.at[i]).at, 0);
+    return found;
+}
+
+static void follow_index(Walk *walk, const Input *index, const Names *paths) {
+    const Listing *listing = index->location.listing;
+    Str folder = str_of(index->location.path);
+    folder.len -= path_base(folder).len;
+    Names bases = {0};
+    for (size_t i = 0; listing && i < listing->paths.list.len; i++)
+        names_add(&bases, path_base(listing->paths.list.at[i]));
+    Buf path = {0}, pattern = {0};
+    FOR_EACH (listed, paths->list) {
+        path.len = pattern.len = 0;
+        for (size_t i = 0; listed.at[0] != '/' && i < folder.len; i++) {
+            buf_add_char(&path, folder.at[i]);
+            buf_printf(&pattern, strchr("*?[\\", folder.at[i]) ? "\\%c" : "%c", folder.at[i]);
+        }
+        buf_add_str(&path, listed);
+        buf_add_str(&pattern, listed);
+        bool found = listing ? is_in_archive(listing, &bases, listed) : find_listed(walk, index, buf_text(&path));
+        glob_t matches = {0};
+        if (!found && !listing && glob(buf_text(&pattern), 0, NULL, &matches) == GLOB_NOSPACE)
+            mem_exhausted();
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            found |= find_listed(walk, index, matches.gl_pathv[i]);
+        globfree(&matches);
+        if (!found)
+            add_missing(walk, index, buf_text(&path));
+    }
+    names_free(&bases);
+    buf_free(&path);
+    buf_free(&pattern);
+}
+
+/* Adds the files that indexes list. Those are not taken for indexes in turn. */
+static bool follow_indexes(Walk *walk) {
+    const Inputs *inputs = &walk->profile->inputs;
+    Error *error = &walk->run->error;
+    for (size_t i = 0, count = inputs->len; i < count; i++) {
+        Input *input = inputs->at[i];
+        bool is_wanted = !input->facts.skipped || input->facts.skipped == not_included;
+        for (const Reader *const *format = input_formats; *format && is_wanted; format++) {
+            Names paths = {0};
+            Verdict verdict = (*format)->list_files ? (*format)->list_files(input, &paths, error) : PROBE_OTHER;
+            if (verdict == PROBE_MINE) {
+                follow_index(walk, input, &paths);
+                input_skip(input, "an index of the files to read", false);
+            }
+            names_free(&paths);
+            if (verdict == PROBE_FAILED)
+                return false;
+            error->kind = ERROR_NONE;
+        }
+    }
+    return inputs->len <= MAX_FILES || fail(error, TOO_MANY_FILES);
+}
+
 static int compare_inputs(const void *a, const void *b) {
     const Input *x = *(Input *const *)a, *y = *(Input *const *)b;
     int order = str_compare_natural(x->name, y->name);
@@ -296,13 +402,15 @@ bool discover(Run *run, Profile *profile) {
         walk.targets[0] = id_of(&status);
     Entry *entries = mem_new(run->options->paths.len, sizeof *entries);
     bool ok = walk_paths(&walk, entries);
-    names_free(&walk.seen);
     for (size_t i = 0; ok && i < walk.found.len; i++)
         add_found(&walk, &walk.found.at[i]);
     /* Which of two archives with the same members counts must not depend on the order of a folder's entries. */
     vec_sort(&profile->inputs, compare_inputs);
     ok = ok && archives_unpack(run, profile);
-    if (profile->listings.len)
+    size_t scanned = profile->inputs.len;
+    ok = ok && follow_indexes(&walk);
+    names_free(&walk.seen);
+    if (profile->listings.len || profile->inputs.len > scanned)
         vec_sort(&profile->inputs, compare_inputs);
     ok = ok && workloads_find(profile, &run->error);
     skip_clutter(profile);

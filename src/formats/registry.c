@@ -5,7 +5,8 @@
 
 /* The first whose probe accepts a file reads it, so the formats that are told most surely come first. */
 const Reader *const input_formats[] = {
-    &rocpd_reader, &rocprof_json_reader, &perfetto_reader, &chrome_reader, &csv_reader, &workload_reader, NULL,
+    &rocpd_reader,  &rpd_reader, &rocprof_json_reader, &perfetto_reader,
+    &chrome_reader, &csv_reader, &workload_reader,     NULL,
 };
 
 const OutputFormat output_formats[] = {

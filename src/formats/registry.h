@@ -4,7 +4,8 @@
 #include "model/output_format.h"
 #include "model/reader.h"
 
-extern const Reader rocpd_reader, rocprof_json_reader, perfetto_reader, chrome_reader, csv_reader, workload_reader;
+extern const Reader rocpd_reader, rpd_reader, rocprof_json_reader, perfetto_reader, chrome_reader, csv_reader,
+    workload_reader;
 Consumer *csv_writer_new(const Selection *selection);
 Consumer *chrome_writer_new(const Selection *selection);
 Consumer *perfetto_writer_new(const Selection *selection);

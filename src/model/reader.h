@@ -61,6 +61,8 @@ struct Reader {
      * returns true.
      */
     bool (*parse_name)(Str base, FileName *name);
+    /* If the file is an index of others: adds their paths, which may be globs and may start at its folder. */
+    Verdict (*list_files)(const Input *input, Names *paths, Error *error);
     /* Each skips files that only repeat others beside them: the first by their names, the second once all are probed.
      */
     void (*skip_before_probing)(const Inputs *inputs);

@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 
 from support import Case
-from v3_runs import KERNELS, SECRET, Run, change, everything_written
+from v3_runs import KERNELS, SECRET, Run, change, everything_written, json_text
 
 TABLES = ["dispatches", "counters", "api", "markers", "copies", "allocations", "scratch"]
 
@@ -38,8 +38,9 @@ class Reading(Case):
             for folder in "json", "db":
                 with self.subTest(table=name, folder=folder):
                     table = self.merge_by_every_route(folder, "-t", name, findings=[])
-                    self.assertEqual(table.header, expected.header)
-                    self.assertEqual(table.without("Source_File"), expected.without("Source_File"))
+                    self.assertEqual([column for column in table.header if column != "Bytes"], expected.header)
+                    self.assertEqual(table.rows[0].get("Bytes"), "64" if name == "copies" else None)
+                    self.assertEqual(table.without("Source_File", "Bytes"), expected.without("Source_File"))
 
     def test_csv_json_and_rocpd_give_the_same_timeline(self):
         run = Run()
@@ -50,6 +51,8 @@ class Reading(Case):
         for folder in "csv", "json", "db":
             events = json.loads(self.rocmerge(folder, "-f", "json").stdout)["traceEvents"]
             self.assertEqual(sum(event["ph"] == "f" for event in events), run.count)
+            sizes = [event["args"].pop("bytes", None) for event in events if event.get("cat") == "gpu_memcpy"]
+            self.assertEqual(sizes, [None if folder == "csv" else 64])
             shown = [[e.get(key) for key in ("ph", "name", "ts", "dur", "args")] for e in events if e["ph"] != "M"]
             timelines.append(sorted(map(json.dumps, shown)))
         self.assertEqual(timelines[1:], timelines[:1] * 2)
@@ -101,17 +104,11 @@ class Reading(Case):
         self.assertEqual(len(self.merge_by_every_route(path.relative_to(self.dir))), 12)
         self.assertEqual(len(self.merge_by_every_route(path, "-t", "api")), 12)
 
-    def test_sampled_counters_are_reported(self):
-        change(
-            Run().write_rocpd(self.dir / "a.db"),
-            "INSERT INTO rocpd_string$ (id, string) VALUES (500, 'power');"
-            "INSERT INTO rocpd_event$ (id, category_id) VALUES (500, 500);"
-            "INSERT INTO rocpd_sample$ (track_id, timestamp, event_id) VALUES (1, 5, 500);"
-            "INSERT INTO rocpd_pmc_event$ (event_id, pmc_id, value) VALUES (500, 11, 3), (500, 12, 4)",
-        )
-        table = self.merge_by_every_route("a.db")
-        self.assertEqual(len(table), 12)
-        self.assertIn("not read: 1 in rocpd_sample, 2 in rocpd_pmc_event", table.stderr)
+    def test_json_has_dynamic_lds_too(self):
+        run = Run(count=1).as_json()
+        run["buffer_records"]["kernel_dispatch"][0]["dispatch_info"]["group_segment_size"] = 65_000
+        self.write("a.json", json_text(run))
+        self.assertEqual(self.merge("a.json")["LDS_Per_Workgroup"], ["65024"])
 
     def test_open_files_do_not_limit_a_merge(self):
         for pid in range(100, 140):
@@ -208,10 +205,11 @@ class BadDatabases(Case):
         change(self.path, "ALTER TABLE rocpd_kernel_dispatch$ RENAME COLUMN queue_id TO other")
         self.refuse("in", says="lacks part of its schema .*queue_id")
 
-    def test_only_in_place(self):
+    def test_compressed_or_piped(self):
         self.write("b.db.gz", gzip.compress(self.path.read_bytes()))
-        self.refuse("b.db.gz", says="read in place")
-        self.refuse("-", data=self.path.read_bytes(), says="read in place")
+        expected = self.merge("in").without("Source_File")
+        self.assertEqual(self.merge("b.db.gz").without("Source_File"), expected)
+        self.assertEqual(self.merge("-", data=self.path.read_bytes()).without("Source_File"), expected)
 
     def test_other_databases_are_skipped(self):
         with closing(sqlite3.connect(self.dir / "in/other.db")) as db:

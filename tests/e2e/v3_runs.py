@@ -27,8 +27,9 @@ SCHEMA = {
     "info_node": "hostname",
     "info_process": "nid, pid, command, environment, extdata",
     "info_thread": "tid",
-    "info_agent": "nid, type, absolute_index, logical_index, name, model_name, vendor_name, product_name, extdata",
-    "info_pmc": "name",
+    "info_agent": "nid, type, absolute_index, logical_index, name, model_name, vendor_name, product_name, extdata, "
+    "type_index",
+    "info_pmc": "name, agent_id",
     "info_kernel_symbol": "kernel_name, display_name, group_segment_size, arch_vgpr_count, accum_vgpr_count, "
     "sgpr_count",
     "track": "pid, tid, name_id",
@@ -125,9 +126,9 @@ class Run:
         for agent in self._agents():
             kind, node = ["", "CPU", "GPU"][agent["type"]], agent["node_id"]
             names = agent["name"], "", "AMD", ""
-            add("info_agent", 77, kind, node, agent["logical_node_id"], *names, json.dumps(agent), key=node)
+            add("info_agent", 77, kind, node, agent["logical_node_id"], *names, json.dumps(agent), node // 8, key=node)
         for key, name in COUNTERS.items():
-            add("info_pmc", name, key=key)
+            add("info_pmc", name, None, key=key)
         for key, (name, lds) in KERNELS.items():
             add("info_kernel_symbol", "_Z.kd", name, lds, 8, 4, 16, key=key)
         for kind, operation, message, link, start, end in self.calls + self.markers:
@@ -139,7 +140,20 @@ class Run:
         for d in self.dispatches:
             own = event("KERNEL_DISPATCH", d["link"])
             ids = pid, tid, d["agent"][0], d["kernel"], d["id"], 3, 5
-            add("kernel_dispatch", *ids, d["start"], d["end"], 32, 4096, 64, 1, 1, *d["grid"], string("range"), own)
+            add(
+                "kernel_dispatch",
+                *ids,
+                d["start"],
+                d["end"],
+                32,
+                KERNELS[d["kernel"]][1],
+                64,
+                1,
+                1,
+                *d["grid"],
+                string("range"),
+                own,
+            )
             for counter, value in d["values"]:
                 add("pmc_event", own, counter, value)
         add("memory_copy", pid, tid, t + 10, t + 20, string(KINDS["MEMORY_COPY"][1]), 8, 0, 64, 5, event("COPY", 3))
@@ -182,7 +196,7 @@ class Run:
                 "kernel_id": d["kernel"],
                 "dispatch_id": d["id"],
                 "private_segment_size": 32,
-                "group_segment_size": 4096,
+                "group_segment_size": KERNELS[d["kernel"]][1],
                 "workgroup_size": xyz((64, 1, 1)),
                 "grid_size": xyz(d["grid"]),
             }
@@ -229,7 +243,7 @@ class Run:
                 ],
                 "hip_api": [record(*call[:2], *call[3:]) for call in self.calls],
                 "marker_api": [record(*call[:2], *call[3:]) for call in self.markers],
-                "memory_copy": [record("MEMORY_COPY", 1, 3, t + 10, t + 20, stream_id=stream, **ends)],
+                "memory_copy": [record("MEMORY_COPY", 1, 3, t + 10, t + 20, stream_id=stream, bytes=64, **ends)],
                 "memory_allocation": [
                     record("MEMORY_ALLOCATION", 1, 4, t + 1, t + 2, agent_id=gpu, address=address, allocation_size=64),
                     record("MEMORY_ALLOCATION", 2, 5, t + 3, t + 4, address=address, allocation_size=0),

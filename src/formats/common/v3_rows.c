@@ -1,78 +1,88 @@
 #include "formats/common/v3_rows.h"
 
+#include "convert/to_rows.h"
 #include "model/dialects.h"
+#include "syntax/json_text.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#define MOST_COLUMNS 22
-#define MOST_EXTRAS 2
 /* LDS is allocated in blocks of this many bytes. */
 #define LDS_BLOCK 512
 
 /* clang-format off */
 #define TIMES {"Start_Timestamp", ROLE_START}, {"End_Timestamp", ROLE_END}
+#define CALL {"Domain", ROLE_CATEGORY}, {"Function", ROLE_NAME}, {"Process_Id", ROLE_PID}, {"Thread_Id", ROLE_TID}, \
+    {"Correlation_Id", ROLE_CORRELATION}, TIMES
 #define RESOURCES {"LDS_Block_Size", FIELD_LDS}, {"Scratch_Size", FIELD_SCRATCH}, {"VGPR_Count", FIELD_VGPRS}, \
     {"Accum_VGPR_Count", FIELD_ACCUM_VGPRS}, {"SGPR_Count", FIELD_SGPRS}
 
 static const struct {
     const char *in_database, *in_json;
-    NamedField columns[MOST_COLUMNS];
-    NamedField extras[MOST_EXTRAS + 1]; /* values that the CSV file lacks, for record_arg() */
+    V3Shape shape;
 } kinds[V3_KIND_COUNT] = {
-    [V3_KERNELS] = {"rocpd kernels", "rocprofv3 JSON kernels", .columns = {
+    [V3_KERNELS] = {"rocpd kernels", "rocprofv3 JSON kernels", .shape.columns = {
         {"Kind", ROLE_CATEGORY}, {"Agent_Id", ROLE_AGENT}, {"Queue_Id", ROLE_QUEUE}, {"Stream_Id", ROLE_STREAM},
         {"Thread_Id", ROLE_TID}, {"Dispatch_Id", ROLE_ID}, {"Kernel_Id", ROLE_KERNEL_ID},
         {"Kernel_Name", ROLE_NAME}, {"Correlation_Id", ROLE_CORRELATION}, TIMES, RESOURCES,
         {"Workgroup_Size_X", ROLE_WORKGROUP_X}, {"Workgroup_Size_Y", ROLE_WORKGROUP_Y},
         {"Workgroup_Size_Z", ROLE_WORKGROUP_Z}, {"Grid_Size_X", ROLE_GRID_X}, {"Grid_Size_Y", ROLE_GRID_Y},
         {"Grid_Size_Z", ROLE_GRID_Z}}},
-    [V3_COUNTERS] = {"rocpd counters", "rocprofv3 JSON counters", .columns = {
+    [V3_COUNTERS] = {"rocpd counters", "rocprofv3 JSON counters", .shape.columns = {
         {"Correlation_Id", ROLE_CORRELATION}, {"Dispatch_Id", ROLE_ID}, {"Agent_Id", ROLE_AGENT},
         {"Queue_Id", ROLE_QUEUE}, {"Process_Id", ROLE_PID}, {"Thread_Id", ROLE_TID}, {"Grid_Size", ROLE_GRID},
         {"Kernel_Id", ROLE_KERNEL_ID}, {"Kernel_Name", ROLE_NAME}, {"Workgroup_Size", ROLE_WORKGROUP}, RESOURCES,
         {"Counter_Name", ROLE_COUNTER_NAME}, {"Counter_Value", ROLE_COUNTER_VALUE}, TIMES}},
-    [V3_CALLS] = {"rocpd API calls", "rocprofv3 JSON API calls", .columns = {
-        {"Domain", ROLE_CATEGORY}, {"Function", ROLE_NAME}, {"Process_Id", ROLE_PID}, {"Thread_Id", ROLE_TID},
-        {"Correlation_Id", ROLE_CORRELATION}, TIMES}},
-    [V3_COPIES] = {"rocpd copies", "rocprofv3 JSON copies", .columns = {
+    [V3_CALLS] = {"rocpd API calls", "rocprofv3 JSON API calls", .shape.columns = {CALL}},
+    [V3_RCCL_CALLS] = {"rocpd API calls with arguments", NULL, .shape.columns = {
+        CALL, {"Bytes", FIELD_SIZE}, {"Communicator", FIELD_COMMUNICATOR}, {"Group_Size", FIELD_GROUP_SIZE},
+        {"Group_Rank", FIELD_GROUP_RANK}, {"Peer", FIELD_PEER}}},
+    [V3_COPIES] = {"rocpd copies", "rocprofv3 JSON copies", .shape.columns = {
         {"Kind", ROLE_CATEGORY}, {"Direction", ROLE_NAME}, {"Stream_Id", ROLE_STREAM}, {"Source_Agent_Id", ROLE_AGENT},
-        {"Destination_Agent_Id", ROLE_TO_AGENT}, {"Correlation_Id", ROLE_CORRELATION}, TIMES},
-        .extras = {{"TID", ROLE_TID}}},
-    [V3_ALLOCATIONS] = {"rocpd allocations", "rocprofv3 JSON allocations", .columns = {
+        {"Destination_Agent_Id", ROLE_TO_AGENT}, {"Correlation_Id", ROLE_CORRELATION}, TIMES, {"Bytes", FIELD_SIZE}},
+        .shape.extras = {{"TID", ROLE_TID}}},
+    [V3_ALLOCATIONS] = {"rocpd allocations", "rocprofv3 JSON allocations", .shape.columns = {
         {"Kind", ROLE_CATEGORY}, {"Operation", ROLE_NAME}, {"Agent_Id", ROLE_AGENT}, {"Allocation_Size", FIELD_SIZE},
         {"Address", FIELD_ADDRESS}, {"Correlation_Id", ROLE_CORRELATION}, TIMES},
-        .extras = {{"TID", ROLE_TID}}},
-    [V3_SCRATCH] = {"rocpd scratch", "rocprofv3 JSON scratch", .columns = {
+        .shape.extras = {{"TID", ROLE_TID}}},
+    [V3_SCRATCH] = {"rocpd scratch", "rocprofv3 JSON scratch", .shape.columns = {
         {"Kind", ROLE_CATEGORY}, {"Operation", ROLE_NAME}, {"Agent_Id", ROLE_AGENT}, {"Queue_Id", ROLE_QUEUE},
         {"Thread_Id", ROLE_TID}, {"Alloc_Flags", FIELD_FLAGS}, TIMES, {"Allocation_Size", FIELD_SIZE}}},
-    [V3_SAMPLES] = {NULL, "rocprofv3 JSON samples", .columns = {
+    [V3_SAMPLES] = {NULL, "rocprofv3 JSON samples", .shape.columns = {
         {"Sample_Timestamp", ROLE_START}, {"Exec_Mask", FIELD_FLAGS}, {"Dispatch_Id", ROLE_ID},
         {"Instruction", ROLE_NAME}, {"Instruction_Comment", FIELD_COMMENT}, {"Correlation_Id", ROLE_CORRELATION}}},
+    [V3_METRICS] = {.in_database = "rocpd metrics"},
 };
 /* clang-format on */
 
 void v3_set_symbol(V3Record *record, const Value *symbol) {
+    Value *lds = &record->at[FIELD_LDS], dispatched = *lds;
     record->at[ROLE_NAME] = symbol[0];
-    memcpy(&record->at[FIELD_LDS], &symbol[1], (SYMBOL_VALUES - 1) * sizeof *symbol);
-    Value *lds = &record->at[FIELD_LDS];
+    memcpy(lds, &symbol[1], (SYMBOL_VALUES - 1) * sizeof *symbol);
+    if (dispatched.form == VALUE_INT && dispatched.number > value_or(*lds, -1))
+        *lds = dispatched;
     if (lds->form == VALUE_INT && lds->number > 0 && lds->number <= UINT32_MAX)
         lds->number = (lds->number + LDS_BLOCK - 1) / LDS_BLOCK * LDS_BLOCK;
 }
 
-ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts) {
-    Str key = str_of(kinds[kind].in_json);
+const Layout *v3_layout(Layouts *layouts, const char *key, const V3Shape *shape) {
     /* Layouts are also remembered by header line. The key includes its NUL, so that it equals no such line. */
-    key.len++;
-    const Layout *layout = layouts_recall(layouts, key);
+    Str whole_key = {key, strlen(key) + 1};
+    const Layout *layout = layouts_recall(layouts, whole_key);
     if (!layout) {
         Strs header = {0};
-        for (size_t i = 0; i < MOST_COLUMNS && kinds[kind].columns[i].name; i++)
-            vec_push(&header, str_of(kinds[kind].columns[i].name));
+        for (const NamedField *column = shape->columns; column->name; column++)
+            vec_push(&header, str_of(column->name));
         layout = dialect_layout(layouts, &header);
-        layouts_remember(layouts, key, layout);
+        layouts_remember(layouts, whole_key, layout);
         vec_free(&header);
     }
+    return layout;
+}
+
+ContainerMember *v3_add_member(Container *container, const ContainerProcess *process, V3Kind kind, Layouts *layouts) {
+    const char *key = kinds[kind].in_json ? kinds[kind].in_json : kinds[kind].in_database;
+    const Layout *layout = kind == V3_METRICS ? events_layout(layouts) : v3_layout(layouts, key, &kinds[kind].shape);
     vec_push(&container->members,
              (ContainerMember){.container = container,
                                .layout = layout,
@@ -88,36 +98,78 @@ static bool read_time(Value value, int64_t *time) {
     return !value.len || is_number(value_str(value));
 }
 
-static RowValues *pick_values(V3Kind kind, uint32_t columns, const Value *fields, Arena *arena) {
-    RowValues *values = arena_reserve(arena, sizeof *values + (columns + MOST_EXTRAS) * sizeof(Value));
+static RowValues *pick_values(const V3Shape *shape, uint32_t columns, const Value *fields, Arena *arena) {
+    RowValues *values = arena_reserve(arena, sizeof *values + (columns + V3_MOST_EXTRAS) * sizeof(Value));
     Value *to = values->at;
     size_t text_bytes = 0;
     for (uint32_t i = 0; i < columns; i++)
-        text_bytes += (*to++ = fields[kinds[kind].columns[i].field]).len;
-    for (const NamedField *extra = kinds[kind].extras; extra->name; extra++)
+        text_bytes += (*to++ = fields[shape->columns[i].field]).len;
+    for (const NamedField *extra = shape->extras; extra->name; extra++)
         *to++ = fields[extra->field];
-    *values = (RowValues){kinds[kind].extras, text_bytes};
+    *values = (RowValues){shape->extras, text_bytes};
     arena_commit(arena, to);
     return values;
 }
 
-const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record) {
+const char *v3_add_shaped_row(Batch *batch, const V3Shape *shape, Table table, V3Record *record) {
     const Layout *layout = batch->input->facts.layout;
     Value *values = record->at;
-    Row row = {.layout = layout, .offset = record->offset, .table = (uint8_t)layout->table};
+    Row row = {.layout = layout, .offset = record->offset, .table = (uint8_t)table};
     if (!read_time(values[ROLE_START], &row.start) || !read_time(values[ROLE_END], &row.end))
         return "has a timestamp that is not a number";
-    if (kind != V3_COUNTERS && row.start == NO_TIME && !values[ROLE_START].len)
+    if (row.start == NO_TIME && !values[ROLE_START].len && !layout_is_long(layout))
         return "has no timestamp";
     if (values[ROLE_ID].len && !is_number(value_str(values[ROLE_ID])))
         return "has a dispatch id that is not a number";
-    Str domain = value_str(values[ROLE_CATEGORY]);
-    if (kind == V3_CALLS && (str_starts(domain, "MARKER") || str_starts(domain, "ROCTX")))
-        row.table = TABLE_MARKERS;
     if (values[ROLE_NAME].form == VALUE_INT)
         values[ROLE_NAME] = value_text(value_plain(values[ROLE_NAME], &batch->arena));
-    row.values = pick_values(kind, layout->count, values, &batch->arena);
+    row.values = pick_values(shape, layout->count, values, &batch->arena);
     vec_push(&batch->rows, row);
+    return NULL;
+}
+
+/* Databases keep all that has a name and a duration with the calls: also sampled stacks, the functions that rocprof-sys
+ * instrumented, and the driver's events. Those are events of their own category. */
+static Table table_of_region(Str domain) {
+    if (LIKELY(str_starts(domain, "HIP_") || str_starts(domain, "HSA_")))
+        return TABLE_API;
+    RecordKind kind = category_kind(domain);
+    if (kind == RECORD_ANNOTATION || str_starts(domain, "MARKER") || str_starts(domain, "ROCTX"))
+        return TABLE_MARKERS;
+    bool is_call = kind == RECORD_API_CALL || !domain.len || str_contains(domain, "_API") ||
+                   str_contains(domain, "_api") || str_is(domain, "mpi") || str_is(domain, "OMPT");
+    return is_call ? TABLE_API : TABLE_EVENTS;
+}
+
+const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record) {
+    Table table = batch->input->facts.layout->table;
+    return v3_add_shaped_row(batch, &kinds[kind].shape,
+                             table == TABLE_API ? table_of_region(value_str(record->at[ROLE_CATEGORY])) : table,
+                             record);
+}
+
+const char *v3_add_metric(Batch *batch, uint64_t offset, Str name, Value time, Str value) {
+    const Layout *layout = batch->input->facts.layout;
+    Arena *arena = &batch->arena;
+    if (time.form != VALUE_INT || time.number == NO_TIME)
+        return "has a timestamp that is not a number";
+    RowValues *values = arena_new(arena, 1, sizeof *values + layout->count * sizeof(Value));
+    values->at[layout->at[ROLE_CATEGORY]] = value_text(STR(COUNTER_CATEGORY));
+    values->at[layout->at[ROLE_NAME]] = value_text(arena_copy(arena, name));
+    values->at[layout->at[ROLE_START]] = time;
+    Buf *args = &batch->scratch;
+    args->len = 0;
+    buf_add_text(args, "{\"value\":");
+    (json_is_number(value) ? buf_add_str : json_add_string)(args, value);
+    buf_add_char(args, '}');
+    values->at[layout->at[ROLE_ARGS]] = value_text(arena_copy(arena, buf_str(args)));
+    *values = (RowValues){kinds[V3_METRICS].shape.extras, sizeof COUNTER_CATEGORY + name.len + args->len};
+    vec_push(&batch->rows, (Row){.values = values,
+                                 .layout = layout,
+                                 .offset = offset,
+                                 .start = time.number,
+                                 .end = NO_TIME,
+                                 .table = TABLE_EVENTS});
     return NULL;
 }
 

@@ -1,14 +1,12 @@
 /* Finds the processes of a rocpd database, and which kinds of record each has. */
-#include "formats/rocpd/probe.h"
+#include "formats/rocpd/rocpd.h"
 
 #include "syntax/json_scan.h"
 #include "syntax/json_text.h"
 #include "syntax/json_walk.h"
 
-#include <inttypes.h>
-
 /* Most properties of an agent are in its `extdata`, and the columns fill gaps. rocpd's uuids are unreliable. */
-static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) {
+static void read_agents(DbProbe *probe, RocpdProcess *process, int64_t node) {
     if (!probe_has_table(probe, "rocpd_info_agent"))
         return;
     sqlite3_stmt *rows =
@@ -24,27 +22,21 @@ static void read_agents(RocpdProbe *probe, RocpdProcess *process, int64_t node) 
             json_add_string(own, database_text(rows, i));
         }
         buf_add_char(own, '}');
-        v3_add_agent(&process->base, buf_str(own), database_text(rows, 0));
+        v3_add_agent(&process->db.base, buf_str(own), database_text(rows, 0));
     }
     sqlite3_finalize(rows);
 }
 
-static void list_processes(RocpdProbe *probe) {
-    size_t count = (size_t)probe_ask(probe, probe_prepare(probe, "SELECT count(*) FROM \"rocpd_info_process$\""));
-    if (probe->input->facts.container->processes.len + count > MAX_SOURCES && !probe->database.failed) {
-        database_fail(&probe->database, "it holds over 900,000 sources, which is the limit");
-        probe->database.damaged = false;
-    }
+static void list_processes(DbProbe *probe) {
+    probe_limit_processes(probe, probe_count_rows(probe, "rocpd_info_process"));
     sqlite3_stmt *rows = probe_prepare(probe, "SELECT p.id, p.pid, p.nid, n.hostname, p.guid, p.environment, p.extdata "
                                               "FROM \"rocpd_info_process$\" p LEFT JOIN \"rocpd_info_node$\" n "
                                               "ON n.id = p.nid ORDER BY p.id");
     while (database_step(&probe->database, rows)) {
-        RocpdProcess *process = v3_process_new(probe->input->facts.container, sizeof *process);
-        ContainerProcess *facts = &process->base.facts;
-        process->suffix = arena_copy(&facts->arena, str_of(probe->suffix)).at;
+        RocpdProcess *process = probe_add_process(probe, sizeof *process);
+        ContainerProcess *facts = &process->db.base.facts;
         process->id = sqlite3_column_int64(rows, 0);
         process->renames = str_is(json_find(database_text(rows, 6), "kernel_rename"), "true");
-        process->is_cut_off = probe->is_cut_off;
         facts->recorded.pid = MAX(int_or(database_text(rows, 1), -1), -1);
         facts->recorded.host = arena_copy(&facts->arena, database_text(rows, 3));
         facts->guid = arena_copy(&facts->arena, database_text(rows, 4));
@@ -55,38 +47,9 @@ static void list_processes(RocpdProbe *probe) {
     sqlite3_finalize(rows);
 }
 
-static int compare_runs(const void *a, const void *b) {
-    const DispatchRun *x = a, *y = b;
-    return x->event != y->event ? ORDER(x->event, y->event) : ORDER(x->row, y->row);
-}
-
-static void index_dispatches(RocpdProbe *probe, RocpdProcess *process) {
-    sqlite3_stmt *rows =
-        probe_prepare(probe,
-                      "SELECT event_id, id FROM \"rocpd_kernel_dispatch$\" WHERE event_id >= 0 AND id >= 0 "
-                      "AND (%d OR +pid = %" PRId64 ") ORDER BY id",
-                      !process->shares_tables, process->id);
-    while (database_step(&probe->database, rows)) {
-        DispatchRun one = {MAX(sqlite3_column_int64(rows, 0), 0), MAX(sqlite3_column_int64(rows, 1), 0), 1};
-        DispatchRun *last = process->runs.len ? &process->runs.at[process->runs.len - 1] : NULL;
-        if (last && one.event - last->event == last->length && one.row - last->row == last->length)
-            last->length++;
-        else
-            vec_push(&process->runs, one);
-    }
-    sqlite3_finalize(rows);
-    vec_sort(&process->runs, compare_runs);
-}
-
 /* The id of the first or last of the process's records. False if there is none. */
-static bool find_end(RocpdProbe *probe, const RocpdProcess *process, RocpdQuery query, const char *order, int64_t *id) {
-    Buf *sql = &probe->text;
-    sql->len = 0;
-    rocpd_add_source(sql, process, query);
-    if (query == ROCPD_COUNTERS && process->has_stray_counts)
-        buf_printf(sql, " AND r.event_id IN (SELECT event_id FROM \"rocpd_kernel_dispatch$\" WHERE pid = %" PRId64 ")",
-                   process->id);
-    sqlite3_stmt *row = probe_prepare(probe, "SELECT r.id%s ORDER BY r.id %s LIMIT 1", buf_text(sql), order);
+static bool find_end(DbProbe *probe, const RocpdProcess *process, RocpdQuery query, const char *order, int64_t *id) {
+    sqlite3_stmt *row = rocpd_select(probe, process, query, "r.id", order);
     bool found = database_step(&probe->database, row);
     if (found)
         *id = sqlite3_column_int64(row, 0);
@@ -94,62 +57,35 @@ static bool find_end(RocpdProbe *probe, const RocpdProcess *process, RocpdQuery 
     return found;
 }
 
-/* With --salvage, a damaged table is given up, and the others are still read. */
-static void forgive_damage(RocpdProbe *probe) {
-    Database *database = &probe->database;
-    if (database->failed && database->damaged && probe->head->salvage && database->allowance >= 0) {
-        incident_note(&probe->input->learning.dropped_above, 0, database->reason);
-        database->failed = false;
-    }
+static RowRange find_records(DbProbe *probe, const RocpdProcess *process, RocpdQuery query) {
+    RowRange range = {.last = INT64_MAX};
+    range.count =
+        probe_has_rows(probe, rocpd_places[query].table) && find_end(probe, process, query, "ASC", &range.first);
+    if (range.count)
+        find_end(probe, process, query, "DESC", &range.last);
+    return range;
 }
 
-static void add_members(RocpdProbe *probe, RocpdProcess *process) {
+static void add_members(DbProbe *probe, RocpdProcess *process, const RocpdValues *values) {
     Container *container = probe->input->facts.container;
     for (RocpdQuery query = 0; query < ROCPD_QUERY_COUNT && !probe->database.failed; query++) {
-        int64_t first = 0, last = INT64_MAX;
-        bool possible = probe_has_rows(probe, rocpd_places[query].table) &&
-                        (query != ROCPD_COUNTERS || probe_has_rows(probe, "rocpd_kernel_dispatch"));
-        if (possible && find_end(probe, process, query, "ASC", &first)) {
-            find_end(probe, process, query, "DESC", &last);
-            forgive_damage(probe);
-            if (query == ROCPD_COUNTERS)
-                index_dispatches(probe, process);
-            ContainerMember *member =
-                v3_add_member(container, &process->base.facts, rocpd_places[query].kind, probe->head->layouts);
-            member->reader = &rocpd_reader;
-            member->kind = query;
-            member->begin = first;
-            member->end = last;
-        }
-        forgive_damage(probe);
+        RowRange range = query == ROCPD_COUNTERS  ? values->counters
+                         : query == ROCPD_METRICS ? values->metrics
+                                                  : find_records(probe, process, query);
+        probe_forgive_damage(probe);
+        if (!range.count)
+            continue;
+        V3Kind kind = query == ROCPD_REGIONS && process->rccl ? V3_RCCL_CALLS : rocpd_places[query].kind;
+        ContainerMember *member = v3_add_member(container, &process->db.base.facts, kind, probe->head->layouts);
+        member->reader = &rocpd_reader;
+        member->kind = query;
+        member->begin = range.first;
+        member->end = range.last;
     }
-    v3_add_agents_member(container, &process->base, probe->head->layouts);
+    v3_add_agents_member(container, &process->db.base, probe->head->layouts);
 }
 
-/* Notes the rows of the query's table that fail `condition` as not read. True if there are any. */
-static bool note_unread(RocpdProbe *probe, RocpdQuery query, const char *condition) {
-    const RocpdPlace *place = &rocpd_places[query];
-    if (!probe_has_rows(probe, place->table))
-        return false;
-    sqlite3_stmt *row = probe_prepare(
-        probe,
-        "SELECT count(*) FROM \"%s$\" r LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id %s WHERE (%s) IS NOT 1",
-        place->table, place->joins, condition);
-    int64_t count = probe_ask(probe, row);
-    container_note_unread(probe->input->facts.container, (uint64_t)count, str_of(place->table));
-    return count > 0;
-}
-
-/* Notes the counter values that belong to no dispatch. Those were sampled over time, and no output table takes them. */
-static bool note_stray_counts(RocpdProbe *probe, bool streamed) {
-    if (!probe_has_rows(probe, "rocpd_kernel_dispatch"))
-        return note_unread(probe, ROCPD_COUNTERS, "0");
-#define OF_A_DISPATCH "r.event_id IN (SELECT event_id FROM \"rocpd_kernel_dispatch$\")"
-    return probe_has_rows(probe, "rocpd_sample") &&
-           note_unread(probe, ROCPD_COUNTERS, streamed ? "r.sample_id IS NULL AND " OF_A_DISPATCH : OF_A_DISPATCH);
-}
-
-static void check_owners(RocpdProbe *probe) {
+static void check_owners(DbProbe *probe) {
     for (RocpdQuery query = 0; query < ROCPD_QUERY_COUNT; query++) {
         const RocpdPlace *place = &rocpd_places[query];
         if (!place->process || !probe_has_rows(probe, place->table))
@@ -164,25 +100,104 @@ static void check_owners(RocpdProbe *probe) {
     }
 }
 
-void probe_read_processes(RocpdProbe *probe) {
-    const Container *container = probe->input->facts.container;
+static void check_schema(DbProbe *probe) {
+    static const char *const others[] = {"rocpd_info_node",
+                                         "rocpd_info_process",
+                                         "rocpd_info_thread",
+                                         "rocpd_info_agent",
+                                         "rocpd_info_pmc",
+                                         "rocpd_info_queue",
+                                         "rocpd_info_kernel_symbol",
+                                         "rocpd_info_stream",
+                                         "rocpd_string",
+                                         "rocpd_event",
+                                         "rocpd_track",
+                                         "rocpd_arg"};
+    probe_check_version(probe, 3, 3, "only version 3 is known; convert it with 'rocpd convert -f csv'");
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        probe_check_table(probe, others[i], "id");
+    for (RocpdQuery query = 0; query < ROCPD_QUERY_COUNT; query++)
+        probe_check_table(probe, rocpd_places[query].table, "id");
+}
+
+/* rocprofv3 names its streams too, but counts them apart from their ids. */
+static bool names_lanes(DbProbe *probe) {
+    return probe_has_table(probe, "rocpd_info_queue") && probe_has_table(probe, "rocpd_info_stream") &&
+           probe_ask(probe,
+                     probe_prepare(probe, "SELECT 1 FROM \"rocpd_string$\" WHERE string IN "
+                                          "('rocm_kernel_dispatch', 'rocm_memory_copy', 'rocm_scratch_memory')"));
+}
+
+/* Reads the tables at hand. */
+static void read_run(DbProbe *probe) {
+    Container *container = probe->input->facts.container;
     size_t first = container->processes.len;
-    probe_check_schema(probe);
+    check_schema(probe);
     list_processes(probe);
-    bool streamed = probe_check_table(probe, "rocpd_pmc_event", "sample_id"),
+    bool streamed = probe_has_column(probe, "rocpd_pmc_event", "sample_id"), lanes = names_lanes(probe),
          shared = container->processes.len - first != 1;
     if (probe->database.failed)
         return;
     if (shared)
         check_owners(probe);
-    note_unread(probe, ROCPD_INSTANTS, rocpd_places[ROCPD_INSTANTS].condition);
-    bool stray = note_stray_counts(probe, streamed);
-    forgive_damage(probe);
+    IntSet shown = {0};
+    uint64_t values_read = 0;
     for (size_t i = first; i < container->processes.len && !probe->database.failed; i++) {
         RocpdProcess *process = (RocpdProcess *)container->processes.at[i];
         process->shares_tables = shared;
-        process->has_stray_counts = stray || shared;
         process->has_streamed_counts = streamed;
-        add_members(probe, process);
+        process->names_lanes = lanes;
+        RocpdValues values = rocpd_find_values(probe, process, &shown);
+        values_read += values.counters.count + values.metrics.count;
+        probe_forgive_damage(probe);
+        process->rccl = rccl_find(probe, process);
+        probe_forgive_damage(probe);
+        add_members(probe, process, &values);
     }
+    if (!probe->database.failed) {
+        rocpd_note_unread_samples(probe, &shown);
+        uint64_t all = values_read == UINT64_MAX ? 0 : probe_count_rows(probe, "rocpd_pmc_event");
+        container_note_unread(container, all - MIN(all, values_read), STR("rocpd_pmc_event"));
+        /* The last three only describe records of other tables. */
+        probe_note_other_tables(probe, "metadata info_ string event track arg pmc_event region sample kernel_dispatch "
+                                       "memory_copy memory_allocate graph_launch blob_event disassembly_data");
+        probe_forgive_damage(probe);
+    }
+    intmap_free(&shown);
+}
+
+static void read_processes(DbProbe *probe) {
+    for (size_t i = 0; i < probe->tables.list.len && !probe->database.failed; i++) {
+        Str suffix = probe->tables.list.at[i];
+        if (str_strip_prefix(&suffix, "rocpd_metadata")) {
+            probe->suffix = suffix.at;
+            read_run(probe);
+        }
+    }
+}
+
+static DbOwner find_owner(DbProbe *probe, bool is_unclear) {
+    if (probe_is_of_rpd(probe, is_unclear))
+        return DB_OF_ANOTHER_FORMAT;
+    FOR_EACH (table, probe->tables.list)
+        if (str_starts(table, "rocpd_metadata"))
+            return DB_MINE;
+    Str stem = file_name_parse(probe->input->name).stem;
+    return is_unclear && (probe_head_holds(probe, "rocpd_metadata") || str_strip_suffix(&stem, "_results"))
+               ? DB_MINE
+               : DB_UNKNOWN;
+}
+
+static void free_process(ContainerProcess *facts) {
+    RocpdProcess *process = (RocpdProcess *)facts;
+    vec_free(&process->dispatches);
+    vec_free(&process->samples);
+    vec_free(&process->regions);
+    rccl_free(process->rccl);
+    v3_process_free(facts);
+}
+
+Verdict rocpd_probe(Input *input, Head *head, Error *error) {
+    static const DbFormat format = {"rocpd", find_owner, read_processes, free_process};
+    return db_probe(&format, input, head, error);
 }

@@ -123,6 +123,8 @@ static void set_dispatch(Decoder *decoder, Str info, Str external_id) {
             values[ROLE_ID] = value_of(decoder, value);
         else if (str_is(key, "private_segment_size"))
             values[FIELD_SCRATCH] = value_of(decoder, value);
+        else if (str_is(key, "group_segment_size"))
+            values[FIELD_LDS] = value_of(decoder, value);
         else if (str_is(key, "workgroup_size"))
             set_sides(decoder, ROLE_WORKGROUP_X, value);
         else if (str_is(key, "grid_size"))
@@ -192,6 +194,7 @@ static void read_traced(Decoder *decoder, V3Kind kind) {
     } else if (kind == V3_COPIES) {
         set_agent(decoder, ROLE_AGENT, find(decoder, "src_agent_id.handle"));
         set_agent(decoder, ROLE_TO_AGENT, find(decoder, "dst_agent_id.handle"));
+        set(decoder, FIELD_SIZE, "bytes");
     } else {
         /* Memory that is freed has no agent, whatever the record holds. */
         if (kind == V3_SCRATCH || !str_contains(value_str(values[ROLE_NAME]), "FREE"))
