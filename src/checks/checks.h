@@ -14,6 +14,9 @@ typedef struct {
 /* Adds the findings that the plan and its totals show, once the input is read. */
 void checks_run(const Plan *plan, Findings *findings, CheckOptions options);
 
+/* Raises `several-jobs` or `multiple-runs`. Call it before check_missing_rank(), which judges such jobs one by one. */
+void check_repeated_ranks(const Plan *plan, Findings *findings);
+void check_missing_rank(const Plan *plan, Findings *findings);
 void check_bad_device_mask(const Plan *plan, Findings *findings);
 void check_shared_gpu(const Plan *plan, Findings *findings);
 void check_damaged_files(const Plan *plan, Findings *findings);

@@ -118,6 +118,11 @@ static void add_uses(const Source *source, Uses *uses) {
     buf_free(&name);
 }
 
+/* Each of several jobs has a rank 0. */
+static bool are_two_ranks(const Source *a, const Source *b) {
+    return a->who.rank != b->who.rank || ((a->job != b->job || a->job_is_unclear) && a->who.pid != b->who.pid);
+}
+
 void check_shared_gpu(const Plan *plan, Findings *findings) {
     Uses uses = {0}, shared = {0};
     FOR_EACH (source, plan->sources)
@@ -127,7 +132,7 @@ void check_shared_gpu(const Plan *plan, Findings *findings) {
     /* Each use is compared with the earlier one on its GPU that ends last. */
     for (size_t i = 1, longest = 0; i < uses.len; i++) {
         const Use *use = &uses.at[i], *other = &uses.at[longest];
-        if (use->key == other->key && use->first < other->last && use->source->who.rank != other->source->who.rank) {
+        if (use->key == other->key && use->first < other->last && are_two_ranks(use->source, other->source)) {
             vec_push(&shared, *use);
             vec_push(&shared, *other);
         }

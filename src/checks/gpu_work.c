@@ -79,6 +79,10 @@ static void add_no_gpu_records(Findings *findings, const Source *source, const W
                      : "");
 }
 
+static int64_t rank_in_job(const Source *source) {
+    return source->who.rank ^ (int64_t)source->job << 32;
+}
+
 void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
     IntSet ranks_with_kernels = {0};
     uint64_t fewest_operators = UINT64_MAX;
@@ -87,7 +91,7 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
         Work work = work_of(source);
         any |= work.kernels || !work.known;
         if (work.kernels) {
-            intset_add(&ranks_with_kernels, source->who.rank);
+            intset_add(&ranks_with_kernels, rank_in_job(source));
             fewest_operators = work.tally.operators ? MIN(fewest_operators, work.tally.operators) : fewest_operators;
         }
     }
@@ -96,7 +100,7 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
         if (work.kernels || !work.known)
             continue;
         /* A launcher or a front end is no peer: it has no rank of its own, and runs few operators. */
-        bool own_rank = source->who.rank >= 0 && !intset_has(&ranks_with_kernels, source->who.rank);
+        bool own_rank = source->who.rank >= 0 && !intset_has(&ranks_with_kernels, rank_in_job(source));
         bool is_peer = !work.front_end && ranks_with_kernels.count &&
                        (own_rank || (source->who.rank < 0 && work.tally.operators > fewest_operators / 4));
         char launched[64];

@@ -10,7 +10,8 @@
 /* These findings compare sources, so no single task could judge them. */
 #define JUDGED_LAST                                                                                                    \
     (CODE_BIT(FINDING_MISSING_RANK) | CODE_BIT(FINDING_NO_GPU_RECORDS) | CODE_BIT(FINDING_CLOCK_DOMAINS) |             \
-     CODE_BIT(FINDING_SHARED_GPU) | CODE_BIT(FINDING_STRAGGLER))
+     CODE_BIT(FINDING_SHARED_GPU) | CODE_BIT(FINDING_STRAGGLER) | CODE_BIT(FINDING_MULTIPLE_RUNS) |                    \
+     CODE_BIT(FINDING_SEVERAL_JOBS))
 /* These findings need the original records, so only the tasks' verdicts count. */
 #define JUDGED_FIRST                                                                                                   \
     (CODE_BIT(FINDING_LOST_KERNELS) | CODE_BIT(FINDING_EVENT_TIMED) | CODE_BIT(FINDING_BAD_TIMESTAMPS) |               \

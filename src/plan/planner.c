@@ -1,4 +1,5 @@
 #include "plan/planner.h"
+#include "plan/jobs.h"
 #include "plan/steps.h"
 
 #include <fnmatch.h>
@@ -176,6 +177,7 @@ bool plan_build(Plan *plan, Error *error) {
         ok = share_mark(plan, error);
         for (uint32_t id = 0; id < plan->sources.len; id++)
             settle_source(plan, plan->sources.at[id], id);
+        jobs_assign(plan);
         selections_build(plan);
         ask_for_full_scans(plan);
     }

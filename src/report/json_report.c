@@ -42,12 +42,13 @@ static json_t *describe_source(const Source *source) {
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (tally.records[table])
             tree_set(tables, table_info[table].name, json_integer((json_int_t)tally.records[table]));
-    return json_pack("{sI so sI sI so so sI sI so sb so sI so}", "id", (json_int_t)source->id, "host",
+    return json_pack("{sI so sI sI so so sI sI so sb so sI so so}", "id", (json_int_t)source->id, "host",
                      tree_string(host_or_unknown(source->who.host)), "rank", (json_int_t)source->who.rank, "pid",
                      (json_int_t)source->who.pid, "files", files, "gpus", describe_gpus(source, devices), "records",
                      (json_int_t)tally_records(&tally), "offset_ns", (json_int_t)source->offset_ns, "tables", tables,
                      "selected", source->selected, "devices", devices, "align_error_ns",
-                     (json_int_t)source->align_error_ns, "drift_ppm", json_real(source_drift_ppm(source)));
+                     (json_int_t)source->align_error_ns, "drift_ppm", json_real(source_drift_ppm(source)), "job",
+                     source->job_is_unclear ? json_null() : json_integer(source->job));
 }
 
 /* Under --carry, these facts come from the report of the task that read the source's own files. */

@@ -141,7 +141,7 @@ class OneRankAndPid(Counting):
         self.write(name, json.dumps({"distributedInfo": {"rank": 0}, "traceEvents": events}))
 
     def test_files_that_repeat_ids_are_separate_sources(self):
-        summary = self.merge(CASES / "same-pid-pods", "--summary=ops", findings=["multiple-runs"])
+        summary = self.merge(CASES / "same-pid-pods", "--summary=ops", findings=["several-jobs"])
         self.assertEqual(len(summary.report["sources"]), 2)
         self.assertEqual(dict(summary.pick("Name", "SelfGpuNs")), {"aten::mm": "150000", "aten::relu": "30000"})
 

@@ -40,7 +40,7 @@ class Findings(Case):
         self.assertEqual(len(self.merge("two", findings=[])), 12000)
 
     def test_multiple_runs(self):
-        self.write_rank(0, pid=500)
+        self.write_rank(0, pid=500, start=p.EPOCH + 10**9)
         self.assertEqual(len(self.assert_finds("multiple-runs", "warning", [0, 1])), 6)
 
     def test_stale_file_is_still_merged(self):

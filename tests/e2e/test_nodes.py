@@ -250,7 +250,7 @@ class OwnFiles(NodesCase):
 
     def test_findings_that_no_node_can_see_alone(self):
         self.write("a/in/rank0.csv", p.v2(p.dispatches(1)))
-        self.write("b/in/rank0.csv", p.v2(p.dispatches(1, pid=101)))
+        self.write("b/in/rank0.csv", p.v2(p.dispatches(1, pid=101, start=p.EPOCH + 10**9)))
         self.write("b/in/rank2.csv", p.v2(p.dispatches(1, pid=102)))
         said = self.on_nodes("ab", "--check", status=3).stderr
         self.assertRegex(
