@@ -46,6 +46,11 @@ static const Category categories[] = {
     {NAMED("marker_api"), RECORD_ANNOTATION, "marker"},
     {NAMED("rocdecode_api"), RECORD_API_CALL, NULL},
     {NAMED("rocjpeg_api"), RECORD_API_CALL, NULL},
+    {NAMED("rocshmem_api"), RECORD_API_CALL, NULL},
+    {NAMED("hipfile_api"), RECORD_API_CALL, NULL},
+    {NAMED("scratch_memory"), RECORD_OTHER, "scratch"},
+    {NAMED("memory_allocation"), RECORD_OTHER, "allocation"},
+    {NAMED("kfd_events"), RECORD_OTHER, NULL},
     /* rocprof-sys. Its `host`, `python` and `mpi` are functions, which GPU work and waiting are attributed to. */
     {NAMED("rocm_hip_stream"), RECORD_KERNEL, mixed},
     {NAMED("rocm_kernel_dispatch"), RECORD_KERNEL, "kernel"},
@@ -80,7 +85,12 @@ static const Category operations[] = {
     {NAMED("CopyImage"), RECORD_COPY, NULL},
     {NAMED("CopyImageToBuffer"), RECORD_COPY, NULL},
     {NAMED("CopyBufferToImage"), RECORD_COPY, NULL},
-    {NAMED("COPY"), RECORD_COPY, NULL},
+    {NAMED("ReadImage"), RECORD_COPY, NULL},
+    {NAMED("WriteImage"), RECORD_COPY, NULL},
+    {NAMED("SvmMemcpy"), RECORD_COPY, NULL},
+    {NAMED("hsa_async_copy"), RECORD_COPY, NULL},
+    {NAMED("FillImage"), RECORD_MEMSET, NULL},
+    {NAMED("SvmMemFill"), RECORD_MEMSET, NULL},
     {NAMED("FillBuffer"), RECORD_MEMSET, NULL},
     {NAMED("SCRATCH_MEMORY_*"), RECORD_GPU_SPAN, NULL},
     {NAMED("MEMORY_ALLOCATION_*"), RECORD_GPU_SPAN, NULL},
@@ -88,7 +98,8 @@ static const Category operations[] = {
     {NAMED("InternalMarker"), RECORD_GPU_SPAN, NULL},
     {NAMED("StreamWait"), RECORD_GPU_SPAN, NULL},
     {NAMED("StreamWrite"), RECORD_GPU_SPAN, NULL},
-    {NAMED("BARRIER"), RECORD_GPU_SPAN, NULL},
+    {NAMED("Barrier"), RECORD_GPU_SPAN, NULL},
+    {NAMED("hsa_barrier"), RECORD_GPU_SPAN, NULL},
 };
 
 static const Category *find(Str name) {

@@ -44,7 +44,7 @@ class Work(TraceCase):
         recording = Recording()
         track = recording.track("HIP Activity Device 2, Queue 0")
         work = {"CopyKernel": "kernel", "CopyHostToDevice": "gpu_memcpy", "FillBuffer": "gpu_memset"}
-        work |= {"Marker": "device_hip"}
+        work |= {"Marker": "device_hip", "hsa_async_copy": "gpu_memcpy", "hsa_barrier": "device_hip"}
         for n, name in enumerate(work):
             recording.slice(name, 100 * n, 50, track, cat="device_hip", args={"stream": "0x0"})
         for path in self.each_form(recording):
@@ -117,6 +117,15 @@ class Work(TraceCase):
         recording.slice("hipMalloc", 0, 5, recording.track("THREAD 1 (11801)"), cat="hip_api")
         for path in self.each_form(recording):
             self.assertEqual(self.events(path, "TID", "Thread_Name"), [("hipMalloc", "11801", "")])
+
+    def test_allocations_are_neither_kernels_nor_operators(self):
+        recording = job(launches=1)
+        stream = recording.track("STREAM [1]")
+        for n, category in enumerate(["scratch_memory", "memory_allocation", "rocm_memory_allocate"]):
+            recording.slice("ALLOCATE", 10 * n, 5, stream, cat=category)
+        for path in self.each_form(recording):
+            self.assertEqual(self.merge(path, "--summary")["Name"], ["gemm1"], path)
+            self.assertEqual(self.merge(path, "--summary=ops")["Name"], ["main"], path)
 
     def test_a_sampled_stack_is_no_call_and_no_range(self):
         for category in "timer_sampling", "overflow_sampling", "sampling":
