@@ -1,5 +1,6 @@
 /* Lists an archive's members as unpacking it would leave them, in one reading. */
 #include "discover/archives.h"
+#include "io/output.h"
 #include "io/threads.h"
 #include "model/file_names.h"
 
@@ -146,7 +147,8 @@ static bool add_file(Reading *reading, const char *left_out) {
         return false;
     /* --salvage keeps what came before damage. */
     location.size = spill->size - location.offset;
-    add_member(reading, location, left_out, false);
+    if (location.size || !unpacker->error.kind)
+        add_member(reading, location, left_out, false);
     return !unpacker->error.kind;
 }
 
@@ -192,7 +194,8 @@ static bool add_entry(Reading *reading) {
         reading->path.len = reading->root;
         return reason_for_entry(reading, entry->name) || refuse(reading, "has a name that leads out of the archive");
     }
-    if (entry->kind == ENTRY_FOLDER || reading->path.len == reading->root)
+    if (entry->kind == ENTRY_FOLDER || reading->path.len == reading->root ||
+        str_starts(path_base(entry->name), TEMPORARY_PREFIX))
         return true;
     const char *left_out = reason_for_entry(reading, str_from(buf_str(&reading->path), reading->root + 1));
     if (entry->is_encrypted && !left_out)

@@ -45,7 +45,8 @@ static bool is_archive(const Input *input) {
     Buf head = {0};
     Error error = {0};
     location_read_content(input->location, 512, &head, &error);
-    bool found = archive_kind_of(buf_str(&head)) || (error.kind == ERROR_DAMAGED && is_named_as_archive(input));
+    /* Opening it as an archive will meet the error again, and report it. */
+    bool found = archive_kind_of(buf_str(&head)) || (error.kind && is_named_as_archive(input));
     buf_free(&head);
     return found;
 }
@@ -275,14 +276,17 @@ static void skip_the_rest(const Unpacking *unpacking) {
         Input *file = archive->file;
         if (archive->is_unpacked || file->facts.skipped)
             continue;
-        if (archive->holding == HOLDS_NO_PROFILE || !is_named_as_archive(file))
+        /* Under another name, such as a checkpoint's, it is unlikely to hold a profile. */
+        bool may_hold = is_named_as_archive(file);
+        if (archive->holding == HOLDS_NO_PROFILE)
             input_skip(file, "an archive without profile data", false);
         else if (archive->holding == HOLDS_MORE)
             input_skip(file,
                        "a large archive that does not start with profile data; give it as a PATH to read all of it",
-                       true);
+                       may_hold);
         else
-            input_skip(file, archive->why, true), file->learning.is_unread = true;
+            input_skip(file, archive->why, may_hold);
+        file->learning.is_unread = may_hold && archive->holding == HOLDS_UNREADABLE;
     }
 }
 

@@ -320,13 +320,32 @@ static bool find_listed(Walk *walk, const Input *index, const char *path) {
     return true;
 }
 
+/* By its path, else as a glob. The files may have been compressed since the index was written. */
+static bool find_on_disk(Walk *walk, const Input *index, Buf *path, Buf *pattern) {
+    Location file;
+    if (location_find(NULL, path, &file))
+        return find_listed(walk, index, file.path);
+    bool found = false;
+    size_t length = pattern->len, next = 0;
+    for (const char *suffix = ""; suffix; suffix = compression_suffix(next++), pattern->len = length) {
+        glob_t matches = {0};
+        buf_add_text(pattern, suffix);
+        if (glob(buf_text(pattern), 0, NULL, &matches) == GLOB_NOSPACE)
+            mem_exhausted();
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            found |= find_listed(walk, index, matches.gl_pathv[i]);
+        globfree(&matches);
+    }
+    return found;
+}
+
 /* An index in an archive never leads out of it, and the members are inputs already. They are matched by their last
  * name, since the archive may have been packed from any folder. */
-static bool is_in_archive(const Listing *listing, const Names *bases, Str path) {
+static bool is_in_archive(const Names *bases, Str path) {
     Str base = path_base(path);
     bool found = names_find(bases, base) != NOT_FOUND;
-    for (size_t i = 0; !found && strpbrk(base.at, "*?[") && i < listing->paths.list.len; i++)
-        found = !fnmatch(base.at, path_base(listing->paths.list.at[i]).at, 0);
+    for (uint32_t i = 0; !found && strpbrk(base.at, "*?[") && i < names_count(bases); i++)
+        found = !fnmatch(base.at, names_get(bases, i).at, 0);
     return found;
 }
 
@@ -335,8 +354,10 @@ static void follow_index(Walk *walk, const Input *index, const Names *paths) {
     Str folder = str_of(index->location.path);
     folder.len -= path_base(folder).len;
     Names bases = {0};
-    for (size_t i = 0; listing && i < listing->paths.list.len; i++)
+    for (size_t i = 0; listing && i < listing->paths.list.len; i++) {
         names_add(&bases, path_base(listing->paths.list.at[i]));
+        names_add(&bases, file_base(listing->paths.list.at[i]));
+    }
     Buf path = {0}, pattern = {0};
     FOR_EACH (listed, paths->list) {
         path.len = pattern.len = 0;
@@ -346,13 +367,7 @@ static void follow_index(Walk *walk, const Input *index, const Names *paths) {
         }
         buf_add_str(&path, listed);
         buf_add_str(&pattern, listed);
-        bool found = listing ? is_in_archive(listing, &bases, listed) : find_listed(walk, index, buf_text(&path));
-        glob_t matches = {0};
-        if (!found && !listing && glob(buf_text(&pattern), 0, NULL, &matches) == GLOB_NOSPACE)
-            mem_exhausted();
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            found |= find_listed(walk, index, matches.gl_pathv[i]);
-        globfree(&matches);
+        bool found = listing ? is_in_archive(&bases, listed) : find_on_disk(walk, index, &path, &pattern);
         if (!found)
             add_missing(walk, index, buf_text(&path));
     }

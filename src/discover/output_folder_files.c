@@ -8,9 +8,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* A report has some lines for each file and each source. */
-#define MOST_REPORT_BYTES ((size_t)1 << 30)
-
 Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]) {
     snprintf(name, TABLE_NAME_CHARS, "%s.csv", table_info[table].name);
     return str_of(name);
@@ -51,11 +48,20 @@ static void mark_targets(Run *run, Profile *profile) {
     folder_close(&folder);
 }
 
-void artifacts_read_list(Location location, Names *names) {
+static size_t read_for_jansson(void *to, size_t room, void *stream) {
     Buf text = {0};
-    location_read_content(location, MOST_REPORT_BYTES, &text, &(Error){0});
-    json_t *report = json_loadb(buf_str(&text).at, text.len, 0, NULL);
+    /* From UTF-16, the last character may go 3 bytes past what was asked for. */
+    size_t length = stream_read(stream, &text, room - 3, &(Error){0}) ? text.len : SIZE_MAX;
+    memcpy(to, buf_str(&text).at, text.len);
     buf_free(&text);
+    return length;
+}
+
+void artifacts_read_list(Location location, Names *names) {
+    Stream stream;
+    stream_init(&stream, location);
+    json_t *report = json_load_callback(read_for_jansson, &stream, 0, NULL);
+    stream_close(&stream);
     const json_t *files = json_object_get(json_object_get(report, "output"), "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *name = json_string_value(json_array_get(files, i));

@@ -114,7 +114,8 @@ static bool find_reader(Input *input, Head *head, Error *error) {
         if (verdict != PROBE_OTHER)
             return verdict == PROBE_MINE;
     }
-    input_skip(input, "not profile data", name.may_be_profile);
+    input_skip(input, named_as_archive ? "named like an archive, but it does not start like one" : "not profile data",
+               name.may_be_profile || named_as_archive);
     if (head->error.kind == ERROR_FAILED && expected) {
         *error = head->error;
         return false;

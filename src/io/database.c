@@ -161,8 +161,7 @@ static bool holds_changes(const Listing *listing, const char *path, const char *
     return holds;
 }
 
-const char *database_pending_log(const char *file) {
-    const Location *location = &(Location){.path = file};
+const char *database_pending_log(const Location *location) {
     char *real = location->listing || location->is_piped ? NULL : mem_checked(realpath(location->path, NULL));
     const char *path = location->listing ? location->path : real;
     const char *log = !path                                                ? NULL

@@ -36,4 +36,4 @@ Str database_text(sqlite3_stmt *statement, int column);
 /* Whether the file is shorter than the header at its start says. */
 bool database_is_cut_off(Str header, uint64_t size);
 /* "-wal" or "-journal", if such a file beside the database holds changes that it lacks; else NULL. */
-const char *database_pending_log(const char *path);
+const char *database_pending_log(const Location *location);

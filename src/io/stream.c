@@ -214,6 +214,15 @@ bool location_read_content(Location location, size_t most, Buf *text, Error *err
     return ok;
 }
 
+uint64_t location_content_size(Location location) {
+    Stream stream;
+    stream_init(&stream, location);
+    stream_skip_to(&stream, UINT64_MAX, &(Error){0});
+    uint64_t size = stream.offset;
+    stream_close(&stream);
+    return size;
+}
+
 bool location_decompress(Location *location, Spill *spill, Error *error) {
     Stream stream;
     Buf piece = {0};

@@ -47,6 +47,9 @@ void stream_close(Stream *stream);
 /* Appends the content, or about its first `most` bytes. Fails as stream_read() does. */
 bool location_read_content(Location location, size_t most, Buf *text, Error *error);
 
+/* The length of the content, which for a compressed file takes a reading. */
+uint64_t location_content_size(Location location);
+
 /* Copies the content to `spill`, for a reader that must seek, and makes `location` stand for the copy. On
  * ERROR_DAMAGED, it stands for what came before the damage. */
 bool location_decompress(Location *location, Spill *spill, Error *error);

@@ -14,8 +14,21 @@
 #define ENTRY_WORK 2048
 #define SLOW_BYTE_WORK 8
 
+/* The oldest tars and GNU's volume labels have no "ustar", but any header holds the sum of its bytes, in octal. */
+static bool is_tar_header(Str head) {
+    enum { SUM_AT = 148, SUM_LENGTH = 8, MAGIC_AT = 257 };
+    if (head.len < TAR_BLOCK || !memchr(head.at, 0, MAGIC_AT))
+        return false;
+    char digits[SUM_LENGTH + 1] = "";
+    unsigned long sum = 0;
+    for (size_t i = 0; i < TAR_BLOCK; i++)
+        sum += i >= SUM_AT && i < SUM_AT + SUM_LENGTH ? ' ' : (unsigned char)head.at[i];
+    memcpy(digits, head.at + SUM_AT, SUM_LENGTH);
+    return strtoul(digits, NULL, 8) == sum || str_starts(str_from(head, MAGIC_AT), "ustar");
+}
+
 ArchiveKind archive_kind_of(Str head) {
-    if (head.len > 262 && str_starts(str_from(head, 257), "ustar") && memchr(head.at, 0, 257))
+    if (is_tar_header(head))
         return ARCHIVE_TAR;
     bool is_zip = str_starts(head, "PK\x03\x04") || str_starts(head, "PK\x05\x06") || str_starts(head, "PK\x07\x08");
     return is_zip ? ARCHIVE_ZIP : ARCHIVE_NONE;
@@ -118,7 +131,8 @@ static bool fail_with(Unpacker *unpacker) {
     if (str_contains(said, "Unrecognized archive format"))
         return fail_as_damaged(unpacker, "cut off or corrupt");
     snprintf(what, sizeof what, "corrupt (%.*s)", STR_BRIEF(said));
-    return fail_as_damaged(unpacker, str_contains(said, "runcated") ? "cut off" : what);
+    /* zlib's -5 says that it ran out of input. */
+    return fail_as_damaged(unpacker, str_contains(said, "runcated") || str_contains(said, "(-5)") ? "cut off" : what);
 }
 
 static bool find_kind(Unpacker *unpacker, Location location) {

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 
+import packing
 import pftrace
 import profiles as p
 import traces as t
@@ -46,6 +47,13 @@ class Faulty(Case):
     def write_workload(self):
         self.write("in/sysinfo.csv", "workload_name,gpu_model\nw,MI300X\n")
         self.write("in/pmc_perf_0.csv", p.v2(p.dispatches(2, "A")))
+
+    def write_archive(self, suffix):
+        """in is the archive itself. One member is large enough for a second thread to write it."""
+        rows = p.dispatches(2, "A", pid=2)
+        rows[0].name = "k" * (1100 << 10)
+        small = packing.COMPRESS["xz"](p.v2(p.dispatches(3, "A")).encode())
+        self.write("in", packing.packed(suffix, {"results_1.csv.xz": small, "b/results_2.csv": p.v2(rows)}))
 
     def outputs(self):
         return {str(path.relative_to(self.out)): path.is_file() and path.read_bytes() for path in self.out.rglob("*")}
@@ -99,6 +107,16 @@ class Disk(Faulty):
     def test_full_while_it_writes_every_artifact(self):
         self.write_traces()
         self.assert_full_disk("-o", "out/new/")
+
+    def test_full_while_it_unpacks(self):
+        self.write_archive("tar.zst")
+        self.assert_full_disk("-j", 2)
+
+    def test_read_error_in_an_archive(self):
+        for suffix in "zip", "tar", "tar.gz":
+            self.write_archive(suffix)
+            for env in self.rehearse("BAD_READ_AT", ["--salvage"], {}, 20):
+                self.assert_refused_or_right(self.begin(["--salvage"], env), "Input/output error|no profile data", env)
 
     def test_no_place_for_standard_input(self):
         text = p.v2(p.dispatches(3)).encode()
@@ -178,6 +196,10 @@ class Signals(Faulty):
         self.write_workload()
         self.assert_all_or_nothing(signal.SIGTERM, NFS, "-f", "compute", "-o", "out/new/workload")
 
+    def test_interrupt_while_it_unpacks(self):
+        self.write_archive("zip")
+        self.assert_all_or_nothing(signal.SIGINT, {})
+
     def test_kill_leaves_each_file_old_or_whole(self):
         self.write_passes()
         for system in {}, NFS:
@@ -222,6 +244,14 @@ class Allocations(Faulty):
         v3_runs.Run(count=1).write_rocpd(self.dir / "in/4100_results.db")
         v3_runs.Run(4200, count=1).write_json(self.dir / "in/4200_results.json")
         self.assert_each_failure({}, "-f", "perfetto")
+
+    def test_archive(self):
+        """The dynamic loader may end the run itself, and libarchive 3.6 leaves a few allocations unchecked."""
+        for suffix in "zip", "tar.zst":
+            self.write_archive(suffix)
+            for env in self.rehearse("FAIL_ALLOCATION", [], {"LD_PRELOAD": str(FAULTS / self.library)}, 60):
+                done = self.finish(self.begin([], env), (0, 1, 127, -signal.SIGSEGV, -signal.SIGABRT))
+                self.assertIn(self.outputs(), [self.right, *[EARLIER] * bool(done.returncode)], f"{env}\n{done.stderr}")
 
     def test_new_folder(self):
         self.write_workload()

@@ -44,7 +44,7 @@ static bool read_database(const DbFormat *format, DbProbe *probe, Error *error) 
 static Verdict judge(const DbFormat *format, DbProbe *probe, Error *error) {
     Input *input = probe->input;
     stream_park(&probe->head->stream);
-    const char *log = location_is_file(&input->location) ? database_pending_log(input->location.path) : NULL;
+    const char *log = database_pending_log(&input->location);
     probe->is_cut_off = database_is_cut_off(buf_str(&probe->head->text), input->location.size);
     if (database_open(&probe->database, input->location, probe->is_cut_off, probe->head->cancelled))
         probe_list_tables(probe);

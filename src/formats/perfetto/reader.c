@@ -95,14 +95,14 @@ static void describe_process(Part *part) {
 /* Skips a merged.proto that `cat` made of the traces beside it, as their sizes show. */
 static void skip_joined(const Inputs *inputs) {
     FOR_EACH (joined, *inputs) {
-        if (joined->facts.reader != &perfetto_reader || !str_is(path_base(joined->name), "merged.proto"))
+        if (joined->facts.reader != &perfetto_reader || !str_is(file_base(joined->name), "merged.proto"))
             continue;
         uint64_t size = 0;
         FOR_EACH (other, *inputs)
             if (other != joined && other->facts.reader == &perfetto_reader && !other->facts.rocmerge_wrote &&
                 str_eq(path_folder(other->name), path_folder(joined->name)))
-                size += other->location.size;
-        if (size == joined->location.size)
+                size += location_content_size(other->location);
+        if (size && size == location_content_size(joined->location))
             input_skip(joined, "the traces beside it, joined", false);
     }
 }

@@ -2,7 +2,6 @@
  * list. */
 #include "formats/rocpd/rocpd.h"
 
-#include <unistd.h>
 #include <yaml.h>
 
 #define MOST_DEPTH 16
@@ -68,16 +67,15 @@ static const char *parse(yaml_parser_t *parser, Index *index) {
 }
 
 Verdict rocpd_list_files(const Input *input, Names *files, Error *error) {
-    Str base = path_base(input->absolute), folder = path_folder(input->absolute);
+    Str base = file_base(input->absolute), folder = path_folder(input->absolute);
     bool is_index = str_is(base, "index.yaml"), in_package = is_index && str_strip_suffix(&folder, ".rpdb");
     if (!is_index && !(input->named && (str_strip_suffix(&base, ".yaml") || str_strip_suffix(&base, ".yml"))))
         return PROBE_OTHER;
     Buf text = {0};
-    int fd = -1;
-    bool fits = input->location.size <= MOST_INDEX_BYTES,
-         is_read = !fits || location_read(&input->location, &fd, 0, (size_t)input->location.size, &text, error);
-    if (fd >= 0)
-        close(fd);
+    bool is_read = location_read_content(input->location, MOST_INDEX_BYTES + 1, &text, error);
+    bool fits = text.len <= MOST_INDEX_BYTES;
+    if (error->kind == ERROR_DAMAGED)
+        error_set(error, ERROR_FAILED, "%s: it is cut off or corrupt; copy it again", input->location.path);
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
         mem_exhausted();
