@@ -7,7 +7,8 @@
 const Option option_table[] = {
     {.kind = HEADING, .help = "Output"},
     {"output", 'o', VALUE, CORE(output), "OUT", VALUES_FILES,
-     "write OUT: .csv, .json or .pftrace, each also .gz;\n.html or .md for a report; DIR/ for everything;\ndefault: "
+     "write OUT: .csv, .json or .pftrace, each also .gz\nor .zst; .html or .md for a report; DIR/ for\neverything; "
+     "default: "
      "CSV on standard output"},
     {"format", 'f', VALUE, CORE(format), "F", VALUES_FORMATS,
      "csv, json, perfetto, html, md or text, whatever\nthe name says; compute: a rocprof-compute\nworkload, with -o "
@@ -68,7 +69,7 @@ const size_t option_count = COUNT_OF(option_table);
 void options_help(Buf *out) {
     buf_add_text(out, "Usage: rocmerge [OPTION]... PATH...\n"
                       "Merge the per-process files of a GPU profile into one table or timeline.\n"
-                      "A PATH is a file, a folder, or - for standard input.\n\n"
+                      "A PATH is a file, a folder, a tar or zip archive, or - for standard input.\n\n"
                       "  rocmerge out_dir/ -o combined.csv\n"
                       "  rocmerge traces/ -o merged.json.gz\n"
                       "  rocmerge out_dir/ --list\n"
