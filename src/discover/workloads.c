@@ -14,7 +14,7 @@ bool sysinfo_parse(Str text, Arena *arena, Sysinfo *info) {
 
 Str sysinfo_value(const Sysinfo *info, Str name) {
     for (size_t i = 0; i < info->names.len; i++)
-        if (str_eq(info->names.at[i], name))
+        if (str_eq_loosely(info->names.at[i], name))
             return info->values.at[i];
     return STR("");
 }
@@ -27,7 +27,8 @@ void sysinfo_free(Sysinfo *info) {
 /* Any other text could be a piece of the command line, in a file whose cells have shifted. */
 static bool is_host_name(Str text) {
     for (size_t i = 0; i < text.len; i++)
-        if (!is_letter(text.at[i]) && !is_digit(text.at[i]) && !memchr(".-_", text.at[i], 3))
+        if (!is_letter(text.at[i]) && !is_digit(text.at[i]) && text.at[i] != '.' && text.at[i] != '-' &&
+            text.at[i] != '_')
             return false;
     return text.len && text.len < 256 && !str_is(text, "None") && !str_is(text, "NA");
 }
@@ -44,8 +45,8 @@ static bool read_host(Profile *profile, const Input *input, Str *host, Error *er
     }
     stream_close(&stream);
     if (!fault.kind && sysinfo_parse(buf_str(&text), &arena, &info)) {
+        /* Omniperf 1 spelled it host_name, which matches too. */
         Str name = sysinfo_value(&info, STR("hostname"));
-        name = name.len ? name : sysinfo_value(&info, STR("host_name"));
         if (is_host_name(name))
             *host = arena_copy(&profile->arena, name);
     }

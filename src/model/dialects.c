@@ -199,9 +199,7 @@ static Column describe(const Dialect *dialect, Generation generation, bool merge
                       : dialect->table == TABLE_AGENTS ? TYPE_COUNT
                                                        : original.type;
     }
-    /* A merged file's names stay as they are, whether they are rocmerge's or, after --native, the profiler's. */
-    if (merged && column.role < ROLE_ID && str_eq(column.name, column.native))
-        column.name = name;
+    bool is_renamed = !str_eq(column.name, column.native);
     if (merged)
         column.native = name;
     if (dialect->name && str_is(column.name, dialect->name))
@@ -215,6 +213,9 @@ static Column describe(const Dialect *dialect, Generation generation, bool merge
     else if (dialect->table == TABLE_SAMPLES && column.role == ROLE_ID)
         column = (Column){column_for(ROLE_SOURCE_DISPATCH).name, TYPE_ID, .role = ROLE_SOURCE_DISPATCH,
                           .native = column.native};
+    /* A merged file's names stay as they are, whether they are rocmerge's or, after --native, the profiler's. */
+    if (merged && column.role < ROLE_ID && !is_renamed)
+        column.name = name;
     column.type = column.role == ROLE_NAME ? TYPE_NAME : column.type;
     return column;
 }

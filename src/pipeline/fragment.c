@@ -96,10 +96,12 @@ static double as_double(Str cell) {
 }
 
 /* Where counters come by id alone, each instance of the hardware has a row, and a counter is their sum. An instance
- * that is no number, such as nan, makes the sum none. */
+ * that is empty or no number makes the sum none. */
 static Str add_instance(Str sum, Str more, char room[DOUBLE_CHARS]) {
-    if (!sum.len || !more.len || sum.at[0] == '"' || more.at[0] == '"')
-        return !sum.len || (more.len && more.at[0] == '"') ? more : sum;
+    if (!sum.len || sum.at[0] == '"')
+        return sum;
+    if (!more.len || more.at[0] == '"')
+        return more;
     int64_t x = 0, y = 0;
     if (parse_int(sum, &x) && parse_int(more, &y) && !__builtin_add_overflow(x, y, &x))
         return str_between(room, put_int(room, x));

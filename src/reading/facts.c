@@ -155,11 +155,13 @@ static void add_to_digest(Digest *digest, const Row *row, Arena *arena) {
             digest->counters += str_hash(row_column(row, i), str_hash(layout->columns[i].name, record));
 }
 
+static bool is_first_counter(const Part *part, const Row *row, Arena *arena) {
+    return names_find(&part->facts.counters, role_cell(row, ROLE_COUNTER_NAME, arena)) == 0;
+}
+
 /* A long file's dispatch counts once, at its first counter. */
 static void add_to_work(Part *part, const Row *row, Arena *arena) {
-    if (row->table != TABLE_DISPATCHES ||
-        (layout_is_long(row->layout) &&
-         !str_eq(role_cell(row, ROLE_COUNTER_NAME, arena), names_get(&part->facts.counters, 0))))
+    if (row->table != TABLE_DISPATCHES || (layout_is_long(row->layout) && !is_first_counter(part, row, arena)))
         return;
     uint64_t name = str_hash(kernel_stem(cell_inside(role_cell(row, ROLE_NAME, arena))), 0);
     part->counting.digest.kernels += name;
@@ -171,14 +173,14 @@ static inline bool is_of_later_pass(const Part *part, const Row *row) {
 }
 
 /* rocprofiler-compute may write its passes one after another into a long file that names no process. The second pass
- * begins where the first dispatch's id comes again, at another time. */
-static void find_later_passes(Part *part, Row *row) {
+ * begins where the first dispatch's id comes again, at another time and with another counter. */
+static void find_later_passes(Part *part, Row *row, Arena *arena) {
     const Layout *layout = row->layout;
     if (!layout_is_long(layout) || layout_has(layout, ROLE_PID) || layout_has(layout, ROLE_GUID) ||
         layout_is_merged(layout))
         return;
     if (!part->facts.later_passes && row->start != part->facts.first_time &&
-        value_or(row_value(row, ROLE_ID), -2) == part->facts.first_id)
+        value_or(row_value(row, ROLE_ID), -2) == part->facts.first_id && !is_first_counter(part, row, arena))
         part->learning.later_passes = row->offset;
     row->is_extra = is_of_later_pass(part, row);
 }
@@ -225,7 +227,7 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
         if (!part->facts.tables)
             learn_first(part, *row, &batch->arena);
         part->learning.tables |= TABLE_BIT(row->table);
-        find_later_passes(part, row);
+        find_later_passes(part, row, &batch->arena);
         tally_row(&part->counting.tally, row, &batch->arena);
         if (layout_is_long(row->layout) &&
             names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)

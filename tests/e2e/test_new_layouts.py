@@ -83,7 +83,9 @@ class PerProcess(PassCase):
 
     def test_instances_are_summed_wherever_they_lie(self):
         instances = [(2, "A", "1.5e+06"), (1, "A", 2**60), (1, "B", 0.25), (2, "A", 7), (1, "A", 1), (1, "B", 0.5)]
-        self.write_process(0, p.dispatches(3), [*instances, (2, "B", 1), (2, "B", "nan"), (2, "B", 1)])
+        self.write_process(
+            0, p.dispatches(3), [*instances, (2, "B", 1), (2, "B", "nan"), (2, "B", 1), (3, "B", ""), (3, "B", 1)]
+        )
         found = self.merge_by_every_route("in", findings=[]).pick("A", "B")
         self.assertEqual(found, [(str(2**60 + 1), "0.75"), ("1500007", "nan"), ("", "")])
 
@@ -113,6 +115,13 @@ class PerProcess(PassCase):
             self.write_process(0, p.dispatches(3, "A", pid=2, gpu=3))
             (self.dir / f"in/{kind}_pmc_perf_0_2.csv.gz").unlink()
             self.assertEqual(len(self.merge("in", findings=["unread-file"])), 2)
+
+    def test_a_file_of_counters_that_lost_its_content(self):
+        self.write_process(0, p.dispatches(3, "A"))
+        self.write("in/counters_pmc_perf_0_100.csv.gz", b"")
+        self.assertEqual(len(self.merge("in", findings=["empty-source"]).report["sources"]), 1)
+        self.write("in/counters_pmc_perf_0_100.csv.gz", "dispatch_id,counter_value\n1,2\n")
+        self.refuse("in", says="counters_pmc_perf_0_100.csv.gz:1: it is named like a profile")
 
     def test_a_cut_off_list_of_symbols_is_refused(self):
         self.write_process(0, p.dispatches(3, "A"))

@@ -84,6 +84,11 @@ class OnePass(PassCase):
         self.assert_joined(self.merge("in", findings=[]), "AB", *job)
         self.assert_time("in", time_of(job[0][0] + job[1][0]))
 
+    def test_the_same_counters_again_are_another_process(self):
+        rows = p.dispatches(2, "A") + p.dispatches(2, "A", gpu=3, start=p.EPOCH + 5)
+        self.write("in/pmc_perf.csv", p.compute_long(rows))
+        self.assert_time("in", time_of(rows))
+
     def test_multiplexed_processes_in_one_file_are_no_passes(self):
         short, long = p.dispatches(1, "A", pid=1), p.dispatches(2, "A", pid=2, gpu=3, start=p.EPOCH + 5)
         long[1].counters = {"B": "7"}
@@ -248,6 +253,16 @@ class Resaved(PassCase):
             self.assertIn(",NA,", self.write("r.csv", as_r_saves_it(table)).read_text())
             self.assertEqual(self.merge_by_every_route("r.csv").data, self.merge("plain.csv").data)
             self.assertEqual(self.merge("r.csv")["Kernel_Name"][0], "NA")
+
+    def test_a_merged_header_in_capitals(self):
+        table = self.merge(self.write("a.csv", p.v2(p.dispatches(3, "A"))))
+        header, rest = table.data.split(b"\n", 1)
+        again = self.merge(self.write("b.csv", header.upper() + b"\n" + rest))
+        self.assertEqual(again.pick("Kernel_Name", "A"), table.pick("Kernel_Name", "A"))
+
+    def test_a_total_among_dispatches_is_refused(self):
+        self.write("a.csv", p.v2(p.dispatches(3, "A")) + "," * 13 + "Total,,,,99\n")
+        self.refuse("a.csv", says="a.csv:5: .*row of totals")
 
     def stats(self, *rows):
         text = io.StringIO()

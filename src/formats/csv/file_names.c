@@ -56,6 +56,17 @@ static void parse_operator_trace(FileName *name) {
         name->stem = name->pass = pass;
 }
 
+/* rocprofiler-compute writes KIND_PASS_PID.csv for each process. */
+bool parse_per_process(Str base, const char *kind, FileName *name) {
+    FileName halves = {.pid = -1};
+    if (!str_strip_prefix(&base, kind) || !str_strip_prefix(&base, "_"))
+        return false;
+    parse_host_and_pid(base, &halves);
+    if (halves.host.len)
+        *name = (FileName){base, str_of(kind), halves.host, .pid = halves.pid, .pid_is_certain = true, .is_csv = true};
+    return halves.host.len > 0;
+}
+
 static bool parse_v2(Str base, FileName *name) {
     for (Str rest = str_of(v2_kinds), kind; str_split(&rest, ' ', &kind);) {
         if (base.len > kind.len && base.at[kind.len] == '_' && spells(str_head(base, kind.len), kind)) {
@@ -82,6 +93,9 @@ bool csv_parse_name(Str base, FileName *name) {
         name->pid_is_certain = name->in_host_folder = parse_digits(name->stem, &name->pid);
         if (!name->pass.len)
             parse_host_and_pid(name->stem, name);
+    } else if (str_contains(base, "_pmc_perf_") &&
+               (parse_per_process(base, "counters", name) || parse_per_process(base, "dispatch", name))) {
+        name->is_profile = true;
     } else if (!parse_v2(base, name) && !parse_suffixed(base, v1_kinds, '.', name)) {
         name->is_profile = str_is(base, "pmc_perf") || name_is_numbered(base, "pmc_perf_");
         name->may_be_profile = str_starts(base, "result") || str_starts(base, "SQ_") || str_is(base, "timestamps");

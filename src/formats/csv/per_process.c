@@ -5,15 +5,9 @@
 
 /* KIND_PASS_PID in a workload, or PID_KIND before it is moved there. */
 static bool parse_name(const Input *input, const char *kind, FileName *name) {
-    Str base = csv_base_name(input), rest = base;
-    *name = (FileName){.kind = str_of(kind), .pid = -1, .pid_is_certain = true, .is_data = true, .is_csv = true};
-    if (str_strip_prefix(&rest, kind) && str_strip_prefix(&rest, "_")) {
-        parse_host_and_pid(name->stem = rest, name);
-        name->pass = name->host;
-        name->host = STR("");
-        return name->pass.len > 0;
-    }
-    name->stem = base;
+    *name = (FileName){csv_base_name(input), str_of(kind), .pid = -1, .pid_is_certain = true, .is_csv = true};
+    if (parse_per_process(name->stem, kind, name))
+        return true;
     return str_strip_suffix(&name->stem, kind) && str_strip_suffix(&name->stem, "_") &&
            parse_digits(name->stem, &name->pid);
 }

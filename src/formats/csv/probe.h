@@ -41,3 +41,5 @@ static inline uint64_t in_folder(const Input *input, Str text) {
 }
 /* What the names of one process's files share, in any format: PREFIX_results.db has that of PREFIX_KIND.csv. */
 Str process_stem(const Input *input);
+/* Fills in the name if `base` is KIND_PASS_PID. */
+bool parse_per_process(Str base, const char *kind, FileName *name);

@@ -217,7 +217,7 @@ static Outcome wrong_cell(Batch *batch, const char *where, const Row *row, uint3
         batch_damage(batch, where, "%.*s is \"%.*s\", which is not a number", STR_BRIEF(name), STR_BRIEF(value)));
 }
 
-/* Whether a row without a name has a label such as "Total" in another column, as a spreadsheet's row of sums does. */
+/* Whether a row without a name or an id has a label such as "Total", as a spreadsheet's row of sums does. */
 static bool is_totals(const Row *row) {
     for (uint32_t i = 0; i < row->layout->count; i++)
         if (is_label_of_sums(cell_inside(row_column(row, i))))
@@ -231,7 +231,8 @@ static Outcome check(Batch *batch, const char *where, Row *row) {
     const Layout *layout = row->layout;
     if (is_row_of_sums(batch, row))
         return SKIPPED;
-    if (UNLIKELY(!row_cell(row, ROLE_NAME).len) && is_totals(row))
+    if (UNLIKELY(!row_cell(row, ROLE_NAME).len || (layout_has(layout, ROLE_ID) && !row_cell(row, ROLE_ID).len)) &&
+        is_totals(row))
         return dropped_if(batch_damage(batch, where, "this is a spreadsheet's row of totals, not a record"));
     /* A merged file may lack Counter_Name in some rows, since --native stacks kernel traces with counter files. */
     if (layout_is_long(layout) && UNLIKELY(!row_cell(row, ROLE_COUNTER_NAME).len) && !layout_is_merged(layout))

@@ -102,6 +102,7 @@ static bool note_used_kernels(const Input *input, Error *error) {
 static void keep_symbol(KernelSymbols *symbols, const Records *records, const uint32_t *columns) {
     for (size_t i = 0; i < COUNT_OF(added); i++) {
         CsvField field = columns[i] == NO_COLUMN ? (CsvField){.text = STR("")} : records->fields.at[columns[i]];
+        field.text = field.quoted ? field.text : str_trim(field.text);
         char *cell = arena_reserve(&symbols->arena, CELL_ROOM(field.text.len)), *end = cell_put_field(cell, field);
         arena_commit(&symbols->arena, end);
         vec_push(&symbols->cells, str_between(cell, end));
