@@ -23,5 +23,5 @@ stage() {
     cp -r "$root/README.md" "$root/LICENSE" "$root/docs" "$2/share/doc/rocmerge"
     chmod -R u=rwX,go=rX "$2"
     # shellcheck disable=SC2034
-    read -r _ version _ < <("$2/bin/rocmerge" --version)
+    read -r _ version _ <<<"$("$2/bin/rocmerge" --version)"
 }

@@ -35,15 +35,11 @@ static bool is_host_name(Str text) {
 
 /* A file that is torn or damaged just gives no host. */
 static bool read_host(Profile *profile, const Input *input, Str *host, Error *error) {
-    Stream stream;
     Buf text = {0};
     Arena arena = {0};
     Sysinfo info = {0};
     Error fault = {0};
-    stream_init(&stream, input->location);
-    while (!stream.ended && text.len < MOST_SYSINFO_BYTES && stream_read(&stream, &text, 65536, &fault)) {
-    }
-    stream_close(&stream);
+    location_read_content(input->location, MOST_SYSINFO_BYTES, &text, &fault);
     if (!fault.kind && sysinfo_parse(buf_str(&text), &arena, &info)) {
         /* Omniperf 1 spelled it host_name, which matches too. */
         Str name = sysinfo_value(&info, STR("hostname"));
@@ -60,8 +56,8 @@ static bool read_host(Profile *profile, const Input *input, Str *host, Error *er
 
 bool workloads_find(Profile *profile, Error *error) {
     FOR_EACH (input, profile->inputs) {
-        Str base = path_base(input->name);
-        bool is_sysinfo = str_is(base, "sysinfo.csv") || str_is(base, "sysinfo.csv.gz");
+        Str base = file_base(input->name);
+        bool is_sysinfo = str_is(base, "sysinfo.csv");
         if (!is_sysinfo && !(str_starts(base, "pmc_perf") && file_name_parse(base).is_profile))
             continue;
         uint32_t number = names_add(&profile->workloads, path_folder(input->absolute));

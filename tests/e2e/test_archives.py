@@ -14,7 +14,7 @@ import profiles as p
 import traces as t
 import v3_runs
 from packing import COMPRESS, entry, files_of, packed, tar, zipped, zstd
-from support import TESTDATA, Case, needs_own_allocator
+from support import CORPUS, TESTDATA, Case, needs_corpus, needs_own_allocator
 
 JOB = files_of(TESTDATA / "mpi-2-ranks")
 SUFFIXES = ["zip", "tar", "tar.gz", "tar.zst", "tar.xz", "tar.bz2", "zip.gz"]
@@ -448,6 +448,10 @@ class RealCases(ArchiveCase):
                 status, table, warnings = self.outcome(copy)
                 self.assertEqual((status, warnings), (expected[0], expected[2]))
                 self.assert_same_bytes(table.replace(b".zst", b""), expected[1])
+
+    @needs_corpus
+    def test_corpus(self):
+        self.check([path for path in sorted(CORPUS.iterdir()) if path.is_dir()])
 
     def test_recorded_traces(self):
         self.check([path for path in sorted((TESTDATA / "traces").iterdir()) if path.is_dir()])
