@@ -148,6 +148,7 @@ core_sources = files(
   'pipeline/sorting_join.c',
   'pipeline/streaming_join.c',
   'pipeline/views.c',
+  'plan/attachments.c',
   'plan/carry.c',
   'plan/duplicates.c',
   'plan/gpus.c',

@@ -54,7 +54,8 @@ typedef struct {
     uint32_t number;    /* its index in the plan's `parts` */
     const Agents *gpus; /* its process's agents, or NULL */
 
-    uint32_t pass; /* its place among its source's joined passes; pass 0 gives the timestamps */
+    uint32_t pass;       /* its place among its source's joined passes; pass 0 gives the timestamps */
+    uint32_t attachment; /* tells apart the recordings of one process, whose dispatch ids may repeat; mostly 0 */
     Str pass_label;
     uint32_t pass_order; /* sorts passes; their labels break ties */
     Str job;             /* equal for passes that are joined; its `at` is NULL if they are not */

@@ -21,6 +21,7 @@ static void open_fragment(const JoinPlan *join, uint32_t input, const Row *row, 
     fragment.identity *= !join->inputs[input].by_id_alone;
     if (!parse_int(id, &fragment.id))
         fragment.id = (int64_t)(id.len ? str_hash(id, 0) >> 1 : row->offset);
+    fragment.id ^= (int64_t)join->inputs[input].part->plan.attachment << 48;
     buf_add(out, &fragment, sizeof fragment);
     row_pack(row, out);
 }

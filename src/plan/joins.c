@@ -54,6 +54,11 @@ static Span add_counter(Builder *builder, const Part *part, Str name, uint32_t c
     buf_add_str(&builder->name, name);
     if (measured && measured->repeated && !str_eq(measured->first->plan.pass_label, part->plan.pass_label))
         buf_printf(&builder->name, "@%.*s", STR_ARG(part->plan.pass_label));
+    /* A later recording has other dispatches, so it shares the columns of the first. */
+    uint32_t shared =
+        part->plan.attachment && count == 1 ? columns_find(&builder->columns, buf_str(&builder->name)) : NO_COLUMN;
+    if (shared != NO_COLUMN)
+        return (Span){shared, 1};
     while (builder->columns.list.len < first + count)
         columns_claim(&builder->columns, (Column){buf_str(&builder->name), TYPE_NUMBER, .role = ROLE_COUNTER,
                                                   .native = buf_str(&builder->name)});
@@ -83,12 +88,13 @@ static void map_input(Builder *builder, JoinInput *input) {
                                              1 + (i < part->totals.repeats.len ? part->totals.repeats.at[i] : 0));
 }
 
-/* Orders inputs by pass. Within a pass, the kernel trace comes before the long counter files, and those without names
- * come last. */
+/* Orders inputs by pass and attachment. Within one, the kernel trace comes before the long counter files, and those
+ * without names come last. */
 static int compare_inputs(const void *a, const void *b) {
     const Part *x = ((const JoinInput *)a)->part, *y = ((const JoinInput *)b)->part;
     int order = x->plan.pass != y->plan.pass ? ORDER(x->plan.pass, y->plan.pass)
-                                             : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
+                                             : ORDER(x->plan.attachment, y->plan.attachment);
+    order = order ? order : ORDER(layout_is_long(x->layout), layout_is_long(y->layout));
     order = order ? order : ORDER(layout_is_nameless(x->layout), layout_is_nameless(y->layout));
     return order ? order : ORDER(x->plan.number, y->plan.number);
 }
@@ -96,12 +102,19 @@ static int compare_inputs(const void *a, const void *b) {
 static JoinPlan *plan_join(Builder *builder, const Source *source) {
     Arena *arena = &builder->plan->arena;
     uint32_t count = 0;
-    bool is_long = false;
+    bool is_needed = false;
+    const Part *before = NULL;
     FOR_EACH (part, source->parts) {
-        count += is_join_input(builder->selection, part);
-        is_long |= is_join_input(builder->selection, part) && layout_is_long(part->layout);
+        if (!is_join_input(builder->selection, part))
+            continue;
+        /* Recordings that follow each other are only stacked. */
+        is_needed |=
+            layout_is_long(part->layout) || source->parts.at[0]->plan.job.at ||
+            (before && (part->plan.pass != before->plan.pass || part->plan.attachment == before->plan.attachment));
+        before = part;
+        count++;
     }
-    if (count < 2 && !is_long && !(count && source->parts.at[0]->plan.job.at))
+    if (!is_needed)
         return NULL;
     JoinPlan *join = arena_new(arena, 1, sizeof *join);
     join->inputs = arena_new(arena, count, sizeof *join->inputs);

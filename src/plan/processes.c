@@ -172,6 +172,8 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
         ok = ok && process_identify(plan, process, error);
         recordings_choose(process);
     }
+    if (ok)
+        attachments_fold(processes);
     names_free(&grouping.bundle_keys);
     names_free(&grouping.pid_keys);
     vec_free(&grouping.bundles);

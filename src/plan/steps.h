@@ -77,6 +77,8 @@ void duplicates_mark(Plan *plan);
 /* Groups the parts that are no duplicates into processes, and finds who each was. */
 bool processes_build(Plan *plan, Processes *processes, Error *error);
 void processes_free(Processes *processes);
+/* Makes one process of those that are recordings of one, and sets their parts' `attachment`. */
+void attachments_fold(Processes *processes);
 
 /* Numbers each host's GPUs, and points each part to its process's agents. */
 void gpus_number(const Processes *processes);

@@ -38,6 +38,7 @@ typedef struct {
 /* Under --native, the rows of one dispatch share its new id, wherever they stand in their source. */
 typedef struct {
     const Source *source;
+    uint32_t attachment;
     int64_t first_recorded, first_id, run; /* the first `run` ids are consecutive, and so need no map */
     IntMap others;                         /* from a recorded id to the new one, plus 1 */
 } NativeIds;

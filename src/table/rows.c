@@ -15,9 +15,12 @@ static int64_t native_id(MergedTable *table, const Row *row) {
     int64_t recorded = 0;
     if (!parse_int(row_cell(row, ROLE_ID), &recorded) || recorded < 0 || !has_long_rows(row->part->plan.source))
         return table->next_id++;
-    if (ids->source != row->part->plan.source) {
+    if (ids->source != row->part->plan.source || ids->attachment != row->part->plan.attachment) {
         intmap_free(&ids->others);
-        *ids = (NativeIds){.source = row->part->plan.source, .first_recorded = recorded, .first_id = table->next_id};
+        *ids = (NativeIds){.source = row->part->plan.source,
+                           .attachment = row->part->plan.attachment,
+                           .first_recorded = recorded,
+                           .first_id = table->next_id};
     }
     int64_t distance = recorded - ids->first_recorded;
     if (distance == ids->run && ids->first_id + ids->run == table->next_id) {

@@ -1,9 +1,10 @@
 """Which rocpd databases belong together: packages, and several recordings of one process."""
 
 import shutil
+from collections import Counter
 
 from support import TESTDATA, Case
-from v3_runs import Run
+from v3_runs import Run, change
 
 CASES = TESTDATA / "faults"
 
@@ -64,3 +65,47 @@ class Packages(Case):
             self.assertEqual(len(self.merge("runs", "--exclude", "p.rpdb", findings=[])), 6)
             self.write("runs/p.rpdb/index.yaml", text)
             self.refuse("runs", says=f"p.rpdb/index.yaml:\\d+: .*{says}")
+
+
+class Attachments(Case):
+    def write_run(self, name, start, first_link=0, **options):
+        run = Run(pid=601, start=start, suffix=f"_{start}", environment={"RANK": "0"}, **options)
+        path = run.write_rocpd(self.dir / f"in/{name}_results.db")
+        change(path, f"UPDATE rocpd_event$ SET stack_id = stack_id + {first_link}")
+
+    def test_two_recordings_are_one_source(self):
+        table = self.merge_by_every_route(CASES / "rocpd-attached-twice", findings=[])
+        self.assertEqual(
+            table.pick("Source_ID", "Source_PID", "Source_Dispatch_ID"),
+            [(str(n), f"60{n + 1}", str(key)) for n in range(2) for key in (1, 2, 3)],
+        )
+        self.assertEqual(len(self.merge(CASES / "rocpd-attached-twice", "-t", "agents")), 6)
+
+    def test_repeated_dispatch_ids_stay_apart(self):
+        for counts in False, True:
+            shutil.rmtree(self.dir / "in", ignore_errors=True)
+            for number, name in enumerate(["601", "601_1", "601_2"]):
+                self.write_run(name, (number + 1) * 10**9, 100 * number, counts=counts)
+            table = self.merge_by_every_route("in", findings=[])
+            self.assertEqual(table.ints("Source_Dispatch_ID"), list(range(1, 13)) * 3)
+            self.assertEqual(table.ints("Start_Timestamp"), sorted(table.ints("Start_Timestamp")))
+            self.assertEqual(Counter(table["Source_ID"]), {"0": 36})
+            self.assertEqual(self.merge("in", "-t", "api")["Correlation_ID"], table["Correlation_ID"])
+        self.assertEqual(table["SQ_WAVES"], [f"{n + 3}.000000" for n in range(12)] * 3)
+        self.assertEqual(len(set(self.merge("in", "--native", "-t", "counters")["Dispatch_Id"])), 36)
+
+    def test_csv_files(self):
+        for name, start in ("601", 10**9), ("601_1", 2 * 10**9):
+            Run(pid=601, start=start, counts=False).write_csv(self.dir / f"in/node0/{name}")
+        for path in self.dir.rglob("*_api_trace.csv"):
+            path.unlink()
+        table = self.merge_by_every_route("in", findings=[])
+        self.assertEqual(Counter(table.pick("Source_ID", "Source_PID")), {("0", "601"): 24})
+
+    def test_runs_that_reuse_a_pid_stay_apart(self):
+        self.write_run("601", 10**9)
+        for name, start, first_link in ("601_1", 2 * 10**9, 0), ("601_1", 10**9 + 1, 100), ("other", 2 * 10**9, 100):
+            self.write_run(name, start, first_link)
+            table = self.merge("in", findings=["multiple-runs" if start == 2 * 10**9 else "several-jobs"])
+            self.assertEqual(Counter(table["Source_ID"]), {"0": 12, "1": 12})
+            (self.dir / f"in/{name}_results.db").unlink()

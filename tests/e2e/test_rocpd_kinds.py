@@ -117,6 +117,12 @@ class Kinds(Case):
         self.assertEqual(self.metrics(path), [(name, {"value": value}) for name, value in values.items()])
         self.merge_by_every_route(path, "-t", "events")
 
+    def test_a_kernel_without_a_symbol(self):
+        path = Run().write_rocpd(self.dir / "a.db")
+        change(path, "UPDATE rocpd_kernel_dispatch$ SET kernel_id = 0 WHERE id = 2")
+        row = self.merge(path, findings=[]).rows[1]
+        self.assertEqual((row["Kernel_Name"], row["Arch_VGPR"], row["DurationNs"]), ("unknown_kernel", "", "401"))
+
     def test_the_unknown_is_kept_or_reported(self):
         path = Run().write_rocpd(self.dir / "a.db")
         change(

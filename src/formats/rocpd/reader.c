@@ -74,6 +74,8 @@ static const char *read_record(DbBlock *block, sqlite3_stmt *rows, RocpdQuery qu
     static const char *const unlisted[LOOKUP_COUNT] = {[IN_STRINGS] = "has a name that the database does not list",
                                                        [IN_AGENTS] = "has an agent that the database does not list",
                                                        [IN_SYMBOLS] = "has a kernel that the database does not list"};
+    /* rocprofv3 gives the id 0 to a kernel whose symbol it never saw, and calls it so. */
+    static const Value unknown_kernel[SYMBOL_VALUES] = {{.at = "unknown_kernel", .len = sizeof "unknown_kernel" - 1}};
     if (!sqlite3_column_int(rows, 1))
         return "has an event that the database does not list";
     for (int i = 0; rocpd_columns[query][i].sql; i++) {
@@ -85,6 +87,8 @@ static const char *read_record(DbBlock *block, sqlite3_stmt *rows, RocpdQuery qu
         if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && value_is_empty(*value)))
             continue;
         const Value *found = rocpd_look_up(block->connection, column->lookup, *value);
+        if (UNLIKELY(!found) && column->lookup == IN_SYMBOLS && !value_or(*value, -1))
+            found = unknown_kernel;
         /* The profiler uses a thread's tid as its row id, so the id will do for a thread that is not listed. */
         if (!found && column->lookup != IN_THREADS)
             return unlisted[column->lookup];
