@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#define MOST_CPU_NODES 16
+
 /* The GPU's index among all of the host's, or -1 where the part cannot tell. */
 static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_id) {
     if (!part->plan.gpus)
@@ -20,6 +22,17 @@ static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_
     return visible->after_rocr != UINT32_MAX && listed <= visible->after_rocr ? -1 : position;
 }
 
+/* The trace does not say how many CPU nodes its host has, so any number will do that fits all of its GPUs. */
+static bool fits_as_node_ids(const Part *part, const Visible *visible) {
+    uint64_t allowed = 0;
+    for (uint32_t i = 0; i < visible->count; i++)
+        allowed |= gpu_bit(visible->gpus[i].index);
+    for (int cpus = 0; part_has_node_ids(part) && cpus <= MOST_CPU_NODES; cpus++)
+        if (!(part->totals.tally.gpus & ~(allowed << cpus)))
+            return true;
+    return false;
+}
+
 static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id) {
     if (part_is_on_cuda(part) || !visible->count)
         return gpu_id >= visible->count;
@@ -27,7 +40,7 @@ static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id)
     for (uint32_t i = 0; i < visible->count; i++)
         if (visible->gpus[i].index < 0 || visible->gpus[i].index == (*visible->gpus[i].uuid ? gpu_id : index))
             return false;
-    return index >= 0;
+    return index >= 0 && !fits_as_node_ids(part, visible);
 }
 
 void check_bad_device_mask(const Plan *plan, Findings *findings) {

@@ -77,10 +77,17 @@ void check_empty_source(const Plan *plan, Findings *findings) {
 void check_duplicate_source(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts) {
         const Part *original = part->plan.duplicates;
-        if (original)
+        if (part->input->facts.trace.seams.are_interleaved && part->totals.tally.kernels && part->plan.gives) {
+            findings->by_code[FINDING_MULTIPLE_RUNS].advice = "Their GPU work cannot be told apart, so it may be "
+                                                              "linked wrongly; give the traces that it was made from";
+            findings_add(findings, FINDING_MULTIPLE_RUNS, part->plan.source,
+                         "%s mixes the events of several processes, and is read as one", part->file.at);
+        }
+        /* Another tool's merge beside its inputs is no mistake, and has its own reason to be left out. */
+        if (original && !part->plan.left_out)
             findings_add(findings, FINDING_DUPLICATE_SOURCE, original->plan.source,
                          "%s repeats %s, and is counted once", part->input->name.at, original->input->name.at);
-        else if (part->plan.overlaps && part->plan.gives && part->plan.overlaps->plan.gives)
+        else if (!original && part->plan.overlaps && part->plan.gives && part->plan.overlaps->plan.gives)
             findings_add(findings, FINDING_DUPLICATE_SOURCE, part->plan.source,
                          "%s starts like %s but is no exact copy, so any records that they share are there twice",
                          part->input->name.at, part->plan.overlaps->input->name.at);

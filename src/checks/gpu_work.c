@@ -45,6 +45,8 @@ static Work work_of(const Source *source) {
         tally_add(&work.tally, &tally);
     }
     work.known &= work.kernels || !has_other_table;
+    /* Any of these may have been captured into a graph, so they tell only where no kernel ran at all. */
+    work.launches += work.kernels ? 0 : work.tally.named_launches;
 
     return work;
 }

@@ -65,6 +65,22 @@ void check_stale_file(const Plan *plan, Findings *findings) {
     vec_free(&stays);
 }
 
+static void add_overlong(const Part *part, Findings *findings) {
+    const Overlong *watch = part->totals.overlong;
+    for (uint32_t i = 0; watch && part->plan.gives && i < watch->suspect_count; i++) {
+        const LongKernel *kernel = &watch->suspects[i];
+        if (!suspect_is_overlong(kernel))
+            continue;
+        if (!finding_is_raised(&findings->by_code[FINDING_BAD_TIMESTAMPS]))
+            findings->by_code[FINDING_BAD_TIMESTAMPS].advice =
+                "The profiler recorded a wrong time, so do not trust that kernel's total; profile again";
+        findings_add(findings, FINDING_BAD_TIMESTAMPS, part->plan.source,
+                     "in %s, a call of %s claims %" PRIu64 " ms, far longer than its others, though %" PRIu64
+                     " later kernels of its stream end before it",
+                     part->file.at, kernel->name, span_length(kernel->span) / 1000000, kernel->outlasted);
+    }
+}
+
 void check_bad_timestamps(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts) {
         const uint64_t counts[] = {part->totals.tally.rounded_times, part->totals.tally.zero_times,
@@ -76,6 +92,8 @@ void check_bad_timestamps(const Plan *plan, Findings *findings) {
                 findings_add(findings, FINDING_BAD_TIMESTAMPS, part->plan.source, "%s has %" PRIu64 " record%s %s",
                              part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
     }
+    FOR_EACH (part, plan->parts)
+        add_overlong(part, findings);
 }
 
 /* An aligned source is on the clock of the one that stayed in place. */
@@ -101,9 +119,9 @@ void check_clock_domains(const Plan *plan, Findings *findings) {
                 findings_add(findings, FINDING_CLOCK_DOMAINS, source, "%s counts time from %s, unlike %s",
                              part->file.at, wall ? "1970" : "boot", first->file.at);
             else if (!wall && part->plan.who.host.len && !str_eq(part->plan.who.host, first_with_host->plan.who.host))
-                findings_add(findings, FINDING_CLOCK_DOMAINS, source,
-                             "%.*s and %.*s each count time from their own boot",
-                             STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host));
+                findings_add(findings, FINDING_CLOCK_DOMAINS, source, "%.*s and %.*s each count time from their own %s",
+                             STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host),
+                             part->input->facts.trace.lacks_pid ? "start" : "boot");
         }
     }
 }

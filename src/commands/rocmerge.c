@@ -6,6 +6,7 @@
 #include "discover/discover.h"
 #include "formats/rocprof_compute/workload.h"
 #include "pipeline/merge.h"
+#include "reading/full_scan.h"
 #include "report/run_report.h"
 
 /* All that a run makes. All zeros is nothing. */
@@ -154,6 +155,8 @@ static bool make_products(Merge *merge, Products *products) {
         merge->run.options->before_writing();
     bool ok = (stream(merge, products) || share_has_nothing(merge, &products->output)) &&
               (check_passes(merge) || share_has_nothing(merge, NULL));
+    /* The streaming may have met a kernel that only one more reading can judge. */
+    ok = ok && (!full_scan_is_needed(&merge->profile) || full_scan_run(&merge->run, &merge->profile));
     /* When there is nothing to write, the findings are still reported, since they may say why. */
     if (ok || merge->found_nothing)
         judge(merge, products, ok);

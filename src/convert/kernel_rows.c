@@ -112,7 +112,7 @@ static void put_cells(Packing *packing, const Event *event, JsonScan *scan, Aren
         else if (is_rocprofs && (str_is(key, "DispatchNs") || str_is(key, "CompleteNs")) && parse_int(text, &time))
             put_number(packing, key.at[0] == 'D' ? "DispatchNs" : "CompleteNs",
                        (int64_t)((uint64_t)time + (uint64_t)offset));
-        else if (is_table)
+        else if (is_table || str_is(key, "Grid_Size") || str_is(key, "Workgroup_Size"))
             put(packing, str_is(key, "Source_Dispatch_ID") ? STR("Dispatch_ID") : json_unescape(key, arena), text);
         else if (str_is(key, "shared memory"))
             put(packing, STR("LDS_Per_Workgroup"), text);
@@ -168,7 +168,7 @@ void kernels_learn_columns(Str packed, Names *columns) {
             at = read_cell(at, &name, &value);
             /* Nearly all kernels have the same cells in the same order, which spares the hashing. */
             bool is_known = i < names_count(columns) && str_eq(names_get(columns, i), name);
-            if (!is_known && name.len && names_count(columns) < MAX_COLUMNS)
+            if (!is_known && name.len && names_count(columns) <= MAX_COLUMNS)
                 names_add(columns, name);
         }
     }

@@ -10,6 +10,7 @@
 /* A sample doubles until it tells enough. */
 #define FIRST_SAMPLE ((size_t)2 << 10)
 #define MOST_SAMPLE ((size_t)4 << 20)
+#define MOST_SAMPLED_PARTS 4
 
 typedef struct {
     Run *run;
@@ -192,9 +193,13 @@ static void sample(Input *input, Head *head, Batch *batch) {
         !batch->dropped.count && !batch->repaired.count)
         facts_end(input);
     /* The plan needs all of an agent file, and cannot guess where several processes' records lie. */
-    input->learning.head_is_unclear |= input->parts.len != 1 || input->facts.rocmerge_wrote ||
-                                       input->parts.at[0]->facts.agents.len || !input->parts.at[0]->facts.tables ||
-                                       (!input->facts.layout && input->parts.at[0]->facts.recorded.pid < 0);
+    input->learning.head_is_unclear |=
+        input->parts.len != 1 || input->facts.rocmerge_wrote || input->parts.at[0]->facts.agents.len ||
+        !input->parts.at[0]->facts.tables ||
+        (!input->facts.layout && !input->facts.trace.lacks_pid && input->parts.at[0]->facts.recorded.pid < 0);
+    /* The full scan finds them again, and checks the limit on sources before they fill the memory. */
+    if (input->parts.len > MOST_SAMPLED_PARTS)
+        input_forget_parts(input);
 }
 
 static void probe_one(void *context, size_t index, unsigned worker) {

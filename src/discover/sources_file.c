@@ -127,7 +127,8 @@ bool sources_file_read(Run *run, Profile *profile) {
     while (ok && !stream.ended && text.len <= MAX_RECORD_BYTES)
         ok = stream_read(&stream, &text, (size_t)1 << 16, &run->error);
     if (run->error.kind == ERROR_DAMAGED || text.len > MAX_RECORD_BYTES)
-        ok = fail(&run->error, "%s: it is cut off, corrupt, or over the limit of 64 MiB", parser.path);
+        ok = fail(&run->error, "%s: it is %s", parser.path,
+                  text.len > MAX_RECORD_BYTES ? "over 64 MiB, which is the limit" : "cut off or corrupt");
     ok = ok && parse(&parser, buf_str(&text));
     rules_index(&profile->rules);
     stream_close(&stream);

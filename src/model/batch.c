@@ -10,6 +10,8 @@ void batch_clear(Batch *batch) {
     incident_clear(&batch->dropped);
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
+    batch->checked_rows = batch->window_ends = 0;
+    batch->has_host_copies = false;
     batch->surprised = batch->abandons = batch->has_unpaired = false;
     batch->events.len = batch->steps.len = batch->collectives.len = batch->trailer.len = 0;
 }

@@ -37,6 +37,9 @@ typedef struct {
     /* For the stages of the pipeline. */
     BlockReader *reader;
     Tally tally;
+    size_t checked_rows;  /* how many rows it had before any join took them */
+    size_t window_ends;   /* see reading/seams.h */
+    bool has_host_copies; /* see reading/host_copies.h */
     VEC(int64_t) steps;
     Collectives collectives;
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */

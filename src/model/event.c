@@ -40,6 +40,16 @@ static const Category categories[] = {
     {NAMED("Kernel"), RECORD_KERNEL, "kernel"},
     {NAMED("Memcpy"), RECORD_COPY, "gpu_memcpy"},
     {NAMED("Memset"), RECORD_MEMSET, "gpu_memset"},
+    {NAMED(NAMED_LAUNCH), RECORD_API_CALL, NULL},
+    /* PyTorch's rarer ones. */
+    {NAMED("cuda_event"), RECORD_GPU_SPAN, NULL},
+    {NAMED("cuda_profiler_range"), RECORD_GPU_SPAN, NULL},
+    {NAMED("mtia_ccp_events"), RECORD_GPU_SPAN, NULL},
+    {NAMED("mtia_runtime"), RECORD_API_CALL, NULL},
+    {NAMED("xpu_runtime"), RECORD_API_CALL, NULL},
+    {NAMED("xpu_driver"), RECORD_API_CALL, NULL},
+    {NAMED("privateuse1_runtime"), RECORD_API_CALL, NULL},
+    {NAMED("privateuse1_driver"), RECORD_API_CALL, NULL},
     /* rocprofv3's Perfetto traces. */
     {NAMED("kernel_dispatch"), RECORD_KERNEL, "kernel"},
     {NAMED("memory_copy"), RECORD_COPY, "gpu_memcpy"},

@@ -203,6 +203,9 @@ static inline Value row_thread(const Row *row) {
     return value_is_empty(tid) ? row_value(row, ROLE_THREAD_NAME) : tid;
 }
 
+/* The category of a launch that has the name of its kernel, since the function was not recorded. */
+#define NAMED_LAUNCH "kernel_launch"
+
 /* What a row is as an event: "kernel", "hip_api", "gpu_memcpy" and so on. */
 Str row_category(const Row *row);
 

@@ -125,6 +125,13 @@ static bool parse_micros(Str text, int64_t *nanoseconds) {
     return parse_scaled(text, 3, nanoseconds, &exact);
 }
 
+/* An event of an unknown category, whose args name a device and a stream, is no CPU time. It could cover other records,
+ * so it is GPU time only if it has what only a kernel has. */
+static RecordKind kind_on_stream(const Event *event) {
+    return event_arg(event, "grid").len || str_is(event_arg(event, "kind"), "Dispatch Kernel") ? RECORD_KERNEL
+                                                                                               : RECORD_GPU_SPAN;
+}
+
 /* An event's `kind` is that of its category so far, or RECORD_OTHER if that was not looked up. */
 static inline RecordKind kind_of(const Draft *draft) {
     const Event *event = draft->event;
@@ -136,6 +143,8 @@ static inline RecordKind kind_of(const Draft *draft) {
         RecordKind kind = event->kind ? event->kind : category_kind(event->category);
         if (UNLIKELY(draft->hinted_work.len) && !kind)
             kind = category_kind(draft->hinted_work);
+        if (!kind && UNLIKELY(event->stream.len) && draft->device.len && !category_is_known(event->category))
+            kind = kind_on_stream(event);
         if (kind == RECORD_KERNEL && !KEY_IS(event->category, "kernel"))
             kind = gpu_work_kind(event->category, event->name);
         return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;

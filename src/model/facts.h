@@ -48,11 +48,35 @@ typedef struct {
     bool marks_extras;     /* a dispatch with times and no DurationNs is one that the main pass lacks */
 } CsvStyle;
 
+/* What a trace's metadata shows of its GPUs and of the library that traced them. */
+typedef enum { SIGN_CUDA = 1, SIGN_AMD = 2, SIGN_ROCTRACER = 4, SIGN_ROCPROFILER_SDK = 8 } Sign;
+
+/* Where one process ends and the next begins, in traces that were joined; see reading/seams.h. */
+typedef struct {
+    VEC(uint64_t) at;
+    bool are_known;
+    bool are_interleaved; /* the processes take turns, so they cannot be told apart */
+
+    /* These serve the search. An offset of 0 is none. */
+    IntMap pids;
+    uint64_t pid, after_end, unconfirmed;
+    bool follows_end;
+    bool is_pytorchs; /* it has GPU work, or the mark that ends a recording */
+} Seams;
+
+void seams_free(Seams *seams);
+
 /* What a trace says besides its events. */
 typedef struct {
     bool bare; /* the file is only an array of events */
     bool from_rocprof;
-    bool has_base, has_rank, on_cuda;
+    bool holds_several; /* another tool merged several processes' traces into it */
+    bool lacks_pid;     /* its pids are only lanes, and its name gives its host */
+    bool has_base, has_rank;
+    unsigned signs; /* a set of Signs */
+    Buf host;
+    Seams seams;
+    IntMap gpu_of_pid, derived_lines; /* where metadata tells them: 1 + each GPU, and the threads that are no streams */
     int64_t base_ns, rank, world_size;
     int64_t wall_minus_boot_ns;            /* from a snapshot of both clocks, or 0 */
     Names keys;                            /* the top-level keys seen so far */
@@ -60,6 +84,9 @@ typedef struct {
     struct json_t *merged_sources;         /* the list of sources, if rocmerge wrote the trace */
     uint64_t unread_packets, first_unread; /* Perfetto packets that were not understood, and the first one's byte */
 } TraceFacts;
+
+/* Sets `holds_several`. The rank and the host that such a trace has are only those of its first process. */
+void trace_holds_several(TraceFacts *trace);
 
 typedef struct {
     const Reader *reader; /* NULL if the file is skipped */
@@ -116,6 +143,6 @@ typedef struct {
     Str recorded_pass;
     int64_t recorded_source;           /* its Source_ID there */
     const struct json_t *merged_entry; /* its entry in a merged timeline's list of sources */
-    bool merged_on_cuda;
-    const struct json_t *carried; /* its entry in a report given to --carry; such a part has no records */
+    unsigned merged_signs;             /* the Signs of that entry */
+    const struct json_t *carried;      /* its entry in a report given to --carry; such a part has no records */
 } PartFacts;

@@ -60,7 +60,7 @@ const char *input_skip_reason(const Input *input) {
         const Part *part = input->parts.at[i];
         if (part->plan.gives || part->plan.also_in_timeline)
             return NULL;
-        reason = part->plan.duplicates ? "a duplicate" : part->plan.left_out ? part->plan.left_out : "no records";
+        reason = part->plan.left_out ? part->plan.left_out : part->plan.duplicates ? "a duplicate" : "no records";
     }
     return reason;
 }
@@ -78,12 +78,13 @@ void input_forget_parts(Input *input) {
         intmap_free(&part->counting.launches.item_launches);
         intmap_free(&part->counting.steps);
         vec_free(&part->counting.collectives);
+        free(part->totals.overlong);
         free(part);
     }
     vec_free(&input->parts);
     names_free(&input->part_keys);
     input->current = NULL;
-    input->counting.fully_read = input->counting.digested = false;
+    input->counting.fully_read = input->counting.digested = input->counting.has_new_suspects = false;
 }
 
 void input_free(Input *input) {
@@ -101,10 +102,29 @@ void input_free(Input *input) {
     free(input->facts.name);
     names_free(&input->learning.trace.keys);
     buf_free(&input->learning.trace.metadata);
+    buf_free(&input->learning.trace.host);
+    seams_free(&input->learning.trace.seams);
+    intmap_free(&input->learning.trace.gpu_of_pid);
+    intmap_free(&input->learning.trace.derived_lines);
     json_decref(input->facts.trace.merged_sources);
     incident_clear(&input->counting.repaired);
     incident_clear(&input->counting.dropped);
     incident_clear(&input->learning.dropped_above);
+}
+
+void seams_free(Seams *seams) {
+    vec_free(&seams->at);
+    intmap_free(&seams->pids);
+    *seams = (Seams){0};
+}
+
+void trace_holds_several(TraceFacts *trace) {
+    trace->holds_several = trace->has_rank = true;
+    trace->rank = -1;
+    trace->world_size = 0;
+    trace->host.len = 0;
+    names_add(&trace->keys, STR("distributedInfo"));
+    names_add(&trace->keys, STR("host_name"));
 }
 
 void incident_note(Incident *incident, uint64_t offset, const char *what) {

@@ -118,7 +118,12 @@ void source_visible(const Source *source, Visible *visible) {
 }
 
 bool part_is_on_cuda(const Part *part) {
-    return part->facts.merged_entry ? part->facts.merged_on_cuda : part->input->facts.trace.on_cuda;
+    return part_signs(part) & SIGN_CUDA;
+}
+
+/* Before 2025, PyTorch recorded no version, and had only roctracer. */
+bool part_has_node_ids(const Part *part) {
+    return (part_signs(part) & (SIGN_AMD | SIGN_ROCTRACER)) && !(part_signs(part) & (SIGN_CUDA | SIGN_ROCPROFILER_SDK));
 }
 
 static const Agent *part_agent(const Part *part, int64_t gpu_id) {

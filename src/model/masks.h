@@ -34,8 +34,15 @@ bool uuid_parse(Str text, char uuid[UUID_CHARS]);
 /* Whether one uuid is the start of the other, and neither is empty. */
 bool uuids_match(const char *a, const char *b);
 
+/* A set of Signs. */
+static inline unsigned part_signs(const Part *part) {
+    return part->facts.merged_entry ? part->facts.merged_signs : part->input->facts.trace.signs;
+}
+
 /* Whether the part is PyTorch's trace of a run on NVIDIA GPUs. */
 bool part_is_on_cuda(const Part *part);
+/* Whether its GPUs have the driver's node ids, which count the host's CPUs first. */
+bool part_has_node_ids(const Part *part);
 PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id);
 
 #define ADDRESS_COLUMN "GPU_Address"

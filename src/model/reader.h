@@ -67,6 +67,8 @@ struct Reader {
      */
     void (*skip_before_probing)(const Inputs *inputs);
     void (*skip_after_probing)(const Inputs *inputs);
+    /* Draws conclusions from a file's totals, once it has been read to its end. */
+    void (*learn_totals)(Input *input);
     /* For a trace that may hold several processes: what tells an event's process, and who the process of a part is. */
     Str (*process_key)(const Event *event);
     void (*describe_process)(Part *part);

@@ -35,6 +35,9 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
                        .row = row};
     if (row->table != TABLE_DISPATCHES && record->kind == RECORD_KERNEL)
         record->kind = (uint8_t)gpu_work_kind(category, value_inside(name));
+    if (!record->kind && row->table == TABLE_EVENTS && !value_is_empty(row_value(row, ROLE_STREAM)) &&
+        !value_is_empty(row_value(row, ROLE_GPU)))
+        record->kind = RECORD_GPU_SPAN;
     TimeSpan span = {row->start, record->is_slice ? row->end : row->start};
     if (row->table == TABLE_EVENTS && record->is_slice && str_contains(value_str(row_value(row, ROLE_ARGS)), "BeginNs"))
         span_restore(&span, record_arg(record, "BeginNs", arena), record_arg(record, "EndNs", arena));

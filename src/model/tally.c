@@ -69,6 +69,7 @@ void tally_add(Tally *sum, const Tally *more) {
     sum->rounded_times += more->rounded_times;
     sum->extra_rows += more->extra_rows;
     sum->launches += more->launches;
+    sum->named_launches += more->named_launches;
     sum->driver_launches += more->driver_launches;
     sum->operators += more->operators;
     sum->event_records += more->event_records;

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t extra_rows; /* see Row's `is_extra` */
 
     uint64_t launches, driver_launches, operators, event_records;
+    uint64_t named_launches;            /* calls of the category NAMED_LAUNCH */
     uint64_t event_timed;               /* slices that the oldest PyTorch made of event pairs */
     int64_t last_launch, last_gpu_work; /* the time of each, or 0 */
     int64_t first_sound;                /* the earliest start that is not a bad timestamp of 0; or 0 */

@@ -4,12 +4,14 @@
 #include "base/intmap.h"
 #include "io/stream.h"
 #include "model/facts.h"
+#include "model/overlong.h"
 #include "model/tally.h"
 
 typedef struct {
-    bool fully_read; /* until then, its facts are guesses from its first records */
-    bool digested;   /* a full scan has also filled in each part's `digest`, `launches` and `kernel_columns` */
-    bool misread;    /* metadata after its events changed what they mean, so it must be read again */
+    bool fully_read;       /* until then, its facts are guesses from its first records */
+    bool digested;         /* a full scan has also filled in each part's `digest`, `launches` and `kernel_columns` */
+    bool misread;          /* metadata after its events changed what they mean, so it must be read again */
+    bool has_new_suspects; /* one more reading must judge them; see reading/overlong.h */
     Incident repaired, dropped;
 } InputTotals;
 
@@ -38,6 +40,7 @@ typedef struct {
     Collectives collectives;   /* its first ones, and only in runs that look for a straggler */
     bool has_more_collectives; /* than those */
     VEC(uint32_t) repeats;     /* for each of its counters, the most extra values that one dispatch has */
+    Overlong *overlong;        /* NULL until it has a long kernel */
     Location regrouped;        /* where its records were copied to; see regroup_files() */
     /* The stats file in which a StdDev had overflowed, and was worked back or could not be. */
     Str spread_repaired_in, spread_lost_in;

@@ -40,6 +40,10 @@ static bool open_outlet(Merge *merge, const Destination *destination, bool write
     const Selection *selection = destination->selection;
     if (!destination->is_optional && !merge_require_data(merge, selection))
         return false;
+    FOR_EACH (part, merge->plan.parts)
+        if (selection->table == TABLE_DISPATCHES && names_count(&part->totals.kernel_columns) > MAX_COLUMNS)
+            return fail(&merge->run.error, "%s: its kernels' args would make over 65,536 columns, which is the limit",
+                        part->input->location.path);
     Output *output = writes ? destination->output : NULL;
     if (output && !output->open && !output_open(output, destination->path, destination->compression, &merge->run.error))
         return false;

@@ -190,7 +190,7 @@ void duplicates_mark(Plan *plan) {
     FOR_EACH (part, plan->parts)
         intmap_put(&starts, part->facts.first_hash, intmap_get(&starts, part->facts.first_hash) + 1);
     FOR_EACH (part, plan->parts)
-        if (part->facts.tables && intmap_get(&starts, part->facts.first_hash) > 1)
+        if (part->facts.tables && !part->plan.duplicates && intmap_get(&starts, part->facts.first_hash) > 1)
             vec_push(&candidates, part);
     mark_copies(plan, &candidates);
     mark_merged_again(plan, &candidates);

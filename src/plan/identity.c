@@ -106,7 +106,8 @@ static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
     int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
     if (name.in_host_folder)
         named.host = host_folder(part);
-    else if (name.pid == own_pid && !name.is_csv && rank_in(name.host) < 0)
+    else if (name.pid == own_pid && (own_pid >= 0 || part->input->facts.trace.lacks_pid) && !name.is_csv &&
+             rank_in(name.host) < 0)
         named.host = name.host;
     offer(evidence, named, BY_NAME);
     if (name.kind.len)

@@ -29,6 +29,10 @@ uint64_t source_claim(const Source *source) {
     if (source->who.rank < 0 || !did_work(source))
         return 0;
     uint64_t place = hash_mix((uint64_t)source->who.rank + 1, parallel_group(source->path));
+    /* In SGLang's own merge, the rest of a label like [TP00-PP01] tells the same. */
+    Str label = source->parts.at[0]->key, tp = {0};
+    if (source->parts.at[0]->input->facts.trace.holds_several && str_split(&label, '-', &tp) && label.len)
+        place = str_hash(label, place);
     return str_hash(source->parts.at[0]->plan.pass_label, place) | 1;
 }
 

@@ -119,7 +119,9 @@ static void ask_for_full_scans(Plan *plan) {
         if (part->plan.source && !part->plan.source->selected) {
             /* Several traces may turn out to be several runs, which would move the Source_IDs after them. */
             bool may_split = !part->layout && part->plan.source->parts.len > 1 && part->plan.source->id < last_selected;
-            part->input->planning.needs_full_scan |= plan->settings->finds_all || may_split;
+            /* A trace's host may follow its events. */
+            bool may_match = !part->layout && plan->settings->options->host && !part->plan.who.host.len;
+            part->input->planning.needs_full_scan |= plan->settings->finds_all || may_split || may_match;
             continue;
         }
         part->input->planning.needs_full_scan |= wants_all || !is_streamed(plan, part);
@@ -165,6 +167,7 @@ bool plan_build(Plan *plan, Error *error) {
     collect_parts(plan, &plan->profile->inputs);
     collect_parts(plan, &plan->profile->carried);
     plan->slurm_rank_is_shared = slurm_rank_is_shared(plan);
+    other_merges_mark(plan);
     duplicates_mark(plan);
     bool ok = processes_build(plan, &processes, error) && check_rules(plan, error);
     if (ok) {

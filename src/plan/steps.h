@@ -71,6 +71,8 @@ void recordings_link(Plan *plan);
 /* Gives each table to the first format that has it in full. Parts that are left with nothing leave the process. */
 void recordings_choose(Process *process);
 
+/* Marks the parts of another tool's merge whose own traces are there too. Asks for the full scans that it needs. */
+void other_merges_mark(Plan *plan);
 /* Marks parts that repeat another's records, and asks for the digests that it needs to tell. */
 void duplicates_mark(Plan *plan);
 

@@ -2,6 +2,8 @@
 
 #include "model/container.h"
 #include "reading/facts.h"
+#include "reading/host_copies.h"
+#include "reading/overlong.h"
 
 /* A block that grew past this held a long record. */
 #define LARGE_BLOCK ((size_t)4 << 20)
@@ -227,6 +229,8 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
     reader->abandoned |= batch->abandons;
     if (batch->abandons)
         batch->in.len = batch->consumed;
+    reader->window_ends += batch->window_ends;
+    batch->surprised |= reader->window_ends > 1;
     if (!check_faults(batch))
         return false;
     if (batch->consumed < batch->in.len && batch->follows == FOLLOWS_MORE) {
@@ -234,7 +238,7 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
         reader->retry_at = MIN(2 * reader->tail.len, MAX_RECORD_BYTES + 1);
     }
     if (!reader->counts)
-        return true;
+        return !reader->part || host_copies_place(reader, batch);
     if (!reader->begun)
         facts_begin(input);
     reader->begun = true;
@@ -253,6 +257,10 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
             intset_add(&reader->part->counting.steps, step);
         FOR_EACH (collective, batch->collectives)
             facts_keep_collective(reader->part, collective, batch->most_collectives);
+        overlong_watch(batch, batch->checked_rows);
+        if (!host_copies_place(reader, batch))
+            return fail_as(&batch->error, ERROR_REPLAN, "%s must be read to its end to tell the GPU of a copy",
+                           input->location.path);
     }
     if (reader->part && batch->follows != FOLLOWS_MORE)
         facts_end(input);

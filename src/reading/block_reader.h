@@ -25,6 +25,9 @@ struct BlockReader {
     size_t retry_at;
     bool begun, abandoned;
     Pairs pairs;
+    size_t window_ends;                   /* see seams.h */
+    bool has_placed_copies, awaits_arrow; /* see host_copies.h */
+    int64_t copy_time;
 };
 
 typedef VEC(BlockReader) BlockReaders;

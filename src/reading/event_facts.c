@@ -4,11 +4,18 @@
 #include "activity/ranges.h"
 #include "convert/kernel_rows.h"
 #include "model/ids.h"
+#include "model/masks.h"
 #include "model/reader.h"
+#include "reading/host_copies.h"
+#include "reading/seams.h"
 
-/* A merged trace's pids tell its sources, and a Perfetto trace's its processes; any other trace is one process's. */
+/* A merged trace's pids tell its sources, and a Perfetto trace's its processes; in any other, the seams do. */
 static Str event_key(const Input *input, const Event *event, int64_t *source) {
     *source = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
+    if (UNLIKELY(input->facts.trace.holds_several && input->facts.trace.seams.at.len)) {
+        *source = seams_stretch(input, event->offset);
+        return BYTES_OF(*source);
+    }
     return input->facts.rocmerge_wrote        ? BYTES_OF(*source)
            : input->facts.reader->process_key ? input->facts.reader->process_key(event)
                                               : STR("");
@@ -16,7 +23,8 @@ static Str event_key(const Input *input, const Event *event, int64_t *source) {
 
 /* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
 static int64_t own_pid(const Input *input, const Event *event) {
-    if (!event_is_record(event) || (event_is_on_gpu(event) && !input->facts.trace.from_rocprof))
+    if (!event_is_record(event) || input->facts.trace.lacks_pid ||
+        (event_is_on_gpu(event) && !input->facts.trace.from_rocprof))
         return -1;
     if (!input->facts.trace.from_rocprof)
         return MAX(int_or(event->pid, -1), -1);
@@ -54,7 +62,9 @@ static void tally_event(Tally *tally, const Event *event) {
     if (event->kind == RECORD_KERNEL)
         tally_kernel_run(tally, value_text(event->correlation));
     if (event_is_gpu_time(event)) {
-        tally->gpus |= gpu_bit(event->gpu);
+        /* rocprofiler-sdk gives a copy the device that it goes to, which may be another rank's. */
+        if (event->kind == RECORD_KERNEL || !(part_signs(event->part) & SIGN_ROCPROFILER_SDK))
+            tally->gpus |= gpu_bit(event->gpu);
         tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
         tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
         tally->zero_times +=
@@ -62,6 +72,7 @@ static void tally_event(Tally *tally, const Event *event) {
     } else if (event->kind == RECORD_API_CALL || event->part->input->facts.trace.from_rocprof) {
         int64_t id = 0;
         tally_call(tally, event->name, event->time);
+        tally->named_launches += str_is(event->category, NAMED_LAUNCH);
         if (parse_digits(event->correlation, &id) && id)
             tally_call_id(tally, id);
     } else if (event->kind == RECORD_OTHER) {
@@ -79,7 +90,8 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
     }
     if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote && input->facts.reader->describe_process)
         input->facts.reader->describe_process(part);
-    else if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote)
+    if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote &&
+        (!input->facts.reader->describe_process || input->facts.trace.holds_several))
         part->learning.recorded.pid = own_pid(input, event);
     tally_event(&part->counting.tally, event);
     if (event_step(event) >= 0)
@@ -99,12 +111,16 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
 }
 
 bool event_facts_learn(Input *input, Batch *batch, bool digest) {
+    host_copies_find(batch);
     VEC_EACH (event, batch->events) {
+        seams_learn(input, event);
         int64_t source = 0;
         Part *part = event->part = input_enter_part(input, event_key(input, event, &source), event->offset);
-        if (!input->facts.rocmerge_wrote) {
+        if (!input->facts.rocmerge_wrote && !input->facts.trace.holds_several) {
             part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
-        } else if (!part->facts.merged_entry &&
+            if (input->facts.trace.host.len && !part->facts.recorded.host.len)
+                part->learning.recorded.host = arena_copy(&part->arena, buf_str(&input->facts.trace.host));
+        } else if (input->facts.rocmerge_wrote && !part->facts.merged_entry &&
                    !input->facts.reader->describe_merged(&input->facts.trace, source, part)) {
             input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
                         &batch->error);
@@ -118,12 +134,17 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
 void event_facts_check(Part *part, Batch *batch, bool sole) {
     size_t kept = 0;
     Tally tally = {0};
+    /* Its offsets are not those of its file, and it has no other part's events. */
+    bool is_regrouped = part->totals.regrouped.spill;
+    host_copies_find(batch);
+    if (sole)
+        seams_check(part, batch);
     VEC_EACH (event, batch->events) {
         int64_t source = 0;
         Str id;
         /* The key depends only on the pid, so an event on the thread of the last one that was kept has it too. */
         bool is_known = event->thread && kept && event->thread == batch->events.at[kept - 1].thread;
-        if (!is_known && !str_eq(event_key(part->input, event, &source), part->key)) {
+        if (!is_known && !is_regrouped && !str_eq(event_key(part->input, event, &source), part->key)) {
             batch->surprised |= sole;
             continue;
         }
@@ -144,8 +165,8 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     tally_add(&batch->tally, &tally);
 }
 
-void event_facts_collect_keys(const Batch *batch, IntMap *hashes) {
+void event_facts_collect_keys(const Batch *batch, uint64_t seed, IntMap *hashes) {
     int64_t source = 0;
     VEC_EACH (event, batch->events)
-        intmap_put(hashes, str_hash(event_key(batch->input, event, &source), 0), 1);
+        intmap_put(hashes, str_hash(event_key(batch->input, event, &source), seed), 1);
 }

@@ -4,7 +4,10 @@
 #include "activity/launches.h"
 #include "model/container.h"
 #include "model/ids.h"
+#include "model/reader.h"
 #include "reading/event_facts.h"
+#include "reading/overlong.h"
+#include "reading/seams.h"
 
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
 
@@ -12,6 +15,8 @@ void facts_begin(Input *input) {
     incident_clear(&input->counting.repaired);
     incident_clear(&input->counting.dropped);
     input->current = NULL;
+    seams_begin(input);
+    overlong_begin(input);
     FOR_EACH (part, input->parts) {
         part->counting.tally = (Tally){0};
         part->counting.digest = (Digest){0};
@@ -24,6 +29,10 @@ void facts_end(Input *input) {
     if (!input->parts.len)
         input_part(input, STR(""));
     input->counting.fully_read = true;
+    seams_end(input);
+    overlong_end(input);
+    if (input->facts.reader && input->facts.reader->learn_totals)
+        input->facts.reader->learn_totals(input);
 }
 
 static bool has_counters(const Row *row) {
@@ -195,10 +204,10 @@ static inline bool has_odd_id(const Row *row, Role role, Arena *arena, Str *text
     return !id_local(*text, layout_is_merged(row->layout), &local);
 }
 
-void facts_collect_keys(Batch *batch, IntMap *hashes) {
+void facts_collect_keys(Batch *batch, uint64_t seed, IntMap *hashes) {
     VEC_EACH (row, batch->rows)
-        intmap_put(hashes, str_hash(row_key(row, batch), 0), 1);
-    event_facts_collect_keys(batch, hashes);
+        intmap_put(hashes, str_hash(row_key(row, batch), seed), 1);
+    event_facts_collect_keys(batch, seed, hashes);
 }
 
 /* Kernels run one at a time while counters are collected, so rows with counters do not show which rank waited. */
@@ -247,6 +256,7 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
     }
     if (!event_facts_learn(input, batch, digest))
         return false;
+    overlong_watch(batch, batch->rows.len);
     for (size_t i = 0; batch->most_collectives && i < batch_size(batch); i++) {
         Part *part = batch_origin(batch, i).part;
         Collective collective;
@@ -278,7 +288,7 @@ void facts_check(Part *part, Batch *batch, bool sole) {
             batch->rows.at[kept] = *row;
         kept++;
     }
-    batch->rows.len = kept;
+    batch->rows.len = batch->checked_rows = kept;
     batch->tally = tally;
     event_facts_check(part, batch, sole);
     Collective collective;

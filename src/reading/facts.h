@@ -14,6 +14,6 @@ void facts_check(Part *part, Batch *batch, bool sole);
 /* Keeps a collective of the part, unless it has `most` already. */
 void facts_keep_collective(Part *part, Collective collective, size_t most);
 /* Adds a hash for each record's process to `hashes`, so that the parts can be counted without keeping them. */
-void facts_collect_keys(Batch *batch, IntMap *hashes);
+void facts_collect_keys(Batch *batch, uint64_t seed, IntMap *hashes);
 /* Notes that the whole file has been read. */
 void facts_end(Input *input);

@@ -13,7 +13,8 @@ typedef struct {
     Run *run;
     BlockReaders readers;
     size_t next;
-    Sorter *regrouper; /* takes each record's bytes, by part */
+    size_t shared_parts; /* how many parts it has found beside the first of each file */
+    Sorter *regrouper;   /* takes each record's bytes, by part */
 } FullScan;
 
 static Step cut(void *context, void *slot) {
@@ -53,33 +54,44 @@ static bool regroup_batch(Sorter *sorter, Batch *batch) {
 }
 
 /* Reads the file once more, and keeps only a hash for each part. Any fault is left for the scan to meet. */
-static bool has_too_many_parts(Run *run, Input *input) {
-    run_say(run, RM_INFO, "reading %s once more, to count its sources", input->location.path);
+static void count_parts(Run *run, Input *input, IntMap *hashes) {
+    /* The files of one process share a folder and a stem. */
+    uint64_t home = input->facts.rocmerge_wrote
+                        ? 0
+                        : str_hash(path_folder(input->absolute), str_hash(file_name_parse(input->name).stem, 0));
     BlockReaders readers = {0};
     BlockReader *reader = block_readers_add(&readers, input, NULL);
     Batch batch = {0};
-    IntMap hashes = {0};
     reader->counts = false;
-    while (hashes.count <= MAX_SOURCES && !reader->exhausted && block_reader_cut(run, reader, &batch)) {
+    while (hashes->count <= MAX_SOURCES && !reader->exhausted && block_reader_cut(run, reader, &batch)) {
         decode_batch(&batch);
         if (!block_reader_confirm(&batch, decode_batch))
             break;
-        facts_collect_keys(&batch, &hashes);
+        facts_collect_keys(&batch, home, hashes);
     }
-    bool too_many = hashes.count > MAX_SOURCES;
-    intmap_free(&hashes);
     batch_free(&batch);
     block_readers_free(&readers);
-    return too_many;
 }
 
-/* `known` is how many parts the file had before this batch. */
-static bool check_sources(Run *run, Batch *batch, size_t known) {
-    Input *input = batch->reader->input;
-    if (input->parts.len > MAX_SOURCES ||
-        (known < MANY_SOURCES && input->parts.len >= MANY_SOURCES && has_too_many_parts(run, input)))
-        return fail(&batch->error, "%s: it holds over 900,000 sources, which is the limit", input->location.path);
-    return true;
+/* A part takes kilobytes, so once there are many, all are counted before more are kept. `known` is how many the batch's
+ * file had before. */
+static bool check_sources(FullScan *scan, Batch *batch, size_t known) {
+    const Input *input = batch->reader->input;
+    bool had_few = scan->shared_parts < MANY_SOURCES;
+    scan->shared_parts += MAX(input->parts.len, 1) - MAX(known, 1);
+    bool too_many = input->parts.len > MAX_SOURCES;
+    if (had_few && scan->shared_parts >= MANY_SOURCES) {
+        IntMap hashes = {0};
+        run_say(scan->run, RM_INFO, "reading the files once more, to count their sources");
+        for (size_t i = 0; i < scan->readers.len && !too_many; i++) {
+            count_parts(scan->run, scan->readers.at[i].input, &hashes);
+            too_many = hashes.count > MAX_SOURCES;
+            input = scan->readers.at[i].input;
+        }
+        intmap_free(&hashes);
+    }
+    return !too_many ||
+           fail(&batch->error, "%s: with it there are over 900,000 sources, which is the limit", input->location.path);
 }
 
 static Step learn(void *context, void *slot) {
@@ -89,7 +101,7 @@ static Step learn(void *context, void *slot) {
     if (!block_reader_confirm(batch, decode_batch))
         return STEP_FAILED;
     size_t known = input->parts.len;
-    if (!facts_learn(input, batch, input->plan.needs_digest) || !check_sources(scan->run, batch, known))
+    if (!facts_learn(input, batch, input->plan.needs_digest) || !check_sources(scan, batch, known))
         return STEP_FAILED;
     if (batch->follows != FOLLOWS_MORE) {
         facts_end(input);
@@ -112,7 +124,7 @@ static bool run_scan(FullScan *scan, const char *purpose) {
 
 static bool is_due(const Input *input) {
     return input->facts.reader &&
-           (input->totals.misread ||
+           (input->totals.misread || input->totals.has_new_suspects ||
             ((input->facts.head_is_unclear || input->plan.needs_full_scan) && !input->totals.fully_read) ||
             (input->plan.needs_digest && !input->totals.digested));
 }

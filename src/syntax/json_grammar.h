@@ -72,7 +72,7 @@ SCANNER(JsonScan *scan) {
     JsonStatus status = JSON_INVALID;
     /* Kept out of `scan` meanwhile, since any byte that is copied could alias it. */
     JsonMember *members = scan->members.at;
-    size_t count = 0, room = scan->members.cap;
+    size_t count = 0, room = MIN(scan->members.cap, JSON_MAX_MEMBERS);
     size_t open[3] = {0}; /* the member being read at each depth that is recorded */
 
 value:
@@ -87,7 +87,7 @@ value:
             status = JSON_TOO_DEEP;
             goto done;
         }
-        if (!depth && *p == '{')
+        if (!depth && *p == '{' && !scan->skips_members)
             recorded = 2;
         closers[depth++] = closer;
         closer = (char)(*p + 2);
@@ -134,8 +134,13 @@ key : {
     p = after_space(p + 1);
     if (depth <= recorded) {
         if (UNLIKELY(count == room)) {
-            members = scan->members.at = mem_grow(members, &scan->members.cap, count + 1, sizeof *members);
-            room = scan->members.cap;
+            if (count == JSON_MAX_MEMBERS && scan->limits_members) {
+                status = JSON_TOO_WIDE;
+                goto done;
+            }
+            if (count == scan->members.cap)
+                members = scan->members.at = mem_grow(members, &scan->members.cap, count + 1, sizeof *members);
+            room = count < JSON_MAX_MEMBERS ? MIN(scan->members.cap, JSON_MAX_MEMBERS) : scan->members.cap;
         }
         open[depth] = count;
         members[count++] = (JsonMember){key, (uint32_t)(to - copy), 0, depth};

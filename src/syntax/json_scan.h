@@ -6,6 +6,8 @@
 #include "base/str.h"
 
 #define JSON_MAX_DEPTH 256
+/* Of a record. A member takes far more memory than its text. */
+#define JSON_MAX_MEMBERS 1000000
 
 /* A member of the value, or of an object in it. Offsets are into the copy: the key is without its quotes, and runs
  * from `key` to `value` - 2. */
@@ -19,9 +21,11 @@ typedef struct {
     char *copy;     /* room for all of the text, and PADDING */
     size_t length;  /* of the copy */
     VEC(JsonMember) members;
+    bool skips_members;  /* they are not wanted */
+    bool limits_members; /* more than JSON_MAX_MEMBERS give JSON_TOO_WIDE */
 } JsonScan;
 
-typedef enum { JSON_OK, JSON_INVALID, JSON_TOO_DEEP, JSON_UNFINISHED } JsonStatus;
+typedef enum { JSON_OK, JSON_INVALID, JSON_TOO_DEEP, JSON_TOO_WIDE, JSON_UNFINISHED } JsonStatus;
 
 /* Never gives JSON_UNFINISHED: the NUL after the text is invalid. */
 typedef JsonStatus JsonScanner(JsonScan *scan);

@@ -73,6 +73,50 @@ class Limits(Case):
         self.assert_refused("a.json", METADATA + b'"x":' + NESTED + b',"traceEvents":[]}', "over 256 deep")
         self.assert_refused("a.json", TRACE + b'],"x":' + NESTED + b"}", "over 256 deep")
 
+    def test_millions_of_keys(self):
+        key = b'"":0,'
+        self.assert_refused("a.json.gz", bomb(TRACE + b",{", key, 200), "over 1,000,000 keys", "--salvage")
+        self.assert_refused("a.json.gz", bomb(METADATA + b'"x":{', key, 200), "over 64 MiB")
+        record = bomb(V3 + b'{"buffer_records":{"kernel_dispatch":[{', key, 10, b'"a":1}]}}]}')
+        self.assert_refused("1_results.json.gz", record, "over 1,000,000 keys")
+
+    def test_metadata_of_a_file_that_may_be_no_trace(self):
+        self.write("a.json.gz", bomb(b'{"x":"', b"k", 200))
+        self.assertIn("64 MiB, which is the limit", self.refuse("a.json.gz", says="no profile data").stderr)
+
+    def test_sources_file(self):
+        self.write("a.csv", TABLE)
+        self.write("s.csv.gz", bomb(b"file,rank\n", b"*,1\n", 200))
+        self.refuse("a.csv", "--sources", "s.csv.gz", limits=CAP, says="over 64 MiB, which is the limit")
+
+    def test_columns_of_a_traces_kernels(self):
+        kernel = b',{"ph":"X","ts":1,"dur":1,"args":{"BeginNs":"1","KernelName":"k","c%d":1}}'
+        events = b"".join(kernel % n for n in range(66_000))
+        self.assert_refused("a.json", TRACE + events + b"]}", "over 65,536 columns", "-t", "dispatches")
+
+    def test_sources_of_many_files(self):
+        for files, each in [(100, 9001), (6001, 150)]:
+            for n in range(files):
+                rows = b"".join(b"0,k,%d\n" % pid for pid in range(1, each + 1))
+                self.write(f"in{files}/{n}.csv", b"Dispatch_ID,Kernel_Name,PID\n" + rows)
+            self.refuse(f"in{files}", "-j", 16, limits=CAP, says="over 900,000 sources, which is the limit")
+
+    def test_sources_of_another_tools_merge(self):
+        events = b",".join(b'{"ph":"X","pid":"rank%d","ts":1,"dur":1}' % rank for rank in range(900_001))
+        self.assert_refused("a.json", b"[" + events + b"]", "over 900,000 sources")
+
+    def test_sources_of_a_merged_timeline(self):
+        sources = b",".join(b'{"id":%d}' % n for n in range(900_001))
+        text = b'{"rocmerge":{"format":1,"sources":[' + sources + b']},"traceEvents":[' + EVENT + b"]}"
+        self.assert_refused("a.json", text, "over 900,000 sources")
+
+    def test_nesting_of_an_annotation(self):
+        recording, value = pftrace.job(), 1
+        for _ in range(100):
+            value = [value]
+        recording.slice("a", 5, 5, args={"a": value})
+        self.assert_refused("a.pftrace", bytes(recording), "over 64 deep")
+
     def test_pids_of_one_source(self):
         events = b"".join(b',{"ph":"X","pid":%d,"ts":1,"dur":1}' % pid for pid in range(2, 50000))
         self.assert_refused("a.json", TRACE + events + b"]}", "over 999 pids", "-f", "json")

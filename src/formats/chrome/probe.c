@@ -1,8 +1,11 @@
 #include "formats/chrome/probe.h"
 
+#include "formats/chrome/jax.h"
+#include "formats/chrome/labels.h"
 #include "formats/common/trace_metadata.h"
 #include "model/file_names.h"
 #include "syntax/json_repair.h"
+#include "syntax/json_walk.h"
 
 /* A longer trailer is met while streaming, at the price of starting again. */
 #define TAIL_BYTES ((size_t)128 << 10)
@@ -27,6 +30,9 @@ bool chrome_parse_name(Str base, FileName *name) {
     else
         name->may_be_profile =
             str_contains(base, "trace") || str_contains(base, "rank") || str_contains(base, "result");
+    /* JAX: HOST.trace.json */
+    if (!name->is_profile && str_strip_suffix(&base, ".trace"))
+        name->host = base;
     return true;
 }
 
@@ -45,14 +51,35 @@ static size_t skip_space(Head *head, size_t offset) {
     return offset;
 }
 
-/* The object at `offset`, mended and minified; empty if there is none. */
-static void read_object(Head *head, size_t offset, Buf *object) {
+/* The object at `offset`, mended and minified; empty if there is none. Returns the offset after it. */
+static size_t read_object(Head *head, size_t offset, Buf *object) {
     JsonStatus status = JSON_UNFINISHED;
+    size_t after = offset;
     for (bool more = true; more && status == JSON_UNFINISHED;) {
         const char *end = text_end(head), *at = head->text.at + offset;
         object->len = 0;
         status = *at == '{' ? json_repair(&at, end, head->stream.ended, object) : JSON_INVALID;
+        after = (size_t)(at - head->text.at);
         more = status == JSON_UNFINISHED && can_grow(head);
+    }
+    return after;
+}
+
+/* Looks at the metadata events that the trace starts with, and at the first other one. */
+static void choose_reader(Input *input, Head *head, Buf *event, size_t after) {
+    TraceFacts *trace = &input->learning.trace;
+    while (str_is(json_find(buf_str(event), "ph"), "\"M\"")) {
+        jax_learn_lane(trace, buf_str(event));
+        after = skip_space(head, after);
+        if (head->text.at[after] != ',')
+            break;
+        after = read_object(head, skip_space(head, after + 1), event);
+    }
+    if (trace->lacks_pid) {
+        input->learning.reader = &jax_reader;
+    } else if (labels_are_on(buf_str(event))) {
+        input->learning.reader = &labelled_reader;
+        trace_holds_several(trace);
     }
 }
 
@@ -96,20 +123,23 @@ static void learn_trailer(Input *input, Learning *learning) {
 static Verdict accept(Input *input, Head *head, size_t events, Learning *learning, Error *error) {
     Buf first = {0};
     input->learning.data_offset = skip_space(head, events);
-    read_object(head, input->facts.data_offset, &first);
+    size_t after = read_object(head, input->facts.data_offset, &first);
     bool has_phase = str_contains(buf_str(&first), "\"ph\":");
     /* rocprof starts with an empty event, so that each real one can start with a comma. */
     input->learning.trace.from_rocprof = str_is(buf_str(&first), "{}");
+    if (!input->facts.trace.merged_sources)
+        choose_reader(input, head, &first, after);
     buf_free(&first);
     if (input->facts.trace.bare && !has_phase && !input->facts.trace.from_rocprof)
         return PROBE_OTHER;
-    if (!input->facts.trace.bare)
+    if (!input->facts.trace.bare && !input->facts.trace.lacks_pid)
         learn_trailer(input, learning);
     input->learning.rocmerge_wrote = input->facts.trace.merged_sources != NULL;
     input->learning.dialect = input->facts.rocmerge_wrote       ? "merged trace"
                               : input->facts.trace.from_rocprof ? "rocprof v1 trace"
+                              : input->facts.trace.lacks_pid    ? "JAX trace"
                                                                 : "Chrome trace";
-    input->learning.head_is_unclear = input->facts.trace.from_rocprof;
+    input->learning.head_is_unclear = input->facts.trace.from_rocprof || input->facts.trace.holds_several;
     if (!learning->problem)
         return PROBE_MINE;
     input_error(input, 0, learning->problem, false, error);
@@ -139,6 +169,8 @@ static Verdict probe_object(Input *input, Head *head, size_t offset, Error *erro
     if (torn)
         return input_unreadable(input, head, what, error) ? PROBE_MINE : PROBE_FAILED;
     FileName name = file_name_parse(input->name);
+    if (!name.is_profile && status == MEMBERS_UNFINISHED && head->text.len > MAX_RECORD_BYTES)
+        return skip(input, "JSON with no events in its first 64 MiB, which is the limit", name.may_be_profile);
     return name.is_profile || status != MEMBERS_CLOSED ? PROBE_OTHER : skip(input, "JSON, but not a trace", false);
 }
 

@@ -1,4 +1,6 @@
 /* Decodes Chrome trace JSON into events. A block starts at an event, and takes each with the comma after it. */
+#include "formats/chrome/jax.h"
+#include "formats/chrome/labels.h"
 #include "formats/chrome/probe.h"
 #include "formats/common/trace_metadata.h"
 #include "model/event_parse.h"
@@ -47,8 +49,10 @@ static JsonStatus scan_object(Decoder *decoder, const char **at, bool *mended) {
         decoder->copies += scan->length;
         return status;
     }
-    if (status == JSON_TOO_DEEP || (status != JSON_OK && scan->at >= decoder->end && !decoder->final))
-        return status == JSON_TOO_DEEP ? status : JSON_UNFINISHED;
+    if (status == JSON_TOO_DEEP || status == JSON_TOO_WIDE)
+        return status;
+    if (status != JSON_OK && scan->at >= decoder->end && !decoder->final)
+        return JSON_UNFINISHED;
     batch->scratch.len = 0;
     status = json_repair(at, decoder->end, decoder->final, &batch->scratch);
     scan->at = batch->scratch.at;
@@ -127,8 +131,9 @@ static const char *take_event(Decoder *decoder, const char *p) {
             return next + (*next == ',');
         return NULL;
     }
-    if (status == JSON_TOO_DEEP) {
-        batch_refuse(batch, p, EVENT_TOO_DEEP);
+    if (status == JSON_TOO_DEEP || status == JSON_TOO_WIDE) {
+        batch_refuse(batch, p, "%s",
+                     status == JSON_TOO_DEEP ? EVENT_TOO_DEEP : "an event has over 1,000,000 keys, which is the limit");
         return NULL;
     }
     const char *resumed = batch->salvage ? next_event(decoder, p) : decoder->end;
@@ -140,7 +145,7 @@ static const char *take_event(Decoder *decoder, const char *p) {
     return batch_damage(batch, next, "%s at byte %" PRIu64, problem, batch_offset(batch, next)) ? resumed : NULL;
 }
 
-static void chrome_decode(Batch *batch) {
+static void decode_events(Batch *batch) {
     const char *p = buf_text(&batch->in);
     Decoder decoder = {batch,
                        json_scanner(batch->portable),
@@ -168,22 +173,20 @@ static void chrome_decode(Batch *batch) {
         batch_damage(batch, p, CUT_OFF, batch_offset(batch, p));
 }
 
-/* SGLang can join its ranks' traces into one more file beside them. */
-static void skip_sglang_merges(const Inputs *inputs) {
-    Names folders = {0};
-    for (int merges = 0; merges < 2; merges++) {
-        FOR_EACH (input, *inputs) {
-            Str base = path_base(input->name);
-            if (input->facts.reader != &chrome_reader || str_starts(base, "merged-") != merges)
-                continue;
-            if (!merges && str_contains(base, "-TP-"))
-                names_add(&folders, path_folder(input->name));
-            else if (merges && !input->facts.rocmerge_wrote &&
-                     names_find(&folders, path_folder(input->name)) != NOT_FOUND)
-                input_skip(input, "SGLang's own merge of the traces beside it", false);
-        }
-    }
-    names_free(&folders);
+static void chrome_decode(Batch *batch) {
+    batch->scan.limits_members = true;
+    decode_events(batch);
+    batch->scan.limits_members = false;
+}
+
+static void jax_decode(Batch *batch) {
+    chrome_decode(batch);
+    jax_respell(batch);
+}
+
+static void labelled_decode(Batch *batch) {
+    chrome_decode(batch);
+    labels_restore_pids(batch);
 }
 
 const Reader chrome_reader = {.probe = chrome_probe,
@@ -191,5 +194,17 @@ const Reader chrome_reader = {.probe = chrome_probe,
                               .decode = chrome_decode,
                               .learn_trailer = chrome_learn_trailer,
                               .parse_name = chrome_parse_name,
-                              .skip_after_probing = skip_sglang_merges,
+                              .skip_before_probing = jax_skip_xplanes,
+                              .skip_after_probing = jax_skip_copies,
                               .describe_merged = trace_describe_part};
+
+const Reader jax_reader = {.boundary = chrome_boundary,
+                           .decode = jax_decode,
+                           .learn_trailer = chrome_learn_trailer,
+                           .learn_totals = jax_learn_totals};
+
+const Reader labelled_reader = {.boundary = chrome_boundary,
+                                .decode = labelled_decode,
+                                .learn_trailer = chrome_learn_trailer,
+                                .process_key = labels_process,
+                                .describe_process = labels_describe};

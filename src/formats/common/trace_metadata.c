@@ -3,6 +3,7 @@
 #include "model/ids.h"
 #include "syntax/json_repair.h"
 #include "syntax/json_tree.h"
+#include "syntax/json_walk.h"
 
 /* Nothing else is kept: other keys may hold a command line, an environment or a user's paths. */
 static const char *const harmless_keys[] = {
@@ -50,6 +51,14 @@ static void learn_distributed(TraceFacts *facts, Str text) {
 }
 
 static void learn_merged(Learning *learning, Str text) {
+    /* They are counted first, since a tree of them takes far more memory than their text. */
+    size_t count = 0;
+    for (Str rest = json_find(text, "sources"), source; json_next_item(&rest, &source);)
+        count++;
+    if (count > MAX_SOURCES) {
+        learning->problem = "it lists over 900,000 sources, which is the limit";
+        return;
+    }
     json_t *merged = load(text);
     json_int_t format = json_integer_value(json_object_get(merged, "format"));
     learning->facts->merged_sources = json_incref(json_object_get(merged, "sources"));
@@ -61,10 +70,22 @@ static void learn_merged(Learning *learning, Str text) {
 }
 
 /* ROCm builds of PyTorch say "cuda" too, so only CUPTI and the devices' names tell. */
-static bool shows_cuda(Str key, Str value) {
+static unsigned signs_in(Str key, Str value) {
+    if (!str_is(key, "deviceProperties"))
+        return str_is(key, "cupti_version")             ? SIGN_CUDA
+               : str_is(key, "roctracer_version")       ? SIGN_ROCTRACER
+               : str_is(key, "rocprofiler-sdk_version") ? SIGN_ROCPROFILER_SDK
+                                                        : 0;
     bool names_nvidia = str_contains(value, "NVIDIA") || str_contains(value, "Tesla") ||
                         str_contains(value, "GeForce") || str_contains(value, "Quadro");
-    return str_is(key, "cupti_version") || (str_is(key, "deviceProperties") && names_nvidia);
+    return names_nvidia ? SIGN_CUDA : str_contains(value, "AMD") ? SIGN_AMD : 0;
+}
+
+static void learn_host(TraceFacts *facts, Str value) {
+    Arena arena = {0};
+    if (str_starts(value, "\""))
+        buf_add_str(&facts->host, json_plain(value, &arena));
+    arena_free(&arena);
 }
 
 /* Until mid-2026, PyTorch copied its profiler's log into the trace. */
@@ -79,13 +100,15 @@ static void learn(Learning *learning, Str key, Str value) {
     if (learning->lost_records && logs_a_loss(key, value))
         *learning->lost_records = "the profiler's GPU buffer filled, so GPU tracing stopped early";
     const char *harmless = among(harmless_keys, COUNT_OF(harmless_keys), key);
-    if ((!harmless && !str_is(key, "baseTimeNanoseconds") && !str_is(key, "rocmerge")) ||
+    if ((!harmless && !str_is(key, "baseTimeNanoseconds") && !str_is(key, "rocmerge") && !str_is(key, "host_name")) ||
         !names_add_new(&facts->keys, key))
         return;
     learning->changed = true;
-    facts->on_cuda |= shows_cuda(key, value);
+    facts->signs |= signs_in(key, value);
     if (str_is(key, "rocmerge")) {
         learn_merged(learning, value);
+    } else if (str_is(key, "host_name")) {
+        learn_host(facts, value);
     } else if (!harmless) {
         facts->has_base = true;
         if (!parse_int(json_unquoted(value), &facts->base_ns))
@@ -101,10 +124,9 @@ static void learn(Learning *learning, Str key, Str value) {
 
 /* Reads a value into `copy`, mending it if need be. */
 static JsonStatus read_value(const char **at, const char *end, Learning *learning, Buf *copy) {
-    JsonScan scan = {.at = *at, .copy = buf_reserve(copy, (size_t)(end - *at))};
+    JsonScan scan = {.at = *at, .copy = buf_reserve(copy, (size_t)(end - *at)), .skips_members = true};
     JsonStatus status = json_scan_portable(&scan);
     const char *next = json_skip_space(scan.at);
-    vec_free(&scan.members);
     if (status == JSON_OK && (*next == ',' || *next == '}' || *next == ':')) {
         copy->len += scan.length;
         *at = scan.at;
@@ -189,10 +211,9 @@ bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     part->file = kept_string(part, json_array_get(json_object_get(entry, "files"), 0));
     part->learning.merged_entry = entry;
     json_t *metadata = json_object_get(entry, "metadata");
-    const char *device =
-        json_string_value(json_object_get(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name"));
-    part->learning.merged_on_cuda =
-        json_object_get(metadata, "cupti_version") || (device && shows_cuda(STR("deviceProperties"), str_of(device)));
+    Str device = tree_text_at(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name");
+    for (void *member = json_object_iter(metadata); member; member = json_object_iter_next(metadata, member))
+        part->learning.merged_signs |= signs_in(str_of(json_object_iter_key(member)), device);
     part->learning.environment.world_size =
         integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
     return true;

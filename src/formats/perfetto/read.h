@@ -11,6 +11,7 @@ typedef struct {
     const Sequence *sequence; /* of the packet that is being read */
     uint64_t byte;            /* where that packet lies in the file */
     IntMap flows;             /* a bit for each flow that has started and not ended */
+    const char *limit;        /* the one that made an event MALFORMED, or NULL */
     Buf event, arrows, gpu_args, scratch;
 
     /* Of the event that is being packed. */

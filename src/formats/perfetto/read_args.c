@@ -6,6 +6,13 @@
 /* Well within JSON_MAX_DEPTH. */
 #define MOST_DEPTH 64
 
+static bool is_within_limits(EventReader *reader, int depth, const Buf *out) {
+    if (UNLIKELY(depth >= MOST_DEPTH || out->len > MAX_RECORD_BYTES))
+        reader->limit =
+            depth >= MOST_DEPTH ? "an annotation is nested over 64 deep" : "an event expands to over 64 MiB";
+    return !reader->limit;
+}
+
 static bool next_numbered(Str *message, uint32_t number, ProtoField *field) {
     while (proto_next(message, field))
         if (field->number == number)
@@ -42,7 +49,7 @@ static bool pack_nested(EventReader *reader, Str key, Str message, int depth, Bu
     static const uint32_t as_annotation[] = {
         [NESTED_INT] = ARG_INT, [NESTED_DOUBLE] = ARG_DOUBLE, [NESTED_BOOL] = ARG_BOOL, [NESTED_STRING] = ARG_STRING};
     uint64_t type = proto_find(message, NESTED_TYPE).value;
-    bool ok = depth < MOST_DEPTH && proto_is_message(message), is_object = type == NESTED_IS_OBJECT;
+    bool ok = is_within_limits(reader, depth, out) && proto_is_message(message), is_object = type == NESTED_IS_OBJECT;
     ProtoField name = {0}, value = {0};
     if (!is_object && type != NESTED_IS_ARRAY) {
         uint32_t number = 0;
@@ -55,8 +62,7 @@ static bool pack_nested(EventReader *reader, Str key, Str message, int depth, Bu
     pack_number(out, IN_ARGS, key, is_object ? HOLDS_OBJECT : HOLDS_ARRAY, 0);
     for (Str names = message; ok && next_numbered(&message, is_object ? NESTED_MEMBER : NESTED_ELEMENT, &value);)
         if (!is_object || (next_numbered(&names, NESTED_KEY, &name) && !names_secret(name.bytes)))
-            ok = out->len <= MAX_RECORD_BYTES &&
-                 pack_nested(reader, escape(reader, name.bytes), value.bytes, depth + 1, out);
+            ok = pack_nested(reader, escape(reader, name.bytes), value.bytes, depth + 1, out);
     pack_number(out, IN_ARGS, STR(""), HOLDS_END, 0);
     return ok;
 }
@@ -72,7 +78,7 @@ static ALWAYS_INLINE bool pack_annotation(EventReader *reader, Str annotation, b
         else if (field.number <= ARG_ELEMENT || field.number == ARG_STRING_ID)
             value = field;
     }
-    if (rest.len || depth >= MOST_DEPTH || out->len > MAX_RECORD_BYTES)
+    if (rest.len || !is_within_limits(reader, depth, out))
         return false;
     if (has_key) {
         const Interned *known =
@@ -118,5 +124,5 @@ int64_t args_gpu(const EventReader *reader, Tells which) {
 }
 
 bool args_pack(EventReader *reader, Str fields, Buf *out) {
-    return (!fields.len || pack_annotations(reader, fields, TE_ARG, 0, out)) && out->len <= MAX_RECORD_BYTES;
+    return (!fields.len || pack_annotations(reader, fields, TE_ARG, 0, out)) && is_within_limits(reader, 0, out);
 }

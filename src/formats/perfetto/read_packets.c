@@ -73,6 +73,9 @@ static bool parse_packet(Str rest, Packet *packet) {
 }
 
 static bool corrupt(const PacketReader *reader, Error *error) {
+    if (reader->events.limit)
+        return fail_as(error, ERROR_DAMAGED, TRACE_IS_CORRUPT ", where %s, which is the limit", reader->events.byte,
+                       reader->events.limit);
     return fail_as(error, ERROR_DAMAGED, TRACE_IS_CORRUPT, reader->events.byte);
 }
 

@@ -234,7 +234,9 @@ static void v3_json_decode(Batch *batch) {
             continue;
         }
         batch->scan.at = p;
+        batch->scan.limits_members = true;
         JsonStatus status = *p == '{' ? scanner(&batch->scan) : JSON_INVALID;
+        batch->scan.limits_members = false;
         size_t length = status == JSON_OK ? (size_t)(batch->scan.at - p) : json_value_length(str_between(p, end));
         if (!length && batch->follows != FOLLOWS_NOTHING)
             break;
@@ -243,6 +245,7 @@ static void v3_json_decode(Batch *batch) {
         decoder.unscanned = (Str){p, lenient ? length : 0};
         const char *fault = status == JSON_OK || lenient ? add_record(&decoder, batch_offset(batch, p))
                             : status == JSON_TOO_DEEP    ? "is nested over 256 deep, which is the limit"
+                            : status == JSON_TOO_WIDE    ? "has over 1,000,000 keys, which is the limit"
                                                          : "is not a valid JSON object";
         if (fault &&
             !batch_damage(batch, p, "the record at byte %llu %s", (unsigned long long)batch_offset(batch, p), fault))
