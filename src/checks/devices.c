@@ -34,7 +34,7 @@ static bool fits_as_node_ids(const Part *part, const Visible *visible) {
 }
 
 static bool is_outside(const Part *part, const Visible *visible, int64_t gpu_id) {
-    if (part_is_on_cuda(part) || !visible->count)
+    if (part_counts_within_mask(part) || !visible->count)
         return gpu_id >= visible->count;
     int64_t index = host_index(part, visible, gpu_id);
     for (uint32_t i = 0; i < visible->count; i++)

@@ -37,14 +37,14 @@ typedef struct {
     /* For the stages of the pipeline. */
     BlockReader *reader;
     Tally tally;
-    size_t checked_rows;  /* how many rows it had before any join took them */
-    size_t window_ends;   /* see reading/seams.h */
-    bool has_host_copies; /* see reading/host_copies.h */
+    size_t checked_rows; /* how many rows it had before any join took them */
+    size_t window_ends;  /* see reading/seams.h */
     VEC(int64_t) steps;
     Collectives collectives;
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     bool surprised;          /* a record is not as the plan guessed */
+    bool has_host_copies;    /* see reading/host_copies.h */
     Buf fragments, repeats;  /* see pipeline/join.h */
     Buf scratch;
     uint64_t file_bytes; /* read for it */

@@ -117,8 +117,8 @@ void source_visible(const Source *source, Visible *visible) {
     masks_apply(source->masks, source->parts.at[0]->plan.gpus, visible);
 }
 
-bool part_is_on_cuda(const Part *part) {
-    return part_signs(part) & SIGN_CUDA;
+bool part_counts_within_mask(const Part *part) {
+    return (part_signs(part) & SIGN_CUDA) || part->input->facts.trace.lacks_pid;
 }
 
 /* Before 2025, PyTorch recorded no version, and had only roctracer. */
@@ -159,7 +159,7 @@ char *put_gpu_address(char *to, const Row *row) {
 
 /* On ROCm a recorded id is physical already. On CUDA it counts within the mask. */
 PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id) {
-    if (part_is_on_cuda(part) && visible->masked)
+    if (part_counts_within_mask(part) && visible->masked)
         return gpu_id < visible->count ? visible->gpus[gpu_id] : (PhysicalGpu){.index = -1};
     PhysicalGpu gpu = {.index = gpu_id};
     const PhysicalGpu *listed = visible->count == 1 ? &visible->gpus[0] : find(visible, &gpu);

@@ -39,8 +39,8 @@ static inline unsigned part_signs(const Part *part) {
     return part->facts.merged_entry ? part->facts.merged_signs : part->input->facts.trace.signs;
 }
 
-/* Whether the part is PyTorch's trace of a run on NVIDIA GPUs. */
-bool part_is_on_cuda(const Part *part);
+/* Whether its GPUs' numbers are indexes into its mask, as in PyTorch's traces on NVIDIA GPUs, and in all of JAX's. */
+bool part_counts_within_mask(const Part *part);
 /* Whether its GPUs have the driver's node ids, which count the host's CPUs first. */
 bool part_has_node_ids(const Part *part);
 PhysicalGpu physical_gpu(const Part *part, const Visible *visible, int64_t gpu_id);

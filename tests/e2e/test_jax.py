@@ -105,6 +105,11 @@ class OnRocm(SummaryCase):
         self.assertEqual(set(table.pick("Grid_Size", "Workgroup_Size", "LDS_Per_Workgroup")), {("512", "64", "512")})
         self.assertIn("their own start", self.timeline("in", findings=["clock-domains"]).stderr)
 
+    def test_gpus_count_within_the_mask(self):
+        self.write("masks.csv", 'file,HIP_VISIBLE_DEVICES\na.*,"6,4"\nb.*,6\n')
+        found = self.merge("in", "--sources", "masks.csv", findings=["bad-device-mask"]).findings
+        self.assertRegex(found["bad-device-mask"]["message"], "^source 1: it ran on GPU 1")
+
     def test_derived_lines_are_neither_gpu_time_nor_operators(self):
         found = by_name(self.summary_by_every_route("ops", "in"), "SelfGpuNs")
         self.assertEqual(found, {"dot.1": 4 * 30_000, "train": 0, "(unattributed)": 4 * 9_000})
