@@ -131,6 +131,7 @@ class BadFiles(Case):
         for script, says in {
             "DELETE FROM rocpd_string WHERE string = 'k200'": "row 201 of rocpd_op has a name that the database",
             "UPDATE rocpd_op SET start = 'soon' WHERE id = 3": "row 3 of rocpd_op has a timestamp that is not",
+            "UPDATE rocpd_op SET opType_id = '2', description_id = 1 WHERE id = 5": "row 5 of rocpd_op has a name",
             "UPDATE rocpd_metadata SET value = '4'": "its RPD schema version is 4",
             f"DROP TABLE rocpd_api; CREATE VIEW rocpd_api AS {endless}": "its rocpd_api is a view",
             "ALTER TABLE rocpd_op ADD COLUMN more AS (zeroblob(1000000))": "its table rocpd_op has a computed column",

@@ -77,6 +77,11 @@ static bool step_to(DbProbe *probe, sqlite3_stmt *statement, int64_t first, int6
     return database_step(&probe->database, statement);
 }
 
+/* Only an integer leads to a string, here as in the reader. */
+static int64_t string_id(sqlite3_stmt *row, int column) {
+    return sqlite3_column_type(row, column) == SQLITE_INTEGER ? sqlite3_column_int64(row, column) : INT64_MIN;
+}
+
 static void survey_operations(Survey *survey) {
     DbProbe *probe = survey->probe;
     sqlite3_stmt *rows = probe_prepare(probe, "SELECT id, opType_id, description_id FROM rocpd_op ORDER BY id"),
@@ -87,8 +92,8 @@ static void survey_operations(Survey *survey) {
     IntMap kinds = {0}; /* from a type and a description to 1 + their kind */
     uint64_t unread = 0;
     for (; database_step(&probe->database, rows); survey->rows++) {
-        int64_t id = sqlite3_column_int64(rows, 0), type = sqlite3_column_int64(rows, 1),
-                description = sqlite3_column_int64(rows, 2), pid = rpd_session_pid(&survey->file, id), link = 0;
+        int64_t id = sqlite3_column_int64(rows, 0), type = string_id(rows, 1), description = string_id(rows, 2),
+                pid = rpd_session_pid(&survey->file, id), link = 0;
         uint64_t key = hash_mix(hash_mix(0, (uint64_t)type), (uint64_t)description), kind = intmap_get(&kinds, key);
         if (!kind && step_to(probe, names, type, description)) {
             /* The reader reports an operation whose names are missing. */

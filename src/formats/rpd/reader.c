@@ -78,12 +78,14 @@ typedef struct {
 
 static Call call_of(DbBlock *block) {
     Call call = {.name = STR("")};
-    sqlite3_stmt *row = row_index_find(&process_of(block)->file->links, block->id, &call.link)
-                            ? find_row(block, READ_CALL,
-                                       "SELECT l.api_id, a.pid + 0, a.tid, a.apiName_id FROM rocpd_api_ops l "
-                                       "LEFT JOIN rocpd_api a ON a.id = l.api_id WHERE l.id = ?",
-                                       call.link)
-                            : NULL;
+    sqlite3_stmt *row =
+        row_index_find(&process_of(block)->file->links, block->id, &call.link)
+            ? find_row(block, READ_CALL,
+                       "SELECT l.api_id, CAST(coalesce(a.pid, a.id * 0) AS INTEGER), a.tid, a.apiName_id "
+                       "FROM rocpd_api_ops l "
+                       "LEFT JOIN rocpd_api a ON a.id = l.api_id WHERE l.id = ?",
+                       call.link)
+            : NULL;
     if (!row)
         return call;
     Str name = string_of(block, READ_STRING, read_value(row, 3));
@@ -181,7 +183,9 @@ static const char *add_call(DbBlock *block, sqlite3_stmt *rows, V3Record *record
     if (MAX(sqlite3_column_int64(rows, 5), 0) != process->pid)
         return NULL;
     Str name = string_of(block, READ_STRING, read_value(rows, 3));
-    Str domain = str_of(name.at ? domain_of(name, block->id) : "");
+    if (!name.at)
+        return UNLISTED_NAME;
+    Str domain = str_of(domain_of(name, block->id));
     if (str_is(name, "UserMarker"))
         name = string_of(block, process->file->has_own_arguments ? READ_ARGUMENTS : READ_STRING, read_value(rows, 4));
     if (!name.at)
