@@ -22,7 +22,7 @@ static Work work_of(const Source *source) {
     Work work = {.known = true};
     bool has_other_table = false;
     FOR_EACH (part, source->parts) {
-        if (source_carried(source) && !part->facts.carried)
+        if ((source_carried(source) && !part->facts.carried) || part->plan.is_set_aside)
             continue;
         Tally tally = part->totals.tally;
         uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
@@ -30,14 +30,15 @@ static Work work_of(const Source *source) {
         /* A merged table of another kind says nothing of its source's kernels. */
         has_other_table |= part->layout && layout_is_merged(part->layout) && part->layout->table != TABLE_EVENTS;
         work.kernels += kernels;
-        work.front_end |= str_contains(path_base(part->file), ".async_llm.");
+        work.front_end |= part_is_front_end(part);
         work.registers_library |= part->facts.environment.registers_library;
         if (part->plan.pass)
             continue;
         /* Some versions record the driver's call under each of the runtime's. */
         uint64_t launches = MAX(tally.launches, tally.driver_launches);
         uint64_t captured = tally.captured_launches + (tally.first_mark == CAPTURE_ENDED ? tally.unmarked_launches : 0);
-        if (str_contains(part->input->absolute, "/capture_traces/") || str_contains(part->file, "graph_capture"))
+        /* A timeline of rocmerge 0.1.0 marks no capture, but may have its launches. */
+        if (part->plan.is_capture || (part->input->facts.rocmerge_wrote && str_contains(part->file, "graph_capture")))
             captured = launches;
         work.launches += launches - MIN(captured, launches);
         tally.last_launch = captured ? 0 : tally.last_launch;
@@ -99,7 +100,7 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required) {
     }
     FOR_EACH (source, plan->sources) {
         Work work = work_of(source);
-        if (work.kernels || !work.known)
+        if (work.kernels || !work.known || source_is_set_aside(source))
             continue;
         /* A launcher or a front end is no peer: it has no rank of its own, and runs few operators. */
         bool own_rank = source->who.rank >= 0 && !intset_has(&ranks_with_kernels, rank_in_job(source));

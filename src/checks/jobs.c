@@ -19,7 +19,7 @@ static TimeSpan recorded_span(const Source *source) {
     const Part *carried = source_carried(source);
     FOR_EACH (part, source->parts) {
         const Tally *tally = &part->totals.tally;
-        if (!tally->timed || part->plan.pass || (carried && part != carried))
+        if (!tally->timed || part->plan.pass || part->plan.is_set_aside || (carried && part != carried))
             continue;
         int64_t moved = tree_number_at(carried ? carried->facts.carried : part->facts.merged_entry, "offset_ns");
         span.start = MIN(span.start, time_difference(tally_origin(tally), moved));
@@ -154,7 +154,7 @@ void check_missing_rank(const Plan *plan, Findings *findings) {
         count = by_job ? MAX(count, source->job + 1) : 1;
     Roll *rolls = mem_new(count, sizeof *rolls);
     FOR_EACH (part, plan->parts) {
-        if (count > 1 && !part->plan.source)
+        if ((count > 1 && !part->plan.source) || part->plan.is_set_aside)
             continue;
         Roll *roll = &rolls[count > 1 ? part->plan.source->job : 0];
         roll->world = MAX(roll->world, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
@@ -164,7 +164,7 @@ void check_missing_rank(const Plan *plan, Findings *findings) {
         Roll *roll = &rolls[count > 1 ? source->job : 0];
         int64_t rank = source->who.rank;
         roll->first = roll->first ? roll->first : source;
-        if (rank >= roll->next) {
+        if (rank >= roll->next && !source_is_set_aside(source)) {
             add_missing(roll, rank);
             roll->next = rank + (rank < INT64_MAX);
             roll->present++;

@@ -41,7 +41,7 @@ void check_stale_file(const Plan *plan, Findings *findings) {
         size_t own = stays.len;
         FOR_EACH (part, source->parts) {
             if (!part->totals.tally.timed || part->totals.tally.rounded_times || part->totals.tally.first <= 0 ||
-                !clock_of(part))
+                !clock_of(part) || part->plan.is_set_aside)
                 continue;
             Stay *last = stays.len > own ? &stays.at[stays.len - 1] : NULL;
             if (last && last->part->plan.pass == part->plan.pass && last->clock == clock_of(part))
@@ -67,7 +67,7 @@ void check_stale_file(const Plan *plan, Findings *findings) {
 
 static void add_overlong(const Part *part, Findings *findings) {
     const Overlong *watch = part->totals.overlong;
-    for (uint32_t i = 0; watch && part->plan.gives && i < watch->suspect_count; i++) {
+    for (uint32_t i = 0; watch && part->plan.gives && !part->plan.is_set_aside && i < watch->suspect_count; i++) {
         const LongKernel *kernel = &watch->suspects[i];
         if (!suspect_is_overlong(kernel))
             continue;
@@ -88,7 +88,7 @@ void check_bad_timestamps(const Plan *plan, Findings *findings) {
         static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
                                              "with the end before the start"};
         for (size_t i = 0; i < COUNT_OF(counts); i++)
-            if (counts[i] && part->plan.gives)
+            if (counts[i] && part->plan.gives && !part->plan.is_set_aside)
                 findings_add(findings, FINDING_BAD_TIMESTAMPS, part->plan.source, "%s has %" PRIu64 " record%s %s",
                              part->file.at, counts[i], counts[i] == 1 ? "" : "s", faults[i]);
     }
@@ -110,7 +110,7 @@ void check_clock_domains(const Plan *plan, Findings *findings) {
     FOR_EACH (source, plan->sources) {
         FOR_EACH (part, source->parts) {
             if (!keeps_own_clock(plan, source) || !(part->plan.gives & plan->main.reads) || !part->totals.tally.timed ||
-                part->plan.pass)
+                part->plan.pass || part->plan.is_set_aside)
                 continue;
             bool wall = time_is_wall_clock(part->totals.tally.last);
             first = first ? first : part;
@@ -128,7 +128,8 @@ void check_clock_domains(const Plan *plan, Findings *findings) {
 
 void check_left_unaligned(const Plan *plan, Findings *findings) {
     VEC_EACH (source, plan->sources)
-        if (plan->clock_reference && (*source)->selected && !(*source)->aligned && source_tally(*source).timed)
+        if (plan->clock_reference && (*source)->selected && !(*source)->aligned && source_tally(*source).timed &&
+            !source_is_set_aside(*source))
             findings_add(findings, FINDING_CLOCK_DOMAINS, *source,
                          "--align found nothing to go by in %s, which stays where it was", (*source)->path.at);
 }

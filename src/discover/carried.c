@@ -26,6 +26,7 @@ static void add_source(Profile *profile, const char *path, const json_t *entry) 
     part->learning.recorded = (Identity){str_is(host, "unknown") ? STR("") : host, tree_number_at(entry, "rank"),
                                          tree_number_at(entry, "pid")};
     part->learning.recorded_source = tree_number_at(entry, "id");
+    part->learning.marked_capture = json_is_true(json_object_get(facts, "capture"));
     part->learning.recorded_pass = tree_text_at(facts, "pass");
     part->learning.environment.world_size = tree_number_at(facts, "world_size");
     part->learning.environment.registers_library = json_is_true(json_object_get(facts, "registers_library"));

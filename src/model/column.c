@@ -38,6 +38,7 @@ Column column_for(Role role) {
         [ROLE_SOURCE_FILE] = COLUMN("Source_File", TYPE_TEXT),
         [ROLE_SOURCE_DISPATCH] = COLUMN("Source_Dispatch_ID", TYPE_ID),
         [ROLE_SOURCE_PASS] = COLUMN("Source_Pass", TYPE_TEXT),
+        [ROLE_SOURCE_CAPTURE] = COLUMN("Graph_Capture", TYPE_COUNT),
     };
     Column column = columns[role];
     column.role = role;

@@ -75,6 +75,7 @@ typedef enum {
     ROLE_SOURCE_FILE,
     ROLE_SOURCE_DISPATCH,
     ROLE_SOURCE_PASS,
+    ROLE_SOURCE_CAPTURE,
     ROLE_COUNT,
 } Role;
 

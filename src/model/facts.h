@@ -70,8 +70,9 @@ void seams_free(Seams *seams);
 typedef struct {
     bool bare; /* the file is only an array of events */
     bool from_rocprof;
-    bool holds_several; /* another tool merged several processes' traces into it */
-    bool lacks_pid;     /* its pids are only lanes, and its name gives its host */
+    bool has_capture_lanes; /* see FIRST_CAPTURE_LANE */
+    bool holds_several;     /* another tool merged several processes' traces into it */
+    bool lacks_pid;         /* its pids are only lanes, and its name gives its host */
     bool has_base, has_rank;
     unsigned signs; /* a set of Signs */
     Buf host;
@@ -144,5 +145,6 @@ typedef struct {
     int64_t recorded_source;           /* its Source_ID there */
     const struct json_t *merged_entry; /* its entry in a merged timeline's list of sources */
     unsigned merged_signs;             /* the Signs of that entry */
+    bool marked_capture;               /* these are its records of graph capture */
     const struct json_t *carried;      /* its entry in a report given to --carry; such a part has no records */
 } PartFacts;

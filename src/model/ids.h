@@ -47,6 +47,8 @@ static inline int64_t edit_scoped(const Event *event, const Edit *edit) {
 
 /* A timeline's pids are Source_ID times this, plus a number from 1. */
 #define LANES_PER_SOURCE 1000
+/* In a timeline with graph capture, that has the upper half of each source's pids. */
+#define FIRST_CAPTURE_LANE (LANES_PER_SOURCE / 2)
 /* Linux's thread ids stay below 2^22. In a timeline, any tid that viewers would misread gets one from here on. */
 #define FIRST_SPARE_TID (UINT32_C(1) << 30)
 /* The version of a merged trace's format. */

@@ -63,6 +63,9 @@ typedef struct {
     bool derived;        /* rocprofiler-compute joined it from the other passes */
     uint64_t paired_by;  /* the GPUs by which it was paired across passes, or 0; see pairings_hold() */
 
+    bool is_capture;   /* it records the capture of graphs, which tables and timelines mark */
+    bool is_set_aside; /* it does so beside the work itself, so summaries, checks, steps and alignment leave it out */
+
     /* Records that two files hold are taken from one of them. */
     const Part *duplicates;   /* the part that this is a copy of */
     const Part *overlaps;     /* a part that starts with the same record, but is no exact copy */
@@ -133,6 +136,19 @@ uint64_t part_counter_hash(const Part *part);
 /* Whether both have profiler steps, and none in common. */
 static inline bool parts_have_other_steps(const Part *a, const Part *b) {
     return a->totals.steps.count && b->totals.steps.count && !intsets_meet(&a->totals.steps, &b->totals.steps);
+}
+
+/* vLLM's front-end process is no rank, and uses no GPU. */
+static inline bool part_is_front_end(const Part *part) {
+    return str_contains(path_base(part->file), ".async_llm.");
+}
+
+/* Whether it has nothing but graph capture that is set aside. */
+static inline bool source_is_set_aside(const Source *source) {
+    FOR_EACH (part, source->parts)
+        if (!part->plan.is_set_aside)
+            return false;
+    return true;
 }
 
 static inline Str host_or_unknown(Str host) {

@@ -15,7 +15,7 @@
 /* These findings need the original records, so only the tasks' verdicts count. */
 #define JUDGED_FIRST                                                                                                   \
     (CODE_BIT(FINDING_LOST_KERNELS) | CODE_BIT(FINDING_EVENT_TIMED) | CODE_BIT(FINDING_BAD_TIMESTAMPS) |               \
-     CODE_BIT(FINDING_ZERO_COUNTERS))
+     CODE_BIT(FINDING_GRAPH_CAPTURE) | CODE_BIT(FINDING_ZERO_COUNTERS))
 
 void carry_adopt(Source *source) {
     const Part *carried = source_carried(source);

@@ -150,9 +150,10 @@ static bool are_siblings(const Part *a, const Part *b) {
            str_eq(file_name_parse(a->file).stem, file_name_parse(b->file).stem);
 }
 
-/* Whether the merged part holds exactly what `raw` and its siblings do. False until all of them have been digested. */
+/* Whether the merged part holds exactly what `raw` and its siblings do. False until all of them have been digested.
+ * Graph capture is a part of its own, except in what rocmerge 0.1.0 wrote. */
 static bool was_merged_from(const Plan *plan, const Part *merged, const Part *raw) {
-    Digest sum = {0};
+    Digest sum = {0}, of_its_kind = {0};
     merged->input->planning.needs_digest = true;
     FOR_EACH (part, plan->parts) {
         if (!are_siblings(part, raw))
@@ -160,8 +161,11 @@ static bool was_merged_from(const Plan *plan, const Part *merged, const Part *ra
         part->input->planning.needs_digest = true;
         sum.rows += part->totals.digest.rows;
         sum.counters += part->totals.digest.counters;
+        of_its_kind.rows += part->plan.is_capture == merged->plan.is_capture ? part->totals.digest.rows : 0;
     }
-    return merged->input->totals.digested && raw->input->totals.digested && same_records(sum, merged->totals.digest);
+    return merged->input->totals.digested && raw->input->totals.digested &&
+           (same_records(sum, merged->totals.digest) ||
+            (!raw->layout && same_records(of_its_kind, merged->totals.digest)));
 }
 
 /* Finds merged files that were given beside their own inputs. */

@@ -7,7 +7,7 @@ static bool did_work(const Source *source) {
     FOR_EACH (part, source->parts)
         if (((part->plan.offers & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
              (part->facts.carried && (part->totals.tally.records[TABLE_DISPATCHES] || part->totals.tally.operators))) &&
-            !str_contains(part->file, ".async_llm."))
+            !part_is_front_end(part) && !part->plan.is_set_aside)
             return true;
     return false;
 }

@@ -1,7 +1,8 @@
 #include "plan/joins.h"
 
 bool is_join_input(const Selection *selection, const Part *part) {
-    return part->layout && (selection_use(selection, part)->gives & TABLE_BIT(TABLE_DISPATCHES));
+    return part->layout && !part->plan.is_capture &&
+           (selection_use(selection, part)->gives & TABLE_BIT(TABLE_DISPATCHES));
 }
 
 /* The passes that measured a counter. Only the first gets the plain name, and the others NAME@PASS. This is decided

@@ -47,6 +47,34 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
     }
 }
 
+static bool is_capture_folder(Str name) {
+    return str_is(name, "capture_traces") || str_is(name, "graph_capture_profile");
+}
+
+/* Of the folders above the PATH, only the file's own counts: a whole profile may be kept in one of such a name. */
+static bool is_named_as_capture(const Part *part) {
+    const Input *input = part->input;
+    if (part->layout || input->facts.rocmerge_wrote || input->facts.trace.from_rocprof)
+        return false;
+    for (Str rest = path_folder(input->name), folder; str_split(&rest, '/', &folder);)
+        if (is_capture_folder(folder))
+            return true;
+    return is_capture_folder(path_base(path_folder(input->absolute))) ||
+           str_starts(path_base(input->name), "graph_capture_rank");
+}
+
+/* vLLM and SGLang can trace the capture of their graphs, at start-up. That is no work that a user waits for. */
+static void mark_capture(Plan *plan) {
+    bool has_work = false;
+    FOR_EACH (part, plan->parts) {
+        bool has_records = part->facts.carried ? part->totals.tally.timed : part->facts.tables & TIMED_TABLES;
+        part->planning.is_capture = part->facts.marked_capture || is_named_as_capture(part);
+        has_work |= has_records && !part->plan.is_capture && !part_is_front_end(part);
+    }
+    FOR_EACH (part, plan->parts)
+        part->planning.is_set_aside = part->plan.is_capture && has_work;
+}
+
 /* A launcher that ran under the profiler leaves only an agent file. */
 static void drop_lone_agents(const Plan *plan, Processes *processes, Processes *dropped) {
     Processes kept = {0};
@@ -168,6 +196,7 @@ bool plan_build(Plan *plan, Error *error) {
     collect_parts(plan, &plan->profile->carried);
     plan->slurm_rank_is_shared = slurm_rank_is_shared(plan);
     other_merges_mark(plan);
+    mark_capture(plan);
     duplicates_mark(plan);
     bool ok = processes_build(plan, &processes, error) && check_rules(plan, error);
     if (ok) {

@@ -64,7 +64,8 @@ static Process *new_process(Grouping *grouping) {
 static bool clash(const Part *a, const Part *b) {
     if (a->input->facts.rocmerge_wrote)
         return (a->facts.carried && b->facts.carried) ||
-               ((a->facts.tables & b->facts.tables) && !parts_have_other_steps(a, b));
+               ((a->facts.tables & b->facts.tables) && a->plan.is_capture == b->plan.is_capture &&
+                !parts_have_other_steps(a, b));
     return a->layout && b->layout && part_recording(a) == part_recording(b) &&
            layout_is_long(a->layout) == layout_is_long(b->layout) &&
            layout_is_nameless(a->layout) == layout_is_nameless(b->layout) &&

@@ -31,11 +31,11 @@ static KernelFile kernel_file(const Selection *selection, const Part *part) {
 }
 
 static void count_kernels_once(const Selection *selection, const Source *source) {
-    KernelFile best = NO_KERNELS;
+    KernelFile best[2] = {NO_KERNELS, NO_KERNELS}; /* by whether they are of graph capture */
     FOR_EACH (part, source->parts)
-        best = MAX(best, kernel_file(selection, part));
+        best[part->plan.is_capture] = MAX(best[part->plan.is_capture], kernel_file(selection, part));
     VEC_EACH (part, source->parts) {
-        if (!kernel_file(selection, *part) || kernel_file(selection, *part) == best)
+        if (!kernel_file(selection, *part) || kernel_file(selection, *part) == best[(*part)->plan.is_capture])
             continue;
         *gives_of(selection, *part) &= ~DISPATCHES;
         if (selection == &selection->plan->main)
@@ -45,16 +45,20 @@ static void count_kernels_once(const Selection *selection, const Source *source)
 
 /* What a task of --share wrote, and an output folder, hold the same records in a timeline and in tables. Each output
  * takes them from the file of its own kind, unless the timeline lacks some dispatches because they had no times. */
-static void count_timeline_once(const Selection *selection, const Source *source) {
+static void count_timeline_once(const Selection *selection, const Source *source, bool of_capture) {
     const Part *timeline = NULL;
     uint64_t dispatches = 0;
     FOR_EACH (part, source->parts) {
+        if (part->plan.is_capture != of_capture)
+            continue;
         if (!part->layout && part->facts.tables && (source_carried(source) || part->input->is_artifact))
             timeline = part;
         dispatches += part->layout ? part->totals.tally.records[TABLE_DISPATCHES] : 0;
     }
     bool is_partial = timeline && timeline->input->totals.fully_read && dispatches > timeline->totals.tally.kernels;
     FOR_EACH (part, source->parts) {
+        if (part->plan.is_capture != of_capture)
+            continue;
         bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
         part->planning.also_in_timeline = is_partial ? part == timeline : timeline && is_table;
         if (part->plan.also_in_timeline && (is_partial || selection->table == TABLE_EVENTS))
@@ -81,7 +85,8 @@ static void choose_parts(const Selection *selection, const Source *source) {
     VEC_EACH (part, source->parts)
         if ((*part)->plan.offers && !(*part)->layout && (selection->table >= TABLE_API || selection->awaits_columns))
             *gives_of(selection, *part) |= tables_in_trace(selection->plan, *part) & selection->reads;
-    count_timeline_once(selection, source);
+    count_timeline_once(selection, source, false);
+    count_timeline_once(selection, source, true);
 }
 
 static TableSet streamed_tables(const Selection *selection, const Part *part) {

@@ -1,12 +1,18 @@
 /* Makes sources of processes. */
 #include "plan/steps.h"
 
+/* A source goes by the file of its work, if it has any besides graph capture. */
+static Str path_of(const Process *process) {
+    FOR_EACH (part, process->parts)
+        if (!part->plan.is_capture)
+            return part->file;
+    return process->parts.at[0]->file;
+}
+
 Source *plan_add_source(Plan *plan, Process *process) {
     Source *source = arena_new(&plan->arena, 1, sizeof *source);
-    *source = (Source){.who = process->who,
-                       .path = process->parts.at[0]->file,
-                       .offset_ns = process->offset_ns,
-                       .aligned = process->has_offset};
+    *source = (Source){
+        .who = process->who, .path = path_of(process), .offset_ns = process->offset_ns, .aligned = process->has_offset};
     memcpy(source->masks, process->masks, sizeof source->masks);
     vec_push(&plan->sources, source);
     return source;

@@ -6,12 +6,18 @@ static bool ranges_meet(Range a, Range b) {
     return a.first <= b.last && b.first <= a.last;
 }
 
+/* Graph capture has a profiler of its own, whose steps count from 0 too. */
+static const IntSet *steps_of(const Part *part) {
+    static const IntSet none;
+    return part->plan.is_capture ? &none : &part->totals.steps;
+}
+
 /* Until a trace is read in full, it is known by its steps alone. */
 static TraceExtent extent_of(const Part *part) {
     const Tally *tally = &part->totals.tally;
     bool has_ids = part->input->totals.fully_read && tally->highest_call;
     return (TraceExtent){
-        {tally->lowest_call, tally->highest_call}, {tally->first, tally->last}, has_ids, !part->totals.steps.count};
+        {tally->lowest_call, tally->highest_call}, {tally->first, tally->last}, has_ids, !steps_of(part)->count};
 }
 
 /* A process never reuses a correlation id. Only steps that go on counting, at another time, outweigh that. */
@@ -22,8 +28,7 @@ static bool repeats_ids(const TraceExtent *a, const TraceExtent *b) {
 
 bool trace_series_admits(const TraceSeries *series, const Part *part) {
     Str host = part->plan.who.host;
-    if ((host.len && series->host.len && !str_eq(host, series->host)) ||
-        intsets_meet(&part->totals.steps, &series->steps))
+    if ((host.len && series->host.len && !str_eq(host, series->host)) || intsets_meet(steps_of(part), &series->steps))
         return false;
     /* Ids mostly count up from one trace to the next, and then no earlier trace needs a look. */
     TraceExtent extent = extent_of(part);
@@ -40,7 +45,7 @@ static Range hull_of(Range a, Range b) {
 void trace_series_add(TraceSeries *series, const Part *part) {
     TraceExtent extent = extent_of(part), *hull = &series->hull;
     series->host = series->host.len ? series->host : part->plan.who.host;
-    intset_add_all(&series->steps, &part->totals.steps);
+    intset_add_all(&series->steps, steps_of(part));
     if (!extent.has_ids)
         return;
     *hull = !hull->has_ids ? extent

@@ -9,14 +9,16 @@
 #include "reading/host_copies.h"
 #include "reading/seams.h"
 
-/* A merged trace's pids tell its sources, and a Perfetto trace's its processes; in any other, the seams do. */
-static Str event_key(const Input *input, const Event *event, int64_t *source) {
-    *source = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) / LANES_PER_SOURCE : 0;
+/* A merged trace's pids tell its sources and their graph capture, and a Perfetto trace's its processes; in any other,
+ * the seams do. The key may borrow `number`, which in a merged trace is the start of the event's range of pids. */
+static Str event_key(const Input *input, const Event *event, int64_t *number) {
+    int64_t pid = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) : 0;
+    *number = pid - (input->facts.trace.has_capture_lanes ? pid % FIRST_CAPTURE_LANE : pid % LANES_PER_SOURCE);
     if (UNLIKELY(input->facts.trace.holds_several && input->facts.trace.seams.at.len)) {
-        *source = seams_stretch(input, event->offset);
-        return BYTES_OF(*source);
+        *number = seams_stretch(input, event->offset);
+        return BYTES_OF(*number);
     }
-    return input->facts.rocmerge_wrote        ? BYTES_OF(*source)
+    return input->facts.rocmerge_wrote        ? BYTES_OF(*number)
            : input->facts.reader->process_key ? input->facts.reader->process_key(event)
                                               : STR("");
 }
@@ -114,14 +116,15 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
     host_copies_find(batch);
     VEC_EACH (event, batch->events) {
         seams_learn(input, event);
-        int64_t source = 0;
-        Part *part = event->part = input_enter_part(input, event_key(input, event, &source), event->offset);
+        int64_t number = 0;
+        Part *part = event->part = input_enter_part(input, event_key(input, event, &number), event->offset);
+        part->learning.marked_capture = input->facts.rocmerge_wrote && number % LANES_PER_SOURCE;
         if (!input->facts.rocmerge_wrote && !input->facts.trace.holds_several) {
             part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
             if (input->facts.trace.host.len && !part->facts.recorded.host.len)
                 part->learning.recorded.host = arena_copy(&part->arena, buf_str(&input->facts.trace.host));
         } else if (input->facts.rocmerge_wrote && !part->facts.merged_entry &&
-                   !input->facts.reader->describe_merged(&input->facts.trace, source, part)) {
+                   !input->facts.reader->describe_merged(&input->facts.trace, number / LANES_PER_SOURCE, part)) {
             input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
                         &batch->error);
             return false;
@@ -140,11 +143,11 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     if (sole)
         seams_check(part, batch);
     VEC_EACH (event, batch->events) {
-        int64_t source = 0;
+        int64_t number = 0;
         Str id;
         /* The key depends only on the pid, so an event on the thread of the last one that was kept has it too. */
         bool is_known = event->thread && kept && event->thread == batch->events.at[kept - 1].thread;
-        if (!is_known && !is_regrouped && !str_eq(event_key(part->input, event, &source), part->key)) {
+        if (!is_known && !is_regrouped && !str_eq(event_key(part->input, event, &number), part->key)) {
             batch->surprised |= sole;
             continue;
         }
@@ -166,7 +169,7 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
 }
 
 void event_facts_collect_keys(const Batch *batch, uint64_t seed, IntMap *hashes) {
-    int64_t source = 0;
+    int64_t number = 0;
     VEC_EACH (event, batch->events)
-        intmap_put(hashes, str_hash(event_key(batch->input, event, &source), seed), 1);
+        intmap_put(hashes, str_hash(event_key(batch->input, event, &number), seed), 1);
 }

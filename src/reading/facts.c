@@ -84,7 +84,8 @@ static inline Str role_cell(const Row *row, Role role, Arena *arena) {
 
 /* The cells that tell one process's rows from another's. */
 static inline Str row_key(const Row *row, Batch *batch) {
-    static const Role merged[] = {ROLE_SOURCE_ID, ROLE_SOURCE_HOST, ROLE_SOURCE_RANK, ROLE_SOURCE_PID},
+    static const Role merged[] = {ROLE_SOURCE_ID, ROLE_SOURCE_HOST, ROLE_SOURCE_RANK, ROLE_SOURCE_PID,
+                                  ROLE_SOURCE_CAPTURE},
                       raw[] = {ROLE_GUID, ROLE_PID};
     bool is_merged = layout_is_merged(row->layout);
     if (!is_merged && !layout_has(row->layout, ROLE_GUID))
@@ -137,6 +138,7 @@ static void learn_first(Part *part, Row first, Arena *arena) {
                    int_or(row_cell(row, ROLE_SOURCE_PID), -1)};
     part->learning.recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
     part->learning.recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
+    part->learning.marked_capture = int_or(row_cell(row, ROLE_SOURCE_CAPTURE), 0) != 0;
     part->file = kept_value(part, row, ROLE_SOURCE_FILE);
 }
 

@@ -122,8 +122,11 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
 static json_t *describe_facts(const Source *source) {
     Tally work = gpu_work_in_brief(source), times = {0};
     int64_t world_size = 0, wall_minus_boot_ns = 0;
-    bool registers_library = false;
+    bool registers_library = false, is_capture = true;
     FOR_EACH (part, source->parts) {
+        is_capture &= part->plan.is_capture;
+        if (part->plan.is_set_aside)
+            continue;
         world_size = MAX(world_size, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
         registers_library |= part->facts.environment.registers_library;
         if (!part->plan.pass && !wall_minus_boot_ns)
@@ -138,6 +141,8 @@ static json_t *describe_facts(const Source *source) {
                   (json_int_t)work.launches, "operators", (json_int_t)work.operators, "event_timed",
                   work.event_timed > 0, "registers_library", registers_library, "aligned", source->aligned,
                   "world_size", (json_int_t)world_size, "wall_minus_boot_ns", (json_int_t)wall_minus_boot_ns);
+    if (is_capture)
+        tree_set(facts, "capture", json_true());
     if (times.timed) {
         tree_set(facts, "first_ns", json_integer(times.first));
         tree_set(facts, "last_ns", json_integer(times.last));

@@ -14,7 +14,7 @@ typedef struct {
     Table kind;
     ColumnSet claimed;
     uint32_t id_columns;
-    bool has_recorded_id, has_pass, knows_addresses;
+    bool has_recorded_id, has_pass, has_capture, knows_addresses;
     VEC(Placed) placed; /* the cells of the layout at hand */
 } Builder;
 
@@ -118,6 +118,7 @@ static void place_layout(Builder *builder, const Layout *layout) {
         place(builder, column_for(ROLE_THREAD_NAME), CELL_OF_THREAD, layout->at[ROLE_TID]);
     builder->has_recorded_id |= layout_has(layout, ROLE_SOURCE_DISPATCH);
     builder->has_pass |= layout_has(layout, ROLE_SOURCE_PASS);
+    builder->has_capture |= layout_is_merged(layout) && layout_has(layout, ROLE_SOURCE_CAPTURE);
 }
 
 /* Appends a cell, to the last run if it continues that. */
@@ -173,6 +174,7 @@ static size_t spell_source(MergedTable *table, const Part *part, Sheet *scratch)
     sheet_put_identity(scratch, source->id, source->who, part->file);
     sheet_put(scratch, STR("-1"));
     sheet_put(scratch, part->plan.pass_label.len ? part->plan.pass_label : STR("unknown"));
+    sheet_put(scratch, part->plan.is_capture ? STR("1") : STR("0"));
     cells->cuts[0] = (uint32_t)table->source_text.len;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         csv_add_value(&table->source_text, values[i], false);
@@ -195,6 +197,7 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
     FOR_EACH (part, plan->parts) {
         size_t length = part->plan.source ? spell_source(table, part, &scratch) : 0;
         table->most_added = MAX(table->most_added, length);
+        builder.has_capture |= length && part->plan.source->selected && part->plan.is_capture && !native;
         if (length && part->plan.source->selected && part->plan.gpus)
             VEC_EACH (agent, *part->plan.gpus)
                 builder.knows_addresses |= agent->is_gpu && agent->pci_location;
@@ -206,7 +209,8 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
     for (Role role = ROLE_COUNTER_NAME; table->unpivots && role <= ROLE_COUNTER_VALUE; role++)
         vec_push(&table->columns, column_for(role));
     for (Role role = ROLE_SOURCE_ID; role < ROLE_COUNT; role++)
-        if ((role != ROLE_SOURCE_DISPATCH || builder.has_recorded_id) && (role != ROLE_SOURCE_PASS || builder.has_pass))
+        if ((role != ROLE_SOURCE_DISPATCH || builder.has_recorded_id) &&
+            (role != ROLE_SOURCE_PASS || builder.has_pass) && (role != ROLE_SOURCE_CAPTURE || builder.has_capture))
             vec_push(&table->columns, column_for(role));
     FOR_EACH (layout, selection->layouts)
         make_runs(&builder, layout);

@@ -47,6 +47,7 @@ typedef struct {
 
 struct Lanes {
     const Source *source;
+    uint32_t first_pid, most_pids;
     VEC(Process) processes;
     VEC(Thread) threads;
     VEC(Recorded) recorded;
@@ -56,9 +57,11 @@ struct Lanes {
     Arena arena;
 };
 
-Lanes *lanes_new(const Source *source) {
+Lanes *lanes_new(const Source *source, uint32_t first_pid, uint32_t most_pids) {
     Lanes *lanes = mem_new(1, sizeof *lanes);
     lanes->source = source;
+    lanes->first_pid = first_pid;
+    lanes->most_pids = most_pids;
     return lanes;
 }
 
@@ -121,7 +124,7 @@ static uint32_t spare_tid(Lanes *lanes) {
 static uint32_t add_thread(Lanes *lanes, const Event *event, bool on_gpu) {
     uint64_t key = hash_mix(lane_key(event->pid), on_gpu), process = intmap_get(&lanes->process_numbers, key);
     if (!process) {
-        if (lanes->processes.len + 1 == LANES_PER_SOURCE)
+        if (lanes->processes.len == lanes->most_pids)
             return 0;
         vec_push(&lanes->processes,
                  (Process){lane_key(event->pid), arena_copy(&lanes->arena, event->pid), on_gpu, event->gpu});
@@ -213,7 +216,7 @@ bool lanes_place(Lanes *lanes, Event *event) {
     } else if (event->kind == RECORD_FLOW && thread->tracks.len > 1) {
         track = track_of_arrow(thread, event->time);
     }
-    event->out_pid = lanes->source->id * LANES_PER_SOURCE + thread->process + 1;
+    event->out_pid = lanes->first_pid + thread->process;
     event->out_tid = thread->tracks.at[track].tid;
     if (event->out_tid >= FIRST_SPARE_TID || event->recorded_tid.at || event->tid_arg.at)
         event_hint_tid(event);
@@ -271,7 +274,7 @@ static void name_thread(const Thread *thread, const Recorded *recorded, bool on_
 
 void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane), void *context) {
     const int64_t *ranks = rank_processes(lanes);
-    uint32_t first_pid = lanes->source->id * LANES_PER_SOURCE + 1;
+    uint32_t first_pid = lanes->first_pid;
     Buf name = {0};
     for (uint32_t k = 0; k < lanes->processes.len; k++) {
         name.len = 0;

@@ -11,10 +11,10 @@ typedef struct {
     int64_t sort_index;
 } LaneInfo;
 
-Lanes *lanes_new(const Source *source);
+Lanes *lanes_new(const Source *source, uint32_t first_pid, uint32_t most_pids);
 
 /* Sets the event's `out_pid` and `out_tid`. Metadata that names or orders lanes is taken in, and marked `dropped`.
- * False past 999 pids. */
+ * False if it needs one pid too many. */
 bool lanes_place(Lanes *lanes, Event *event);
 
 /* Calls `visit` for each process that has events, and after it for each of its threads. */

@@ -53,21 +53,25 @@ static void add_title(const Source *source, Buf *out) {
     buf_printf(out, who->pid >= 0 ? "pid %" PRId64 : "source %" PRId64, who->pid >= 0 ? who->pid : (int64_t)source->id);
 }
 
-static void add_files(const Source *source, Buf *out) {
+/* Writes the list "files", or "capture_files", which only a source with graph capture has. */
+static void add_files(const Source *source, bool only_capture, Buf *out) {
+    const char *key = only_capture ? "capture_files" : "files";
     Names files = {0};
     FOR_EACH (part, source->parts) {
-        const json_t *earlier = json_object_get(part->facts.merged_entry, "files");
+        const json_t *earlier = json_object_get(part->facts.merged_entry, key);
         for (size_t i = 0; i < json_array_size(earlier); i++)
-            names_add(&files,
-                      str_of(json_is_string(json_array_get(earlier, i)) ? json_string_value(json_array_get(earlier, i))
-                                                                        : ""));
-        if (part->plan.gives & TIMED_TABLES)
+            names_add(&files, str_of(tree_text(json_array_get(earlier, i))));
+        if ((part->plan.gives & TIMED_TABLES) && (part->plan.is_capture || !only_capture))
             names_add(&files, part->file);
     }
+    if (only_capture && !names_count(&files))
+        return;
+    buf_printf(out, ",\"%s\":[", key);
     VEC_EACH (file, files.list) {
         buf_add(out, ",", file != files.list.at);
         json_add_string(out, *file);
     }
+    buf_add_char(out, ']');
     names_free(&files);
 }
 
@@ -89,7 +93,11 @@ static void add_metadata(const Source *source, Buf *out) {
 
 void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *write_lane) {
     const Plan *plan = selection->plan;
-    *timeline = (Timeline){.plan = plan, .write_lane = write_lane, .base_ns = choose_base(plan)};
+    *timeline = (Timeline){
+        .plan = plan, .write_lane = write_lane, .base_ns = choose_base(plan), .most_pids = LANES_PER_SOURCE - 1};
+    FOR_EACH (part, plan->parts)
+        if (part->plan.is_capture)
+            timeline->most_pids = FIRST_CAPTURE_LANE - 1;
     Buf title = {0};
     FOR_EACH (source, plan->sources) {
         title.len = 0;
@@ -116,9 +124,9 @@ void timeline_add_head(const Timeline *timeline, Buf *out) {
                    source->who.pid, saturating_add(source->offset_ns, tree_number_at(earlier, "offset_ns")));
         if (drift_ppm != 0)
             buf_printf(out, ",\"drift_ppm\":%.9g", drift_ppm);
-        buf_add_text(out, ",\"files\":[");
-        add_files(source, out);
-        buf_add_text(out, "],\"metadata\":");
+        add_files(source, false, out);
+        add_files(source, true, out);
+        buf_add_text(out, ",\"metadata\":");
         add_metadata(source, out);
         buf_add_char(out, '}');
         joint = ",";
@@ -137,17 +145,25 @@ static void name_lane(void *context, const LaneInfo *lane) {
     naming->timeline->write_lane(naming->timeline->source, buf_str(&naming->title), lane, naming->out);
 }
 
+static void free_lanes(Timeline *timeline) {
+    for (size_t i = 0; i < COUNT_OF(timeline->lanes); i++) {
+        lanes_free(timeline->lanes[i]);
+        timeline->lanes[i] = NULL;
+    }
+}
+
 void timeline_end_source(Timeline *timeline, Buf *out) {
-    if (!timeline->lanes)
+    if (!timeline->lanes[false])
         return;
     Naming naming = {.timeline = timeline, .out = out};
     add_title(timeline->source, &naming.title);
     if (timeline->title_uses.at[names_find(&timeline->titles, buf_str(&naming.title))] > 1)
         buf_printf(&naming.title, " source %u", timeline->source->id);
-    lanes_each(timeline->lanes, name_lane, &naming);
+    lanes_each(timeline->lanes[false], name_lane, &naming);
+    buf_add_text(&naming.title, " graph capture");
+    lanes_each(timeline->lanes[true], name_lane, &naming);
     buf_free(&naming.title);
-    lanes_free(timeline->lanes);
-    timeline->lanes = NULL;
+    free_lanes(timeline);
 }
 
 bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
@@ -155,12 +171,15 @@ bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
     if (source != timeline->source) {
         timeline_end_source(timeline, &view->out.text);
         timeline->source = source;
-        timeline->lanes = lanes_new(source);
+        for (uint32_t i = 0; i < COUNT_OF(timeline->lanes); i++)
+            timeline->lanes[i] =
+                lanes_new(source, source->id * LANES_PER_SOURCE + i * FIRST_CAPTURE_LANE + 1, timeline->most_pids);
     }
+    Lanes *lanes = timeline->lanes[view->events.len && view->events.at[0].part->plan.is_capture];
     VEC_EACH (event, view->events) {
-        if (!lanes_place(timeline->lanes, event))
-            return fail(&view->error, "%s: it has over 999 pids, which is the limit for one source",
-                        event->part->input->location.path);
+        if (!lanes_place(lanes, event))
+            return fail(&view->error, "%s: it has over %u pids, which is the limit for one source",
+                        event->part->input->location.path, timeline->most_pids);
         if (UNLIKELY(event->time < timeline->base_ns && event->kind != RECORD_METADATA))
             return fail_as(&view->error, ERROR_REPLAN, "%s has a record long before its first",
                            event->part->input->location.path);
@@ -170,7 +189,7 @@ bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
 }
 
 void timeline_free(Timeline *timeline) {
-    lanes_free(timeline->lanes);
+    free_lanes(timeline);
     names_free(&timeline->titles);
     vec_free(&timeline->title_uses);
 }

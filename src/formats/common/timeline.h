@@ -14,8 +14,9 @@ typedef struct {
     Names titles;
     VEC(uint32_t) title_uses;
     const Source *source; /* being written */
-    Lanes *lanes;
-    int64_t last_start; /* of the last slice */
+    Lanes *lanes[2];      /* by whether they hold graph capture */
+    uint32_t most_pids;   /* of each of those */
+    int64_t last_start;   /* of the last slice */
     uint32_t last_pid, last_tid;
 } Timeline;
 

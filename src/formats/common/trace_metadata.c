@@ -62,6 +62,9 @@ static void learn_merged(Learning *learning, Str text) {
     json_t *merged = load(text);
     json_int_t format = json_integer_value(json_object_get(merged, "format"));
     learning->facts->merged_sources = json_incref(json_object_get(merged, "sources"));
+    for (size_t i = 0; i < json_array_size(learning->facts->merged_sources); i++)
+        learning->facts->has_capture_lanes |=
+            json_object_get(json_array_get(learning->facts->merged_sources, i), "capture_files") != NULL;
     if (format > TRACE_FORMAT)
         learning->problem = "a later version of rocmerge wrote it; upgrade to read it";
     else if (format < 1 || !json_is_array(learning->facts->merged_sources))
@@ -190,6 +193,16 @@ static Str kept_string(Part *part, const json_t *value) {
     return arena_copy(&part->arena, json_is_string(value) ? str_of(json_string_value(value)) : STR(""));
 }
 
+/* The first file of a source's graph capture, or the first of its others. */
+static const json_t *first_file(const json_t *entry, bool of_capture) {
+    const json_t *all = json_object_get(entry, "files"), *capture = json_object_get(entry, "capture_files");
+    size_t first = 0;
+    /* Both lists are in the same order. */
+    while (!of_capture && json_equal(json_array_get(all, first), json_array_get(capture, first)))
+        first++;
+    return json_array_get(of_capture ? capture : all, first);
+}
+
 bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     /* The list is in order of id. */
     size_t low = 0, high = json_array_size(facts->merged_sources);
@@ -208,7 +221,7 @@ bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
         (Identity){str_is(host, "unknown") ? STR("") : host, integer_of(json_object_get(entry, "rank"), -1),
                    integer_of(json_object_get(entry, "pid"), -1)};
     part->learning.recorded_source = source;
-    part->file = kept_string(part, json_array_get(json_object_get(entry, "files"), 0));
+    part->file = kept_string(part, first_file(entry, part->facts.marked_capture));
     part->learning.merged_entry = entry;
     json_t *metadata = json_object_get(entry, "metadata");
     Str device = tree_text_at(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name");
