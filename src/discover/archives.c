@@ -35,10 +35,20 @@ static bool is_only_path(const Run *run, const Input *input) {
 
 /* Opening each file of a large profile once more would slow it down, so a name like a profile's is believed here. The
  * probe reports an archive that hides behind one. */
-static bool may_be_archive(const Run *run, const Input *input) {
+static bool may_be_archive(const Run *run, const Input *input, Str *data_extension) {
     if (input->facts.skipped)
         return input->facts.skipped == not_included && (input->named || is_named_as_archive(input));
-    return is_only_path(run, input) || input->location.is_piped || !file_name_parse(input->name).is_data;
+    if (is_only_path(run, input) || input->location.is_piped)
+        return true;
+    /* Most files have the extension of the one before, which spares parsing their names. */
+    Str base = file_base(input->name);
+    const char *dot = memrchr(base.at, '.', base.len);
+    Str extension = dot ? str_between(dot, base.at + base.len) : STR("");
+    if (!(extension.len && str_eq(extension, *data_extension)) && !file_name_parse(base).is_data)
+        return true;
+    /* ".tmp" follows another extension. */
+    *data_extension = str_is(extension, ".tmp") ? STR("") : extension;
+    return false;
 }
 
 static bool is_archive(const Input *input) {
@@ -83,8 +93,9 @@ static void find_archives(Unpacking *unpacking, size_t first) {
     Profile *profile = unpacking->profile;
     unsigned threads = unpacking->run->settings.threads;
     VEC(Candidate) candidates = {0};
+    Str data_extension = STR("");
     for (size_t i = first; i < profile->inputs.len; i++)
-        if (may_be_archive(unpacking->run, profile->inputs.at[i]))
+        if (may_be_archive(unpacking->run, profile->inputs.at[i], &data_extension))
             vec_push(&candidates, (Candidate){profile->inputs.at[i], false});
     parallel_for(candidates.len > 256 ? threads : 1, candidates.len, sniff, candidates.at);
     unpacking->first_new = unpacking->archives.len;

@@ -42,8 +42,8 @@ Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]);
 
 /* Whether it is named like an output folder's report, and can be read. */
 bool input_is_report(const Input *input);
-/* The files that the report lists, if it is an output folder's. */
-void artifacts_read_list(Location report, Names *names);
+/* The files that the report at `location` lists, if it is an output folder's. */
+void artifacts_read_list(Location location, Names *names);
 
 /* Marks the inputs that this run's folder would replace, and those of earlier folders. Call it before probing. */
 void artifacts_mark_inputs(Run *run, Profile *profile);

@@ -101,8 +101,9 @@ bool output_open(Output *output, const char *path, Compression compression, Erro
 static void pack_zstd(Piece *piece) {
     if (!piece->zstd && !(piece->zstd = ZSTD_createCCtx()))
         mem_exhausted();
-    /* This keeps up with ISA-L's gzip, and still makes a timeline smaller. Level 1 takes a third longer. */
-    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_compressionLevel, -1);
+    /* This keeps up with ISA-L's gzip, and still makes a timeline smaller. Level 1 takes half as long again. */
+    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_compressionLevel, -2);
+    ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_hashLog, 12);
     ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_minMatch, 7);
     ZSTD_CCtx_setParameter(piece->zstd, ZSTD_c_checksumFlag, 1);
     size_t room = ZSTD_compressBound(piece->text.len);
