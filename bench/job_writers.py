@@ -65,11 +65,11 @@ def group_args(kernel: Kernel, collective: Collective) -> dict[str, object]:
         "Process Group Description": "default_pg" if group.name == "0" else "undefined",
         "Process Group Ranks": str(list(group.ranks)),
     }
-    # A peer is numbered within its group.
+    # PyTorch gives a peer its rank in the whole job.
     if name == "send":
-        args["Dst Rank"] = group.ranks.index(collective.ranks[1])
+        args["Dst Rank"] = collective.ranks[1]
     elif name == "recv":
-        args["Src Rank"] = group.ranks.index(collective.ranks[0])
+        args["Src Rank"] = collective.ranks[0]
     return args
 
 

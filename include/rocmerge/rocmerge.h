@@ -18,10 +18,10 @@ const char *rm_table_name(size_t index);
 
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {
-    RmStrings paths, include, exclude, allow, carry;
+    RmStrings paths, include, exclude, allow, carry, collectives;
     const char *output, *format, *table, *report;
     const char *passes, *sort, *align;
-    const char *summary, *by, *top, *baseline, *max_regression;
+    const char *summary, *by, *top, *baseline, *max_regression, *step_name;
     const char *sources, *rank_from;
     const char *rank, *host, *share;
     const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;

@@ -3,254 +3,171 @@
 #include "activity/launches.h"
 #include "activity/ranges.h"
 
-/* Ids repeat where a source is several recordings. This many launches or operators with one id are told apart. */
-#define MOST_HOLDERS 4096
+#define NO_SLICE SIZE_MAX
 
-typedef enum { IS_OPERATOR, IS_LAUNCH, IS_GPU_WORK } Kind;
-
-typedef struct {
-    TimeSpan span; /* of GPU work: its launch's, once that is found */
-    uint64_t thread;
-    int64_t external_id;
-    Charge charge; /* of GPU work: its own time; of an operator: that of the work that names it */
-    uint32_t name;
-    uint8_t kind;
-    uint8_t orphan; /* the Orphan row that GPU work goes to if no operator has it */
-    bool is_kept;
-    bool is_launched; /* of GPU work: by a call that an operator may lie around */
-} Tuple;
-
-typedef VEC(Tuple) Tuples;
-
-/* A launch or an operator sorts before the GPU work that refers to its id. */
-static bool add_by_id(Attribution *self, Sorter **sorter, int64_t id, const Tuple *tuple) {
-    *sorter = *sorter ? *sorter : sorter_new(self->budget);
-    return sorter_add(*sorter, (SortKey){{(uint64_t)id, tuple->kind, sort_signed(tuple->span.start)}}, BYTES_OF(*tuple),
-                      self->error);
+void attribution_init(Attribution *self, Labels *labels, Pager *pager) {
+    *self = (Attribution){.labels = labels,
+                          .slices.pages.pager = pager,
+                          .charges.pages.pager = pager,
+                          .by_correlation.pages.pager = pager,
+                          .by_external_id.pages.pager = pager,
+                          .works.pages.pager = pager};
 }
 
-/* Of those that start together, the longer is the outer. */
-static bool add_by_time(Attribution *self, const Tuple *tuple) {
-    uint64_t length = span_length(tuple->span);
-    uint64_t order = tuple->kind == IS_GPU_WORK ? UINT64_MAX : ~length >> 2 | (uint64_t)tuple->kind << 62;
-    self->by_time = self->by_time ? self->by_time : sorter_new(self->budget);
-    return sorter_add(self->by_time, (SortKey){{tuple->thread, sort_signed(tuple->span.start), order}},
-                      BYTES_OF(*tuple), self->error);
+void attribution_take_work(Attribution *self, const Record *record, uint32_t label, uint32_t collective) {
+    Work work = {.span = record->span,
+                 .correlation = record->correlation,
+                 .external_id = record->external_id,
+                 .stream = record->kind == RECORD_KERNEL ? record_stream(record) : 0,
+                 .launch = {record->span.start, record->span.start},
+                 .thread = record->row && record->thread ? host_threads_add(&self->threads, record->thread) : NO_THREAD,
+                 .label = label,
+                 .range = NO_LABEL,
+                 .collective = collective,
+                 .kind = record->kind,
+                 .dropped = record->dropped,
+                 .is_placed = record->is_placed,
+                 .starts_launch = !record->dropped};
+    self->facts.has_gpu_records = true;
+    self->facts.has_external_ids |= work.external_id && work.external_id != work.correlation;
+    paged_push(&self->works, &work);
 }
 
-static void add_orphan(Attribution *self, Orphan orphan, Charge charge, bool is_kept) {
-    self->orphans[orphan].records += is_kept;
-    self->orphans[orphan].ns += charge.ns;
-    self->orphans[orphan].collective_ns += MIN(charge.collective_ns, charge.ns);
+uint32_t attribution_take_slice(Attribution *self, const Record *record, uint32_t label) {
+    const Label *meaning = &self->labels->list.at[label];
+    HostSlice slice = {.span = record->span, .label = label, .is_kept = !record->dropped};
+    slice.step_kind = (uint8_t)note_host_slice(&self->threads, &self->steps, self->labels, record, label, record->span);
+    slice.thread = self->threads.last;
+    slice.kind = record->kind == RECORD_API_CALL                        ? HOST_CALL
+                 : record->kind == RECORD_ANNOTATION || slice.step_kind ? HOST_RANGE
+                 : meaning->is_module                                   ? HOST_MODULE
+                                                                        : HOST_OPERATOR;
+    IdHolder by_correlation = {launching_id(record->kind, record->correlation), slice.span.start, self->slices.len},
+             by_external_id = {record->external_id, slice.span.start, self->slices.len};
+    if (by_correlation.id)
+        paged_push(&self->by_correlation, &by_correlation);
+    if (by_external_id.id && slice.kind != HOST_CALL && slice.kind != HOST_MODULE)
+        paged_push(&self->by_external_id, &by_external_id);
+    self->facts.has_places |= slice.kind != HOST_CALL;
+    self->facts.has_launches |= slice.kind == HOST_CALL && by_correlation.id;
+    paged_push(&self->slices, &slice);
+    return slice.thread;
 }
 
-bool attribution_take(Attribution *self, const Record *record, Error *error) {
-    Tuple tuple;
-    memset(&tuple, 0, sizeof tuple); /* its padding may be spilled */
-    tuple.span = record->span;
-    tuple.is_kept = !record->dropped;
-    self->error = error;
-    if (record_is_gpu_time(record)) {
-        int64_t launch = launched_id(record->kind, record->correlation);
-        tuple.kind = IS_GPU_WORK;
-        tuple.external_id = record->external_id;
-        *(record->dropped ? &tuple.charge.unnamed_ns : &tuple.charge.ns) = record_duration(record);
-        if (record->kind == RECORD_KERNEL && labels_of(self->labels, record)->is_collective)
-            tuple.charge.collective_ns = record_duration(record);
-        self->has_gpu_records = true;
-        self->has_external_ids |= tuple.external_id && tuple.external_id != launch;
-        return record->dropped == DROPPED || add_by_id(self, &self->by_correlation, launch, &tuple);
-    }
-    bool is_call = record->kind == RECORD_API_CALL && record->is_placed;
-    if (!is_call && !record_is_operator(record))
-        return true;
-    tuple.thread = record->thread;
-    tuple.name = labels_add_record(self->labels, record);
-    if (!is_call)
-        return record->external_id ? add_by_id(self, &self->by_external_id, record->external_id, &tuple)
-                                   : add_by_time(self, &tuple);
-    int64_t launch = launching_id(record->kind, record->correlation);
-    tuple.kind = IS_LAUNCH;
-    self->has_launches |= launch != 0;
-    return add_by_time(self, &tuple) && (!launch || add_by_id(self, &self->by_correlation, launch, &tuple));
+static SortKey holder_key(const void *item) {
+    const IdHolder *holder = item;
+    return (SortKey){{sort_signed(holder->id), sort_signed(holder->start)}};
 }
 
-/* What to do with the tuples of one id. `holder` is the launch or operator that has the id, or NULL. */
-typedef struct {
-    bool (*match)(Attribution *self, Tuple *work, Tuple *holder, uint64_t id);
-    bool (*release)(Attribution *self, const Tuple *holder); /* may be NULL */
-} Join;
-
-static bool release_all(Attribution *self, const Join *join, Tuples *holders) {
-    VEC_EACH (holder, *holders)
-        if (join->release && !join->release(self, holder))
-            return false;
-    holders->len = 0;
-    return true;
+static bool holder_is_after(const IdHolders *holders, size_t index, int64_t id, int64_t time) {
+    const IdHolder *holder = paged_at(holders, index);
+    return holder->id != id ? holder->id > id : holder->start > time;
 }
 
-/* Work goes to the last holder of its id that started before it, or else to the first. Frees the sorter. */
-static bool join_by_id(Attribution *self, Sorter **sorter, const Join *join) {
-    Error *error = self->error;
-    Tuples holders = {0};
-    size_t latest = 0;
-    uint64_t id = 0;
-    bool ok = !*sorter || sorter_start(*sorter, error);
-    for (const Sorted *record = NULL; ok && *sorter && (record = sorter_peek(*sorter));) {
-        Tuple tuple = *(const Tuple *)record->bytes.at;
-        if (record->key.part[0] != id) {
-            ok = release_all(self, join, &holders);
-            id = record->key.part[0];
-            latest = 0;
-        }
-        if (tuple.kind == IS_GPU_WORK) {
-            while (latest + 1 < holders.len && holders.at[latest + 1].span.start <= tuple.span.start)
-                latest++;
-            ok = ok && join->match(self, &tuple, holders.len ? &holders.at[latest] : NULL, id);
-        } else if (holders.len < MOST_HOLDERS) {
-            vec_push(&holders, tuple);
-        } else {
-            ok = ok && (!join->release || join->release(self, &tuple));
-        }
-        ok = ok && sorter_next(*sorter, error);
-    }
-    ok = ok && release_all(self, join, &holders);
-    vec_free(&holders);
-    sorter_free(*sorter);
-    *sorter = NULL;
-    return ok;
-}
-
-static bool match_operator(Attribution *self, Tuple *work, Tuple *holder, uint64_t id) {
-    (void)id;
-    if (holder) {
-        holder->charge.ns += work->charge.ns;
-        holder->charge.collective_ns += work->charge.collective_ns;
-        holder->charge.unnamed_ns += work->charge.unnamed_ns;
-        return true;
-    }
-    if (work->is_launched)
-        return add_by_time(self, work);
-    add_orphan(self, (Orphan)work->orphan, work->charge, work->is_kept);
-    return true;
-}
-
-static bool match_launch(Attribution *self, Tuple *work, Tuple *launch, uint64_t id) {
-    if (launch) {
-        work->span = launch->span;
-        work->thread = launch->thread;
-        work->is_launched = !self->labels->list.at[launch->name].launches_graph;
-        work->orphan = ORPHAN_OF_GRAPH;
-    } else {
-        work->orphan = id && self->has_launches ? ORPHAN_BEFORE_WINDOW : ORPHAN_UNATTRIBUTED;
-    }
-    /* In old traces the external id only repeats the correlation id, and names no operator. */
-    bool follows_id = work->external_id && self->has_external_ids;
-    return follows_id ? add_by_id(self, &self->by_external_id, work->external_id, work)
-                      : match_operator(self, work, NULL, 0);
-}
-
-/* An operator or a call of the runtime that has begun and not ended. */
-typedef struct {
-    TimeSpan span;
-    Call call;
-    size_t owner; /* how deep the innermost operator is, itself included, or 0 */
-    size_t children;
-    bool is_operator, is_wanted;
-} Frame;
-
-typedef struct {
-    VEC(Frame) frames;
-    IntMap open; /* for each name, how many of its calls are open, plus 1 */
-    void (*visit)(void *context, const Call *call);
-    void *context;
-} Stack;
-
-static Frame *top_of(const Stack *stack) {
-    return stack->frames.len ? &stack->frames.at[stack->frames.len - 1] : NULL;
-}
-
-static void pop(Stack *stack) {
-    Frame frame = stack->frames.at[--stack->frames.len], *parent = top_of(stack);
-    frame.call.total_gpu += frame.call.self_gpu;
-    if (parent)
-        parent->call.total_gpu += frame.call.total_gpu;
-    if (!frame.is_operator)
-        return;
-    intmap_put(&stack->open, frame.call.name, intmap_get(&stack->open, frame.call.name) - 1);
-    stack->visit(stack->context, &frame.call);
-}
-
-static void charge(Frame *frame, Charge charge) {
-    uint64_t counted = charge.ns + (frame->is_wanted ? charge.unnamed_ns : 0);
-    frame->call.self_gpu += counted;
-    frame->call.collective_gpu += MIN(charge.collective_ns, counted);
-}
-
-/* An operator that outlasts another is not inside it. A launch may seem to outlast its operator, because of rounding,
- * and is still inside it. */
-static bool has_ended(const Frame *frame, const Tuple *next) {
-    bool is_same_instant = frame->span.start == next->span.start && frame->span.end >= next->span.end;
-    return (frame->span.end <= next->span.start && !is_same_instant) ||
-           (next->kind == IS_OPERATOR && (frame->span.end < next->span.end || !frame->is_operator));
-}
-
-static void push(Stack *stack, const Tuple *tuple) {
-    Frame *parent = top_of(stack);
-    Frame frame = {.span = tuple->span, .is_operator = tuple->kind == IS_OPERATOR};
-    frame.span.end = parent ? MAX(MIN(frame.span.end, parent->span.end), frame.span.start) : frame.span.end;
-    frame.call = (Call){.name = tuple->name, .is_kept = tuple->is_kept, .self_cpu = span_length(frame.span)};
-    frame.owner = frame.is_operator ? stack->frames.len + 1 : parent ? parent->owner : 0;
-    frame.is_wanted = (parent && parent->is_wanted) || (frame.is_operator && tuple->is_kept);
-    if (parent) {
-        parent->call.self_cpu -= MIN(frame.call.self_cpu, parent->call.self_cpu);
-        parent->call.only_recurses = !parent->children++ && frame.is_operator && tuple->name == parent->call.name;
-    }
-    if (frame.is_operator) {
-        uint64_t open = intmap_get(&stack->open, tuple->name);
-        frame.call.is_outermost = open <= 1;
-        intmap_put(&stack->open, tuple->name, MAX(open, 1) + 1);
-        charge(&frame, tuple->charge);
-    }
-    vec_push(&stack->frames, frame);
-}
-
-static bool nest(Attribution *self, Stack *stack) {
-    Sorter *sorter = self->by_time;
-    uint64_t thread = 0;
-    bool ok = !sorter || sorter_start(sorter, self->error);
-    for (const Sorted *record = NULL; ok && sorter && (record = sorter_peek(sorter));) {
-        const Tuple *tuple = (const Tuple *)record->bytes.at;
-        while (stack->frames.len && (tuple->thread != thread || has_ended(top_of(stack), tuple)))
-            pop(stack);
-        thread = tuple->thread;
-        if (tuple->kind != IS_GPU_WORK)
-            push(stack, tuple);
-        else if (stack->frames.len && top_of(stack)->owner)
-            charge(&stack->frames.at[top_of(stack)->owner - 1], tuple->charge);
+/* Ids repeat where a source is several recordings. So this gives the last slice with the id that started by this time,
+ * or else the first; or NO_SLICE. The search spreads out from `near`, where the last one ended. */
+static size_t find_holder(const IdHolders *holders, int64_t id, int64_t time, size_t *near) {
+    size_t low = *near, high = *near;
+    for (size_t reach = 1; low && holder_is_after(holders, low - 1, id, time); reach *= 2)
+        low -= MIN(reach, low);
+    for (size_t reach = 1; high < holders->len && !holder_is_after(holders, high, id, time); reach *= 2)
+        high = MIN(high + reach, holders->len);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (holder_is_after(holders, middle, id, time))
+            high = middle;
         else
-            add_orphan(self, ORPHAN_UNATTRIBUTED, tuple->charge, tuple->is_kept);
-        ok = sorter_next(sorter, self->error);
+            low = middle + 1;
     }
-    while (stack->frames.len)
-        pop(stack);
-    return ok;
+    *near = low;
+    if (low && paged_at(holders, low - 1)->id == id)
+        return paged_at(holders, low - 1)->slice;
+    return low < holders->len && paged_at(holders, low)->id == id ? paged_at(holders, low)->slice : NO_SLICE;
 }
 
-bool attribution_settle(Attribution *self, void (*visit)(void *context, const Call *call), void *context,
-                        Error *error) {
-    self->error = error;
-    Stack stack = {.visit = visit, .context = context};
-    bool ok = join_by_id(self, &self->by_correlation, &(Join){match_launch, NULL}) &&
-              join_by_id(self, &self->by_external_id, &(Join){match_operator, add_by_time}) && nest(self, &stack);
-    vec_free(&stack.frames);
-    intmap_free(&stack.open);
-    return ok;
+static Charges *charges_of(Attribution *self, size_t slice) {
+    uint32_t number = paged_at(&self->slices, slice)->charges;
+    if (!number) {
+        paged_push(&self->charges, &(Charges){0});
+        paged_edit(&self->slices, slice)->charges = number = (uint32_t)self->charges.len;
+    }
+    return paged_edit(&self->charges, number - 1);
+}
+
+void orphans_add(Orphans *orphans, Charge charge) {
+    orphans->records += charge.records;
+    orphans->ns += charge.ns;
+    orphans->collective_ns += MIN(charge.collective_ns, charge.ns);
+}
+
+static Charge charge_of(const Attribution *self, const Work *work) {
+    uint64_t ns = work->dropped == DROPPED ? 0 : span_length(work->span);
+    bool is_collective = work->kind == RECORD_KERNEL && self->labels->list.at[work->label].is_collective;
+    return (Charge){work->dropped ? 0 : ns, work->dropped ? ns : 0, is_collective ? ns : 0, !work->dropped};
+}
+
+/* `launch` is the call that launched the work, or else the range or operator that it names. `owner` gets its time. */
+static void link_work(Attribution *self, Work *work, size_t launch, size_t owner) {
+    HostSlice slice = *paged_at(&self->slices, launch);
+    Charge charge = charge_of(self, work);
+    work->launch = (TimeSpan){slice.span.start, MIN(slice.span.end, work->span.start)};
+    work->thread = slice.thread;
+    work->is_linked = true;
+    if (slice.kind == HOST_RANGE && (!slice.step_kind || slice.step_kind != self->steps.kind))
+        work->range = slice.label;
+    Charges *charges = charges_of(self, launch);
+    work->starts_launch &= slice.kind != HOST_CALL || !charges->launched_ns;
+    charges->launched_ns += charge.ns;
+    charges->launched_unnamed_ns += charge.unnamed_ns;
+    Charge *own = &(owner == launch ? charges : charges_of(self, owner))->own;
+    *own = (Charge){own->ns + charge.ns, own->unnamed_ns + charge.unnamed_ns, own->collective_ns + charge.collective_ns,
+                    own->records + charge.records};
+}
+
+void attribution_link(Attribution *self) {
+    AttributionFacts *facts = &self->facts;
+    size_t near_launch = 0, near_operator = 0;
+    steps_close(&self->steps);
+    host_threads_close(&self->threads);
+    paged_sort(&self->by_correlation, holder_key);
+    if (facts->has_external_ids)
+        paged_sort(&self->by_external_id, holder_key);
+    for (size_t i = 0; i < self->works.len; i++) {
+        Work work = *paged_at(&self->works, i);
+        size_t launch = find_holder(&self->by_correlation, work.correlation, work.span.start, &near_launch);
+        int64_t launched = launch == NO_SLICE ? work.span.start : paged_at(&self->slices, launch)->span.start;
+        size_t named = facts->has_external_ids
+                           ? find_holder(&self->by_external_id, work.external_id, launched, &near_operator)
+                           : NO_SLICE;
+        if (launch == NO_SLICE && named == NO_SLICE) {
+            bool came_before = work.correlation && facts->has_launches;
+            orphans_add(&facts->orphans[came_before ? ORPHAN_BEFORE_WINDOW : ORPHAN_UNATTRIBUTED],
+                        charge_of(self, &work));
+            continue;
+        }
+        facts->has_range_ids |= launch != NO_SLICE && paged_at(&self->slices, launch)->kind != HOST_CALL;
+        link_work(self, &work, launch == NO_SLICE ? named : launch, named == NO_SLICE ? launch : named);
+        *paged_edit(&self->works, i) = work;
+    }
+}
+
+void attribution_clear(Attribution *self) {
+    self->slices.len = self->charges.len = self->by_correlation.len = self->by_external_id.len = self->works.len = 0;
+    VEC_EACH (stays, self->stays)
+        stays->len = 0;
+    host_threads_free(&self->threads);
+    steps_free(&self->steps);
+    self->facts = (AttributionFacts){0};
 }
 
 void attribution_free(Attribution *self) {
-    sorter_free(self->by_correlation);
-    sorter_free(self->by_external_id);
-    sorter_free(self->by_time);
-    *self = (Attribution){.labels = self->labels, .budget = self->budget};
+    attribution_clear(self);
+    paged_free(&self->slices);
+    paged_free(&self->charges);
+    paged_free(&self->by_correlation);
+    paged_free(&self->by_external_id);
+    paged_free(&self->works);
+    VEC_EACH (stays, self->stays)
+        paged_free(stays);
+    vec_free(&self->stays);
 }

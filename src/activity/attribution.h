@@ -1,28 +1,86 @@
-/* Attributes each GPU record of one source to one operator. It sorts small tuples three times:
- *   - by correlation id, to find each GPU record's launch;
- *   - by external id, to find the operator that a record names;
- *   - by thread and time, to nest the operators, and to find the innermost one around each remaining launch. */
+/* Ties the GPU work of one source to what the CPU was doing. attribution.c collects the records, and finds each GPU
+ * record's launch by its ids. nesting.c then goes through the CPU's records in order of time, to find the operators and
+ * ranges around each launch. */
 #pragma once
 
+#include "activity/host_threads.h"
 #include "activity/labels.h"
-#include "io/sorter.h"
+#include "io/paged.h"
+#include "model/summaries.h"
+
+#define NO_COLLECTIVE UINT32_MAX
 
 /* GPU time. `unnamed_ns` is of records that only --name dropped; it counts if they ran under an operator that --name
  * keeps. */
 typedef struct {
     uint64_t ns, unnamed_ns;
     uint64_t collective_ns; /* how much of the two was in collectives */
+    uint64_t records;       /* that the filters kept */
 } Charge;
 
-/* One call of an operator. */
+typedef enum { HOST_MODULE, HOST_RANGE, HOST_OPERATOR, HOST_CALL } HostKind;
+
+/* A slice of a CPU thread. */
 typedef struct {
+    TimeSpan span;
+    uint32_t thread, label;
+    uint32_t charges;  /* 1 + its index in the attribution's `charges`, or 0 */
+    uint8_t kind;      /* a HostKind */
+    uint8_t step_kind; /* a StepKind */
+    bool is_kept;
+} HostSlice;
+
+typedef struct {
+    Charge own; /* of an operator, the work that names it; of a call, the work that it launched and that names none */
+    uint64_t launched_ns, launched_unnamed_ns; /* of all the work that it launched */
+} Charges;
+
+/* A slice under its correlation id or external id. */
+typedef struct {
+    int64_t id, start;
+    size_t slice;
+} IdHolder;
+typedef PAGED(IdHolder) IdHolders;
+
+/* A kernel, a copy or a memset. */
+typedef struct {
+    TimeSpan span;
+    int64_t correlation, external_id;
+    uint64_t stream; /* equal for the kernels of one stream of one GPU; 0 if that is unknown */
+    TimeSpan launch; /* from the start of its launch to the time by which it had surely been launched */
+    uint32_t thread; /* that launched it, or NO_THREAD */
+    uint32_t label;
+    uint32_t range;      /* the label of the range whose id it carries, or NO_LABEL */
+    uint32_t collective; /* for the analysis to set */
+    uint8_t kind;        /* a RecordKind */
+    uint8_t dropped;     /* a Dropped */
+    bool is_placed;
+    bool is_linked;     /* its launch was found. If not, `launch` is its own start. */
+    bool starts_launch; /* it is the first work of its launch that the filters keep */
+} Work;
+
+/* How well a name tells where a thread was. */
+typedef enum { IN_NOTHING, IN_CALL, IN_OPERATOR, IN_RANGE } Standing;
+
+/* Where a thread was from `start` on: the innermost range that is no step, else the outermost operator, else the call.
+ */
+typedef struct {
+    int64_t start;
+    uint32_t label;
+    uint32_t standing;
+} Stay;
+typedef PAGED(Stay) Stays;
+
+/* One call of an operator, or one range or module. */
+struct Call {
     uint32_t name;
+    uint8_t kind;       /* a HostKind */
     bool is_kept;       /* by the filters */
     bool is_outermost;  /* no call of the same name lies around it */
     bool only_recurses; /* all that it did was to call itself, so it is no call of its own */
-    uint64_t self_cpu, self_gpu, total_gpu;
+    uint64_t elapsed, self_cpu, self_gpu, total_gpu;
     uint64_t collective_gpu; /* of self_gpu */
-} Call;
+};
 
 typedef enum { ORPHAN_OF_GRAPH, ORPHAN_BEFORE_WINDOW, ORPHAN_UNATTRIBUTED, ORPHAN_COUNT } Orphan;
 
@@ -31,19 +89,42 @@ typedef struct {
     unsigned __int128 ns, collective_ns;
 } Orphans;
 
-/* All zeros is empty, but for the first two fields. */
+/* What one source recorded. */
+typedef struct {
+    bool has_gpu_records, has_launches;
+    bool has_places;       /* it has operators or ranges */
+    bool has_external_ids; /* until 2023, a GPU record's was only its correlation id again */
+    bool has_range_ids;    /* some GPU record carries the id of a range */
+    Orphans orphans[ORPHAN_COUNT];
+} AttributionFacts;
+
 typedef struct {
     Labels *labels;
-    size_t budget; /* of each of its three sorters */
-    Error *error;  /* of the call in progress */
-    Sorter *by_correlation, *by_external_id, *by_time;
-    bool has_gpu_records, has_launches;
-    bool has_external_ids; /* until 2023, a GPU record's was only its correlation id again */
-    Orphans orphans[ORPHAN_COUNT];
+    void (*visit)(void *context, const Call *call); /* NULL if nobody asks for the calls */
+    void *context;
+
+    PAGED(HostSlice) slices;
+    PAGED(Charges) charges;
+    IdHolders by_correlation, by_external_id;
+    PAGED(Work) works;
+    HostThreads threads;
+    Steps steps;
+    VEC(Stays) stays; /* by thread */
+    AttributionFacts facts;
 } Attribution;
 
-bool attribution_take(Attribution *self, const Record *record, Error *error);
-/* Calls `visit` with each call of an operator, and fills in `orphans`. */
-bool attribution_settle(Attribution *self, void (*visit)(void *context, const Call *call), void *context, Error *error);
-/* Leaves it empty. */
+void attribution_init(Attribution *self, Labels *labels, Pager *pager);
+void attribution_take_work(Attribution *self, const Record *record, uint32_t label, uint32_t collective);
+/* Takes a record for which record_is_host_slice() is true, and returns its thread. */
+uint32_t attribution_take_slice(Attribution *self, const Record *record, uint32_t label);
+/* Finds each work's launch, and closes the steps and the threads. */
+void attribution_link(Attribution *self);
+/* After that, calls `visit` with each call and fills in the orphans. `with_stays` asks for attribution_stay(). */
+void attribution_nest(Attribution *self, bool with_stays);
+/* Where the thread was at this time, counting the ranges that it borrows. Lowers `until` to the next change. */
+Stay attribution_stay(const Attribution *self, uint32_t thread, int64_t time, int64_t *until);
+/* Makes it ready for the next source. */
+void attribution_clear(Attribution *self);
 void attribution_free(Attribution *self);
+
+void orphans_add(Orphans *orphans, Charge charge);

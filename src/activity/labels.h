@@ -2,21 +2,28 @@
  * works out what a name means only once. */
 #pragma once
 
-#include "model/record.h"
+#include "activity/steps.h"
 
 typedef struct {
-    Str text; /* as first seen */
-    bool is_collective, launches_graph;
+    Str text;           /* as first seen */
+    bool is_collective; /* if a kernel has this name */
+    bool is_host_collective, describes_collective;
+    bool launches_kernels, launches_graph;
+    bool is_autograd, is_module;
+    uint8_t step_kind; /* the StepKind of a range of this name, as far as the name tells */
 } Label;
 
-/* All zeros is empty. */
+/* All zeros but for `settings` is empty. */
 typedef struct {
+    const Settings *settings;
     VEC(Label) list;
     Names stems; /* numbered like `list` */
     Names spellings[SPELLING_COUNT];
     VEC(uint32_t) by_spelling[SPELLING_COUNT];
     Arena scratch;
 } Labels;
+
+#define NO_LABEL UINT32_MAX
 
 /* Each returns the index in `list`, adding the name if it is new. */
 uint32_t labels_add(Labels *labels, Str name);
@@ -27,3 +34,6 @@ static inline const Label *labels_of(Labels *labels, const Record *record) {
     return &labels->list.at[number];
 }
 void labels_free(Labels *labels);
+
+/* Whether the record, whose label this is, is a collective with times that can be believed. */
+bool label_is_of_collective(const Label *label, const Record *record);

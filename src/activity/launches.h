@@ -11,9 +11,10 @@ bool call_counts_work_items(Str name);
 /* Counts a call as a launch, as the recording of an event, or as the begin or end of a graph's capture. */
 void tally_call(Tally *tally, Str name, int64_t time);
 
-/* The id under which a record of this kind launches work, or was launched. 0 if it does neither. */
+/* The id under which a record of this kind launches work, or was launched. 0 if it does neither. Where calls are not
+ * recorded, rocprofv3 gives a kernel the id of the range around its launch. */
 static inline int64_t launching_id(RecordKind kind, int64_t correlation) {
-    return kind == RECORD_API_CALL ? correlation : 0;
+    return kind == RECORD_API_CALL || kind == RECORD_ANNOTATION ? correlation : 0;
 }
 
 static inline int64_t launched_id(RecordKind kind, int64_t correlation) {

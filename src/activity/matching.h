@@ -1,27 +1,12 @@
-/* Finds which collectives of different sources are one. */
+/* Finds which arrivals of different sources are one collective. Within a recorded group they match by order
+ * (match_by_order.c). Where no group is recorded, those match that end together (match_by_ends.c), which needs the
+ * sources on one clock (clock_links.c). Each way stands in for the other where that fails. */
 #pragma once
 
-#include "activity/collectives.h"
-#include "io/sorter.h"
+#include "activity/arrivals.h"
 
-/* One source's arrival at a collective. */
-typedef struct {
-    Collective collective;
-    uint32_t source;
-    uint32_t members; /* how many sources match in its series; 0 if it matches none */
-    uint64_t is_counted;
-} Arrival;
+/* Sets each matched arrival's `group`, `late`, `next` and `wait`. The arrivals must be closed. */
+void arrivals_match(Arrivals *arrivals);
 
-static inline uint64_t arrival_duration(const Arrival *arrival) {
-    return (uint64_t)arrival->collective.end - (uint64_t)arrival->collective.start;
-}
-
-bool arrivals_add(Sorter *by_source, Arrival arrival, Error *error);
-/* Moves the arrivals to a second sorter, in order of collective and then of duration. Arrivals at the same collective
- * share the first two parts of their key. */
-bool arrivals_match(Sorter *by_source, Sorter *by_collective, Error *error);
-
-/* Whether a record has the first two parts of this key. */
-static inline bool sorted_is_in_run(const Sorted *record, SortKey first) {
-    return record && record->key.part[0] == first.part[0] && record->key.part[1] == first.part[1];
-}
+/* Equal for sources that are known to read one clock. */
+uint64_t source_clock_key(const Source *source);

@@ -1,50 +1,28 @@
-/* Steps, ranges and operators: the spans of CPU time that a program names, and the records that belong to them. */
+/* Ranges and operators: the spans of CPU time that a program names. */
 #pragma once
 
-#include "base/match.h"
-#include "model/record.h"
+#include "activity/host_threads.h"
+#include "activity/labels.h"
 
-#define STEP_PREFIX "ProfilerStep#"
+#define MODULE_PREFIX "nn.Module: "
 
-/* The number of the profiler step that a record with these fields spans, or -1. */
-static inline int64_t step_number(RecordKind kind, bool is_slice, Str name) {
-    bool is_step = kind < RECORD_GPU_SPAN && is_slice && str_starts(name, STEP_PREFIX);
-    return is_step ? int_or(str_from(name, strlen(STEP_PREFIX)), -1) : -1;
-}
-
-static inline int64_t record_step(const Record *record) {
-    return step_number(record->kind, record->is_slice, record_name_inside(record));
-}
-
-/* Whether it is an annotation, a ROCTx range or a step: what --within can name. */
+/* Whether it is an annotation, a ROCTx range, a module or a step: what --within can name. */
 bool record_is_range(const Record *record);
-/* Whether GPU work can be attributed to it: an operator, a range, or any slice of a trace with unknown categories. */
+/* Whether GPU work can be attributed to it: an operator, an annotation, or any slice of a trace with unknown
+ * categories. */
 bool record_is_operator(const Record *record);
+/* Whether it is either of those, or a call of the runtime. */
+bool record_is_host_slice(const Record *record);
+/* Whether the profiler wrote it about itself, so that it is no work. */
+bool record_is_profilers_mark(const Record *record);
 
-/* The little that a Scope needs to know of a record. Its times are as recorded, without the source's offset. */
-typedef struct {
-    TimeSpan span;
-    int64_t correlation, external_id;
-    uint8_t kind; /* a RecordKind */
-    bool is_timed;
-} Outline;
+/* Whether it is a sample of a metric, such as a GPU's power. Those go on before and after a program's work. */
+bool record_is_metric(const Record *record);
 
-/* The record must have been built WITH_LINKS. */
-Outline record_outline(const Record *record);
+/* A module's name without the number of its instance. Any other name stays as it is. */
+Str module_class(Str name);
 
-/* The records of one source that belong to some chosen steps and ranges. A CPU record belongs if it starts within them,
- * on any thread. GPU work belongs if its launch does, however much later it runs. All zeros holds everything.
- *
- * To build one: add the steps and ranges, call scope_close(), then show it the source's calls and annotations. */
-typedef struct {
-    bool by_steps, by_ranges;
-    Ranges steps, ranges; /* each runs from `first` to just before `last` */
-    bool has_launches;    /* where none was recorded, GPU work goes by its own time */
-    IntSet launched;      /* the correlation ids of the calls that belong */
-    IntSet annotated;     /* the external ids of the annotations that belong */
-} Scope;
-
-void scope_close(Scope *scope);
-void scope_note_launch(Scope *scope, const Outline *record);
-bool scope_holds(const Scope *scope, const Outline *record);
-void scope_free(Scope *scope);
+/* Notes what a host slice shows of its thread and of the steps. Returns the kind of step that it may be, and leaves
+ * its thread in `threads->last`. */
+StepKind note_host_slice(HostThreads *threads, Steps *steps, const Labels *labels, const Record *record, uint32_t label,
+                         TimeSpan span);

@@ -2,6 +2,7 @@
 
 /* Each lag is judged on at most this many of its matches, spread over all of them. */
 #define TRIAL_MATCHES 64
+#define FIRST_MATCHES 7
 #define FEWEST_MATCHES 3
 #define MOST_STAGGER 4
 #define FEWEST_STAGGERED 6
@@ -24,11 +25,31 @@ int64_t times_median(int64_t *times, size_t count, int64_t *spread) {
     return middle;
 }
 
-size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t stride, int64_t *out) {
+/* For every `stride`th collective of `fixed`, up to TRIAL_MATCHES of them, writes how much later it ends than its
+ * match. Returns how many it wrote. */
+static size_t series_differences(Series fixed, Series moved, int64_t lag, int64_t stride, int64_t *out) {
     size_t count = 0;
-    for (int64_t i = MAX(lag, 0); i < fixed.known && i - lag < moved.known; i += stride)
+    for (int64_t i = MAX(lag, 0); i < fixed.known && i - lag < moved.known && count < TRIAL_MATCHES; i += stride)
         out[count++] = time_difference(fixed.at[i].end, moved.at[i - lag].end);
     return count;
+}
+
+/* Only the very first are used, since the clocks may drift apart. */
+int64_t series_offset(Series fixed, Series moved, int64_t lag) {
+    int64_t trial[TRIAL_MATCHES], spread = 0;
+    size_t count = series_differences(fixed, moved, lag, 1, trial);
+    return count ? times_median(trial, MIN(count, FIRST_MATCHES), &spread) : 0;
+}
+
+double series_overlap(Series fixed, Series moved, int64_t lag, int64_t offset) {
+    size_t count = 0, overlaps = 0;
+    for (int64_t i = MAX(lag, 0); i < fixed.known && i - lag < moved.known && count < TRIAL_MATCHES; i++, count++) {
+        TimeSpan own = {time_difference(fixed.at[i].start, offset), time_difference(fixed.at[i].end, offset)},
+                 other = moved.at[i - lag];
+        overlaps += time_difference(own.start, other.end) <= CLOCK_SLACK_NS &&
+                    time_difference(other.start, own.end) <= CLOCK_SLACK_NS;
+    }
+    return count ? (double)overlaps / (double)count : 0;
 }
 
 /* Two sources may have begun and ended their recordings on different collectives, so the lag under which the ends agree
@@ -52,8 +73,11 @@ bool series_find_lag(Series fixed, Series moved, int64_t *best) {
         if (!count || (staggered && count < FEWEST_STAGGERED))
             continue;
         int64_t middle = times_median(trial, count, &spread);
+        /* In a regular job, half of the ends can agree under a wrong lag. */
+        if (staggered)
+            spread = MAX(time_difference(trial[count - 1 - count / 8], trial[count / 8]), CLOSE_NS / 10);
         uint64_t distance = middle < 0 ? 0 - (uint64_t)middle : (uint64_t)middle;
-        spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 + 1 : spread;
+        spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 : spread;
         if (spread < least_spread || (spread == least_spread && distance < least_distance)) {
             *best = lag;
             least_spread = spread;

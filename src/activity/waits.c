@@ -1,143 +1,209 @@
 #include "activity/waits.h"
 
-#include "activity/matching.h"
-
 /* A source counts as late if its own wait is at most the longest wait divided by this. */
 #define NEARLY_LAST 10
-/* Timestamps of one host's processes may be this far out of step. */
-#define CLOCK_SLACK_NS 100000
+/* The blame passes on if the late source's own waiting explains one part in this many of the wait. */
+#define LEAST_EXPLAINED 4
+/* A chain is followed this far. */
+#define LONGEST_CHAIN 200
+/* Of the late source's waits since the two last met, this many different roots are told apart. */
+#define MOST_ROOTS 8
 
-typedef VEC(Arrival) Arrivals;
-
-bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error) {
-    waits->sorter = waits->sorter ? waits->sorter : sorter_new(waits->budget);
-    /* Stacked passes are other runs of the job. */
-    collective.series = str_hash(source->parts.at[0]->plan.pass_label, collective.series);
-    return arrivals_add(waits->sorter, (Arrival){collective, source->id, 0, counted}, error);
+static Arrival arrival_of(const Arrivals *arrivals, size_t index) {
+    return *paged_at(&arrivals->list, index);
 }
 
-/* No source can leave a collective before the last one has arrived. If a source on the same clock did, the two were in
- * different collectives. */
-static bool can_be_one(const Plan *plan, const Arrivals *arrivals) {
-    const Arrival *last = &arrivals->at[0];
-    const Source *its = plan->sources.at[last->source];
-    VEC_EACH (arrival, *arrivals) {
-        const Source *other = plan->sources.at[arrival->source];
-        TimeSpan common = {MAX(arrival->collective.start, last->collective.start),
-                           MIN(arrival->collective.end, last->collective.end)};
-        if (its->who.host.len && str_eq(its->who.host, other->who.host) && its->offset_ns == other->offset_ns &&
-            common.start > common.end && (uint64_t)common.start - (uint64_t)common.end > CLOCK_SLACK_NS)
-            return false;
-    }
-    return true;
+TimeSpan wait_counted(const Arrivals *arrivals, size_t index, TimeSpan window) {
+    const Arrival *arrival = paged_at(&arrivals->list, index);
+    TimeSpan span = {MAX(arrival->start, window.start), arrival->covered};
+    if (index > arrivals->first[arrival->source])
+        span.start = MAX(span.start, paged_at(&arrivals->list, index - 1)->covered);
+    span.end = MIN(span.end, window.end);
+    return (TimeSpan){span.start, MAX(span.start, span.end)};
 }
 
-static void blame_the_late(const Arrivals *arrivals, Waiting *sources) {
-    uint64_t shortest = arrival_duration(&arrivals->at[0]);
-    uint64_t longest_wait = arrival_duration(&arrivals->at[arrivals->len - 1]) - shortest;
-    size_t late = 0;
-    double mean = 0;
-    VEC_EACH (arrival, *arrivals) {
-        late += arrival_duration(arrival) - shortest <= longest_wait / NEARLY_LAST;
-        mean += (double)(arrival_duration(arrival) - shortest) / (double)(arrivals->len - 1);
-    }
-    for (size_t i = 0; 2 * late <= arrivals->len && i < late; i++) {
-        Waiting *own = &sources[arrivals->at[i].source];
-        own->late++;
-        own->caused_ns += mean;
-        own->worst_ns = MAX(own->worst_ns, mean);
-    }
-}
-
-static void count_arrival(const Arrival *arrival, Waiting *own) {
-    own->first = own->collectives ? MIN(own->first, arrival->collective.start) : arrival->collective.start;
-    own->last = own->collectives ? MAX(own->last, arrival->collective.end) : arrival->collective.end;
-    own->collectives++;
-}
-
-/* At the edge of a recording, the source that came last may be missing. So a collective counts only if most of its
- * sources recorded it. */
-static bool settle_collective(const Waits *waits, const Arrivals *arrivals, Waiting *sources, Error *error) {
-    const Arrival *last = &arrivals->at[0];
-    bool matches = arrivals->len > 1 && 2 * arrivals->len > last->members && can_be_one(waits->plan, arrivals);
-    bool is_counted = false, has_waits = false;
-    VEC_EACH (arrival, *arrivals) {
-        uint64_t wait = arrival_duration(arrival) - arrival_duration(last),
-                 start = sort_signed(arrival->collective.start);
-        SortKey key = {{arrival->source, MAX(start, sort_signed(waits->window.start)),
-                        MIN(start + wait, sort_signed(waits->window.end))}};
-        has_waits |= wait > 0;
-        if (!arrival->is_counted)
-            continue;
-        is_counted = true;
-        count_arrival(arrival, &sources[arrival->source]);
-        sources[arrival->source].matched += matches;
-        if (matches && key.part[1] < key.part[2] && !sorter_add(waits->sorter, key, BYTES_OF(last->source), error))
-            return false;
-    }
-    if (matches && is_counted && (has_waits || arrivals->len == last->members)) {
-        sources[last->source].last_arrivals++;
-        blame_the_late(arrivals, sources);
-    }
-    return true;
-}
-
-/* Leaves the waits in the sorter, by source and time. */
-static bool sort_waits(const Waits *waits, Sorter *by_collective, Waiting *sources, Error *error) {
-    Arrivals arrivals = {0};
-    bool ok = sorter_start(by_collective, error);
-    while (ok && sorter_peek(by_collective)) {
-        SortKey first = sorter_peek(by_collective)->key;
-        arrivals.len = 0;
-        do {
-            vec_push(&arrivals, *(const Arrival *)sorter_peek(by_collective)->bytes.at);
-            ok = sorter_next(by_collective, error);
-        } while (ok && sorted_is_in_run(sorter_peek(by_collective), first));
-        ok = ok && settle_collective(waits, &arrivals, sources, error);
-    }
-    vec_free(&arrivals);
-    return ok;
-}
-
-/* Adds up the waits of the sorter's present source. */
-static bool unite_waits(Sorter *sorter, Waiting *sources, Error *error) {
-    uint64_t source = sorter_peek(sorter)->key.part[0], covered = 0;
-    Waiting *own = &sources[source];
-    IntMap by_culprit = {0};
-    bool ok = true;
-    for (const Sorted *record = NULL; ok && (record = sorter_peek(sorter)) && record->key.part[0] == source;) {
-        uint32_t culprit = *(const uint32_t *)record->bytes.at;
-        uint64_t start = MAX(record->key.part[1], covered), end = record->key.part[2];
-        if (end > start) {
-            uint64_t blamed = intmap_get(&by_culprit, culprit) + end - start;
-            intmap_put(&by_culprit, culprit, blamed);
-            own->waited_for = blamed > own->waited_for_ns ? culprit : own->waited_for;
-            own->waited_for_ns = MAX(own->waited_for_ns, blamed);
-            own->waited_ns += end - start;
-            covered = end;
+static void note_order(Arrivals *arrivals, uint32_t source, Waiting *own) {
+    IntMap latest = {0}; /* by group */
+    uint64_t waited = 0;
+    int64_t covered = INT64_MIN;
+    for (size_t i = arrivals->first[source]; i < arrivals->first[source + 1]; i++) {
+        Arrival *arrival = paged_edit(&arrivals->list, i);
+        bool is_matched = arrival->late != NO_ARRIVAL;
+        if (is_matched) {
+            arrival->previous = (uint32_t)intmap_get(&latest, arrival->group) - 1;
+            intmap_put(&latest, arrival->group, i + 1);
         }
-        ok = sorter_next(sorter, error);
+        if (arrival->is_counted) {
+            own->first = own->collectives++ ? own->first : arrival->start;
+            own->last = own->collectives > 1 ? MAX(own->last, arrival->end) : arrival->end;
+            own->matched += is_matched;
+            covered = arrival->wait ? MAX(covered, (int64_t)((uint64_t)arrival->start + arrival->wait)) : covered;
+        }
+        arrival->covered = covered;
+        arrival->waited_before = waited;
+        waited += arrival->wait;
     }
-    intmap_free(&by_culprit);
-    return ok;
+    intmap_free(&latest);
 }
 
-bool waits_settle(Waits *waits, Waiting *sources, Error *error) {
-    if (!waits->sorter)
-        return true;
-    Sorter *by_collective = sorter_new(waits->budget);
-    bool ok = arrivals_match(waits->sorter, by_collective, error);
-    sorter_free(waits->sorter);
-    waits->sorter = sorter_new(waits->budget);
-    ok = ok && sort_waits(waits, by_collective, sources, error);
-    sorter_free(by_collective);
-    ok = ok && sorter_start(waits->sorter, error);
-    while (ok && sorter_peek(waits->sorter))
-        ok = unite_waits(waits->sorter, sources, error);
-    return ok;
+/* The first of its source's arrivals since its group last met. */
+static size_t first_since_meeting(const Arrivals *arrivals, const Arrival *arrival) {
+    return arrival->previous == NO_ARRIVAL ? arrivals->first[arrival->source] : (size_t)arrival->previous + 1;
 }
 
-void waits_free(Waits *waits) {
-    sorter_free(waits->sorter);
-    waits->sorter = NULL;
+static uint64_t waited_since_meeting(const Arrivals *arrivals, const Arrival *arrival) {
+    return arrival->waited_before - paged_at(&arrivals->list, first_since_meeting(arrivals, arrival))->waited_before;
+}
+
+static uint32_t find_origin(Arrivals *arrivals, uint32_t index, int depth);
+
+/* Of the root that the source waited for longest since its group last met, gives the origin of the longest wait. */
+static uint32_t main_origin(Arrivals *arrivals, uint32_t index, int depth) {
+    struct {
+        uint32_t source, origin;
+        uint64_t total, longest;
+    } roots[MOST_ROOTS] = {{.origin = NO_ARRIVAL}};
+    size_t count = 0, best = 0;
+    Arrival late = arrival_of(arrivals, index);
+    for (size_t i = first_since_meeting(arrivals, &late); i < index; i++) {
+        uint64_t wait = paged_at(&arrivals->list, i)->wait;
+        if (!wait)
+            continue;
+        uint32_t origin = find_origin(arrivals, (uint32_t)i, depth + 1), source = wait_root_source(arrivals, i);
+        size_t slot = 0, least = 0;
+        for (; slot < count && roots[slot].source != source; slot++)
+            least = roots[slot].total < roots[least].total ? slot : least;
+        if (slot == count) {
+            slot = count < MOST_ROOTS ? count++ : least;
+            roots[slot].source = source;
+            roots[slot].total = roots[slot].longest = 0;
+        }
+        roots[slot].total += wait;
+        roots[slot].origin = wait > roots[slot].longest ? origin : roots[slot].origin;
+        roots[slot].longest = MAX(roots[slot].longest, wait);
+        best = roots[slot].total > roots[best].total ? slot : best;
+    }
+    return roots[best].origin;
+}
+
+/* If it was someone else's fault that `late` kept `waiter` waiting, gives the origin; or else NO_ARRIVAL. What counts
+ * is how much more the late source had waited than the waiter had, since the two last met. */
+static uint32_t passed_on(Arrivals *arrivals, const Arrival *waiter, uint32_t late, int depth) {
+    Arrival other = arrival_of(arrivals, late);
+    uint64_t own = waited_since_meeting(arrivals, waiter), others = waited_since_meeting(arrivals, &other);
+    if (others <= own || depth >= LONGEST_CHAIN)
+        return NO_ARRIVAL;
+    bool explains = others - own >= (waiter->wait - other.wait) / LEAST_EXPLAINED;
+    /* Collectives that run beside compute let nobody catch up, so a source can still be behind from before. */
+    uint32_t earlier = waiter->previous;
+    bool was_behind = !explains && earlier != NO_ARRIVAL && arrival_of(arrivals, earlier).late == other.previous &&
+                      arrival_of(arrivals, earlier).wait && find_origin(arrivals, earlier, depth + 1) != earlier;
+    uint32_t origin = explains || was_behind ? main_origin(arrivals, late, depth) : NO_ARRIVAL;
+    if (origin == NO_ARRIVAL || wait_root_source(arrivals, origin) == waiter->source)
+        return NO_ARRIVAL;
+    return explains || wait_root_source(arrivals, origin) == wait_root_source(arrivals, earlier) ? origin : NO_ARRIVAL;
+}
+
+static uint32_t find_origin(Arrivals *arrivals, uint32_t index, int depth) {
+    Arrival arrival = arrival_of(arrivals, index);
+    if (arrival.origin != NO_ARRIVAL)
+        return arrival.origin;
+    /* This also ends a chain that wrong matches have made into a circle. */
+    paged_edit(&arrivals->list, index)->origin = index;
+    uint32_t origin = passed_on(arrivals, &arrival, arrival.late, depth);
+    return origin == NO_ARRIVAL ? index : (paged_edit(&arrivals->list, index)->origin = origin);
+}
+
+static void add_up_waits(Arrivals *arrivals, uint32_t source, TimeSpan window, Waiting *sources) {
+    Waiting *own = &sources[source];
+    IntMap by_root = {0};
+    uint64_t longest = 0;
+    for (size_t i = arrivals->first[source]; i < arrivals->first[source + 1]; i++) {
+        if (!paged_at(&arrivals->list, i)->wait)
+            continue;
+        find_origin(arrivals, (uint32_t)i, 0);
+        uint64_t ns = span_length(wait_counted(arrivals, i, window));
+        uint32_t root = wait_root_source(arrivals, i);
+        uint64_t blamed = intmap_get(&by_root, root) + ns;
+        if (!ns || !blamed)
+            continue;
+        intmap_put(&by_root, root, blamed);
+        own->waited_ns += ns;
+        own->waited_for = blamed > longest ? root : own->waited_for;
+        longest = MAX(longest, blamed);
+        sources[root].kept_waiting = MAX(sources[root].kept_waiting, blamed);
+    }
+    intmap_free(&by_root);
+}
+
+/* `last_blamed` has, for each source, 1 + the last collective that it was blamed for. */
+static void blame_the_late(Arrivals *arrivals, uint32_t shortest, Waiting *sources, uint32_t *last_blamed) {
+    Arrival longest = arrival_of(arrivals, shortest);
+    size_t members = 1, late = 0;
+    bool is_counted = longest.is_counted;
+    double waits = 0;
+    for (; longest.next != NO_ARRIVAL && members < arrivals->plan->sources.len; members++) {
+        longest = arrival_of(arrivals, longest.next);
+        is_counted |= longest.is_counted;
+        waits += (double)longest.wait;
+    }
+    if (!is_counted || (!longest.wait && !longest.is_whole))
+        return;
+    sources[arrival_of(arrivals, shortest).source].last_arrivals++;
+    for (uint32_t i = shortest; late < members && arrival_of(arrivals, i).wait <= longest.wait / NEARLY_LAST; late++)
+        i = arrival_of(arrivals, i).next;
+    for (uint32_t i = shortest, done = 0; 2 * late <= members && done < late; done++) {
+        uint32_t origin = passed_on(arrivals, &longest, i, 0);
+        uint32_t root = origin == NO_ARRIVAL ? arrival_of(arrivals, i).source : wait_root_source(arrivals, origin);
+        i = arrival_of(arrivals, i).next;
+        if (last_blamed[root] == shortest + 1)
+            continue;
+        last_blamed[root] = shortest + 1;
+        sources[root].late += origin == NO_ARRIVAL;
+        sources[root].caused_ns += waits;
+        sources[root].worst_ns = MAX(sources[root].worst_ns, waits);
+    }
+}
+
+static uint32_t leader_of(uint32_t *leaders, uint32_t id) {
+    while (leaders[id] != id)
+        id = leaders[id] = leaders[leaders[id]];
+    return id;
+}
+
+/* Turns the sums of waits into means, over all other sources that the groups tie to the late one. */
+static void average_over_others(const Arrivals *arrivals, Waiting *sources) {
+    uint32_t count = (uint32_t)arrivals->plan->sources.len, *leaders = mem_new(count, 2 * sizeof *leaders),
+             *sizes = leaders + count;
+    for (uint32_t id = 0; id < count; id++)
+        leaders[id] = id;
+    for (uint32_t group = 0; group < names_count(&arrivals->groups); group++) {
+        SourceIds ids = source_ids(&arrivals->groups, group);
+        FOR_EACH (id, ids) {
+            uint32_t leader = leader_of(leaders, ids.at[0]);
+            leaders[leader_of(leaders, id)] = leader;
+        }
+    }
+    for (uint32_t id = 0; id < count; id++)
+        sizes[leader_of(leaders, id)]++;
+    for (uint32_t id = 0; id < count; id++) {
+        double others = MAX(sizes[leader_of(leaders, id)], 2) - 1;
+        sources[id].caused_ns /= others;
+        sources[id].worst_ns /= others;
+    }
+    free(leaders);
+}
+
+void waits_settle(Arrivals *arrivals, TimeSpan window, Waiting *sources) {
+    const Error *error = &arrivals->list.pages.pager->error;
+    uint32_t count = (uint32_t)arrivals->plan->sources.len, *last_blamed = mem_new(count, sizeof *last_blamed);
+    for (uint32_t id = 0; id < count; id++)
+        note_order(arrivals, id, &sources[id]);
+    for (uint32_t id = 0; id < count && !error->kind; id++)
+        add_up_waits(arrivals, id, window, sources);
+    for (uint32_t i = 0; i < arrivals->list.len && !error->kind; i++)
+        if (paged_at(&arrivals->list, i)->late == i)
+            blame_the_late(arrivals, i, sources, last_blamed);
+    average_over_others(arrivals, sources);
+    free(last_blamed);
 }

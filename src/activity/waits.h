@@ -1,22 +1,25 @@
 /* Who waited for whom. Matching collectives end together, so the source with the shortest arrived last, and each other
- * waited for as long as its own is longer. That needs no common clock. */
+ * waited for as long as its own is longer. That needs no common clock. If the last source had itself been waiting, the
+ * blame passes on, up to a root that had not. */
 #pragma once
 
-#include "activity/collectives.h"
-#include "io/sorter.h"
-#include "model/plan.h"
+#include "activity/arrivals.h"
+#include "model/event.h"
 #include "model/waiting.h"
 
-typedef struct {
-    const Plan *plan;
-    size_t budget;   /* of each of the two sorters that it has at a time */
-    TimeSpan window; /* waiting outside it does not count */
-    Sorter *sorter;  /* NULL at first */
-} Waits;
+/* Fills in the rest of the matched arrivals, but for `place`; and `sources`, which has a zeroed entry for each
+ * Source_ID. Waiting outside the window does not count. */
+void waits_settle(Arrivals *arrivals, TimeSpan window, Waiting *sources);
 
-/* Adds a collective, in any order. One that is not `counted` adds nothing to its own source, and serves only to tell
- * who came last. */
-bool waits_add(Waits *waits, const Source *source, Collective collective, bool counted, Error *error);
-/* Fills in `sources`, which has a zeroed entry for each Source_ID. */
-bool waits_settle(Waits *waits, Waiting *sources, Error *error);
-void waits_free(Waits *waits);
+/* The part of this arrival's wait that counts, and that no earlier wait of its source covers. It may be empty. */
+TimeSpan wait_counted(const Arrivals *arrivals, size_t index, TimeSpan window);
+/* The root's own arrival, for an arrival that waited. */
+static inline uint32_t wait_root(const Arrivals *arrivals, size_t index) {
+    uint32_t origin = paged_at(&arrivals->list, index)->origin;
+    return paged_at(&arrivals->list, origin)->late;
+}
+/* Its Source_ID. */
+static inline uint32_t wait_root_source(const Arrivals *arrivals, size_t index) {
+    uint32_t root = wait_root(arrivals, index);
+    return paged_at(&arrivals->list, root)->source;
+}

@@ -46,5 +46,7 @@ void checks_run(const Plan *plan, Findings *findings, CheckOptions options) {
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan, findings);
     check_straggler(plan, findings, options.waiting);
+    check_launched_ahead(plan, findings, options.waiting);
+    check_slow_steps(plan, findings, options.slow_steps);
     findings_settle(findings);
 }

@@ -8,7 +8,8 @@ typedef struct {
     bool compares_times; /* the output puts the sources on one time axis */
     bool requires_gpu;
     bool stacks_passes;
-    const Waiting *waiting; /* by Source_ID, if a summary has matched all collectives; else NULL */
+    const Waiting *waiting;      /* by Source_ID, if a summary has matched all collectives; else NULL */
+    const SlowSteps *slow_steps; /* likewise */
 } CheckOptions;
 
 /* Adds the findings that the plan and its totals show, once the input is read. */
@@ -34,6 +35,9 @@ void check_zero_counters(const Plan *plan, Findings *findings, bool joined);
 void check_missing_counters(const Plan *plan, Findings *findings);
 /* Without `waiting`, this goes by the first collectives of each source, which its parts keep. */
 void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting);
+/* These two find nothing without the results of the analysis. */
+void check_launched_ahead(const Plan *plan, Findings *findings, const Waiting *waiting);
+void check_slow_steps(const Plan *plan, Findings *findings, const SlowSteps *steps);
 void check_stale_file(const Plan *plan, Findings *findings);
 void check_bad_timestamps(const Plan *plan, Findings *findings);
 void check_clock_domains(const Plan *plan, Findings *findings);

@@ -8,7 +8,7 @@
 #include <jansson.h>
 
 /* To look for a straggler, each file keeps its first collectives. The files share MOST_COLLECTIVES, within the other
- * two bounds. */
+ * two bounds. Those of --collective are not among them, so with it only a full analysis looks. */
 #define MOST_COLLECTIVES ((size_t)1 << 17)
 #define MOST_OF_FILE 2048
 #define FEWEST_OF_FILE 32
@@ -39,7 +39,8 @@ bool merge_find_inputs(Merge *merge) {
         return false;
     artifacts_mark_inputs(&merge->run, &merge->profile);
     size_t share = MOST_COLLECTIVES / MAX(merge->profile.inputs.len, 1);
-    bool looks = (merge->run.settings.finds_all || merge->run.settings.summaries) && !merge->run.settings.is_baseline;
+    bool looks = (merge->run.settings.finds_all || merge->run.settings.summaries) && !merge->run.settings.is_baseline &&
+                 !merge->run.options->collectives.len;
     for (size_t i = 0; looks && i < count_batches(merge); i++)
         merge->run.batches[i].most_collectives = MAX(MIN(share, MOST_OF_FILE), FEWEST_OF_FILE);
     return true;
@@ -51,6 +52,7 @@ void merge_check(Merge *merge, const Summaries *summaries) {
     checks_run(&merge->plan, &merge->plan.findings,
                (CheckOptions){.compares_times = settings_compare_times(&merge->run.settings),
                               .waiting = is_filtered ? NULL : summaries->waiting,
+                              .slow_steps = is_filtered ? NULL : &summaries->slow_steps,
                               .requires_gpu = options->require_gpu,
                               .stacks_passes = merge->run.settings.passes == PASSES_STACK || options->native});
     carry_findings(&merge->plan);

@@ -4,9 +4,12 @@
 #include "report/page.h"
 #include "summaries/gatherer.h"
 
+/* A summary of kernels points to `causes` if over this share of the GPU span is lost. */
+#define NOTABLE_LOSS 0.2
+
 /* An empty summary that is the only output is an error, unless its being empty is the answer: the profile has no
  * kernels, or the run has lost those of its baseline. */
-static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind kind) {
+static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind kind, const Sheet *sheet) {
     bool stands_alone = merge->run.settings.summaries == SUMMARY_BIT(kind) &&
                         (!merge->run.options->baseline || merge->run.settings.is_baseline);
     merge->found_nothing = true;
@@ -15,10 +18,14 @@ static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind 
     if (stands_alone && gatherer->untimed)
         return fail(&merge->run.error, "the dispatches have no timestamps, so there is no GPU time to sum up; "
                                        "--summary=counters gives their counters");
-    if (stands_alone && merge->run.settings.criteria.first_option)
+    if (stands_alone && sheet->lacks && (gatherer->consumer.records || !merge->run.settings.criteria.first_option))
+        return fail(&merge->run.error, "%s", sheet->lacks);
+    if (stands_alone && merge->run.settings.criteria.first_option && !sheet->verdict.len)
         return fail(&merge->run.error,
                     "the filters match no %s; --table events shows every record's name, category and time",
-                    kind == SUMMARY_KERNELS ? "kernel" : "operator or GPU record");
+                    kind == SUMMARY_KERNELS ? "kernel"
+                    : kind == SUMMARY_OPS   ? "operator or GPU record"
+                                            : "record of this summary");
     merge->found_nothing = false;
     return true;
 }
@@ -42,7 +49,7 @@ static bool finish(Merge *merge, Gatherer *gatherer, Summaries *summaries) {
     SummaryKind asked = merge->run.settings.summary;
     bool ok = gatherer_finish(gatherer, summaries, &merge->run.error);
     if (ok && (gatherer->kinds & SUMMARY_BIT(asked)) && !summaries->sheets[asked].rows.len)
-        ok = explain_no_rows(merge, gatherer, asked);
+        ok = explain_no_rows(merge, gatherer, asked, &summaries->sheets[asked]);
     return ok;
 }
 
@@ -66,6 +73,11 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
     if (ok && of_all.untimed)
         run_say(&merge->run, RM_WARNING, "%llu dispatches have no timestamps, so they are in no sum of time",
                 (unsigned long long)of_all.untimed);
+    const Settings *settings = plan->settings;
+    if (ok && summaries->lost_share > NOTABLE_LOSS && settings->format->kind == OUTPUT_TEXT &&
+        !settings->criteria.first_option && !settings->options->baseline)
+        run_say(&merge->run, RM_NOTE, "the GPUs did not compute for %.0f%% of their span; --summary=causes says why",
+                100 * summaries->lost_share);
     gatherer_close(&of_dispatches);
     gatherer_close(&of_all);
     return ok;

@@ -30,7 +30,7 @@ struct Sorter {
     size_t position; /* in `records`, when nothing was spilled */
     Spill spill;
     VEC(Run) runs;
-    RunReader input_formats[FAN_IN];
+    RunReader readers[FAN_IN];
     RunReader *heap[FAN_IN];
     size_t heap_size;
 };
@@ -49,14 +49,8 @@ void sorter_free(Sorter *sorter) {
     vec_free(&sorter->runs);
     spill_free(&sorter->spill);
     for (size_t i = 0; i < FAN_IN; i++)
-        buf_free(&sorter->input_formats[i].buffer);
+        buf_free(&sorter->readers[i].buffer);
     free(sorter);
-}
-
-static inline bool key_less(const SortKey *a, const SortKey *b) {
-    if (a->part[0] != b->part[0])
-        return a->part[0] < b->part[0];
-    return a->part[1] != b->part[1] ? a->part[1] < b->part[1] : a->part[2] < b->part[2];
 }
 
 /* A merge sort, since qsort need not be stable. Halves already in order cost one comparison. */
@@ -66,12 +60,12 @@ static void sort_records(Sorted *records, size_t count, Sorted *spare) {
     size_t half = count / 2;
     sort_records(records, half, spare);
     sort_records(records + half, count - half, spare);
-    if (!key_less(&records[half].key, &records[half - 1].key))
+    if (!sort_key_less(&records[half].key, &records[half - 1].key))
         return;
     memcpy(spare, records, half * sizeof *records);
     for (size_t left = 0, right = half, out = 0; left < half; out++)
         records[out] =
-            right < count && key_less(&records[right].key, &spare[left].key) ? records[right++] : spare[left++];
+            right < count && sort_key_less(&records[right].key, &spare[left].key) ? records[right++] : spare[left++];
 }
 
 static void sort_held(Sorter *sorter) {
@@ -142,7 +136,8 @@ static bool load(const Spill *spill, RunReader *reader, Error *error) {
 
 /* Of equal keys, the earlier run's comes first. */
 static bool reader_less(const RunReader *a, const RunReader *b) {
-    return key_less(&a->current.key, &b->current.key) || (a < b && !key_less(&b->current.key, &a->current.key));
+    return sort_key_less(&a->current.key, &b->current.key) ||
+           (a < b && !sort_key_less(&b->current.key, &a->current.key));
 }
 
 static void sift_down(Sorter *sorter, size_t parent) {
@@ -159,7 +154,7 @@ static void sift_down(Sorter *sorter, size_t parent) {
 
 static bool open_runs(Sorter *sorter, size_t first, size_t count, Error *error) {
     for (size_t i = 0; i < count; i++) {
-        RunReader *reader = sorter->heap[i] = &sorter->input_formats[i];
+        RunReader *reader = sorter->heap[i] = &sorter->readers[i];
         reader->unread = sorter->runs.at[first + i];
         reader->buffer.len = reader->used = 0;
         if (!load(&sorter->spill, reader, error))

@@ -12,6 +12,12 @@ static inline bool sort_key_eq(SortKey a, SortKey b) {
     return !memcmp(&a, &b, sizeof a);
 }
 
+static inline bool sort_key_less(const SortKey *a, const SortKey *b) {
+    if (a->part[0] != b->part[0])
+        return a->part[0] < b->part[0];
+    return a->part[1] != b->part[1] ? a->part[1] < b->part[1] : a->part[2] < b->part[2];
+}
+
 /* A key part that sorts as the signed value does. */
 static inline uint64_t sort_signed(int64_t value) {
     return (uint64_t)value ^ (uint64_t)1 << 63;

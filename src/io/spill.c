@@ -65,18 +65,31 @@ bool spill_add(Spill *spill, Str bytes, Error *error) {
     return true;
 }
 
-bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error) {
-    if (!spill->open)
-        buf_add_str(out, str_head(str_from(buf_str(&spill->pending), (size_t)offset), length));
-    while (spill->open && length) {
-        ssize_t got = pread(spill->fd, buf_reserve(out, length), length, (off_t)offset);
+bool spill_write_at(Spill *spill, uint64_t offset, Str bytes, Error *error) {
+    if (spill->open && lseek(spill->fd, (off_t)offset, SEEK_SET) < 0)
+        return fail_errno(error, spill_folder(), "write a spill file");
+    spill->size = MAX(spill->size, offset + bytes.len);
+    return flush_with(spill, bytes, error);
+}
+
+bool spill_read_at(const Spill *spill, uint64_t offset, char *to, size_t length, Error *error) {
+    for (size_t done = 0; done < length;) {
+        ssize_t got = pread(spill->fd, to + done, length - done, (off_t)(offset + done));
         if (got <= 0)
             return fail_errno(error, spill_folder(), "read a spill file");
-        out->len += (size_t)got;
-        offset += (uint64_t)got;
-        length -= (size_t)got;
+        done += (size_t)got;
     }
     return true;
+}
+
+bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error) {
+    if (!spill->open) {
+        buf_add_str(out, str_head(str_from(buf_str(&spill->pending), (size_t)offset), length));
+        return true;
+    }
+    bool ok = spill_read_at(spill, offset, buf_reserve(out, length), length, error);
+    out->len += ok ? length : 0;
+    return ok;
 }
 
 void spill_free(Spill *spill) {

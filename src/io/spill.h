@@ -19,6 +19,9 @@ bool spill_add(Spill *spill, Str bytes, Error *error);
 bool spill_flush(Spill *spill, Error *error);
 /* Appends `length` bytes from `offset` to `out`. Flush first, unless the spill never grew to SPILL_PIECE. */
 bool spill_read(const Spill *spill, uint64_t offset, size_t length, Buf *out, Error *error);
+/* For a spill that is only used through these two. Writing at its `size` makes it longer. */
+bool spill_write_at(Spill *spill, uint64_t offset, Str bytes, Error *error);
+bool spill_read_at(const Spill *spill, uint64_t offset, char *to, size_t length, Error *error);
 void spill_free(Spill *spill);
 
 /* Writes everything, or sets errno. */

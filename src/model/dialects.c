@@ -275,3 +275,9 @@ const Layout *dialect_layout(Layouts *pool, const Strs *header) {
 const Layout *dialect_layout_of_args(Layouts *pool, const Strs *header) {
     return find_layout(pool, header, true);
 }
+
+bool dialect_takes_for_counter(Str name) {
+    Column known;
+    return name.len && name.at[0] != to_lower(name.at[0]) && !find_known(name, V2, false, &known) &&
+           !str_strip_suffix(&name, "_Id");
+}

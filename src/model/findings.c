@@ -90,8 +90,8 @@ const FindingKind finding_kinds[FINDING_COUNT] = {
     [FINDING_SLOW_STEP] = {"slow-step", false,
                            "--summary=steps shows each step, and --summary=causes with --step where its time went"},
     [FINDING_STRAGGLER] = {"straggler", false,
-                           "It likely has more work, slower input, or a slower GPU or CPU; --summary=ranks shows who "
-                           "waited, and --summary=ops --by source where its time went"},
+                           "It likely has more work, slower input, or a slower GPU or CPU; --summary=causes says "
+                           "where it was held up, and --summary=ranks who waited"},
 };
 
 void findings_add(Findings *findings, FindingCode code, const Source *source, const char *format, ...) {

@@ -1,5 +1,6 @@
 #include "model/record.h"
 
+#include "model/dialects.h"
 #include "model/ids.h"
 #include "syntax/json_text.h"
 #include "syntax/json_walk.h"
@@ -101,4 +102,58 @@ Str record_arg(const Record *record, const char *key, Arena *arena) {
     for (uint32_t i = 0; !row->text && row->values->extras[i].name; i++)
         place = strcmp(row->values->extras[i].name, key) ? place : row->layout->count + i;
     return place == NO_COLUMN ? STR("") : value_plain(row_column_value(row, place), arena);
+}
+
+static uint64_t hash_value(Value value, uint64_t seed) {
+    int64_t number = value_or(value, -1);
+    return number < 0 ? str_hash(value_str(value), seed) : hash_mix(seed, (uint64_t)number);
+}
+
+/* Some releases of rocprofv3 give every kernel the stream 0, so the queue counts too. */
+uint64_t record_stream(const Record *record) {
+    const Event *event = record->event;
+    uint64_t gpu = (uint64_t)record->gpu;
+    if (event && event->stream.len && !record->part->facts.merged_entry)
+        return str_hash(event->stream, gpu) | 1;
+    Arena arena = {0};
+    bool has_args = event || layout_has(record->row->layout, ROLE_ARGS);
+    Value stream = event ? value_text(event->stream) : row_value(record->row, ROLE_STREAM),
+          queue = has_args ? value_text(record_arg(record, "Queue_ID", &arena)) : row_value(record->row, ROLE_QUEUE);
+    uint64_t key = hash_value(stream, hash_value(queue, gpu)) | 1;
+    if (value_is_empty(stream) && value_is_empty(queue))
+        key = event && !record->part->facts.merged_entry ? event_thread(event) | 1 : 0;
+    arena_free(&arena);
+    return key;
+}
+
+bool record_is_on_first_thread(const Record *record) {
+    const Event *event = record->event;
+    uint64_t thread = !event ? record->thread : lane_key(event->recorded_tid.len ? event->recorded_tid : event->tid);
+    return thread == (uint64_t)record->part->plan.source->who.pid;
+}
+
+/* The counters come last. */
+bool record_has_counter_args(const Record *record) {
+    const Event *event = record->event;
+    bool has_args = event || layout_has(record->row->layout, ROLE_ARGS);
+    if (record->kind != RECORD_KERNEL || !record->part->input->facts.rocmerge_wrote || !has_args)
+        return false;
+    Arena arena = {0};
+    Str args = event ? event->args : value_plain(row_value(record->row, ROLE_ARGS), &arena), last = {0}, value = {0};
+    bool is_dispatch = false;
+    for (uint32_t i = 0; event && !args.len && i < event->member_count; i++) {
+        if (event->members[i].owner != IN_ARGS)
+            continue;
+        last = event->members[i].key;
+        value = member_text(event, &event->members[i]);
+        is_dispatch |= str_is(last, "Source_Dispatch_ID");
+    }
+    if (str_contains(args, "\"Source_Dispatch_ID\":"))
+        for (Str key, each; json_next_member(&args, &key, &each); is_dispatch = true) {
+            last = json_unquoted(key);
+            value = each;
+        }
+    bool has_counter = is_dispatch && is_number(value) && dialect_takes_for_counter(last);
+    arena_free(&arena);
+    return has_counter;
 }

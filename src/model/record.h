@@ -56,6 +56,13 @@ static inline Str record_category(const Record *record) {
  * event's args, a row's column as the output calls it, or one of a typed row's extras. */
 Str record_arg(const Record *record, const char *key, Arena *arena);
 
+/* Equal for the GPU work of one stream of one GPU; 0 if it records no stream. The record must be built WITH_GPU. */
+uint64_t record_stream(const Record *record);
+/* Whether it is a dispatch that rocmerge made an event of, and has counters among its args. */
+bool record_has_counter_args(const Record *record);
+/* Whether its thread's id is its process's. */
+bool record_is_on_first_thread(const Record *record);
+
 static inline bool record_is_on_gpu(const Record *record) {
     return record->kind >= RECORD_GPU_SPAN;
 }

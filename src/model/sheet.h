@@ -28,8 +28,10 @@ typedef struct {
     const char *title;
     Columns columns;
     SheetRows rows;
-    Names notes; /* sentences that go with it */
-    Str *next;   /* the cell that the next sheet_put function fills */
+    Str verdict;       /* a sentence that comes before it, which may hold names from the input */
+    const char *lacks; /* if it has no rows because the input lacks something: what, and how to record it */
+    Names notes;       /* sentences that go with it */
+    Str *next;         /* the cell that the next sheet_put function fills */
     Arena arena;
 } Sheet;
 

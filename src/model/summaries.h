@@ -10,18 +10,29 @@
     ADD(SUMMARY_KERNELS, kernels_summary)                                                                              \
     ADD(SUMMARY_OPS, operators_summary)                                                                                \
     ADD(SUMMARY_RANKS, ranks_summary)                                                                                  \
-    ADD(SUMMARY_COUNTERS, counters_summary)
+    ADD(SUMMARY_COUNTERS, counters_summary)                                                                            \
+    ADD(SUMMARY_STEPS, steps_summary)                                                                                  \
+    ADD(SUMMARY_COLLECTIVES, collectives_summary)                                                                      \
+    ADD(SUMMARY_CAUSES, causes_summary)
 
 #define AS_CONSTANT(constant, definition) constant,
 typedef enum { EACH_SUMMARY(AS_CONSTANT) SUMMARY_COUNT } SummaryKind;
 #define SUMMARY_BIT(kind) (1U << (kind))
 
+/* What a summary needs of the analysis in activity/analysis.h. */
+typedef enum {
+    NEEDS_CALLS = 1,  /* each call of an operator or a range, with its GPU time */
+    NEEDS_WAITS = 2,  /* busy times, steps, matched collectives and waits */
+    NEEDS_CAUSES = 4, /* besides those, the timeline of every source */
+} Needs;
+
+typedef struct Call Call;
 typedef struct SummaryGroup SummaryGroup;
 typedef struct Summariser Summariser;
 typedef struct Summaries Summaries;
 
-/* What a summary is, and how it is made. Its functions are called in the order in which they stand here, and any but
- * `take` may be NULL. Most summaries have a row for each SummaryGroup, which summaries/summariser.h describes. */
+/* What a summary is, and how it is made. Its functions are called in the order in which they stand here, and any may be
+ * NULL. Most summaries have a row for each SummaryGroup, which summaries/summariser.h describes. */
 typedef struct {
     const char *name;  /* for --summary */
     const char *title; /* for people */
@@ -33,12 +44,14 @@ typedef struct {
     bool is_by_source;        /* it has one row for each source, so --by and --top do not apply */
     bool takes_dispatches;    /* it needs the rows of that table, with their counters, not the records of all tables */
     unsigned fields;          /* the RecordFields that it needs */
-    size_t sorters;           /* how many it holds at a time, for sharing out --memory */
+    unsigned needs;           /* a set of Needs */
     size_t size;              /* of its state, which starts with a Summariser and is otherwise zeroed */
     size_t group_size;        /* of the totals of a group, which start with a SummaryGroup */
     void (*begin)(Summariser *summariser);
     bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
-    bool (*end_source)(Summariser *summariser, const Source *source);
+    void (*take_call)(Summariser *summariser, const Source *source, const Call *call); /* with NEEDS_CALLS */
+    void (*end_source)(Summariser *summariser, const Source *source);
+    void (*settle)(Summariser *summariser);         /* may add groups, now that the analysis is finished */
     int (*break_tie)(const void *a, const void *b); /* orders two groups of the same total time */
     void (*add_rows)(Summariser *summariser, SummaryGroup *group, Sheet *sheet);
     bool (*finish)(Summariser *summariser, Sheet *sheet, Summaries *summaries); /* adds what is not of a group */
@@ -58,8 +71,9 @@ typedef struct {
     uint32_t source;
     Identity who;
     int64_t start;
-    uint64_t span, spent[ACTIVITY_COUNT];
-    bool has_gpu_records, straggles;
+    uint64_t span;
+    uint64_t gpu_span, spent[ACTIVITY_COUNT]; /* without GPU records, these are of the whole span */
+    bool has_gpu_records, straggles, is_serialised;
     /* The span is cut into OVERVIEW_BINS bins. For each activity and bin, a letter from 'a' on tells how much of the
      * bin this activity and those before it fill. NULL for the sources after the first MOST_DRAWN. */
     const char *levels;
@@ -69,12 +83,17 @@ struct Summaries {
     Sheet sheets[SUMMARY_COUNT];
     VEC(Usage) usages;      /* made with the ranks sheet, whose arena holds their text */
     bool one_clock;         /* the usages' starts can be compared */
-    const Waiting *waiting; /* by Source_ID; also in the arena of the ranks sheet */
+    const Waiting *waiting; /* by Source_ID, if collectives were matched; in `arena` */
+    SlowSteps slow_steps;   /* their text is in `arena` */
+    double lost_share;      /* at least this much of the GPU span was without compute; set with the kernels sheet */
     uint64_t untimed;       /* dispatches that have no duration, and so are in no sum */
+    Arena arena;
 };
 
 static inline void summaries_free(Summaries *summaries) {
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
         sheet_free(&summaries->sheets[kind]);
     vec_free(&summaries->usages);
+    vec_free(&summaries->slow_steps);
+    arena_free(&summaries->arena);
 }

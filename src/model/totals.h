@@ -3,6 +3,7 @@
 
 #include "base/intmap.h"
 #include "io/stream.h"
+#include "model/collective.h"
 #include "model/facts.h"
 #include "model/overlong.h"
 #include "model/tally.h"
@@ -26,13 +27,6 @@ typedef struct {
     IntSet calls, gpu_work;
     IntSet item_launches; /* calls whose grid counts work-items, not blocks */
 } LaunchIds;
-
-/* One process's time in a collective; see activity/collectives.h. */
-typedef struct {
-    uint64_t series; /* a hash of its name and process group: only those of one series can match across ranks */
-    int64_t start, end;
-} Collective;
-typedef VEC(Collective) Collectives;
 
 typedef struct {
     Tally tally;

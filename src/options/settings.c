@@ -203,6 +203,18 @@ static bool parse_share(Settings *settings, const RmOptions *options, Error *err
     return true;
 }
 
+static bool parse_meanings(Settings *settings, const RmOptions *options, Error *error) {
+    vec_reserve(&settings->collectives, options->collectives.len);
+    FOR_EACH (pattern, options->collectives) {
+        if (!regex_compile(&settings->collectives.at[pattern_index], pattern, "--collective", error))
+            return false;
+        settings->collectives.len++;
+    }
+    settings->has_step_name =
+        options->step_name && regex_compile(&settings->step_name, options->step_name, "--step-name", error);
+    return settings->has_step_name || !options->step_name;
+}
+
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error) {
     int passes = 0, sort = 0;
     *settings =
@@ -215,7 +227,7 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
         !choose("--sort", options->sort, "source|time", &sort, error) ||
         !parse_align(settings, options->align, error) || !parse_allowed(settings, &options->allow, error) ||
         (options->share && !parse_share(settings, options, error)) ||
-        !criteria_parse(&settings->criteria, options, error) ||
+        !criteria_parse(&settings->criteria, options, error) || !parse_meanings(settings, options, error) ||
         (options->rank && !ranges_parse(&settings->ranks, options->rank, "--rank", error)))
         return false;
     settings->passes = (PassMode)passes;
@@ -236,6 +248,11 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
 void settings_free(Settings *settings) {
     if (settings->has_rank_from)
         regfree(&settings->rank_from);
+    if (settings->has_step_name)
+        regfree(&settings->step_name);
+    VEC_EACH (regex, settings->collectives)
+        regfree(regex);
+    vec_free(&settings->collectives);
     vec_free(&settings->ranks);
     criteria_free(&settings->criteria);
 }

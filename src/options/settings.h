@@ -19,9 +19,10 @@ struct Settings {
     Compression compression; /* of the output */
     bool checks;             /* any warning makes the exit status 3 */
     bool finds_all;          /* every file is read for findings, not only those that the output needs */
+    bool is_page;            /* it shows every summary that a page has */
     unsigned summaries;      /* a SUMMARY_BIT for each that the output needs */
     SummaryKind summary;     /* the one that --summary names, or the default */
-    bool is_page;            /* it shows every summary that a page has */
+
     size_t top;
     int64_t limit; /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
     Table table;   /* TABLE_COUNT: whichever suits the input */
@@ -32,6 +33,9 @@ struct Settings {
     uint32_t allowed; /* a bit for each FindingCode */
     regex_t rank_from;
     bool has_rank_from;
+    regex_t step_name;
+    bool has_step_name;
+    VEC(regex_t) collectives; /* of --collective */
     Ranges ranks;
     uint32_t task, tasks; /* of --share; 0 tasks without it */
     Criteria criteria;

@@ -1,7 +1,7 @@
 /* Decides which records the filters keep. lookahead.h first finds what that needs to know of other records. */
 #pragma once
 
-#include "activity/ranges.h"
+#include "activity/scope.h"
 #include "options/criteria.h"
 #include "pipeline/arrows.h"
 

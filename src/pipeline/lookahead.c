@@ -14,7 +14,7 @@
 #define MOST_NOTES ((size_t)32 << 20)
 
 typedef enum {
-    NOTE_LAUNCH,    /* a call or an annotation whose id may bring GPU records into the scope */
+    NOTE_LAUNCH,    /* a call, an operator or an annotation whose id may bring GPU records into the scope */
     NOTE_SLICE,     /* the same, and it passes the filters that do not depend on time */
     NOTE_ARROW_END, /* it directly follows the last NOTE_SLICE */
 } NoteKind;
@@ -38,6 +38,7 @@ typedef struct {
     const Source *source;
     LastSlice last;
     IntMap matches;
+    Labels labels;
 } Lookahead;
 
 static void add_note(View *view, Outline outline, uint64_t thread, NoteKind kind, bool starts_arrow) {
@@ -48,14 +49,9 @@ static void add_note(View *view, Outline outline, uint64_t thread, NoteKind kind
 
 static void note_scope(Lookahead *self, Scope *scope, const Record *record, const Outline *outline, View *view) {
     const Criteria *criteria = self->filter->criteria;
-    Range span = {outline->span.start, outline->span.end};
-    if (scope->by_steps && record_step(record) >= 0 && ranges_have(&criteria->steps, record_step(record)))
-        vec_push(&scope->steps, span);
-    if (scope->by_ranges && record_is_range(record) &&
-        filter_name_matches(&criteria->within, record, &self->matches, &view->arena))
-        vec_push(&scope->ranges, span);
-    if (!scope->has_launches && record->kind == RECORD_API_CALL)
-        scope->has_launches = call_launches_kernels(record->name);
+    bool is_chosen = scope->by_ranges && record_is_range(record) &&
+                     filter_name_matches(&criteria->within, record, &self->matches, &view->arena);
+    scope_take(scope, &self->labels, record, outline, is_chosen);
 }
 
 static void note_arrow_end(Lookahead *self, Arrows *arrows, const Event *event, View *view) {
@@ -78,7 +74,8 @@ static void note_record(Lookahead *self, SourceFilter *own, const Record *record
                                  time_difference(record->event->time, self->source->offset_ns), !record->dropped};
     if (is_slice && !record->dropped)
         add_note(view, outline, record->event ? self->last.thread : 0, NOTE_SLICE, false);
-    else if (has_scope && (record->kind == RECORD_API_CALL || record->kind == RECORD_ANNOTATION))
+    else if (has_scope &&
+             (record->kind == RECORD_API_CALL || record->kind == RECORD_ANNOTATION || record->kind == RECORD_OPERATOR))
         add_note(view, outline, 0, NOTE_LAUNCH, false);
     /* A row has no arrow yet, but will get one on the timeline. */
     if (is_slice && !record->dropped && record->row && row_is_linked(record->row, record->kind) &&
@@ -119,7 +116,7 @@ static void find_kept_arrows(Lookahead *self, const Source *source, SourceFilter
 /* Finishes the filters of the sources before `end`, and discards the notes. */
 static bool settle(Lookahead *self, size_t end, Error *error) {
     for (; self->first_unsettled < end; self->first_unsettled++) {
-        scope_close(&self->filter->sources.at[self->first_unsettled].scope);
+        scope_close(&self->filter->sources.at[self->first_unsettled].scope, &self->plan->settings->criteria.steps);
         arrows_sort_loose(&self->filter->sources.at[self->first_unsettled].arrows);
     }
     bool ok =
@@ -194,6 +191,18 @@ static bool writes_arrows(const Plan *plan) {
     return false;
 }
 
+/* Whether some source has a table of ranges and none of calls, so that its kernels may carry the ranges' ids. */
+static bool may_link_by_ranges(const Plan *plan) {
+    FOR_EACH (source, plan->sources) {
+        TableSet tables = 0;
+        FOR_EACH (part, source->parts)
+            tables |= part->layout ? part->plan.offers : 0;
+        if ((tables & TABLE_BIT(TABLE_MARKERS)) && !(tables & TABLE_BIT(TABLE_API)))
+            return true;
+    }
+    return false;
+}
+
 /* Returns the tables that the filter must see before it can judge. */
 static TableSet open_filter(const Plan *plan, Filter *filter) {
     const Criteria *criteria = filter->criteria = &plan->settings->criteria;
@@ -202,7 +211,8 @@ static TableSet open_filter(const Plan *plan, Filter *filter) {
                  (SourceFilter){.scope = {.by_steps = criteria->steps.len > 0, .by_ranges = criteria->has_within}});
     filter->earliest = earliest_time(plan);
     TableSet calls = TABLE_BIT(TABLE_EVENTS) | TABLE_BIT(TABLE_API);
-    return (criteria_have_scope(criteria) ? calls | TABLE_BIT(TABLE_MARKERS) : 0) |
+    TableSet ranges = TABLE_BIT(TABLE_MARKERS) | (may_link_by_ranges(plan) ? TABLE_BIT(TABLE_DISPATCHES) : 0);
+    return (criteria_have_scope(criteria) ? calls | ranges : 0) |
            (writes_arrows(plan) ? calls | TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES) : 0);
 }
 
@@ -215,6 +225,7 @@ bool look_ahead(Run *run, Plan *plan, Filter *filter) {
     Lookahead self = {.consumer = {.takes = TAKES_RECORDS, .fields = WITH_LINKS, .take = take},
                       .plan = plan,
                       .filter = filter,
+                      .labels.settings = plan->settings,
                       .with_arrows = writes_arrows(plan),
                       .waits_for_alignment = to_align && run->settings.criteria.has_window,
                       .budget = MIN(run->settings.memory, MOST_NOTES)};
@@ -235,6 +246,7 @@ bool look_ahead(Run *run, Plan *plan, Filter *filter) {
     filter->knows_times = true;
     sorter_free(self.notes);
     intmap_free(&self.matches);
+    labels_free(&self.labels);
     aligner_free(&aligner);
     return ok;
 }

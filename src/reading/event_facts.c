@@ -1,7 +1,7 @@
 #include "reading/event_facts.h"
 
 #include "activity/launches.h"
-#include "activity/ranges.h"
+#include "activity/steps.h"
 #include "convert/kernel_rows.h"
 #include "model/ids.h"
 #include "model/masks.h"

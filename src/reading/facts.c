@@ -223,7 +223,7 @@ static bool collective_at(Batch *batch, size_t index, Collective *collective) {
         record_from_row(&record, row, 0, &batch->arena);
     else
         return false;
-    return record_collective(&record, collective);
+    return record_collective(&record, collective) && !record_has_counter_args(&record);
 }
 
 void facts_keep_collective(Part *part, Collective collective, size_t most) {

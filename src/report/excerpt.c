@@ -1,5 +1,5 @@
 /* Chooses the rows and columns of a sheet that people are shown, and spells each cell by its column's type. */
-#include "report/human.h"
+#include "report/excerpt.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The HTML report. It is complete without its script, which only draws the timeline, sorts and searches. */
-#include "report/human.h"
+#include "report/excerpt.h"
 #include "report/page.h"
 
 /* Four tables of this size, the charts and the messages at their largest stay under 2 MB together. */
@@ -84,6 +84,11 @@ static void add_sheet(Buf *out, const Sheet *sheet) {
                sheet->title);
     buf_add_counted(out, sheet->rows.len, "row", "rows");
     buf_add_text(out, "</small></h2>\n");
+    if (sheet->verdict.len) {
+        buf_add_text(out, "<p>");
+        html_add_escaped(out, sheet->verdict);
+        buf_add_text(out, "</p>\n");
+    }
     VEC_EACH (note, sheet->notes.list)
         buf_printf(out, "<p class=caption>%s</p>\n", note->at);
     size_t start = out->len;

@@ -1,4 +1,4 @@
-#include "report/human.h"
+#include "report/excerpt.h"
 #include "report/page.h"
 
 /* With more sources than this, rows are thin, and only some have a label. */
@@ -26,7 +26,7 @@ typedef struct {
 } Total;
 
 static void total_add(Total *total, const Usage *usage) {
-    total->span += (double)usage->span;
+    total->span += (double)usage->gpu_span;
     total->count++;
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         total->spent[activity] += (double)usage->spent[activity];
@@ -37,7 +37,7 @@ void html_add_figures(const Page *page, Buf *out) {
     uint64_t longest = 0;
     VEC_EACH (usage, page->summaries->usages) {
         longest = MAX(longest, usage->span);
-        if (usage->has_gpu_records)
+        if (usage->has_gpu_records && !usage->is_serialised)
             total_add(&total, usage);
     }
     buf_add_text(out, "<p class=figures><span><b>");
@@ -49,7 +49,7 @@ void html_add_figures(const Page *page, Buf *out) {
         buf_add_text(out, "</b> recorded</span>");
     }
     if (total.count)
-        buf_printf(out, " <span><b>%.1f%%</b> of it compute</span>",
+        buf_printf(out, " <span><b>%.1f%%</b> of the GPU span compute</span>",
                    percent(total.spent[ACTIVITY_COMPUTE], total.span));
     if (total.spent[ACTIVITY_COLLECTIVE] > 0)
         buf_printf(out, " <span><b>%.1f%%</b> exposed collectives</span>",
@@ -106,6 +106,7 @@ static void begin_row(Buf *out, const Summaries *summaries, size_t place) {
 static void end_row(Buf *out, const Usage *usage) {
     buf_printf(out, "</div><span class=remark>%s</span></div>\n",
                usage->straggles         ? "straggler"
+               : usage->is_serialised   ? "counters: one kernel at a time"
                : usage->has_gpu_records ? ""
                                         : "no GPU records");
 }
@@ -160,7 +161,8 @@ static void add_shares(Buf *out, const Total *total) {
 
 static void add_split(const Summaries *summaries, size_t drawn, Buf *out) {
     Total rest = {0};
-    begin_chart(out, "split", "Time by rank", "Shares of the time from each source's first record to its last.", drawn);
+    begin_chart(out, "split", "Time by rank", "Shares of the time from each source's first GPU record to its last.",
+                drawn);
     VEC_EACH (usage, summaries->usages) {
         Total own = {0};
         total_add(usage_index < drawn ? &own : &rest, usage);

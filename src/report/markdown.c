@@ -1,4 +1,4 @@
-#include "report/human.h"
+#include "report/excerpt.h"
 #include "report/page.h"
 
 #define BRIEF_ROWS 10
@@ -78,6 +78,11 @@ void page_write_markdown(const Page *page, Buf *out) {
     for (size_t place = 0; (sheet = page_sheet(page, place)); place++) {
         bool is_ranks = sheet == &page->summaries->sheets[SUMMARY_RANKS];
         buf_printf(out, "\n### %s\n", sheet->title);
+        if (sheet->verdict.len) {
+            buf_add_char(out, '\n');
+            add_escaped(out, sheet->verdict);
+            buf_add_char(out, '\n');
+        }
         if (sheet->rows.len)
             add_table(out, sheet, !page->is_whole ? SIZE_MAX : is_ranks ? BRIEF_RANKS : BRIEF_ROWS);
         VEC_EACH (note, sheet->notes.list)

@@ -1,5 +1,5 @@
 /* One summary as an aligned table, for a terminal. */
-#include "report/human.h"
+#include "report/excerpt.h"
 #include "report/page.h"
 
 #define USUAL_WIDTH 160
@@ -98,6 +98,10 @@ void page_write_text(const Page *page, Buf *out) {
     size_t room = page->width ? page->width : USUAL_WIDTH;
     Excerpt excerpt = excerpt_of(sheet, SIZE_MAX);
     arrange(&excerpt, room);
+    if (sheet->verdict.len) {
+        add_wrapped(sheet->verdict, room, out);
+        buf_add(out, "\n", excerpt.rows.len > 0);
+    }
     if (excerpt.rows.len)
         add_line(&excerpt, NULL, out);
     VEC_EACH (row, excerpt.rows)

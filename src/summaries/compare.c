@@ -1,8 +1,8 @@
 #include "summaries/compare.h"
 
 #include "activity/collectives.h"
+#include "model/human.h"
 #include "options/settings.h"
-#include "report/human.h"
 
 /* --max-regression applies to a name only if that holds one part in this many of either run's time. */
 #define LEAST_SHARE 100

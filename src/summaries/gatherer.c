@@ -2,12 +2,23 @@
 
 #include "options/settings.h"
 
+static void show_call(void *context, const Call *call) {
+    const Gatherer *gatherer = context;
+    FOR_EACH (each, gatherer->summarisers)
+        if (each->definition->take_call)
+            each->definition->take_call(each, gatherer->source, call);
+}
+
 static bool end_source(Gatherer *gatherer) {
-    FOR_EACH (each, gatherer->summarisers) {
-        const SummaryDefinition *definition = summary_kinds[each->kind];
-        if (gatherer->source && definition->end_source && !definition->end_source(each, gatherer->source))
-            return false;
-    }
+    Analysis *analysis = &gatherer->context.analysis;
+    if (!gatherer->source)
+        return true;
+    if (analysis->needs && !analysis_end_source(analysis, gatherer->source, gatherer->context.error))
+        return false;
+    FOR_EACH (each, gatherer->summarisers)
+        if (each->definition->end_source)
+            each->definition->end_source(each, gatherer->source);
+    analysis_next_source(analysis);
     return true;
 }
 
@@ -19,8 +30,10 @@ static bool take_record(Gatherer *gatherer, const Record *record) {
     }
     gatherer->consumer.records += !record->dropped;
     gatherer->untimed += record->kind == RECORD_KERNEL && !record->is_slice && !record->dropped;
+    if (gatherer->context.analysis.needs)
+        analysis_take(&gatherer->context.analysis, record);
     FOR_EACH (each, gatherer->summarisers)
-        if (!summary_kinds[each->kind]->take(each, record))
+        if (each->definition->take && !each->definition->take(each, record))
             return false;
     return true;
 }
@@ -29,6 +42,7 @@ static bool take(Consumer *consumer, View *view) {
     Gatherer *gatherer = (Gatherer *)consumer;
     gatherer->context.error = &view->error;
     gatherer->context.scratch = &view->arena;
+    gatherer->context.analysis.window = consumer->window;
     VEC_EACH (row, view->rows) {
         Record record;
         record_from_row(&record, row, consumer->fields, &view->arena);
@@ -38,13 +52,13 @@ static bool take(Consumer *consumer, View *view) {
     FOR_EACH (record, view->records)
         if (record->kind != RECORD_FLOW && record->kind != RECORD_METADATA && !take_record(gatherer, record))
             return false;
-    return true;
+    return pager_ok(&gatherer->context.analysis.pager, &view->error);
 }
 
 Consumer *gatherer_open(const Selection *selection, void *context) {
     const Settings *settings = selection->plan->settings;
     Gatherer *gatherer = context;
-    size_t sorters = 0;
+    unsigned needs = 0;
     gatherer_close(gatherer);
     gatherer->consumer.take = take;
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
@@ -54,7 +68,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
         Summariser *summariser = mem_new(1, definition->size);
         *summariser = (Summariser){&gatherer->context, definition, .kind = kind};
         vec_push(&gatherer->summarisers, summariser);
-        sorters += definition->sorters;
+        needs |= definition->needs;
         gatherer->consumer.fields |= definition->fields;
         gatherer->consumer.takes = definition->takes_dispatches ? TAKES_ROWS : TAKES_RECORDS;
     }
@@ -62,26 +76,49 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
                                          .plan = selection->plan,
                                          .by_source = settings->options->by != NULL,
                                          .top = settings->top,
-                                         .sort_budget = settings->memory / MAX(sorters, 1)};
+                                         .labels.settings = settings};
+    gatherer->consumer.fields |= (needs ? WITH_LINKS : 0) | (needs & NEEDS_WAITS ? WITH_GPU : 0);
+    analysis_init(&gatherer->context.analysis, selection->plan, &gatherer->context.labels, needs);
+    gatherer->context.analysis.attribution.visit = needs & NEEDS_CALLS ? show_call : NULL;
+    gatherer->context.analysis.attribution.context = gatherer;
     FOR_EACH (each, gatherer->summarisers)
         if (summary_kinds[each->kind]->begin)
             summary_kinds[each->kind]->begin(each);
     return &gatherer->consumer;
 }
 
+/* Copies what the notes need, since the analysis ends before they are written. */
+static void keep_for_notes(const Analysis *analysis, Summaries *summaries) {
+    Waiting *waiting = arena_new(&summaries->arena, analysis->plan->sources.len, sizeof *waiting);
+    for (size_t id = 0; id < analysis->plan->sources.len; id++) {
+        waiting[id] = analysis->waiting[id];
+        if (waiting[id].place.len)
+            waiting[id].place = arena_copy(&summaries->arena, waiting[id].place);
+    }
+    summaries->waiting = waiting;
+    FOR_EACH (step, analysis->slow_steps) {
+        step.cause = arena_copy(&summaries->arena, step.cause);
+        vec_push(&summaries->slow_steps, step);
+    }
+}
+
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     gatherer->context.error = error;
     summaries->untimed = gatherer->untimed;
-    bool ok = end_source(gatherer);
+    Analysis *analysis = &gatherer->context.analysis;
+    bool ok = end_source(gatherer) && analysis_finish(analysis, error);
+    if (ok && (analysis->needs & NEEDS_WAITS))
+        keep_for_notes(analysis, summaries);
     FOR_EACH (each, gatherer->summarisers)
         ok = ok && summariser_finish(each, summaries);
-    return ok;
+    return ok && pager_ok(&analysis->pager, error);
 }
 
 void gatherer_close(Gatherer *gatherer) {
     FOR_EACH (each, gatherer->summarisers)
         summariser_free(each);
     vec_free(&gatherer->summarisers);
+    analysis_free(&gatherer->context.analysis);
     labels_free(&gatherer->context.labels);
     *gatherer = (Gatherer){.kinds = gatherer->kinds};
 }

@@ -1,5 +1,4 @@
 /* Each operator's CPU and GPU time. */
-#include "activity/attribution.h"
 #include "summaries/summariser.h"
 
 /* An operator counts as waiting if collectives take more than this share of its GPU time. */
@@ -20,37 +19,23 @@ typedef struct {
     bool gpu_is_measured;
 } Operator;
 
-typedef struct {
-    Summariser base;
-    Attribution attribution;
-    const Source *source; /* whose calls are being added */
-} Operators;
-
-static bool take(Summariser *base, const Record *record) {
-    return attribution_take(&((Operators *)base)->attribution, record, base->context->error);
-}
-
 /* An operator that the filters dropped still counts where GPU work that they kept ran under it. */
-static void add_call(void *context, const Call *call) {
-    Operators *self = context;
-    if (!call->is_kept && !call->total_gpu)
+static void take_call(Summariser *base, const Source *source, const Call *call) {
+    if (call->kind == HOST_MODULE || (!call->is_kept && !call->total_gpu))
         return;
-    Operator *row = summariser_group(&self->base, self->source, call->name);
+    Operator *row = summariser_group(base, source, call->name);
     row->group.cost.calls += !call->only_recurses;
     row->collective_gpu += call->collective_gpu;
     row->self_cpu += call->self_cpu;
     row->group.cost.total += call->self_gpu;
     row->total_gpu += call->is_outermost ? call->total_gpu : 0;
-    row->gpu_is_measured |= self->attribution.has_gpu_records;
+    row->gpu_is_measured |= base->context->analysis.attribution.facts.has_gpu_records;
 }
 
-static bool end_source(Summariser *base, const Source *source) {
+static void end_source(Summariser *base, const Source *source) {
     static const char *const names[ORPHAN_COUNT] = {"(graph launch)", "(before window)", "(unattributed)"};
-    Operators *self = (Operators *)base;
-    self->source = source;
-    bool ok = attribution_settle(&self->attribution, add_call, self, base->context->error);
     for (Orphan kind = 0; kind < ORPHAN_COUNT; kind++) {
-        const Orphans *orphans = &self->attribution.orphans[kind];
+        const Orphans *orphans = &base->context->analysis.attribution.facts.orphans[kind];
         if (!orphans->records)
             continue;
         Operator *row = summariser_group(base, source, labels_add(&base->context->labels, str_of(names[kind])));
@@ -60,8 +45,6 @@ static bool end_source(Summariser *base, const Source *source) {
         row->collective_gpu += (Wide)orphans->collective_ns;
         row->gpu_is_measured = true;
     }
-    attribution_free(&self->attribution);
-    return ok;
 }
 
 static int break_tie(const void *a, const void *b) {
@@ -82,15 +65,6 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     sheet_put_share(sheet, (double)group->cost.total, (double)group->whole);
 }
 
-static void free_operators(Summariser *base) {
-    attribution_free(&((Operators *)base)->attribution);
-}
-
-static void begin(Summariser *base) {
-    ((Operators *)base)->attribution =
-        (Attribution){.labels = &base->context->labels, .budget = base->context->sort_budget};
-}
-
 const SummaryDefinition operators_summary = {
     "ops",
     "Operators",
@@ -99,14 +73,10 @@ const SummaryDefinition operators_summary = {
     .cost_column = "SelfGpuNs",
     .no_cost_note = "There are no kernels, copies or memsets, so there is no true GPU time.",
     .is_on_pages = true,
-    .fields = WITH_LINKS,
-    .sorters = 3,
-    .size = sizeof(Operators),
+    .needs = NEEDS_CALLS,
+    .size = sizeof(Summariser),
     .group_size = sizeof(Operator),
-    .begin = begin,
-    .take = take,
+    .take_call = take_call,
     .end_source = end_source,
     .break_tie = break_tie,
-    .add_rows = add_rows,
-
-    .free = free_operators};
+    .add_rows = add_rows};

@@ -8,8 +8,12 @@ static SummaryGroup *group_at(const Summariser *summariser, size_t number) {
 }
 
 void *summariser_group(Summariser *summariser, const Source *source, uint32_t label) {
+    return summariser_group_as(summariser, source, label, label);
+}
+
+void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t number, uint32_t label) {
     const SummaryContext *context = summariser->context;
-    uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | label;
+    uint64_t key = (context->by_source ? (uint64_t)source->id << 32 : 0) | number;
     uint64_t known = intmap_get(&summariser->group_numbers, key);
     if (known)
         return group_at(summariser, known - 1);
@@ -25,14 +29,15 @@ void *summariser_group(Summariser *summariser, const Source *source, uint32_t la
 
 void group_add_row(const SummaryGroup *group, Sheet *sheet) {
     SheetRow *row = sheet_add_row(sheet);
+    Str *name = sheet->next = &row->cells[columns_index(&sheet->columns, "Name")];
     sheet_put(sheet, group->cost.name);
     row->hidden = group->hidden;
     row->cost = group->cost;
-    row->cost.name = row->cells[0];
+    row->cost.name = *name;
     if (group->source) {
         sheet->next = &row->cells[columns_index(&sheet->columns, role_column(ROLE_SOURCE_ID))];
         sheet_put_source(sheet, group->source);
-        sheet->next = &row->cells[1];
+        sheet->next = name + 1;
     }
 }
 
@@ -61,6 +66,28 @@ static void add_groups(Summariser *summariser, Sheet *sheet) {
     }
 }
 
+static int compare_costs(const void *a, const void *b, void *by_source) {
+    const SheetRow *x = *(SheetRow *const *)a, *y = *(SheetRow *const *)b;
+    if (*(const bool *)by_source && x->source != y->source)
+        return ORDER(x->source, y->source);
+    return x->cost.total != y->cost.total ? ORDER(y->cost.total, x->cost.total) : ORDER(x, y);
+}
+
+void summariser_hide_past_top(const Summariser *summariser, Sheet *sheet) {
+    bool by_source = summariser->context->by_source;
+    if (sheet->rows.len <= summariser->context->top)
+        return;
+    SheetRow **rows = mem_new(sheet->rows.len, sizeof(SheetRow *));
+    VEC_EACH (row, sheet->rows)
+        rows[row_index] = row;
+    qsort_r((void *)rows, sheet->rows.len, sizeof(SheetRow *), compare_costs, &by_source);
+    for (size_t i = 0, first = 0; i < sheet->rows.len; i++) {
+        first = by_source && rows[i]->source != rows[first]->source ? i : first;
+        rows[i]->hidden = i - first >= summariser->context->top;
+    }
+    free((void *)rows);
+}
+
 bool summariser_finish(Summariser *summariser, Summaries *summaries) {
     const SummaryDefinition *definition = summariser->definition;
     Sheet *sheet = &summaries->sheets[summariser->kind];
@@ -74,6 +101,8 @@ bool summariser_finish(Summariser *summariser, Summaries *summaries) {
             column->adds &= column->type != TYPE_PERCENT;
         sheet_add_source_columns(sheet);
     }
+    if (definition->settle)
+        definition->settle(summariser);
     add_groups(summariser, sheet);
     bool has_cost = !definition->no_cost_note;
     for (size_t i = 0; !has_cost && i < sheet->rows.len; i++)

@@ -1,7 +1,7 @@
 /* What all summaries have in common: grouping records by name, ordering the groups, and making the sheet. */
 #pragma once
 
-#include "activity/labels.h"
+#include "activity/analysis.h"
 #include "model/consumer.h"
 #include "model/plan.h"
 #include "model/summaries.h"
@@ -11,11 +11,12 @@ typedef struct {
     const Consumer *consumer;
     const Plan *plan;
     bool by_source;
-    size_t top;         /* the value of --top, or SIZE_MAX */
-    size_t sort_budget; /* of each sorter */
+    size_t top; /* the value of --top, or SIZE_MAX */
+
     Error *error;
     Arena *scratch; /* lasts while a record is taken */
     Labels labels;
+    Analysis analysis;
 } SummaryContext;
 
 /* The state of every summary starts with this. */
@@ -42,8 +43,13 @@ struct SummaryGroup {
 
 /* Returns the totals of the group with this label, which are zero at first. They move when another group is added. */
 void *summariser_group(Summariser *summariser, const Source *source, uint32_t label);
+/* The same for a summary whose groups are told apart by a number of its own, and only named by the label. */
+void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t number, uint32_t label);
 /* Adds a row with the group's name and source. The sheet_put functions then fill the cells after the name. */
 void group_add_row(const SummaryGroup *group, Sheet *sheet);
+
+/* For a sheet whose rows are not groups: hides all but the costliest that --top allows, of each source under --by. */
+void summariser_hide_past_top(const Summariser *summariser, Sheet *sheet);
 
 /* Makes the summary's sheet, once it has taken all records. */
 bool summariser_finish(Summariser *summariser, Summaries *summaries);

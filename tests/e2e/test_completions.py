@@ -38,7 +38,10 @@ class Completes:
             self.assertEqual(self.offers(line), {"api", "allocations", "agents"}, line)
 
     def test_a_summary_only_after_an_equals_sign(self):
-        self.assertEqual(self.offers("rocmerge --summary="), {"kernels", "ops", "ranks", "counters"})
+        self.assertEqual(
+            self.offers("rocmerge --summary="),
+            {"kernels", "ops", "ranks", "counters", "steps", "collectives", "causes"},
+        )
         self.assertEqual(self.offers("rocmerge --summary "), {"apple.csv", "profile.csv"})
 
     def test_finding_codes_in_a_list(self):

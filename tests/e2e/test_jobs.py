@@ -19,7 +19,8 @@ class Jobs(TraceCase):
 
     def jobs(self, *args, findings=("several-jobs",), **options):
         """The pids of each job, and those whose job is unclear under None."""
-        self.table = self.merge(*args, findings=findings, **options)
+        self.table = self.merge(*args, **options)
+        self.assertCountEqual(set(self.table.findings) - {"straggler"}, findings, self.table.stderr)
         jobs = {}
         for source in self.table.report["sources"]:
             jobs.setdefault(source["job"], []).append(source["pid"])

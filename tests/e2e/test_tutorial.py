@@ -83,7 +83,7 @@ class Examples(NodesCase):
 
     def test_a_wrong_figure_in_the_tutorial_fails(self):
         self.assert_fails(
-            TUTORIAL.read_text().replace(" 151 ms ", " 152 ms "), r"(?s)differs.*\n-.*152 ms.*\n\+.*151 ms"
+            TUTORIAL.read_text().replace(" 475 ms ", " 476 ms "), r"(?s)differs.*\n-.*476 ms.*\n\+.*475 ms"
         )
 
     def test_a_missing_message_fails(self):

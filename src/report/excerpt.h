@@ -1,15 +1,8 @@
-/* Numbers, names and sheets as people read them. */
+/* The part of a sheet that people are shown. */
 #pragma once
 
+#include "model/human.h"
 #include "model/sheet.h"
-
-/* Appends a time with three digits and a unit, as in 12.3 ms. */
-void human_add_time(Buf *out, double nanoseconds);
-/* Appends a name in at most `width` characters that are safe on a terminal. A C++ name that is too long loses its
- * arguments, then its namespaces, then its end. */
-void human_add_name(Buf *out, Str name, size_t width);
-/* How many characters valid UTF-8 holds. */
-size_t human_width(Str text);
 
 typedef struct {
     const Column *column;
@@ -19,7 +12,6 @@ typedef struct {
 
 typedef VEC(ShownColumn) ShownColumns;
 
-/* The part of a sheet that people are shown. */
 typedef struct {
     ShownColumns columns;
     SheetRows rows;

@@ -1,5 +1,6 @@
-#include "report/human.h"
+#include "model/human.h"
 
+#define PLACE_WIDTH 80
 #define ELLIPSIS "\u2026"
 
 void human_add_time(Buf *out, double nanoseconds) {
@@ -101,4 +102,17 @@ void human_add_name(Buf *out, Str name, size_t width) {
         buf_add_str(out, str_from(left, offset_of(left, length - tail)));
     }
     buf_free(&text);
+}
+
+void human_add_place(Buf *out, Str place) {
+    if (str_starts(place, "(") && str_strip_suffix(&place, ")"))
+        place = str_from(place, 1);
+    else
+        buf_add_text(out, "in ");
+    human_add_name(out, place, PLACE_WIDTH);
+}
+
+void human_add_source(Buf *out, const Source *source) {
+    buf_add_text(out, source->who.rank < 0 ? "source " : "rank ");
+    buf_add_int(out, source->who.rank < 0 ? source->id : source->who.rank);
 }

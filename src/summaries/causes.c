@@ -1,0 +1,185 @@
+/* Why the GPUs were not computing. */
+#include "activity/losses.h"
+#include "model/human.h"
+#include "summaries/summariser.h"
+
+/* A loss is told as so much a step, unless one stretch holds this share of it. */
+#define MOSTLY_ONCE 0.6
+
+static const Column columns[] = {
+    COLUMN("Cause", TYPE_TEXT, "Cause"),
+    COLUMN("Name", TYPE_NAME, "Where"),
+    COLUMN("LostNs", TYPE_NANOSECONDS, "Lost", .adds = true),
+    COLUMN("Percentage", TYPE_PERCENT, "Share", .adds = true),
+    COLUMN("Late_Source_ID", TYPE_ID, NULL),
+    COLUMN("Late_Rank", TYPE_ID, NULL),
+    COLUMN("", TYPE_TEXT, "For"),
+};
+
+static const char *const cause_names[] = {[CAUSE_WAITING] = "waiting", [CAUSE_COMMUNICATION] = "communication",
+                                          [CAUSE_COPY] = "copy",       [CAUSE_HOST] = "host",
+                                          [CAUSE_QUEUE] = "queue",     [CAUSE_UNKNOWN] = ""};
+
+typedef struct {
+    SummaryGroup group;
+    Loss loss;
+} CauseRow;
+
+/* One loss over all sources, for the verdict. */
+typedef struct {
+    Loss loss;
+    Wide total;
+    uint32_t source;          /* the last that had it */
+    uint64_t own_ns, longest; /* of that source: in all, and its longest stretch */
+    uint64_t most_ns;         /* of the source that had the most */
+    size_t steps;             /* of that source, or 0 if the loss was mostly in one stretch */
+} Total;
+
+typedef struct {
+    Summariser base;
+    const Source *source; /* whose losses are being added */
+    bool has_gpu_work;
+    VEC(Total) totals;
+    IntMap numbers; /* from a loss to its place in `totals`, plus 1 */
+    Wide whole;     /* the sum of the spans */
+} Causes;
+
+static TimeSpan span_of(const SourceActivity *own) {
+    return own->busy.has_gpu_work ? own->busy.gpu_span : own->span;
+}
+
+static void add_loss(void *context, Loss loss, uint64_t ns) {
+    Causes *self = context;
+    if (loss.cause == CAUSE_NONE || (!self->has_gpu_work && loss.cause > CAUSE_COMMUNICATION))
+        return;
+    uint64_t key = (uint64_t)loss.late << 32 | (uint64_t)loss.name << 3 | loss.cause,
+             number = intmap_get(&self->numbers, key);
+    if (!number) {
+        vec_push(&self->totals, (Total){loss, .source = self->source->id});
+        intmap_put(&self->numbers, key, number = self->totals.len);
+    }
+    CauseRow *row = summariser_group_as(&self->base, self->source, (uint32_t)number, loss.name);
+    row->loss = loss;
+    row->group.cost.calls = 1;
+    row->group.cost.total += ns;
+    Total *total = &self->totals.at[number - 1];
+    if (total->source != self->source->id)
+        total->own_ns = total->longest = 0;
+    total->source = self->source->id;
+    total->total += ns;
+    total->own_ns += ns;
+    total->longest = MAX(total->longest, ns);
+    if (total->own_ns <= total->most_ns)
+        return;
+    total->most_ns = total->own_ns;
+    bool is_spread = (double)total->longest < MOSTLY_ONCE * (double)total->own_ns;
+    total->steps = is_spread ? self->base.context->analysis.waiting[total->source].steps : 0;
+}
+
+static void settle(Summariser *base) {
+    Causes *self = (Causes *)base;
+    Analysis *analysis = &base->context->analysis;
+    FOR_EACH (source, analysis->plan->sources) {
+        const SourceActivity *own = &analysis->sources[source->id];
+        if (!own->busy.has_gpu_work && !analysis->waiting[source->id].collectives)
+            continue;
+        uint64_t span = span_length(span_of(own));
+        self->source = source;
+        self->has_gpu_work = own->busy.has_gpu_work;
+        self->whole += span;
+        if (!own->is_serialised) {
+            losses_each(analysis, source->id, span_of(own), add_loss, self);
+        } else if (span > own->busy.ns[UP_TO_COMPUTE]) {
+            Loss loss = {CAUSE_UNKNOWN, labels_add(analysis->labels, STR("(counter collection)")), 0};
+            self->has_gpu_work = true;
+            add_loss(self, loss, span - own->busy.ns[UP_TO_COMPUTE]);
+        }
+    }
+}
+
+static int break_tie(const void *a, const void *b) {
+    Loss x = ((const CauseRow *)a)->loss, y = ((const CauseRow *)b)->loss;
+    return x.cause != y.cause ? ORDER(x.cause, y.cause) : ORDER(x.late, y.late);
+}
+
+static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
+    const Analysis *analysis = &base->context->analysis;
+    Loss loss = ((const CauseRow *)group)->loss;
+    const Source *late = analysis->plan->sources.at[loss.late];
+    Wide whole = group->source ? span_length(span_of(&analysis->sources[group->source->id])) : ((Causes *)base)->whole;
+    Buf who = {0};
+    group_add_row(group, sheet);
+    sheet->rows.at[sheet->rows.len - 1].cells[0] = str_of(cause_names[loss.cause]);
+    sheet_put_integer(sheet, group->cost.total, true);
+    sheet_put_share(sheet, (double)group->cost.total, (double)whole);
+    sheet_put_integer(sheet, late->id, loss.cause == CAUSE_WAITING);
+    sheet_put_integer(sheet, late->who.rank, loss.cause == CAUSE_WAITING);
+    if (loss.cause == CAUSE_WAITING)
+        human_add_source(&who, late);
+    sheet_put(sheet, buf_str(&who));
+    buf_free(&who);
+}
+
+static void add_verdict(const Causes *self, bool has_gpu_work, Sheet *sheet) {
+    const Total *largest = NULL;
+    Buf text = {0};
+    VEC_EACH (total, self->totals)
+        if (total->loss.cause != CAUSE_UNKNOWN && (!largest || total->total > largest->total))
+            largest = total;
+    if (!largest)
+        return;
+    double percent = 100 * (double)largest->total / (double)self->whole;
+    buf_printf(&text, "%.*f%% of %s time is spent ", percent < 1, percent, has_gpu_work ? "GPU" : "the");
+    loss_describe(&self->base.context->analysis, largest->loss, &text);
+    if (largest->steps > 1) {
+        buf_add_text(&text, " for ");
+        human_add_time(&text, (double)largest->most_ns / (double)largest->steps);
+        buf_add_text(&text, " a step");
+    }
+    buf_add_char(&text, '.');
+    sheet->verdict = arena_copy(&sheet->arena, buf_str(&text));
+    buf_free(&text);
+}
+
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
+    const Analysis *analysis = &base->context->analysis;
+    bool has_gpu_work = false, has_collectives = false, lacks_launches = false;
+    (void)summaries;
+    for (size_t id = 0; id < analysis->plan->sources.len; id++) {
+        const SourceActivity *own = &analysis->sources[id];
+        has_gpu_work |= own->busy.has_gpu_work;
+        has_collectives |= analysis->waiting[id].collectives > 0;
+        lacks_launches |= own->busy.has_gpu_work && !own->has_launches && !own->is_serialised;
+    }
+    add_verdict((const Causes *)base, has_gpu_work, sheet);
+    analysis_add_caveats(analysis, &sheet->notes);
+    if (lacks_launches)
+        names_add(&sheet->notes, STR("No launches were recorded, so all idle time counts as host, though some may be "
+                                     "queue. Record them with rocprofv3 --hip-runtime-trace."));
+    if (base->context->consumer->is_filtered)
+        names_add(&sheet->notes, STR("Work that the filters dropped counts as idle time."));
+    if (!has_gpu_work && !has_collectives)
+        sheet->lacks = "the input has no timed GPU work and no collectives; record them with rocprofv3 --kernel-trace, "
+                       "or with ProfilerActivity.CUDA in PyTorch";
+    else if (!sheet->rows.len)
+        sheet->verdict = STR("No GPU time is lost.");
+    return true;
+}
+
+static void free_causes(Summariser *base) {
+    vec_free(&((Causes *)base)->totals);
+    intmap_free(&((Causes *)base)->numbers);
+}
+
+const SummaryDefinition causes_summary = {"causes",
+                                          "Causes",
+                                          columns,
+                                          COUNT_OF(columns),
+                                          .needs = NEEDS_WAITS | NEEDS_CAUSES,
+                                          .size = sizeof(Causes),
+                                          .group_size = sizeof(CauseRow),
+                                          .settle = settle,
+                                          .break_tie = break_tie,
+                                          .add_rows = add_rows,
+                                          .finish = finish,
+                                          .free = free_causes};
