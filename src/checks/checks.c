@@ -42,7 +42,7 @@ void checks_run(const Plan *plan, Findings *findings, CheckOptions options) {
     static void (*const checks[])(const Plan *, Findings *) = {
         check_missing_rank,   check_lost_kernels,   check_event_timed,      check_bad_device_mask,    check_shared_gpu,
         check_damaged_files,  check_empty_source,   check_duplicate_source, check_overlapping_merges, check_stale_file,
-        check_bad_timestamps, unmatched_dispatches, different_counters};
+        check_bad_timestamps, unmatched_dispatches, different_counters,     check_graph_capture};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         checks[i](plan, findings);
     check_straggler(plan, findings, options.waiting);

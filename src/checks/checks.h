@@ -29,6 +29,7 @@ void check_no_gpu_records(const Plan *plan, Findings *findings, bool required);
 /* The few totals that check_no_gpu_records() needs of a source, for a --share report to pass on. */
 Tally gpu_work_in_brief(const Source *source);
 void check_lost_kernels(const Plan *plan, Findings *findings);
+void check_graph_capture(const Plan *plan, Findings *findings);
 void check_event_timed(const Plan *plan, Findings *findings);
 /* `joined` says that a source holds all of its passes. */
 void check_zero_counters(const Plan *plan, Findings *findings, bool joined);

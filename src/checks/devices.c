@@ -52,7 +52,7 @@ void check_bad_device_mask(const Plan *plan, Findings *findings) {
         FOR_EACH (part, source->parts)
             for (int64_t gpu = 0; visible.masked && !*visible.problem && !part->plan.pass && gpu < MOST_TALLIED_GPUS;
                  gpu++)
-                if (part_used_gpu(part, gpu) && is_outside(part, &visible, gpu))
+                if (!part->plan.is_set_aside && part_used_gpu(part, gpu) && is_outside(part, &visible, gpu))
                     findings_add(findings, FINDING_BAD_DEVICE_MASK, source,
                                  "it ran on GPU %" PRId64 ", which its mask does not leave it", gpu);
     }
@@ -114,7 +114,8 @@ static void add_uses(const Source *source, Uses *uses) {
     Buf name = {0};
     source_visible(source, &visible);
     FOR_EACH (part, source->parts) {
-        bool tells = source_carried(source) ? part->facts.carried != NULL : part->plan.gives != 0;
+        bool tells =
+            source_carried(source) ? part->facts.carried != NULL : part->plan.gives && !part->plan.is_set_aside;
         for (int64_t id = 0; tells && part->totals.tally.timed && !part->plan.pass && id < MOST_TALLIED_GPUS; id++) {
             if (!part_used_gpu(part, id))
                 continue;

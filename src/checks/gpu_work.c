@@ -135,3 +135,11 @@ void check_lost_kernels(const Plan *plan, Findings *findings) {
                          silence / 1000000);
     }
 }
+
+void check_graph_capture(const Plan *plan, Findings *findings) {
+    FOR_EACH (source, plan->sources)
+        FOR_EACH (part, source->parts)
+            if (part->plan.is_set_aside)
+                findings_add(findings, FINDING_GRAPH_CAPTURE, source, "%s records the capture of graphs",
+                             part->file.at);
+}

@@ -18,7 +18,7 @@ static void add_source(Arrivals *arrivals, const Source *source) {
     FOR_EACH (part, source->parts)
         in_table |= part->layout && part->plan.gives && !part->plan.pass && part->totals.collectives.len;
     FOR_EACH (part, source->parts) {
-        if (!part->plan.gives || part->plan.pass || (in_table && !part->layout))
+        if (!part->plan.gives || part->plan.pass || part->plan.is_set_aside || (in_table && !part->layout))
             continue;
         VEC_EACH (collective, part->totals.collectives) {
             Arrival arrival = arrival_at(source, collective);

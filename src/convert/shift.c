@@ -10,8 +10,9 @@ static bool shift_time(int64_t *time, int64_t offset) {
 /* A typed row is changed in place, whereas a spelled one gets new text. */
 static bool shift_row(Row *row, int64_t offset, Arena *arena) {
     const Row old = *row;
+    const bool is_spelled = old.text;
     RowBuilder builder = {0};
-    if (old.text)
+    if (is_spelled)
         builder = row_build(row, old.layout, arena, row_text(&old).len + (size_t)old.layout->count * INT_CHARS);
     bool ok = shift_time(&row->start, offset) && shift_time(&row->end, offset);
     for (uint32_t i = 0; i < old.layout->count; i++) {
@@ -19,14 +20,14 @@ static bool shift_row(Row *row, int64_t offset, Arena *arena) {
         /* A timestamp of 0 is a fault, and must go on looking like one. */
         bool moves = time != 0;
         ok &= !moves || shift_time(&time, offset);
-        if (moves && old.text)
+        if (moves && is_spelled)
             row_add_int(&builder, time);
         else if (moves)
             row->values->at[i] = value_int(time);
-        else if (old.text)
+        else if (is_spelled)
             row_add_cell(&builder, row_column(&old, i));
     }
-    if (old.text)
+    if (is_spelled)
         row_finish(&builder);
     return ok;
 }

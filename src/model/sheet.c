@@ -74,7 +74,7 @@ void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
 
 static Str first_timed_file(const Source *source) {
     FOR_EACH (part, source->parts)
-        if (part->plan.gives & TIMED_TABLES)
+        if ((part->plan.gives & TIMED_TABLES) && !part->plan.is_set_aside)
             return part->file;
     return source->path;
 }

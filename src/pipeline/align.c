@@ -39,7 +39,7 @@ int64_t source_first_time(const Source *source) {
     int64_t first = NO_TIME;
     FOR_EACH (part, source->parts)
         if (source->selected && (part->plan.gives || part->facts.carried) && !part->plan.pass &&
-            part->totals.tally.timed)
+            !part->plan.is_set_aside && part->totals.tally.timed)
             first =
                 first == NO_TIME ? tally_origin(&part->totals.tally) : MIN(first, tally_origin(&part->totals.tally));
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);

@@ -45,6 +45,8 @@ bool filter_keeps_in_time(const Filter *filter, const Source *source, const Outl
 static bool passes(const Filter *filter, const Record *record) {
     const Criteria *criteria = filter->criteria;
     const Source *source = record->part->plan.source;
+    if (criteria->steps.len && record->part->plan.is_set_aside)
+        return false;
     if (criteria->has_gpus && (record->gpu >= 0 || record_is_on_gpu(record)) &&
         !ranges_have(&criteria->gpus, record->gpu) && !(filter->sources.at[source->id].gpus & gpu_bit(record->gpu)))
         return false;

@@ -231,7 +231,8 @@ bool look_ahead(Run *run, Plan *plan, Filter *filter) {
                       .budget = MIN(run->settings.memory, MOST_NOTES)};
     ok = ok && (!filters || find_uuids(plan, filter, &run->error));
     if (ok && (to_align || to_filter)) {
-        Selection selections[] = {selection_for_looking(plan, to_align), selection_for_looking(plan, to_filter)};
+        Selection selections[] = {selection_for_looking(plan, to_align, false),
+                                  selection_for_looking(plan, to_filter, !run->settings.criteria.steps.len)};
         Outlet outlets[] = {{&selections[0], &aligner.consumer, NULL, 0}, {&selections[1], &self.consumer, NULL, 0}};
         ok = pipeline_run(run, &(Reading){.purpose = !to_filter  ? "to look ahead for --align"
                                                      : !to_align ? "to look ahead for the filters"

@@ -16,8 +16,9 @@ void selections_build(Plan *plan);
 /* For a selection that `awaits_columns`: lists its layouts, now that all kernels have been read. */
 void selection_take_columns(Plan *plan, Selection *selection);
 
-/* A selection for looking ahead at these tables. It has only each source's first pass, file by file, without joins. */
-Selection selection_for_looking(Plan *plan, TableSet tables);
+/* A selection for looking ahead at these tables. It has only each source's first pass, file by file, without joins.
+ * Graph capture that is set aside is in it only `with_capture`. */
+Selection selection_for_looking(Plan *plan, TableSet tables, bool with_capture);
 
 /* Gives each file to one task. All tasks must decide alike, so until this is called, none treats any source as its own.
  */

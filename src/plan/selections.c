@@ -158,10 +158,11 @@ void selection_take_columns(Plan *plan, Selection *selection) {
     list_layouts(plan, selection);
 }
 
-Selection selection_for_looking(Plan *plan, TableSet tables) {
+Selection selection_for_looking(Plan *plan, TableSet tables, bool with_capture) {
     Selection selection = new_selection(plan, TABLE_EVENTS, tables);
     FOR_EACH (part, plan->parts) {
-        if (is_selected(part) && !part->plan.pass && !part->plan.also_in_timeline)
+        if (is_selected(part) && !part->plan.pass && !part->plan.also_in_timeline &&
+            (with_capture || !part->plan.is_set_aside))
             selection.parts[part->plan.number].streams = part->plan.gives & part->facts.tables & tables;
     }
     return selection;

@@ -23,6 +23,8 @@ static bool end_source(Gatherer *gatherer) {
 }
 
 static bool take_record(Gatherer *gatherer, const Record *record) {
+    if (UNLIKELY(record->part->plan.is_set_aside))
+        return true;
     if (UNLIKELY(record->part->plan.source != gatherer->source)) {
         if (!end_source(gatherer))
             return false;

@@ -67,7 +67,7 @@ class Kernels(SummaryCase):
             "compute-mi350-passes",
             "compute-long-format",
             "kineto-dlrm8",
-            "kineto-vllm-capture",
+            "kineto-vllm-capture/graph_execution.json.gz",
             "kineto-rocm62-mi250",
             "perfetto-rocprofv3",
         ]:

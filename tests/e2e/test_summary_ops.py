@@ -44,7 +44,7 @@ class Operators(SummaryCase):
         for case in (
             "kineto-dlrm8",
             "kineto-rocm62-mi250",
-            "kineto-vllm-capture",
+            "kineto-vllm-capture/graph_execution.json.gz",
             "kineto-2021-spans/resnet50_num_workers_0",
         ):
             table, total = self.summary("ops", CORPUS / case), gpu_time(CORPUS / case)

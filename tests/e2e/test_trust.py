@@ -40,13 +40,14 @@ class RealProfiles(TrustCase):
     def test_healthy_corpus(self):
         for name in (
             "kineto-dlrm8",
-            "kineto-vllm-capture",
             "v3-systrace",
             "v3-12-passes",
             "v1-hip-trace",
             "compute-mi350-passes",
         ):
             self.check(CORPUS / name, notes=[])
+        for name in ("kineto-vllm-capture", "kineto-sglang-decode"):
+            self.check(CORPUS / name, notes=["graph-capture"])
 
     def test_only_rank_1_has_no_gpu_records(self):
         finding = self.check(RECORDED / "ddp4-no-gpu-records", warns=["no-gpu-records"])["no-gpu-records"]
