@@ -63,7 +63,7 @@ static void count_timeline_once(const Selection *selection, const Source *source
         part->planning.also_in_timeline = is_partial ? part == timeline : timeline && is_table;
         if (part->plan.also_in_timeline && (is_partial || selection->table == TABLE_EVENTS))
             *gives_of(selection, part) &= ~TIMED_TABLES;
-        else if (part->plan.also_in_timeline)
+        else if (timeline && part->plan.also_in_timeline)
             *gives_of(selection, timeline) &= ~part->facts.tables;
         else if (is_partial && is_table)
             *gives_of(selection, part) |= part->facts.tables & ~part->plan.superseded;

@@ -14,7 +14,7 @@ GPU_TIME = ("kernel", "gpu_memcpy", "gpu_memset", "Kernel", "Memcpy", "Memset")
 
 
 def gpu_time(folder):
-    traces = (parse(read_bytes(path)) for path in folder.rglob("*.json*"))
+    traces = (parse(read_bytes(path)) for path in folder.rglob("*.json*") if "capture_traces" not in path.parts)
     events = (event for trace in traces if "traceEvents" in trace for event in trace["traceEvents"])
     return sum(nanoseconds(event["dur"]) for event in events if event.get("cat") in GPU_TIME)
 
@@ -44,7 +44,7 @@ class Operators(SummaryCase):
         for case in (
             "kineto-dlrm8",
             "kineto-rocm62-mi250",
-            "kineto-vllm-capture/graph_execution.json.gz",
+            "kineto-vllm-capture",
             "kineto-2021-spans/resnet50_num_workers_0",
         ):
             table, total = self.summary("ops", CORPUS / case), gpu_time(CORPUS / case)
