@@ -12,9 +12,11 @@ Arrival arrival_at(const Source *source, const Collective *collective) {
     bool is_pairwise = operation_is_pairwise(collective->operation), has_peer = is_pairwise && own >= 0 && peer >= 0;
     bool sends = collective->operation == OPERATION_SEND;
     /* A send and its receive may differ in name. Stacked passes are other runs of the job. */
+    bool is_exchange = is_pairwise || collective->operation == OPERATION_SEND_AND_RECEIVE;
     uint64_t what = has_peer ? hash_mix((uint64_t)(sends ? own : peer), (uint64_t)(sends ? peer : own))
-                    : is_pairwise && collective->is_on_host ? 0
-                                                            : collective->name;
+                    : is_pairwise && collective->is_on_host
+                        ? 0
+                        : hash_mix(collective->name, is_exchange ? OPERATION_SEND : collective->operation);
     uint64_t job = str_hash(source->parts.at[0]->plan.pass_label, source->job);
     return (Arrival){.start = collective->start,
                      .end = collective->end,

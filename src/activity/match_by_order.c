@@ -41,9 +41,11 @@ static bool line_up(const Matcher *matcher, const Member *reference, Series fixe
     int64_t offset = series_offset(fixed, moved, member->lag);
     member->is_shifted = matcher->clocks[member->source].own != matcher->clocks[reference->source].own;
     if (member->is_shifted &&
-        series_overlap(fixed, moved, member->lag, offset) > series_overlap(fixed, moved, member->lag, 0))
+        series_overlap(fixed, moved, member->lag, offset) >= series_overlap(fixed, moved, member->lag, 0))
         member->offset = offset;
-    member->offset_time = moved.at[0].end;
+    /* The offset is that of a few collectives later, so the clocks may have drifted as far at the first. */
+    int64_t settling = time_difference(moved.at[MIN(moved.known, FIRST_MATCHES) - 1].end, moved.at[0].end);
+    member->offset_time = time_difference(moved.at[0].end, settling);
     return true;
 }
 

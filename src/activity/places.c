@@ -15,12 +15,13 @@ typedef struct {
 } Finder;
 
 /* Adds, with this sign, the time before the arrival since its group last met. The time from the start of that meeting
- * counts, because compute may have gone on beside it. Returns the sum. */
-static double add_time_before(Finder *self, const Arrival *arrival, double sign) {
+ * counts, because compute may have gone on beside it. A send need not have met its receive, hence `at_least`. Returns the sum. */
+static double add_time_before(Finder *self, const Arrival *arrival, uint64_t at_least, double sign) {
     const Analysis *analysis = self->analysis;
     const SourceActivity *source = &analysis->sources[arrival->source];
     int64_t from =
         arrival->previous == NO_ARRIVAL ? INT64_MIN : paged_at(&analysis->arrivals.list, arrival->previous)->start;
+    from = MIN(from, time_difference(arrival->start, (int64_t)at_least));
     double sum = 0;
     for (size_t i = segment_at(analysis, source, from); i + 1 < source->end_segment; i++) {
         Segment segment = *paged_at(&analysis->segments, i);
@@ -48,7 +49,7 @@ static uint32_t earlier_place(const Arrivals *arrivals, const Arrival *waiter, u
 static uint32_t find_place(Finder *self, const Arrival *waiter) {
     const Arrivals *arrivals = &self->analysis->arrivals;
     Arrival root = *paged_at(&arrivals->list, waiter->late);
-    double explained = add_time_before(self, &root, 1) + add_time_before(self, waiter, -1), most = 0;
+    double explained = add_time_before(self, &root, waiter->wait, 1) + add_time_before(self, waiter, 0, -1), most = 0;
     uint32_t place = NO_LABEL;
     FOR_EACH (label, self->touched) {
         place = self->excess[label] > most ? label : place;

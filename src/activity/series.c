@@ -2,7 +2,6 @@
 
 /* Each lag is judged on at most this many of its matches, spread over all of them. */
 #define TRIAL_MATCHES 64
-#define FIRST_MATCHES 7
 #define FEWEST_MATCHES 3
 #define MOST_STAGGER 4
 #define FEWEST_STAGGERED 6

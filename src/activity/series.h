@@ -13,7 +13,8 @@ typedef struct {
 
 /* Finds the `lag` for which collective i of `moved` is collective i + lag of `fixed`. False if that cannot be told. */
 bool series_find_lag(Series fixed, Series moved, int64_t *lag);
-/* How much later the first collectives of `fixed` end than their matches, as a median. */
+#define FIRST_MATCHES 7
+/* How much later that many of the first collectives of `fixed` end than their matches, as a median. */
 int64_t series_offset(Series fixed, Series moved, int64_t lag);
 /* The share of the first matches that overlap in time, once `offset` is added to the times of `moved`. */
 double series_overlap(Series fixed, Series moved, int64_t lag, int64_t offset);

@@ -46,26 +46,29 @@ static void note_order(Arrivals *arrivals, uint32_t source, Waiting *own) {
     intmap_free(&latest);
 }
 
-/* The first of its source's arrivals since its group last met. */
-static size_t first_since_meeting(const Arrivals *arrivals, const Arrival *arrival) {
-    return arrival->previous == NO_ARRIVAL ? arrivals->first[arrival->source] : (size_t)arrival->previous + 1;
-}
-
-static uint64_t waited_since_meeting(const Arrivals *arrivals, const Arrival *arrival) {
-    return arrival->waited_before - paged_at(&arrivals->list, first_since_meeting(arrivals, arrival))->waited_before;
+/* The first of its source's arrivals since its group last met. A send need not have met its receive, so this goes back
+ * at least as far as the wait that is to be explained. */
+static size_t first_since_meeting(const Arrivals *arrivals, const Arrival *arrival, uint64_t wait) {
+    size_t first = arrivals->first[arrival->source];
+    int64_t from = time_difference(arrival->start, (int64_t)wait);
+    if (arrival->previous == NO_ARRIVAL)
+        return first;
+    if (paged_at(&arrivals->list, arrival->previous)->start <= from || !wait)
+        return (size_t)arrival->previous + 1;
+    PAGED_SEARCH(first, arrival->previous, &arrivals->list, covered, from);
+    return first;
 }
 
 static uint32_t find_origin(Arrivals *arrivals, uint32_t index, int depth);
 
-/* Of the root that the source waited for longest since its group last met, gives the origin of the longest wait. */
-static uint32_t main_origin(Arrivals *arrivals, uint32_t index, int depth) {
+/* Of the root that a source waited for longest in these arrivals, gives the origin of the longest wait. */
+static uint32_t main_origin(Arrivals *arrivals, size_t first, uint32_t index, int depth) {
     struct {
         uint32_t source, origin;
         uint64_t total, longest;
     } roots[MOST_ROOTS] = {{.origin = NO_ARRIVAL}};
     size_t count = 0, best = 0;
-    Arrival late = arrival_of(arrivals, index);
-    for (size_t i = first_since_meeting(arrivals, &late); i < index; i++) {
+    for (size_t i = first; i < index; i++) {
         uint64_t wait = paged_at(&arrivals->list, i)->wait;
         if (!wait)
             continue;
@@ -90,7 +93,9 @@ static uint32_t main_origin(Arrivals *arrivals, uint32_t index, int depth) {
  * is how much more the late source had waited than the waiter had, since the two last met. */
 static uint32_t passed_on(Arrivals *arrivals, const Arrival *waiter, uint32_t late, int depth) {
     Arrival other = arrival_of(arrivals, late);
-    uint64_t own = waited_since_meeting(arrivals, waiter), others = waited_since_meeting(arrivals, &other);
+    size_t first = first_since_meeting(arrivals, &other, waiter->wait - other.wait);
+    uint64_t own = waiter->waited_before - arrival_of(arrivals, first_since_meeting(arrivals, waiter, 0)).waited_before,
+             others = other.waited_before - arrival_of(arrivals, first).waited_before;
     if (others <= own || depth >= LONGEST_CHAIN)
         return NO_ARRIVAL;
     bool explains = others - own >= (waiter->wait - other.wait) / LEAST_EXPLAINED;
@@ -98,7 +103,7 @@ static uint32_t passed_on(Arrivals *arrivals, const Arrival *waiter, uint32_t la
     uint32_t earlier = waiter->previous;
     bool was_behind = !explains && earlier != NO_ARRIVAL && arrival_of(arrivals, earlier).late == other.previous &&
                       arrival_of(arrivals, earlier).wait && find_origin(arrivals, earlier, depth + 1) != earlier;
-    uint32_t origin = explains || was_behind ? main_origin(arrivals, late, depth) : NO_ARRIVAL;
+    uint32_t origin = explains || was_behind ? main_origin(arrivals, first, late, depth) : NO_ARRIVAL;
     if (origin == NO_ARRIVAL || wait_root_source(arrivals, origin) == waiter->source)
         return NO_ARRIVAL;
     return explains || wait_root_source(arrivals, origin) == wait_root_source(arrivals, earlier) ? origin : NO_ARRIVAL;
