@@ -12,10 +12,11 @@
 #define STARTS_PER_OFFSET 4
 #define FEWEST_PAIRS 3
 
-/* A pair in which one side waited says most, since groups that merely run in lockstep have like durations. */
+/* A pair in which one side waited says most, since groups that merely run in lockstep have like durations. Yet one long
+ * wait must not outweigh many pairs. */
 static double weight_of(const Mark *a, const Mark *b) {
     double shorter = (double)MIN(a->duration, b->duration), longer = (double)MAX(a->duration, b->duration);
-    return sqrt(longer - shorter + shorter / 8 + 1000);
+    return sqrt(sqrt(longer - shorter + shorter / 8 + 1000));
 }
 
 /* Pairs that lie close in time say little of the drift, so it is held towards 0 until they span some time. */

@@ -17,6 +17,7 @@
 /* The most frequent sets that are remembered for each source, and the most members of all sets that are counted. */
 #define USUAL_SETS 6
 #define MOST_SET_MEMBERS ((size_t)1 << 19)
+#define MOST_PUT_OFF 64
 /* A set is rare beside one that is this many times as frequent. */
 #define RARE_RATIO 8
 
@@ -43,7 +44,7 @@ struct EndsMatcher {
     Names members; /* of each set */
     VEC(Set) sets;
     size_t set_members;
-    Cluster cluster, parts;
+    Cluster cluster, put_off, parts;
     VEC(uint32_t) ids;
 };
 
@@ -62,34 +63,61 @@ static bool is_alone(const Matcher *matcher, const Entry *entry, size_t next) {
     return !other || gap_between(entry, other) > (uint64_t)tolerance(matcher, entry, other);
 }
 
-/* Reads the cluster that begins at `next`, and returns where the one after it does. */
-static size_t read_cluster(const Matcher *matcher, size_t next, bool is_strict) {
+/* Whether the entry, which ends no sooner than the cluster's others, ends together with them. `next` follows it. */
+static bool is_within_reach(const Matcher *matcher, const Entry *entry, size_t next, uint64_t shortest,
+                            bool is_strict) {
+    const EndsMatcher *self = matcher->by_ends;
+    const Entry *last = &self->cluster.at[self->cluster.len - 1];
+    uint64_t gap = gap_between(last, entry);
+    if (gap <= (uint64_t)tolerance(matcher, last, entry) || is_strict)
+        return gap <= (uint64_t)tolerance(matcher, last, entry);
+    bool was_alone = self->cluster.len == 1, stays_alone = is_alone(matcher, entry, next);
+    return ((self->is_loose || was_alone || stays_alone) && gap <= shortest / LOOSE_RATIO) ||
+           (was_alone && stays_alone && gap <= LONE_PAIR_NS);
+}
+
+/* An entry whose source is in the cluster already, or that began only after the first one's end, is of another
+ * collective. It is put off to the next cluster. */
+static void offer(const Matcher *matcher, Entry entry) {
     EndsMatcher *self = matcher->by_ends;
-    Cluster *cluster = &self->cluster;
-    uint64_t shortest = UINT64_MAX;
-    cluster->len = 0;
-    for (self->stamp++; next < self->entries.len; next++) {
-        Entry entry = *paged_at(&self->entries, next);
-        Party *party = &self->parties[entry.source];
-        shortest = MIN(shortest, span_length(entry.span));
-        if (cluster->len) {
-            const Entry *last = &cluster->at[cluster->len - 1];
-            int64_t near = tolerance(matcher, last, &entry);
-            uint64_t gap = gap_between(last, &entry), reach = (uint64_t)near;
-            if (gap > reach && !is_strict) {
-                bool was_alone = cluster->len == 1, stays_alone = is_alone(matcher, &entry, next + 1);
-                reach = self->is_loose || was_alone || stays_alone ? shortest / LOOSE_RATIO : 0;
-                reach = MAX(reach, was_alone && stays_alone ? LONE_PAIR_NS : 0);
-            }
-            if (gap > reach || party->stamp == self->stamp ||
-                time_difference(entry.span.start, cluster->at[0].span.end) > near)
-                break;
-        }
-        party->stamp = self->stamp;
-        party->index = cluster->len;
-        vec_push(cluster, entry);
+    Party *party = &self->parties[entry.source];
+    const Entry *first = self->cluster.len ? &self->cluster.at[0] : NULL;
+    if (first && (party->stamp == self->stamp ||
+                  time_difference(entry.span.start, first->span.end) > tolerance(matcher, first, &entry))) {
+        vec_push(&self->put_off, entry);
+        return;
     }
-    return next;
+    party->stamp = self->stamp;
+    party->index = self->cluster.len;
+    vec_push(&self->cluster, entry);
+}
+
+/* Reads the next cluster, from the entries that were put off and those from `next` on. False after the last. */
+static bool read_cluster(const Matcher *matcher, size_t *next, bool is_strict) {
+    EndsMatcher *self = matcher->by_ends;
+    size_t waiting = self->put_off.len, taken = 0;
+    uint64_t shortest = UINT64_MAX;
+    self->cluster.len = 0;
+    self->stamp++;
+    while (taken < waiting || *next < self->entries.len) {
+        Entry entry = taken < waiting ? self->put_off.at[taken] : *paged_at(&self->entries, *next);
+        shortest = MIN(shortest, span_length(entry.span));
+        if (self->cluster.len && ((taken == waiting && self->put_off.len - waiting >= MOST_PUT_OFF) ||
+                                  !is_within_reach(matcher, &entry, *next + (taken == waiting), shortest, is_strict)))
+            break;
+        offer(matcher, entry);
+        *(taken < waiting ? &taken : next) += 1;
+    }
+    /* Those that were put off again come before those that were not reached. */
+    self->parts.len = 0;
+    for (size_t i = waiting; i < self->put_off.len; i++)
+        vec_push(&self->parts, self->put_off.at[i]);
+    for (size_t i = taken; i < waiting; i++)
+        vec_push(&self->parts, self->put_off.at[i]);
+    Cluster spare = self->put_off;
+    self->put_off = self->parts;
+    self->parts = spare;
+    return self->cluster.len;
 }
 
 static Str ids_of(EndsMatcher *self, const Entry *entries, size_t count) {
@@ -178,13 +206,11 @@ double match_by_ends_prepare(Matcher *matcher) {
     EndsMatcher *self = matcher->by_ends;
     size_t tight = 0, matched = 0;
     load_series(matcher);
-    for (size_t next = 0; next < self->entries.len;) {
-        next = read_cluster(matcher, next, true);
+    for (size_t next = 0; read_cluster(matcher, &next, true);) {
         tight += self->cluster.len > 1 ? self->cluster.len : 0;
     }
     self->is_loose = (double)tight < TIGHT_SHARE * (double)self->entries.len;
-    for (size_t next = 0; next < self->entries.len;) {
-        next = read_cluster(matcher, next, false);
+    for (size_t next = 0; read_cluster(matcher, &next, false);) {
         if (self->cluster.len < 2 || repeats_a_rank(matcher, &self->cluster))
             continue;
         matched += self->cluster.len;
@@ -236,7 +262,7 @@ static uint32_t best_part(const EndsMatcher *self, const Party *party, size_t wh
 /* Copies the cluster's entries to `parts`, with each one's `series` set to the set that it is taken for, or to
  * NOT_FOUND for those that are left over. False if the cluster is to stay whole. */
 static bool take_apart(EndsMatcher *self, size_t whole_count) {
-    bool has_part = false;
+    uint64_t shortest_part = UINT64_MAX, shortest_left = UINT64_MAX;
     self->parts.len = 0;
     FOR_EACH (entry, self->cluster) {
         Party *party = &self->parties[entry.source];
@@ -246,15 +272,17 @@ static bool take_apart(EndsMatcher *self, size_t whole_count) {
         uint32_t part = best_part(self, party, whole_count, &took_longer);
         if (part == NOT_FOUND && (took_longer || whole_count * RARE_RATIO > party->count))
             return false;
-        has_part |= part != NOT_FOUND;
+        uint64_t *shortest = part == NOT_FOUND ? &shortest_left : &shortest_part;
         SourceIds ids = part == NOT_FOUND ? (SourceIds){&entry.source, 1} : source_ids(&self->members, part);
         FOR_EACH (id, ids) {
             vec_push(&self->parts, self->cluster.at[self->parties[id].index]);
             self->parts.at[self->parts.len - 1].series = part;
             self->parties[id].stamp = 0;
+            *shortest = MIN(*shortest, span_length(self->parts.at[self->parts.len - 1].span));
         }
     }
-    return has_part;
+    /* Long arrivals that are left over may have been waiting for the parts. */
+    return shortest_part != UINT64_MAX && (shortest_left == UINT64_MAX || shortest_left / 2 <= shortest_part);
 }
 
 /* Whether the sources that `larger` has besides those of `smaller` were not recording while that set was seen. */
@@ -294,8 +322,7 @@ static int compare_parts(const void *a, const void *b) {
 void match_by_ends_commit(Matcher *matcher) {
     EndsMatcher *self = matcher->by_ends;
     Cluster *parts = &self->parts;
-    for (size_t next = 0; next < self->entries.len;) {
-        next = read_cluster(matcher, next, false);
+    for (size_t next = 0; read_cluster(matcher, &next, false);) {
         uint32_t whole = names_find(&self->members, ids_of(self, self->cluster.at, self->cluster.len));
         if (self->cluster.len < 3 || !take_apart(self, whole == NOT_FOUND ? 1 : self->sets.at[whole].count)) {
             commit_part(matcher, self->cluster);
@@ -318,6 +345,7 @@ void match_by_ends_free(Matcher *matcher) {
     names_free(&self->members);
     vec_free(&self->sets);
     vec_free(&self->cluster);
+    vec_free(&self->put_off);
     vec_free(&self->parts);
     vec_free(&self->ids);
     free(self->parties);

@@ -15,7 +15,8 @@ typedef struct {
 } Finder;
 
 /* Adds, with this sign, the time before the arrival since its group last met. The time from the start of that meeting
- * counts, because compute may have gone on beside it. A send need not have met its receive, hence `at_least`. Returns the sum. */
+ * counts, because compute may have gone on beside it. A send need not have met its receive, hence `at_least`. Returns
+ * the sum. */
 static double add_time_before(Finder *self, const Arrival *arrival, uint64_t at_least, double sign) {
     const Analysis *analysis = self->analysis;
     const SourceActivity *source = &analysis->sources[arrival->source];
