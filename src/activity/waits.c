@@ -102,7 +102,8 @@ static uint32_t passed_on(Arrivals *arrivals, const Arrival *waiter, uint32_t la
     /* Collectives that run beside compute let nobody catch up, so a source can still be behind from before. */
     uint32_t earlier = waiter->previous;
     bool was_behind = !explains && earlier != NO_ARRIVAL && arrival_of(arrivals, earlier).late == other.previous &&
-                      arrival_of(arrivals, earlier).wait && find_origin(arrivals, earlier, depth + 1) != earlier;
+                      arrival_of(arrivals, earlier).wait > waiter->wait / 2 &&
+                      find_origin(arrivals, earlier, depth + 1) != earlier;
     uint32_t origin = explains || was_behind ? main_origin(arrivals, first, late, depth) : NO_ARRIVAL;
     if (origin == NO_ARRIVAL || wait_root_source(arrivals, origin) == waiter->source)
         return NO_ARRIVAL;
