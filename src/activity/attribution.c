@@ -42,6 +42,8 @@ uint32_t attribution_take_slice(Attribution *self, const Record *record, uint32_
                  : record->kind == RECORD_ANNOTATION || slice.step_kind ? HOST_RANGE
                  : meaning->is_module                                   ? HOST_MODULE
                                                                         : HOST_OPERATOR;
+    slice.is_range = slice.kind < HOST_OPERATOR || (record->kind == RECORD_OTHER && record_is_range(record));
+    slice.shapes = record->shapes_hash ? shapes_add(&self->shapes, record, label) : 0;
     IdHolder by_correlation = {launching_id(record->kind, record->correlation), slice.span.start, self->slices.len},
              by_external_id = {record->external_id, slice.span.start, self->slices.len};
     if (by_correlation.id)
@@ -112,7 +114,7 @@ static void link_work(Attribution *self, Work *work, size_t launch, size_t owner
     Charge charge = charge_of(self, work);
     work->launch = (TimeSpan){slice.span.start, MIN(slice.span.end, work->span.start)};
     work->thread = slice.thread;
-    work->is_linked = true;
+    work->is_linked = self->facts.has_links = true;
     if (slice.kind == HOST_RANGE && (!slice.step_kind || slice.step_kind != self->steps.kind))
         work->range = slice.label;
     Charges *charges = charges_of(self, launch);
@@ -170,4 +172,5 @@ void attribution_free(Attribution *self) {
     VEC_EACH (stays, self->stays)
         paged_free(stays);
     vec_free(&self->stays);
+    shapes_free(&self->shapes);
 }

@@ -5,6 +5,7 @@
 
 #include "activity/host_threads.h"
 #include "activity/labels.h"
+#include "activity/shapes.h"
 #include "io/paged.h"
 #include "model/summaries.h"
 
@@ -25,9 +26,11 @@ typedef struct {
     TimeSpan span;
     uint32_t thread, label;
     uint32_t charges;  /* 1 + its index in the attribution's `charges`, or 0 */
+    uint32_t shapes;   /* its number in the attribution's `shapes`, or 0 */
     uint8_t kind;      /* a HostKind */
     uint8_t step_kind; /* a StepKind */
     bool is_kept;
+    bool is_range; /* a slice without a category is both an operator and a range */
 } HostSlice;
 
 typedef struct {
@@ -73,13 +76,16 @@ typedef PAGED(Stay) Stays;
 
 /* One call of an operator, or one range or module. */
 struct Call {
-    uint32_t name;
-    uint8_t kind;       /* a HostKind */
+    uint32_t name, shapes;
+    uint8_t kind; /* a HostKind */
+    bool is_range;
     bool is_kept;       /* by the filters */
     bool is_outermost;  /* no call of the same name lies around it */
     bool only_recurses; /* all that it did was to call itself, so it is no call of its own */
     uint64_t elapsed, self_cpu, self_gpu, total_gpu;
     uint64_t collective_gpu; /* of self_gpu */
+    /* Of a range that is kept: the work launched in it, whatever --name says of that. 0 inside another of its name. */
+    uint64_t range_gpu;
 };
 
 typedef enum { ORPHAN_OF_GRAPH, ORPHAN_BEFORE_WINDOW, ORPHAN_UNATTRIBUTED, ORPHAN_COUNT } Orphan;
@@ -95,6 +101,7 @@ typedef struct {
     bool has_places;       /* it has operators or ranges */
     bool has_external_ids; /* until 2023, a GPU record's was only its correlation id again */
     bool has_range_ids;    /* some GPU record carries the id of a range */
+    bool has_links;        /* the launch of some GPU record was found */
     Orphans orphans[ORPHAN_COUNT];
 } AttributionFacts;
 
@@ -111,6 +118,7 @@ typedef struct {
     Steps steps;
     VEC(Stays) stays; /* by thread */
     AttributionFacts facts;
+    Shapes shapes; /* of all sources */
 } Attribution;
 
 void attribution_init(Attribution *self, Labels *labels, Pager *pager);

@@ -73,3 +73,36 @@ int64_t launch_work_items(const LaunchIds *ids, int64_t launch, int64_t grid, in
     bool counts_blocks = launched || !on_rocm || block == 1 || grid % block;
     return counts_blocks && !__builtin_mul_overflow(grid, block, &items) ? items : 0;
 }
+
+bool record_is_rocprofs_call(const Record *record) {
+    Str name = record_name_inside(record);
+    return !record->category.len && (str_starts(name, "hip") || str_starts(name, "__hip") || str_starts(name, "hsa_"));
+}
+
+bool record_is_api_call(const Record *record) {
+    return record->is_slice &&
+           (record->kind == RECORD_API_CALL ||
+            (record->kind == RECORD_OTHER && (str_is(record->category, "mpi") || record_is_rocprofs_call(record))));
+}
+
+/* The name comes first, since PyTorch files HIP's calls under cuda_runtime. */
+Str call_domain(const Record *record, Str told, Arena *arena) {
+    static const char *const prefixes[][2] = {{"hipFile", "HIPFILE"}, {"hip", "HIP"}, {"__hip", "HIP"},
+                                              {"hsa_", "HSA"},        {"cu", "CUDA"}, {"__cuda", "CUDA"},
+                                              {"nccl", "RCCL"},       {"MPI_", "MPI"}};
+    if (str_is(record->category, NAMED_LAUNCH))
+        return STR("");
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (str_starts(record_name_inside(record), prefixes[i][0]))
+            return str_of(prefixes[i][1]);
+    Str domain = told.len ? told : record_arg(record, "Domain", arena);
+    domain = domain.len ? domain : record_category(record);
+    str_strip_suffix(&domain, "api");
+    str_strip_prefix(&domain, "rocm_");
+    /* What follows is a part of the library, as in HSA_CORE_API. */
+    char *capitals = arena_alloc(arena, domain.len + 1);
+    size_t length = 0;
+    for (; length < domain.len && domain.at[length] != '_'; length++)
+        capitals[length] = (char)(is_letter(domain.at[length]) ? domain.at[length] & ~0x20 : domain.at[length]);
+    return (Str){capitals, length};
+}

@@ -31,3 +31,10 @@ bool row_is_linked(const Row *row, RecordKind kind);
 
 /* The Grid_Size of a PyTorch kernel in work-items, or 0 if that is unknown. `launch` is its correlation id, or -1. */
 int64_t launch_work_items(const LaunchIds *ids, int64_t launch, int64_t grid, int64_t block, bool on_rocm);
+
+/* rocprof's calls of the runtime have no category, so only their names tell them from ranges. */
+bool record_is_rocprofs_call(const Record *record);
+/* Whether it is a call of a GPU's runtime, of one of its libraries, or of MPI, with a duration. */
+bool record_is_api_call(const Record *record);
+/* The library of such a call, as "HIP", or nothing. `told` is its domain, if the record itself has none. */
+Str call_domain(const Record *record, Str told, Arena *arena);

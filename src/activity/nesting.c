@@ -6,10 +6,12 @@ typedef struct {
     TimeSpan span;
     Call call;
     uint64_t launched_before; /* its thread's `launched_ns` when it began */
+    uint64_t all_before;      /* likewise its `all_ns` */
     size_t owner;             /* how deep the innermost operator or range is, itself included, or 0 */
     size_t children;
     Stay stay; /* where the thread is while this is the innermost slice */
     bool is_wanted, is_in_graph;
+    bool is_first_kept; /* it is a range that is kept, and lies in no other such of its name */
 } Frame;
 
 typedef VEC(Frame) Frames;
@@ -18,6 +20,8 @@ typedef struct {
     Frames frames;
     Frames modules;       /* these are no operators, so they take nothing from the frames around them */
     uint64_t launched_ns; /* the GPU time that it, and the threads that borrow its ranges, have launched so far */
+    uint64_t all_ns;      /* the same with all that only --name dropped */
+    IntMap open_kept;     /* for each name, 2 while a frame that `is_first_kept` is open */
     IntMap open;          /* for each name, how many of its calls are open, plus 1 */
     uint32_t lender;
     Stays *stays; /* or NULL */
@@ -46,6 +50,15 @@ static void count_open(Thread *thread, Call *call) {
     intmap_put(&thread->open, call->name, MAX(open, 1) + 1);
 }
 
+static void open_range(Thread *thread, const Thread *lender, Frame *frame) {
+    uint32_t name = frame->call.name;
+    frame->all_before = thread->all_ns;
+    frame->is_first_kept =
+        intmap_get(&thread->open_kept, name) != 2 && (!lender || intmap_get(&lender->open_kept, name) != 2);
+    if (frame->is_first_kept)
+        intmap_put(&thread->open_kept, name, 2);
+}
+
 static void pop(const Attribution *self, Thread *thread, Frames *frames, int64_t now) {
     Frame *frame = &frames->at[--frames->len], *parent = top_of(frames);
     Call *call = &frame->call;
@@ -60,6 +73,10 @@ static void pop(const Attribution *self, Thread *thread, Frames *frames, int64_t
     if (call->kind != HOST_OPERATOR)
         call->total_gpu = MAX(call->total_gpu, thread->launched_ns - frame->launched_before);
     intmap_put(&thread->open, call->name, intmap_get(&thread->open, call->name) - 1);
+    if (frame->is_first_kept) {
+        call->range_gpu = thread->all_ns - frame->all_before;
+        intmap_put(&thread->open_kept, call->name, 1);
+    }
     self->visit(self->context, call);
 }
 
@@ -106,7 +123,9 @@ static Frame *push(const Attribution *self, Thread *thread, const Thread *lender
     span.end = parent ? MAX(MIN(span.end, parent->span.end), span.start) : span.end;
     *frame = (Frame){.span = span,
                      .call = {.name = slice->label,
+                              .shapes = slice->shapes,
                               .kind = slice->kind,
+                              .is_range = slice->is_range,
                               .is_kept = slice->is_kept,
                               .elapsed = span_length(slice->span),
                               .self_cpu = span_length(span)},
@@ -124,6 +143,8 @@ static Frame *push(const Attribution *self, Thread *thread, const Thread *lender
     }
     if (!is_call && self->visit)
         count_open(thread, &frame->call);
+    if (slice->is_range && slice->is_kept && self->visit)
+        open_range(thread, lender, frame);
     note_stay(thread, span.start);
     return frame;
 }
@@ -153,8 +174,11 @@ static void take_slice(Attribution *self, Thread *threads, const HostSlice *slic
     uint64_t launched =
         charges.launched_ns + (frame->is_wanted && !frame->is_in_graph ? charges.launched_unnamed_ns : 0);
     thread->launched_ns += launched;
-    if (lender)
+    thread->all_ns += charges.launched_ns + charges.launched_unnamed_ns;
+    if (lender) {
         lender->launched_ns += launched;
+        lender->all_ns += charges.launched_ns + charges.launched_unnamed_ns;
+    }
     charge(self, thread, frame, charges.own);
 }
 
@@ -183,6 +207,7 @@ void attribution_nest(Attribution *self, bool with_stays) {
         vec_free(&thread->frames);
         vec_free(&thread->modules);
         intmap_free(&thread->open);
+        intmap_free(&thread->open_kept);
     }
     free(threads);
 }

@@ -1,5 +1,7 @@
 #include "activity/ranges.h"
 
+#include "activity/launches.h"
+
 static bool is_module(const Record *record) {
     return record->kind == RECORD_OTHER && record->is_slice && str_starts(record_name_inside(record), MODULE_PREFIX);
 }
@@ -19,9 +21,7 @@ bool record_is_operator(const Record *record) {
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (str_is(category, others[i]))
             return false;
-    /* rocprof's calls of the runtime have no category. */
-    Str name = record_name_inside(record);
-    if (!record->category.len && (str_starts(name, "hip") || str_starts(name, "__hip") || str_starts(name, "hsa_")))
+    if (record_is_rocprofs_call(record))
         return false;
     /* The oldest PyTorch repeats each operator under this pid, timed by GPU events. */
     return !record->event || !str_is(record->event->pid, "CUDA functions");

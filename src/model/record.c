@@ -23,6 +23,43 @@ static int64_t link_of(const Record *record, Str id) {
     return id.len && id.at[0] != '-' ? id_within(record->part, id) : 0;
 }
 
+/* Nearly every operator has these args, so this looks for their keys, which is faster than a walk over all args. No
+ * text can pass for one, since a quote inside a string has a backslash before it. */
+static OperatorInputs find_inputs(Str args) {
+    OperatorInputs inputs = {STR(""), STR("")};
+    const char *end = args.at + args.len;
+    for (const char *at = args.at + 1; at < end && (at = memchr(at, 'I', (size_t)(end - at))); at++) {
+        Str rest = str_between(at - 1, end), *found = NULL;
+        if (str_starts(rest, "\"Input Dims\":") || str_starts(rest, "\"Input dims\":"))
+            found = &inputs.dims;
+        else if (str_starts(rest, "\"Input type\":"))
+            found = &inputs.types;
+        if (found) {
+            rest = str_trim(str_from(rest, strlen("\"Input Dims\":")));
+            *found = str_head(rest, json_value_length(rest));
+        }
+    }
+    return inputs;
+}
+
+OperatorInputs record_inputs(const Record *record, Arena *arena) {
+    const Event *event = record->event;
+    Str args = event ? event->args : value_plain(row_value(record->row, ROLE_ARGS), arena);
+    if (args.len)
+        return find_inputs(args);
+    Str dims = record_arg(record, "Input Dims", arena);
+    return (OperatorInputs){dims.len ? dims : record_arg(record, "Input dims", arena),
+                            record_arg(record, "Input type", arena)};
+}
+
+static void hash_shapes(Record *record, Arena *arena) {
+    if (record->kind != RECORD_OPERATOR && record->kind != RECORD_ANNOTATION)
+        return;
+    OperatorInputs inputs = record_inputs(record, arena);
+    if (str_starts(inputs.dims, "[") && inputs.dims.len > strlen("[]"))
+        record->shapes_hash = str_hash(inputs.dims, str_hash(inputs.types, 0)) | 1;
+}
+
 void record_from_row(Record *record, const Row *row, unsigned fields, Arena *arena) {
     Str category = row_category(row);
     Value name = row_name(row);
@@ -44,6 +81,8 @@ void record_from_row(Record *record, const Row *row, unsigned fields, Arena *are
         span_restore(&span, record_arg(record, "BeginNs", arena), record_arg(record, "EndNs", arena));
     if (row->start != NO_TIME)
         set_times(record, span);
+    if ((fields & WITH_SHAPES) && row->table == TABLE_EVENTS)
+        hash_shapes(record, arena);
     if (!(fields & WITH_LINKS))
         return;
     Value tid = row_thread(row), link = row_value(row, ROLE_CORRELATION);
@@ -79,6 +118,8 @@ void record_from_event(Record *record, const Event *event, unsigned fields) {
     if (UNLIKELY(recorded_time(part, event->time) == base))
         record->is_placed &=
             part->input->facts.rocmerge_wrote || (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
+    if (fields & WITH_SHAPES)
+        hash_shapes(record, NULL);
     if (!(fields & WITH_LINKS))
         return;
     record->thread = event_is_on_gpu(event) ? 0 : thread_of(event);

@@ -10,7 +10,8 @@
 typedef enum {
     WITH_LINKS = 1, /* `thread`, `correlation` and `external_id` */
     WITH_GPU = 2,
-    WITH_TEXT = 4, /* the text of its row or event, which a binary format has to spell first */
+    WITH_TEXT = 4,   /* the text of its row or event, which a binary format has to spell first */
+    WITH_SHAPES = 8, /* `shapes_hash` */
 } RecordFields;
 
 /* How a name is written where it lies. It is decoded only when the plain text is needed. */
@@ -31,9 +32,10 @@ typedef struct {
     int64_t gpu;          /* its GPU_ID */
     uint64_t thread;      /* equal for the records of one CPU thread */
     /* Both ids are within the source's own range, and 0 means none. */
-    int64_t correlation; /* shared by a call of the runtime and the GPU work that it launched */
-    int64_t external_id; /* shared by a PyTorch operator and its GPU work */
-    const Row *row;      /* one of these two is NULL */
+    int64_t correlation;  /* shared by a call of the runtime and the GPU work that it launched */
+    int64_t external_id;  /* shared by a PyTorch operator and its GPU work */
+    uint64_t shapes_hash; /* of an operator's OperatorInputs, or 0 if it has none */
+    const Row *row;       /* one of these two is NULL */
     const Event *event;
 } Record;
 
@@ -55,6 +57,12 @@ static inline Str record_category(const Record *record) {
 /* A field that is too rare to be a member of Record, without quotes; empty if there is none. `key` names one of an
  * event's args, a row's column as the output calls it, or one of a typed row's extras. */
 Str record_arg(const Record *record, const char *key, Arena *arena);
+
+/* The shapes and the types of an operator's inputs, as two lists in JSON. Each is empty if it was not recorded. */
+typedef struct {
+    Str dims, types;
+} OperatorInputs;
+OperatorInputs record_inputs(const Record *record, Arena *arena);
 
 /* Equal for the GPU work of one stream of one GPU; 0 if it records no stream. The record must be built WITH_GPU. */
 uint64_t record_stream(const Record *record);

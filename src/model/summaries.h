@@ -13,7 +13,11 @@
     ADD(SUMMARY_COUNTERS, counters_summary)                                                                            \
     ADD(SUMMARY_STEPS, steps_summary)                                                                                  \
     ADD(SUMMARY_COLLECTIVES, collectives_summary)                                                                      \
-    ADD(SUMMARY_CAUSES, causes_summary)
+    ADD(SUMMARY_CAUSES, causes_summary)                                                                                \
+    ADD(SUMMARY_API, api_summary)                                                                                      \
+    ADD(SUMMARY_COPIES, copies_summary)                                                                                \
+    ADD(SUMMARY_RANGES, ranges_summary)                                                                                \
+    ADD(SUMMARY_SHAPES, shapes_summary)
 
 #define AS_CONSTANT(constant, definition) constant,
 typedef enum { EACH_SUMMARY(AS_CONSTANT) SUMMARY_COUNT } SummaryKind;
@@ -43,6 +47,7 @@ typedef struct {
     bool is_on_pages;         /* reports show it without being asked */
     bool is_by_source;        /* it has one row for each source, so --by and --top do not apply */
     bool takes_dispatches;    /* it needs the rows of that table, with their counters, not the records of all tables */
+    bool takes_stats;         /* in a profile that has only the profiler's stats, `take` gets their rows */
     unsigned fields;          /* the RecordFields that it needs */
     unsigned needs;           /* a set of Needs */
     size_t size;              /* of its state, which starts with a Summariser and is otherwise zeroed */

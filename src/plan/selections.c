@@ -185,6 +185,21 @@ static Table default_table(const Plan *plan) {
     return present ? (Table)__builtin_ctz(present) : TABLE_DISPATCHES;
 }
 
+/* Summaries take the profiler's stats only where the profile has no records at all, since nothing says for certain
+ * which records a file of stats sums up. Of the filters on records, stats can answer only --name. */
+static bool sums_up_stats(const Plan *plan) {
+    const Criteria *criteria = &plan->settings->criteria;
+    bool is_wanted = false;
+    TableSet present = 0;
+    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
+        is_wanted |= (plan->settings->summaries & SUMMARY_BIT(kind)) && summary_kinds[kind]->takes_stats;
+    FOR_EACH (part, plan->parts)
+        present |= part->plan.offers;
+    return is_wanted && (present & TABLE_BIT(TABLE_STATS)) && !(present & TIMED_TABLES) && !criteria->has_gpus &&
+           !criteria->categories && !criteria->dropped_categories && criteria->min_duration <= 0 &&
+           !criteria->has_window && !criteria_have_scope(criteria);
+}
+
 static void build_main(Plan *plan) {
     Goal goal = plan->request.goal;
     Table table = goal == GOAL_TIMELINE || goal == GOAL_SUMMARY || goal == GOAL_FOLDER ? TABLE_EVENTS
@@ -195,6 +210,8 @@ static void build_main(Plan *plan) {
                                goal == GOAL_LIST    ? 0
                                : goal == GOAL_CHECK ? DISPATCHES
                                                     : tables_read_for(table));
+    if ((goal == GOAL_SUMMARY || goal == GOAL_FOLDER) && sums_up_stats(plan))
+        plan->main.reads |= TABLE_BIT(TABLE_STATS);
     fill(plan, &plan->main);
     FOR_EACH (part, plan->parts)
         part->planning.gives = *gives_of(&plan->main, part);

@@ -1,14 +1,5 @@
 /* Each kernel's durations, as rocprofv3's kernel_stats.csv has them. */
-#include "summaries/summariser.h"
-#include "table/stats.h"
-
-typedef unsigned __int128 Squares;
-
-typedef struct {
-    SummaryGroup group;
-    uint64_t min, max;
-    Squares squares; /* of the durations; the sum wraps only with durations of centuries */
-} Kernel;
+#include "summaries/durations.h"
 
 typedef struct {
     Summariser base;
@@ -52,37 +43,27 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
 }
 
 static bool take(Summariser *base, const Record *record) {
+    if (UNLIKELY(record_is_stats(record)))
+        return durations_take_stats(base, record, TABLE_DISPATCHES, NULL);
     if (!record_is_gpu_time(record) || record->dropped)
         return true;
-    Kernel *kernel = record->kind == RECORD_KERNEL ? summariser_group(base, record->part->plan.source,
-                                                                      labels_add_record(&base->context->labels, record))
-                                                   : NULL;
+    Durations *kernel =
+        record->kind == RECORD_KERNEL
+            ? summariser_group(base, record->part->plan.source, labels_add_record(&base->context->labels, record))
+            : NULL;
     Kernels *self = (Kernels *)base;
     if (kernel && !self->has_gpu_work)
         self->has_counters = record_has_counter_args(record);
     if (record->is_placed)
         note_work(self, record->span, kernel && !kernel->group.cost.is_waiting);
-    if (!kernel)
-        return true;
-    uint64_t duration = record_duration(record);
-    kernel->min = kernel->group.cost.calls++ ? MIN(kernel->min, duration) : duration;
-    kernel->max = MAX(kernel->max, duration);
-    kernel->group.cost.total += duration;
-    kernel->squares += (Squares)duration * duration;
+    if (kernel)
+        durations_add(kernel, record_duration(record));
     return true;
 }
 
-/* The spread is kept in integers until the last step, so the order of the records cannot change a digit. */
 static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
-    const Kernel *kernel = (const Kernel *)group;
-    Squares calls = (Squares)group->cost.calls, total = (Squares)group->cost.total, mean = total / calls,
-            rest = total % calls;
-    long double spread = (long double)(kernel->squares - mean * mean * calls - 2 * mean * rest) -
-                         (long double)(rest * rest) / (long double)calls;
-    Stats stats = {group->cost.calls, group->cost.total, true, true, kernel->min, kernel->max, MAX(spread, 0)};
     (void)base;
-    group_add_row(group, sheet);
-    sheet_put_stats(sheet, &stats, group->whole, STATS_AS_V3);
+    durations_add_row((const Durations *)group, sheet);
 }
 
 const SummaryDefinition kernels_summary = {"kernels",
@@ -92,8 +73,9 @@ const SummaryDefinition kernels_summary = {"kernels",
                                            .cost_column = "TotalDurationNs",
                                            .no_cost_note = "There are no timed kernels, so there is no true GPU time.",
                                            .is_on_pages = true,
+                                           .takes_stats = true,
                                            .size = sizeof(Kernels),
-                                           .group_size = sizeof(Kernel),
+                                           .group_size = sizeof(Durations),
                                            .take = take,
                                            .end_source = end_source,
                                            .add_rows = add_rows,

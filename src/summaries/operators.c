@@ -1,9 +1,6 @@
 /* Each operator's CPU and GPU time. */
 #include "summaries/summariser.h"
 
-/* An operator counts as waiting if collectives take more than this share of its GPU time. */
-#define WAITING_PERCENT 90
-
 static const Column columns[] = {
     COLUMN("Name", TYPE_NAME, "Operator"),
     COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
@@ -56,7 +53,7 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     const Operator *row = (const Operator *)group;
     (void)base;
     group->cost.calls = MAX(group->cost.calls, 1);
-    group->cost.is_waiting = row->collective_gpu * 100 > group->cost.total * WAITING_PERCENT;
+    group->cost.is_waiting = is_mostly_waiting(row->collective_gpu, group->cost.total);
     group_add_row(group, sheet);
     sheet_put_integer(sheet, group->cost.calls, true);
     sheet_put_integer(sheet, row->self_cpu, true);

@@ -1,4 +1,5 @@
 /* What each source's time went to, as unions of intervals, and whom it waited for. */
+#include "activity/memory.h"
 #include "model/human.h"
 #include "options/settings.h"
 #include "summaries/summariser.h"
@@ -16,13 +17,25 @@ static const Column columns[] = {
     COLUMN("", TYPE_TEXT, "Mostly for", .optional = true),
     COLUMN("LastArrivals", TYPE_COUNT, "Last", .adds = true),
     COLUMN("GpuSpanNs", TYPE_NANOSECONDS, "GPU span", .optional = true),
+    COLUMN("PeakMemoryBytes", TYPE_COUNT, "Peak bytes", .optional = true),
 };
 
 typedef struct {
     Summariser base;
     VEC(Usage) usages;
-    Arena arena; /* holds their levels */
+    Arena arena;      /* holds their levels */
+    MemoryUse memory; /* of the source in hand */
+    IntMap peaks;     /* by Source_ID, plus 1 */
 } Ranks;
+
+static void begin(Summariser *base) {
+    ((Ranks *)base)->memory.changes.pages.pager = &base->context->analysis.pager;
+}
+
+static bool take(Summariser *base, const Record *record) {
+    memory_take(&((Ranks *)base)->memory, record, base->context->scratch);
+    return true;
+}
 
 /* Adds to each bin how much of it lies between `from` and `to`, which are measured in bins. */
 static void fill_bins(double *bins, double from, double to) {
@@ -44,6 +57,9 @@ static void end_source(Summariser *base, const Source *source) {
     Ranks *self = (Ranks *)base;
     const Analysis *analysis = &base->context->analysis;
     const SourceActivity *own = &analysis->sources[source->id];
+    int64_t peak = memory_end_source(&self->memory);
+    if (peak >= 0)
+        intmap_put(&self->peaks, source->id, (uint64_t)peak + 1);
     if (!own->is_timed || !base->context->plan->settings->is_page)
         return;
     TimeSpan shared = own->busy.has_gpu_work ? own->busy.gpu_span : own->span;
@@ -75,7 +91,8 @@ static void end_source(Summariser *base, const Source *source) {
     vec_push(&self->usages, usage);
 }
 
-static void add_row(Sheet *sheet, const Analysis *analysis, const Source *source) {
+static void add_row(Sheet *sheet, const Ranks *self, const Source *source) {
+    const Analysis *analysis = &self->base.context->analysis;
     const SourceActivity *own = &analysis->sources[source->id];
     const Waiting *waiting = &analysis->waiting[source->id];
     const uint64_t *ns = own->busy.ns, span = span_length(own->span), gpu_span = span_length(own->busy.gpu_span);
@@ -97,6 +114,8 @@ static void add_row(Sheet *sheet, const Analysis *analysis, const Source *source
     sheet_put(sheet, buf_str(&root));
     sheet_put_integer(sheet, waiting->last_arrivals, knows_waits);
     sheet_put_integer(sheet, gpu_span, on_gpu);
+    uint64_t peak = intmap_get(&self->peaks, source->id);
+    sheet_put_integer(sheet, (Wide)peak - 1, peak);
     buf_free(&root);
 }
 
@@ -119,8 +138,8 @@ static bool share_a_clock(const Analysis *analysis) {
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     const Analysis *analysis = &base->context->analysis;
     FOR_EACH (source, analysis->plan->sources)
-        if (source->selected)
-            add_row(sheet, analysis, source);
+        if (source->selected && !(analysis->plan->main.reads & TABLE_BIT(TABLE_STATS)))
+            add_row(sheet, (Ranks *)base, source);
     FOR_EACH (usage, ((Ranks *)base)->usages) {
         usage.who.host = arena_copy(&sheet->arena, host_or_unknown(usage.who.host));
         usage.levels = usage.levels ? arena_copy(&sheet->arena, str_of(usage.levels)).at : NULL;
@@ -139,6 +158,8 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
 
 static void free_ranks(Summariser *base) {
     vec_free(&((Ranks *)base)->usages);
+    memory_free(&((Ranks *)base)->memory);
+    intmap_free(&((Ranks *)base)->peaks);
     arena_free(&((Ranks *)base)->arena);
 }
 
@@ -150,6 +171,8 @@ const SummaryDefinition ranks_summary = {"ranks",
                                          .is_by_source = true,
                                          .needs = NEEDS_WAITS,
                                          .size = sizeof(Ranks),
+                                         .begin = begin,
+                                         .take = take,
                                          .end_source = end_source,
                                          .finish = finish,
                                          .free = free_ranks};

@@ -48,6 +48,11 @@ void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t
 /* Adds a row with the group's name and source. The sheet_put functions then fill the cells after the name. */
 void group_add_row(const SummaryGroup *group, Sheet *sheet);
 
+/* An operator counts as waiting if collectives take over nine tenths of its GPU time. */
+static inline bool is_mostly_waiting(Wide collective_ns, Wide gpu_ns) {
+    return collective_ns * 10 > gpu_ns * 9;
+}
+
 /* For a sheet whose rows are not groups: hides all but the costliest that --top allows, of each source under --by. */
 void summariser_hide_past_top(const Summariser *summariser, Sheet *sheet);
 

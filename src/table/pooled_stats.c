@@ -78,7 +78,7 @@ static Str file_of(const Row *row, Arena *arena) {
     return file.len ? file : row->part->file;
 }
 
-static Str domain_of(const Row *row, Arena *arena) {
+Str stats_domain(const Row *row, Arena *arena) {
     Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
     if (domain.len)
         return domain;
@@ -90,8 +90,18 @@ static Str domain_of(const Row *row, Arena *arena) {
 }
 
 bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
-    Str domain = domain_of(row, arena);
+    Str domain = stats_domain(row, arena);
     return str_is(domain, KERNELS) || str_is(domain, "unknown");
+}
+
+Table stats_summed_table(const Row *row, Arena *arena) {
+    Str domain = stats_domain(row, arena);
+    if (str_is(domain, KERNELS))
+        return layout_find(row->layout, "GBps") == NO_COLUMN ? TABLE_DISPATCHES : TABLE_COPIES;
+    return str_is(domain, "MEMORY_COPY")       ? TABLE_COPIES
+           : str_is(domain, "MARKER_API")      ? TABLE_MARKERS
+           : str_strip_suffix(&domain, "_API") ? TABLE_API
+                                               : TABLE_STATS;
 }
 
 static uint32_t domain_number(Pool *pool, Str name) {
@@ -123,6 +133,19 @@ static void repair_spread(const Row *row, Str file, Stats *stats) {
         *noted = arena_copy(&row->part->arena, file);
 }
 
+bool stats_of_row(const Row *row, Arena *arena, Stats *stats, Error *error) {
+    if (!read_stats(row, arena, stats))
+        return fail(error,
+                    "%s:%llu: Calls or TotalDurationNs is not a whole number; mend the row, or stack the rows as they "
+                    "are with --native",
+                    row->part->input->location.path,
+                    (unsigned long long)line_at(row->part->input->location, row->offset));
+    /* rocmerge itself worked out the deviations in a summary or a pooled table, so those never overflowed. */
+    if (!row->part->input->facts.is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
+        repair_spread(row, file_of(row, arena), stats);
+    return true;
+}
+
 static void note_source(Pool *pool, const Source *source, Str file) {
     pool->first = pool->first ? pool->first : source;
     pool->pooled |= source != pool->first || str_is(file, POOLED_FILE);
@@ -145,18 +168,11 @@ static bool take_row(Pool *pool, const Row *row, View *view) {
     Str name = cell_value(row_cell(row, ROLE_NAME), &view->arena);
     Str file = file_of(row, &view->arena);
     Stats stats;
-    if (!read_stats(row, &view->arena, &stats))
-        return fail(&view->error,
-                    "%s:%llu: Calls or TotalDurationNs is not a whole number; mend the row, or stack the rows as they "
-                    "are with --native",
-                    row->part->input->location.path,
-                    (unsigned long long)line_at(row->part->input->location, row->offset));
-    /* rocmerge itself worked out the deviations in a summary or a pooled table, so those never overflowed. */
-    if (!row->part->input->facts.is_summary && (!row_cell(row, ROLE_CATEGORY).len || !layout_is_merged(row->layout)))
-        repair_spread(row, file, &stats);
+    if (!stats_of_row(row, &view->arena, &stats, &view->error))
+        return false;
     note_source(pool, row->part->plan.source, file);
 
-    uint32_t number = domain_number(pool, domain_of(row, &view->arena));
+    uint32_t number = domain_number(pool, stats_domain(row, &view->arena));
     Domain *domain = &pool->domains.at[number];
     domain->total += stats.total;
     if (stats.has_range || str_contains(row_named(row, "AverageNs"), "."))

@@ -5,16 +5,7 @@
 #define MOST_DIGITS 30
 #define WRAP 0x1p64L
 
-const Column stats_columns[STATS_COLUMNS] = {
-    COLUMN("Name", TYPE_NAME, "Kernel"),
-    COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
-    COLUMN("TotalDurationNs", TYPE_NANOSECONDS, "Total", .adds = true),
-    COLUMN("AverageNs", TYPE_MEAN_NANOSECONDS, "Per call"),
-    COLUMN("Percentage", TYPE_PERCENT, "Share", .adds = true),
-    COLUMN("MinNs", TYPE_NANOSECONDS, "Min", .optional = true),
-    COLUMN("MaxNs", TYPE_NANOSECONDS, "Max", .optional = true),
-    COLUMN("StdDev", TYPE_MEAN_NANOSECONDS, "Std dev", .optional = true),
-};
+const Column stats_columns[STATS_COLUMNS] = {EACH_STATS_COLUMN("Kernel")};
 
 bool parse_wide(Str text, Wide *value) {
     int64_t narrow = 0;

@@ -25,6 +25,14 @@ SpreadRepair stats_repair_spread(Stats *stats);
 void stats_pool(Stats *sum, const Stats *more);
 
 /* The columns of rocprofv3's kernel_stats.csv. */
+#define EACH_STATS_COLUMN(name_heading)                                                                                \
+    COLUMN("Name", TYPE_NAME, name_heading), COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),                       \
+        COLUMN("TotalDurationNs", TYPE_NANOSECONDS, "Total", .adds = true),                                            \
+        COLUMN("AverageNs", TYPE_MEAN_NANOSECONDS, "Per call"),                                                        \
+        COLUMN("Percentage", TYPE_PERCENT, "Share", .adds = true),                                                     \
+        COLUMN("MinNs", TYPE_NANOSECONDS, "Min", .optional = true),                                                    \
+        COLUMN("MaxNs", TYPE_NANOSECONDS, "Max", .optional = true),                                                    \
+        COLUMN("StdDev", TYPE_MEAN_NANOSECONDS, "Std dev", .optional = true)
 #define STATS_COLUMNS 8
 extern const Column stats_columns[STATS_COLUMNS];
 
@@ -39,5 +47,11 @@ void sheet_put_stats(Sheet *sheet, const Stats *stats, Wide whole, StatsStyle st
  * Otherwise the id, rank and pid are -1, the host is the one that all share, if any, and the file is "(pooled)". */
 Consumer *output_writer_new(const OutputFormat *format, const Selection *selection);
 
+/* Reads a spelled row of a profiler's stats, and mends a deviation that overflowed. `arena` is for scratch. */
+bool stats_of_row(const Row *row, Arena *arena, Stats *stats, Error *error);
+/* Its domain as rocprofv3 names it, such as HIP_API. */
+Str stats_domain(const Row *row, Arena *arena);
+/* The table of the records that it sums up: dispatches, calls, markers or copies. TABLE_STATS for any other. */
+Table stats_summed_table(const Row *row, Arena *arena);
 /* Whether a row of stats is of the kernels' domain, or its domain cannot be told. */
 bool stats_may_be_of_kernels(const Row *row, Arena *arena);
