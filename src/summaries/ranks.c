@@ -138,7 +138,7 @@ static bool share_a_clock(const Analysis *analysis) {
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     const Analysis *analysis = &base->context->analysis;
     FOR_EACH (source, analysis->plan->sources)
-        if (source->selected && !(analysis->plan->main.reads & TABLE_BIT(TABLE_STATS)))
+        if (source->selected && !plan_sums_up_stats(analysis->plan))
             add_row(sheet, (Ranks *)base, source);
     FOR_EACH (usage, ((Ranks *)base)->usages) {
         usage.who.host = arena_copy(&sheet->arena, host_or_unknown(usage.who.host));

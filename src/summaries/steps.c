@@ -46,7 +46,7 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     analysis_add_caveats(analysis, &sheet->notes);
     if (!analysis->steps.len)
         sheet->lacks = base->context->plan->settings->has_step_name
-                           ? "--step-name matches no range; --summary=ops lists the ranges"
+                           ? "--step-name matches no range; --summary=ranges lists the ranges"
                            : "the input has no steps; call step() on PyTorch's profiler, or record ROCTx ranges with "
                              "rocprofv3 --marker-trace and name them with --step-name";
     return true;

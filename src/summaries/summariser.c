@@ -1,5 +1,7 @@
 #include "summaries/summariser.h"
 
+#include "options/settings.h"
+
 #define AS_POINTER(constant, definition) &definition,
 const SummaryDefinition *const summary_kinds[SUMMARY_COUNT] = {EACH_SUMMARY(AS_POINTER)};
 
@@ -109,6 +111,10 @@ bool summariser_finish(Summariser *summariser, Summaries *summaries) {
         has_cost = sheet->rows.at[i].cells[columns_index(&sheet->columns, definition->cost_column)].len > 0;
     if (!has_cost)
         names_add(&sheet->notes, str_of(definition->no_cost_note));
+    /* A page of the profiler's stats has only the summaries that they give. */
+    if (!sheet->rows.len && summariser->context->plan->settings->is_page &&
+        plan_sums_up_stats(summariser->context->plan))
+        sheet->title = NULL;
     return !definition->finish || definition->finish(summariser, sheet, summaries);
 }
 

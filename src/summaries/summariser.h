@@ -29,6 +29,11 @@ struct Summariser {
     IntMap group_numbers; /* from a source and a label to the number of their group, plus 1 */
 };
 
+/* Whether the profile has only the profiler's stats, so that the summaries get their rows. */
+static inline bool plan_sums_up_stats(const Plan *plan) {
+    return plan->main.table == TABLE_EVENTS && (plan->main.reads & TABLE_BIT(TABLE_STATS));
+}
+
 #define DECLARE_SUMMARY(constant, definition) extern const SummaryDefinition definition;
 EACH_SUMMARY(DECLARE_SUMMARY)
 

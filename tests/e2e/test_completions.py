@@ -40,7 +40,19 @@ class Completes:
     def test_a_summary_only_after_an_equals_sign(self):
         self.assertEqual(
             self.offers("rocmerge --summary="),
-            {"kernels", "ops", "ranks", "counters", "steps", "collectives", "causes"},
+            {
+                "kernels",
+                "ops",
+                "ranks",
+                "counters",
+                "steps",
+                "collectives",
+                "causes",
+                "api",
+                "copies",
+                "ranges",
+                "shapes",
+            },
         )
         self.assertEqual(self.offers("rocmerge --summary "), {"apple.csv", "profile.csv"})
 

@@ -50,7 +50,7 @@ class Ranks(SummaryCase):
             events.append(kernel(name, start, length, category, generator.randrange(4)))
             covered.get(kind, set()).update(range(start, start + length))
         table = self.summary_by_every_route("ranks", self.write_ranks([events]))
-        self.assertEqual(table.header, [*SOURCES, *TIMES, "WaitedNs", "LastArrivals", "GpuSpanNs"])
+        self.assertEqual(table.header, [*SOURCES, *TIMES, "WaitedNs", "LastArrivals", "GpuSpanNs", "PeakMemoryBytes"])
         compute, collective, copy = covered.values()
         busy = len(compute | collective | copy)
         expected = [6000, busy, len(compute), len(collective), len(collective - compute), len(copy), 6000 - busy]
