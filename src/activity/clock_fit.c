@@ -38,6 +38,11 @@ int64_t clock_fit_offset(const ClockFit *fit, int64_t time) {
     return time_difference(fit->offset, -llround(line_at(fit, (double)time_difference(time, fit->origin))));
 }
 
+uint64_t clock_fit_largest_offset(const ClockFit *fit) {
+    double first = (double)fit->offset + line_at(fit, fit->first), last = (double)fit->offset + line_at(fit, fit->last);
+    return (uint64_t)MAX(fabs(first), fabs(last));
+}
+
 int64_t clock_fit_error(const ClockFit *fit) {
     return fit->pairs > 1 ? MIN(llround(sqrt(fit->squared_errors / (double)(fit->pairs - 1))), fit->tolerance) : 0;
 }

@@ -25,6 +25,8 @@ typedef struct {
 double clock_fit_drift(const ClockFit *fit);
 /* What to add to this time of the moved clock. */
 int64_t clock_fit_offset(const ClockFit *fit, int64_t time);
+/* How far the clocks are apart at most, among the pairs. */
+uint64_t clock_fit_largest_offset(const ClockFit *fit);
 /* The typical distance of a pair from the line. */
 int64_t clock_fit_error(const ClockFit *fit);
 /* For comparing fits. It is 0 if as many pairs could be chance. */

@@ -16,6 +16,8 @@
 /* Searches that find nothing are given up after this many, and as many again for every 16 clocks. */
 #define MOST_FAILURES 64
 #define TOLERANCES 3
+/* Groups in lockstep can give a wrong offset up to this many times as many pairs as the right one. */
+#define MOST_OUTVOTED 8
 
 typedef VEC(uint32_t) Ids;
 
@@ -83,12 +85,19 @@ static void extend_to_the_end(Linker *self, const Ids *fixed, const Ids *moved, 
 static void join(Linker *self, Ids *fixed, Ids *moved, ClockFit fit) {
     uint32_t shared = self->clocks[fixed->at[0]].shared;
     extend_to_the_end(self, fixed, moved, &fit);
+    /* Clocks that agree stay as they are, or small errors would add up along a chain of links. */
+    int64_t error = clock_fit_error(&fit);
+    uint64_t apart = clock_fit_largest_offset(&fit);
+    if (apart <= TOGETHER_NS) {
+        error = MAX(error, (int64_t)apart / 4);
+        fit = (ClockFit){0};
+    }
     FOR_EACH (id, *moved) {
         Clock *clock = &self->clocks[id];
         int64_t more = clock_fit_offset(&fit, clock_shared_time(clock, clock->origin));
         clock->offset = time_difference(clock->offset, time_difference(0, more));
         clock->drift = MAX(MIN(clock->drift + clock_fit_drift(&fit), 0.01), -0.01);
-        clock->error = MAX(clock->error, clock_fit_error(&fit));
+        clock->error = MAX(clock->error, error);
         clock->shared = shared;
         vec_push(fixed, id);
     }
@@ -104,7 +113,9 @@ static double fit_marks(Linker *self, Standard standard, ClockFit *fit) {
     if (standard != CLOCKS_AGREE && !is_clear && self->failures_left) {
         ClockFit other = clock_fit_search(&self->fixed, &self->moved, self->tolerance);
         double other_score = clock_fit_score(&other, &self->fixed, &self->moved);
-        *fit = other_score > score ? other : *fit;
+        bool is_as_close = score > 0 && fit->pairs * MOST_OUTVOTED >= other.pairs &&
+                           clock_fit_error(fit) <= clock_fit_error(&other) + self->tolerance / 10;
+        *fit = other_score > score && !is_as_close ? other : *fit;
         score = MAX(score, other_score);
         self->failures_left -= !score;
     }

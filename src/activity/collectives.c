@@ -22,7 +22,7 @@ static Str function_of(Str name) {
 
 /* DeepEP's and MoRI's. DeepEP's get_dispatch_layout and MoRI's copies to staging run on one GPU alone. */
 static bool is_expert_parallel(Str name) {
-    if (!str_contains(name, "ep") && !str_contains(name, "Ep"))
+    if (!str_contains(name, "p_ep") && !str_contains(name, "psk") && !str_contains(name, "Ep"))
         return false;
     name = function_of(name);
     if (str_contains(name, "EpDispatchInt") || str_contains(name, "EpCombineInt") ||

@@ -1,12 +1,15 @@
 #include "base/str.h"
 
 /* For the short texts that most searches are in, this beats memmem(), which first builds a table. */
+/* In a key of JSON, the character after the quote is looked for, since quotes are everywhere. */
 bool str_contains(Str s, const char *text) {
-    for (const char *found = NULL; s.len && (found = memchr(s.at, *text, s.len)); s = str_from(s, 1)) {
-        s = str_from(s, (size_t)(found - s.at));
-        if (str_starts(s, text))
+    size_t length = strlen(text), rare = length > 2 && *text == '"' ? 1 : 0;
+    if (s.len < length || !length)
+        return false;
+    const char *end = s.at + s.len - length + rare + 1;
+    for (const char *at = s.at + rare; (at = memchr(at, text[rare], (size_t)(end - at))); at++)
+        if (at[length - rare - 1] == text[length - 1] && !memcmp(at - rare, text, length))
             return true;
-    }
     return false;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     VEC(ArrayPage *) in_memory;
     size_t hand; /* the next of those to consider for the spill file */
     Arena arena;
+    Buf scratch; /* for sorting */
     Spill spill;
     Error error;
 } Pager;

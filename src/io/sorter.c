@@ -53,8 +53,8 @@ void sorter_free(Sorter *sorter) {
     free(sorter);
 }
 
-/* A merge sort, since qsort need not be stable. Halves already in order cost one comparison. */
-static void sort_records(Sorted *records, size_t count, Sorted *spare) {
+/* A merge sort, since qsort need not be stable. Only the part in which two halves overlap is merged. */
+void sort_records(Sorted *records, size_t count, Sorted *spare) {
     if (count < 2)
         return;
     size_t half = count / 2;
@@ -62,6 +62,17 @@ static void sort_records(Sorted *records, size_t count, Sorted *spare) {
     sort_records(records + half, count - half, spare);
     if (!sort_key_less(&records[half].key, &records[half - 1].key))
         return;
+    size_t placed = 0;
+    for (size_t high = half; placed < high;) {
+        size_t middle = placed + (high - placed) / 2;
+        if (sort_key_less(&records[half].key, &records[middle].key))
+            high = middle;
+        else
+            placed = middle + 1;
+    }
+    records += placed;
+    half -= placed;
+    count -= placed;
     memcpy(spare, records, half * sizeof *records);
     for (size_t left = 0, right = half, out = 0; left < half; out++)
         records[out] =

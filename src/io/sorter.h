@@ -28,6 +28,9 @@ typedef struct {
     Str bytes; /* aligned to 8, and valid until the sorter moves on */
 } Sorted;
 
+/* Sorts records that are in memory. `spare` must have room for half of them. */
+void sort_records(Sorted *records, size_t count, Sorted *spare);
+
 typedef struct Sorter Sorter;
 
 Sorter *sorter_new(size_t budget);
