@@ -54,7 +54,9 @@ double clock_fit_score(const ClockFit *fit, const Marks *fixed, const Marks *mov
     double span = (double)(uint64_t)time_difference(fixed->at[fixed->len - 1].end, fixed->at[0].end) + 1;
     double by_chance = (double)moved->len * (double)fixed->len / span * (4 * (double)clock_fit_error(fit) + 1000);
     bool is_most = fit->pairs * 10 >= MIN(fixed->len, moved->len) * 9;
-    return is_most || (double)fit->pairs >= FEWEST_PAIRS + 3 * by_chance ? fit->weight - fit->heaviest : 0;
+    double looseness = 2 * (double)clock_fit_error(fit) / (double)fit->tolerance;
+    bool is_real = is_most || (double)fit->pairs >= FEWEST_PAIRS + 3 * by_chance;
+    return is_real ? (fit->weight - fit->heaviest) / (1 + looseness * looseness) : 0;
 }
 
 /* The mark of the same series that ends nearest to `end`, within `reach`; or NULL. */

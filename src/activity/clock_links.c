@@ -113,9 +113,11 @@ static double fit_marks(Linker *self, Standard standard, ClockFit *fit) {
     if (standard != CLOCKS_AGREE && !is_clear && self->failures_left) {
         ClockFit other = clock_fit_search(&self->fixed, &self->moved, self->tolerance);
         double other_score = clock_fit_score(&other, &self->fixed, &self->moved);
-        bool is_as_close = score > 0 && fit->pairs * MOST_OUTVOTED >= other.pairs &&
+        int64_t time = time_difference(fit->origin, -llround(fit->first));
+        bool is_same_line = llabs(clock_fit_offset(&other, time) / 2) <= self->tolerance;
+        bool is_as_close = score > 0 && !is_same_line && fit->pairs * MOST_OUTVOTED >= other.pairs &&
                            clock_fit_error(fit) <= clock_fit_error(&other) + self->tolerance / 10;
-        *fit = other_score > score && !is_as_close ? other : *fit;
+        *fit = (other_score > score || (is_same_line && other.pairs > fit->pairs)) && !is_as_close ? other : *fit;
         score = MAX(score, other_score);
         self->failures_left -= !score;
     }
