@@ -34,6 +34,7 @@ JOBS: list[tuple[str, list[str], list[str]]] = [
     ("trace", [], ["--format", "html"]),
 ]
 JOBS += [(name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kind in ("kernels", "ops", "ranks")]
+JOBS += [("trace", [], [f"--summary={kind}"]) for kind in ("api", "copies", "ranges", "shapes")]
 JOBS += [(name, [], ["--summary=counters"]) for name in ("wide", "passes")]
 
 

@@ -25,7 +25,8 @@ const Option option_table[] = {
     {"raw-text", 0, FLAG, CORE(raw_text), NULL, NULL, "do not guard text cells against spreadsheets"},
     {.kind = HEADING, .help = "Summaries"},
     {"summary", 0, OPTIONAL, CORE(summary), "OF", VALUES_SUMMARIES,
-     "sum up kernels (default), ops, ranks, counters,\nsteps, collectives, or causes: why a job is slow"},
+     "sum up kernels (default), ops, ranks, counters,\napi, copies, ranges, shapes, steps, collectives,\nor causes: "
+     "why a job is slow"},
     {"by", 0, VALUE, CORE(by), "source", "source", "one row for each name and source"},
     {"top", 0, VALUE, CORE(top), "N", NULL, "only the N largest rows"},
     {"baseline", 0, VALUE, CORE(baseline), "PATH", VALUES_FILES, "compare with a profile or a saved summary CSV"},

@@ -96,8 +96,13 @@ bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
 
 Table stats_summed_table(const Row *row, Arena *arena) {
     Str domain = stats_domain(row, arena);
+    /* Saved summaries of other kinds look like one of kernels, but for their last columns. */
+    if (layout_find(row->layout, "GBps") != NO_COLUMN)
+        return TABLE_COPIES;
+    if (layout_find(row->layout, "GpuNs") != NO_COLUMN)
+        return TABLE_MARKERS;
     if (str_is(domain, KERNELS))
-        return layout_find(row->layout, "GBps") == NO_COLUMN ? TABLE_DISPATCHES : TABLE_COPIES;
+        return TABLE_DISPATCHES;
     return str_is(domain, "MEMORY_COPY")       ? TABLE_COPIES
            : str_is(domain, "MARKER_API")      ? TABLE_MARKERS
            : str_strip_suffix(&domain, "_API") ? TABLE_API
