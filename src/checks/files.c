@@ -51,10 +51,10 @@ void check_damaged_files(const Plan *plan, Findings *findings) {
                          "rank and offset_ns in --sources",
                          input->name.at);
         add_incident(findings, FINDING_REPAIRED_INPUT, input, &input->totals.repaired);
-        for (size_t i = 0; input->facts.lost_records && i < input->parts.len; i++)
-            if (!input->parts.at[i]->plan.is_set_aside)
-                findings_add(findings, FINDING_LOST_RECORDS, input->parts.at[i]->plan.source, "%s records that %s",
-                             input->name.at, input->facts.lost_records);
+        FOR_EACH (part, input->parts)
+            if (part_lost_records(part))
+                findings_add(findings, FINDING_LOST_RECORDS, part->plan.source, "%s records that %s", input->name.at,
+                             part_lost_records(part));
         const TraceFacts *trace = &input->facts.trace;
         if (trace->unread_packets)
             findings_add(findings, FINDING_UNREAD_PACKETS, source_of(input), "%s: %" PRIu64 " %s at byte %" PRIu64,

@@ -17,8 +17,9 @@ static void say_losses(Run *run, const Plan *plan) {
         repeats = part->totals.repeats.len ? part->file.at : repeats;
         if (part->totals.tally.extra_rows && part->input->facts.rocmerge_wrote && plan->main.table == TABLE_EVENTS)
             extra = part->input->name.at;
-        sums = part->input->facts.csv.row_of_sums && (plan->main.reads & TABLE_BIT(TABLE_STATS)) ? part->input->name.at
-                                                                                                 : sums;
+        sums = part->input->facts.csv.rows_of_sums.count && (plan->main.reads & TABLE_BIT(TABLE_STATS))
+                   ? part->input->name.at
+                   : sums;
     }
     if (extra)
         run_say(run, RM_NOTE,

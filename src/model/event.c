@@ -155,6 +155,12 @@ Str event_category(const Event *event) {
     }
 }
 
+bool is_marker_domain(Str domain) {
+    if (LIKELY(str_starts(domain, "HIP_") || str_starts(domain, "HSA_")))
+        return false;
+    return str_starts(domain, "MARKER") || str_starts(domain, "ROCTX") || category_kind(domain) == RECORD_ANNOTATION;
+}
+
 Str row_category(const Row *row) {
     static const char *const names[TABLE_COUNT] = {[TABLE_DISPATCHES] = "kernel",      [TABLE_API] = "api",
                                                    [TABLE_MARKERS] = "marker",         [TABLE_COPIES] = "gpu_memcpy",

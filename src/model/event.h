@@ -191,6 +191,8 @@ Str event_category(const Event *event);
 /* RECORD_KERNEL also stands for the categories that hold every sort of GPU work. */
 RecordKind category_kind(Str category);
 bool category_is_known(Str category);
+/* Whether a row of calls with this Domain is a range. */
+bool is_marker_domain(Str domain);
 /* The kind of GPU work that would be a kernel. Where its category is mixed or unknown, the name tells. */
 RecordKind gpu_work_kind(Str category, Str name);
 

@@ -44,7 +44,7 @@ typedef struct {
     /* These two describe the first row's last cell. A last row that looks otherwise was cut off. */
     bool ends_filled;
     uint32_t end_decimals; /* counting the point; 0 unless they are padded to a fixed number */
-    uint64_t row_of_sums;  /* in stats, the offset of a row that only sums up the others; or 0 */
+    IntMap rows_of_sums;   /* in stats, the offsets of the rows that only sum up others */
     bool marks_extras;     /* a dispatch with times and no DurationNs is one that the main pass lacks */
 } CsvStyle;
 
@@ -143,6 +143,7 @@ typedef struct {
     /* What a merged file recorded about the source. */
     Str recorded_pass;
     int64_t recorded_source;           /* its Source_ID there */
+    bool names_threads;                /* its TID holds text, as that of rocmerge 0.1.0 could */
     const struct json_t *merged_entry; /* its entry in a merged timeline's list of sources */
     unsigned merged_signs;             /* the Signs of that entry */
     bool marked_capture;               /* these are its records of graph capture */

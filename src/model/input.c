@@ -87,6 +87,12 @@ void input_forget_parts(Input *input) {
     input->counting.fully_read = input->counting.digested = input->counting.has_new_suspects = false;
 }
 
+const char *part_lost_records(const Part *part) {
+    if (json_is_true(json_object_get(part->facts.merged_entry, "lost_records")))
+        return "the profiler dropped data of a trace that it was merged from";
+    return part->plan.is_set_aside ? NULL : part->input->facts.lost_records;
+}
+
 void input_free(Input *input) {
     input_forget_parts(input);
     if (input->facts.member)
@@ -99,6 +105,7 @@ void input_free(Input *input) {
         arena_free(&symbols->arena);
     }
     free(symbols);
+    intmap_free(&input->learning.csv.rows_of_sums);
     free(input->facts.name);
     names_free(&input->learning.trace.keys);
     buf_free(&input->learning.trace.metadata);

@@ -127,6 +127,8 @@ static inline bool input_is_lost(const Input *input) {
     return input->facts.is_unread && input->facts.loud;
 }
 void input_free(Input *input);
+/* What the part's file says of records that the profiler dropped, or NULL. */
+const char *part_lost_records(const Part *part);
 
 /* Calls `visit` with each counter's name, as the output has it. */
 void part_each_counter(const Part *part, Arena *arena, void (*visit)(void *context, Str name), void *context);

@@ -88,10 +88,18 @@ static const char *purpose_of(const Merge *merge, Destination *const *destinatio
                                                   : "to write the output";
 }
 
+static size_t count_losses(const Plan *plan) {
+    size_t count = 0;
+    FOR_EACH (input, plan->profile->inputs)
+        count += input->facts.lost_records != NULL;
+    return count;
+}
+
 static bool stream(Merge *merge, Destination *const *destinations, size_t count, bool writes) {
     const Settings *settings = &merge->run.settings;
     Outlet outlets[MOST_DESTINATIONS] = {0};
     Holder holders[MOST_DESTINATIONS] = {0};
+    size_t known_losses = count_losses(&merge->plan);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         if (!is_held(merge, destinations[i])) {
@@ -112,6 +120,9 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
         ok = fail_as(&merge->run.error, ERROR_REPLAN, "a process uses more GPUs than its first records show");
     for (size_t i = 0; i < count; i++) {
         Destination *destination = destinations[i];
+        bool is_timeline = outlets[i].consumer && outlets[i].consumer->takes == TAKES_EVENTS && !holders[i].held;
+        if (ok && writes && is_timeline && count_losses(&merge->plan) > known_losses)
+            ok = fail_as(&merge->run.error, ERROR_REPLAN, "a source lost records, which a timeline says at its start");
         ok = ok && (!holders[i].held || release(merge, destination, writes, &holders[i], &outlets[i]));
         sorter_free(holders[i].held);
         Consumer *consumer = outlets[i].consumer;

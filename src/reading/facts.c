@@ -244,6 +244,9 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
             names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
             return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
                         input->location.path);
+        int64_t tid = 0;
+        if (input->facts.rocmerge_wrote && row_cell(row, ROLE_TID).len && !parse_int(row_cell(row, ROLE_TID), &tid))
+            part->learning.names_threads = true;
         if (row->table == TABLE_AGENTS)
             learn_agent(part, row);
         Str id;

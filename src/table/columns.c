@@ -14,7 +14,7 @@ typedef struct {
     Table kind;
     ColumnSet claimed;
     uint32_t id_columns;
-    bool has_recorded_id, has_pass, has_capture, knows_addresses;
+    bool has_recorded_id, has_pass, has_capture, knows_addresses, names_threads;
     VEC(Placed) placed; /* the cells of the layout at hand */
 } Builder;
 
@@ -51,9 +51,11 @@ static bool can_derive(const Layout *layout, Role role) {
            ((role == ROLE_GRID || role == ROLE_WORKGROUP) && has_sides(layout, role));
 }
 
-/* Whether it is a table that rocmerge 0.1.0 made from a trace. A profiler's own table of calls has a PID. */
-static bool may_name_threads(const Layout *layout) {
-    bool is_of_calls = (layout->table == TABLE_API || layout->table == TABLE_MARKERS) && !layout_has(layout, ROLE_PID);
+/* Whether it is a table that rocmerge 0.1.0 made from a trace. A profiler's own table of calls has a PID, so
+ * of a table that mixes the two, only the rows tell. */
+static bool may_name_threads(const Builder *builder, const Layout *layout) {
+    bool is_of_calls = (layout->table == TABLE_API || layout->table == TABLE_MARKERS) &&
+                       (builder->names_threads || !layout_has(layout, ROLE_PID));
     return (is_of_calls || layout->table == TABLE_EVENTS) && layout_is_merged(layout) && layout_has(layout, ROLE_TID) &&
            !layout_has(layout, ROLE_THREAD_NAME);
 }
@@ -68,7 +70,7 @@ static void place_column(Builder *builder, const Layout *layout, uint32_t input)
         add_if_missing(builder, layout, ROLE_GPU);
     if (role == ROLE_CORRELATION || role == ROLE_KERNEL_ID)
         place(builder, column, CELL_SCOPED, input);
-    else if (role == ROLE_TID && may_name_threads(layout))
+    else if (role == ROLE_TID && may_name_threads(builder, layout))
         place(builder, column, CELL_OF_THREAD, input);
     else
         place(builder, column, derives && can_derive(layout, role) ? CELL_DERIVED : CELLS_COPIED, input);
@@ -114,7 +116,7 @@ static void place_layout(Builder *builder, const Layout *layout) {
         if (!stands_elsewhere && role != ROLE_DROPPED && role != ROLE_UNNAMED)
             place_column(builder, layout, i);
     }
-    if (may_name_threads(layout))
+    if (may_name_threads(builder, layout))
         place(builder, column_for(ROLE_THREAD_NAME), CELL_OF_THREAD, layout->at[ROLE_TID]);
     builder->has_recorded_id |= layout_has(layout, ROLE_SOURCE_DISPATCH);
     builder->has_pass |= layout_has(layout, ROLE_SOURCE_PASS);
@@ -198,6 +200,7 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
         size_t length = part->plan.source ? spell_source(table, part, &scratch) : 0;
         table->most_added = MAX(table->most_added, length);
         builder.has_capture |= length && part->plan.source->selected && part->plan.is_capture && !native;
+        builder.names_threads |= part->facts.names_threads && (part->facts.tables & TABLE_BIT(selection->table));
         if (length && part->plan.source->selected && part->plan.gpus)
             VEC_EACH (agent, *part->plan.gpus)
                 builder.knows_addresses |= agent->is_gpu && agent->pci_location;

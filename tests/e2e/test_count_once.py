@@ -1,7 +1,6 @@
 """Each record counts once, in whatever formats, names or copies a process's records come."""
 
 import csv
-import gzip
 import json
 import random
 import shutil
@@ -9,6 +8,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
+from packing import COMPRESS, files_of, packed
 from support import CORPUS, TESTDATA, Case, needs_corpus, read_bytes
 
 CASES = TESTDATA / "faults"
@@ -36,7 +36,7 @@ def kernels_in(folder):
 
 class Counting(Case):
     def totals(self, *paths, findings=None):
-        """The number of sources, and the calls and nanoseconds of all kernels. The table must agree with the summary."""
+        """The number of sources, and the calls and nanoseconds of all kernels. The table must agree."""
         summary = self.merge(*paths, "--summary", findings=findings)
         self.assertEqual(len(self.merge(*paths, "-t", "dispatches")), sum(summary.ints("Calls")))
         return len(summary.report["sources"]), sum(summary.ints("Calls")), sum(summary.ints("TotalDurationNs"))
@@ -58,6 +58,23 @@ class Formats(Counting):
         (folder / "elsewhere").mkdir()
         (folder / "perfetto-trace-4100.proto").rename(folder / "elsewhere/for-anna.pftrace")
         self.assertEqual(self.totals(folder, findings=[]), expected)
+
+    def test_rocprof_sys_ranges_stay_ranges_in_merged_tables(self):
+        self.rocmerge(CASES / "sys-database", "-o", "out/")
+        self.assertEqual(self.totals("out", findings=[]), self.totals(CASES / "sys-database"))
+        self.assertEqual(self.merge("out/markers.csv", "-t", "markers")["Function"], ["step", "step"])
+
+    def test_every_format_survives_packing_and_merging(self):
+        names = "compute-per-process-files", "merged-by-another-tool", "rocpd-package", "sys-database"
+        for case in TESTDATA / "traces/jax", *(CASES / name for name in names):
+            expected, files = self.totals(case), files_of(case)
+            compressed = {f"{name}.xz": COMPRESS["xz"](data) for name, data in files.items()}
+            self.write(self.copy(case) / "copy.zip", packed("zip", compressed))
+            self.assertEqual(self.totals("in"), expected, case)
+            for output in "m.csv.zst", "m.json.zst", "m.pftrace", f"{case.name}/":
+                table = ["-t", "dispatches"] * (".csv" in output)
+                self.rocmerge(self.write("a.tar.zst", packed("tar.zst", files)), "-o", output, *table)
+                self.assertEqual(self.totals(output, findings=[]), expected, (case, output))
 
     def test_one_converted_trace_of_two_databases(self):
         folder = self.copy(CASES / "rocpd-and-converted")
@@ -87,7 +104,7 @@ class Copies(Counting):
         self.assertRegex(finding["message"], "head.csv starts like node0/4100_kernel_trace.csv")
 
     def scramble(self, folder, chance):
-        """Does to the files what people do: copies, renames, converts and compresses them."""
+        """Does to the files what people do: copies, renames, converts, compresses and archives them."""
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         for number in range(chance.randint(1, 4)):
             path = chance.choice(files)
@@ -103,16 +120,25 @@ class Copies(Counting):
             target.parent.mkdir(exist_ok=True)
             data = read_bytes(path)
             resaved = data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") if "csv" in suffix else data
-            target.write_bytes(chance.choice([data, resaved, gzip.compress(data, 1)]))
+            target.write_bytes(chance.choice([data, resaved, COMPRESS[chance.choice(list(COMPRESS))](data)]))
         if chance.random() < 0.4:
             shutil.copytree(folder, self.dir / "moving")
             (self.dir / "moving").rename(folder / chance.choice(["backup", "run.old", "all copy"]))
         if chance.random() < 0.4:
-            self.rocmerge(folder, "-o", folder / chance.choice(["all.csv", "all.json.gz", "all.pftrace"]))
+            self.rocmerge(
+                folder, "-o", folder / chance.choice(["all.csv", "all.csv.zst", "all.json.gz", "all.pftrace"])
+            )
         for path in chance.sample(files, len(files) // 2):
             if path.suffix != ".gz":
-                path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), 1))
+                suffix = chance.choice(list(COMPRESS))
+                path.with_name(f"{path.name}.{suffix}").write_bytes(COMPRESS[suffix](path.read_bytes()))
                 path.unlink()
+        if chance.random() < 0.5:
+            suffix = chance.choice(["zip", "tar", *(f"tar.{each}" for each in COMPRESS)])
+            archive = packed(suffix, files_of(folder))
+            if chance.random() < 0.5:
+                shutil.rmtree(folder)
+            self.write(folder / f"results.{suffix}", archive)
 
     def assert_totals_survive(self, case, rounds):
         expected = kernels_in(case)

@@ -279,6 +279,13 @@ class Resaved(PassCase):
                 self.assertEqual(table.pick("Name", "TotalDurationNs"), [("a", "6000"), ("sum", "2000")], rows)
                 self.assertIn("only sums up the others", table.stderr)
 
+    def test_several_rows_of_sums(self):
+        a, b, c = ([name, 1, time, time, 1] for name, time in zip("abc", [400, 200, 100], strict=True))
+        total, bare = ["Total", 3, 700, 233, 100], ["Sum", "", 700, "", ""]
+        sections = [a, b, ["Subtotal", 2, 600, 300, 1], c, ["Subtotal", 1, 100, 100, 1], total]
+        for rows in sections, [total, a, b, c, bare], [a, b, c, total, total], [total, a, b, c, total]:
+            self.assertEqual(self.stats(*rows)["Name"], ["a", "b", "c"], rows)
+
     def test_a_kernel_may_be_called_total(self):
         self.assertEqual(self.stats(["total", 1, 900, 900, 90], ["a", 1, 100, 100, 10])["Name"], ["total", "a"])
         self.assertEqual(self.stats(["total", 1, 900, 900, 100])["Name"], ["total"])

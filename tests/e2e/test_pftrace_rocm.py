@@ -112,6 +112,19 @@ class Work(TraceCase):
                 self.assertEqual((operators["halo"], operators["solve"]), ("70", "140"))
                 self.assertEqual(self.merge("t.proto", "--within", "solve")["Kernel_Name"], ["k2"])
 
+    def test_stack_id_stays_beside_the_link(self):
+        for rank in 0, 1:
+            recording = Recording(700 + rank)
+            recording.event(BEGIN, 10, "hipMalloc", cat="rocm_hip_api", args={"stack_id": 7, "size": 1})
+            recording.event(END, 20, args={"stack_id": 7})
+            recording.slice("hipFree", 30, 5, cat="rocm_hip_api", args={"stack_id": 8})
+            self.write(f"in/{rank}.proto", bytes(recording))
+        self.rocmerge("in", "-o", "m.pftrace")
+        for path in "in", "m.pftrace":
+            found = [(event["args"]["stack_id"], event["args"]["correlation"]) for event in self.timeline(path).slices]
+            self.assertEqual(found, [(7, 7), (8, 8), (7, 10**10 + 7), (8, 10**10 + 8)])
+        self.assertEqual(self.rocmerge("in", "-f", "json").stdout.count(b'"stack_id"'), 4)
+
     def test_rocprofv3s_other_threads_have_their_numbers(self):
         recording = Recording()
         recording.slice("hipMalloc", 0, 5, recording.track("THREAD 1 (11801)"), cat="hip_api")
@@ -161,6 +174,16 @@ class Losses(TraceCase):
         healthy.add((42, 1), sequence=3)
         self.check(bytes(healthy), "t.proto records that the profiler dropped packets")
         self.timeline_by_every_route("t.proto", findings=["lost-records"])
+
+    def test_merged_timelines_keep_a_loss(self):
+        lossy = job(701, launches=3000)
+        lossy.add((10, 1), (35, message((1, message((12, 1024), (18, 7))))))
+        self.write("in/a.proto", bytes(job(700)))
+        self.write("in/b.proto", bytes(lossy))
+        for given, output in ("in", "m.json"), ("in", "out/"), ("m.json", "m.pftrace"), ("m.pftrace", "n.json"):
+            self.rocmerge(given, "-o", output)
+            self.assertEqual(self.merge(output).findings["lost-records"]["sources"], [1], output)
+        self.assertEqual(self.rocmerge("in", "-f", "json").stdout, (self.dir / "m.json").read_bytes())
 
     def test_the_buffers_statistics(self):
         for number, says in (18, "discarded"), (3, "overwritten"), (13, "overwritten"), (19, "dropped"), (10, ""):

@@ -55,6 +55,14 @@ class RoundTrips(TraceCase):
             for path in self.merges(tables / f"{table}.csv"):
                 self.assertEqual(self.places(path), expected, (table, path))
 
+    def test_a_native_table_keeps_the_time_of_rows_without_a_duration(self):
+        inputs = [self.write("t.csv", self.merge(TESTDATA / "rocprof-v2").data), TESTDATA / "mpi-2-ranks"]
+        native = self.merge(*inputs, "--native")
+        self.assertIn("", native["DurationNs"])
+        expected = self.merge(*inputs, "--summary").pick("Name", "Calls", "TotalDurationNs")
+        again = self.merge(self.write("native.csv", native.data), "--summary")
+        self.assertEqual(again.pick("Name", "Calls", "TotalDurationNs"), expected)
+
     def test_rocprofs_nanoseconds(self):
         times = {"DispatchNs": 5_000_100, "BeginNs": 5_001_520, "EndNs": 5_004_149}
         args = {"KernelName": "k", "gpu-id": "1", "pid": "40", "tid": "41"} | {k: str(v) for k, v in times.items()}
@@ -99,7 +107,8 @@ class RoundTrips(TraceCase):
             "events": "Event_ID,Category,Name,Start_Timestamp,End_Timestamp,DurationNs,GPU_ID,Stream_ID,TID,"
             f'Correlation_ID,Args,{columns}\n0,"x","f",1,2,1,,,5,,"{{}}",{source}\n1,"x","f",3,4,1,,,"io",,"{{}}",{source}\n',
         }
-        for table, text in released.items():
+        with_pid = released["api"].replace("Function,", "Function,PID,").replace('"f",', '"f",,')
+        for table, text in [*released.items(), ("api", with_pid)]:
             self.write("old.csv", text)
             self.rocmerge("old.csv", "-o", "old.json")
             for path in "t.json", "old.csv", *["old.json"] * (table == "events"):

@@ -91,6 +91,13 @@ static void add_metadata(const Source *source, Buf *out) {
     tree_dump(metadata ? metadata : json_object(), false, out);
 }
 
+static bool lost_records(const Source *source) {
+    FOR_EACH (part, source->parts)
+        if (part_lost_records(part))
+            return true;
+    return false;
+}
+
 void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *write_lane) {
     const Plan *plan = selection->plan;
     *timeline = (Timeline){
@@ -124,6 +131,8 @@ void timeline_add_head(const Timeline *timeline, Buf *out) {
                    source->who.pid, saturating_add(source->offset_ns, tree_number_at(earlier, "offset_ns")));
         if (drift_ppm != 0)
             buf_printf(out, ",\"drift_ppm\":%.9g", drift_ppm);
+        if (lost_records(source))
+            buf_add_text(out, ",\"lost_records\":true");
         add_files(source, false, out);
         add_files(source, true, out);
         buf_add_text(out, ",\"metadata\":");

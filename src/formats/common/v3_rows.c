@@ -133,10 +133,9 @@ const char *v3_add_shaped_row(Batch *batch, const V3Shape *shape, Table table, V
 static Table table_of_region(Str domain) {
     if (LIKELY(str_starts(domain, "HIP_") || str_starts(domain, "HSA_")))
         return TABLE_API;
-    RecordKind kind = category_kind(domain);
-    if (kind == RECORD_ANNOTATION || str_starts(domain, "MARKER") || str_starts(domain, "ROCTX"))
+    if (is_marker_domain(domain))
         return TABLE_MARKERS;
-    bool is_call = kind == RECORD_API_CALL || !domain.len || str_contains(domain, "_API") ||
+    bool is_call = category_kind(domain) == RECORD_API_CALL || !domain.len || str_contains(domain, "_API") ||
                    str_contains(domain, "_api") || str_is(domain, "mpi") || str_is(domain, "OMPT");
     return is_call ? TABLE_API : TABLE_EVENTS;
 }

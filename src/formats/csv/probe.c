@@ -104,11 +104,13 @@ static bool find_ending(Input *input, const CsvFields *fields) {
     return false;
 }
 
-/* --native derives no durations, but may stack rocprof's own with rows that have none. */
+/* --native derives no durations, but may stack an input's own with rows that have none. The profilers' names for
+ * their columns give such a table away. */
 static bool marks_extras(const Layout *layout) {
     bool marks = layout_is_merged(layout) && layout->table == TABLE_DISPATCHES && layout_has(layout, ROLE_DURATION);
     for (uint32_t i = 0; marks && i < layout->count; i++)
-        marks = !str_is(layout->columns[i].native, "BeginNs");
+        marks = layout->columns[i].role == ROLE_UNNAMED ||
+                str_eq_loosely(layout->columns[i].native, layout->columns[i].name);
     return marks;
 }
 
@@ -124,7 +126,7 @@ static void find_style(Input *input, Head *head, Str header) {
     const Layout *layout = input->facts.layout;
     style->marks_extras = marks_extras(layout);
     if (layout->table == TABLE_STATS)
-        find_row_of_sums(input, head);
+        find_rows_of_sums(input, head);
 }
 
 /* Whether rocmerge wrote the file as a summary. rocprofv3's stats have the same columns as a summary of kernels, but

@@ -8,8 +8,8 @@ Verdict csv_probe(Input *input, Head *head, Error *error);
 
 /* Whether the text is a word such as "Total". */
 bool is_label_of_sums(Str text);
-/* Sets the `row_of_sums` of a stats file. */
-void find_row_of_sums(Input *input, Head *head);
+/* Sets the `rows_of_sums` of a stats file. */
+void find_rows_of_sums(Input *input, Head *head);
 
 /* rocprofv3's files of kinds that are newer than this program; see new_kinds.c. */
 #define NEW_KIND "it is named like a file of rocprofv3's, of a kind that this version does not read"

@@ -47,7 +47,8 @@ static bool is_blank(const CsvFields *fields) {
 }
 
 static bool is_row_of_sums(const Batch *batch, const Row *row) {
-    return UNLIKELY(row->layout->table == TABLE_STATS) && row->offset == batch->input->facts.csv.row_of_sums;
+    return UNLIKELY(row->layout->table == TABLE_STATS) &&
+           intmap_get(&batch->input->facts.csv.rows_of_sums, row->offset);
 }
 
 /* Builds the row from the batch's fields, in the one spelling that a Row's cells have. */
@@ -179,7 +180,7 @@ static bool read_time(Row *row, Role role, int64_t *time) {
 static Table route(const Row *row) {
     Str kind = cell_inside(row_cell(row, ROLE_CATEGORY));
     if (row->layout->route == ROUTE_BY_DOMAIN)
-        return str_starts(kind, "MARKER") || str_starts(kind, "ROCTX") ? TABLE_MARKERS : TABLE_API;
+        return is_marker_domain(kind) ? TABLE_MARKERS : TABLE_API;
     if (str_contains(kind, "Copy") || str_contains(kind, "COPY") || str_contains(kind, "Fill") ||
         str_contains(kind, "Memcpy"))
         return TABLE_COPIES;

@@ -20,7 +20,7 @@ typedef struct {
     /* Of the event that is being decoded. */
     const char *at, *end;
     EventMember *next_member;
-    bool is_too_deep;
+    bool is_too_deep, has_stack_id;
     Str links[2];           /* the names of the annotations that become "correlation"; see scoped_key() */
     const bool *superseded; /* for each arg that is left, whether a later one has its key; NULL if none has */
 } Decoder;
@@ -138,10 +138,39 @@ static inline Str scoped_key(const Decoder *decoder, Str key) {
     return str_eq(key, decoder->links[0]) || str_eq(key, decoder->links[1]) ? PADDED("correlation") : key;
 }
 
+static ALWAYS_INLINE void add_member(Decoder *decoder, Str key, const PackedValue *value, bool spells_json) {
+    Buf *out = decoder->text;
+    EventMember *member = decoder->next_member++;
+    if (spells_json && value->owner == IN_ID2)
+        buf_add_text(out, ",\"id2\":{");
+    if (spells_json)
+        add_key(out, key);
+    *member = (EventMember){.key = key,
+                            .begin = (uint32_t)out->len,
+                            .integer = (int64_t)value->number,
+                            .is_integer = value->type <= HOLDS_UINT && value->number < INTEGER_LIMIT,
+                            .owner = (uint8_t)value->owner};
+    if (member->is_integer)
+        buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number));
+    else
+        add_value(decoder, value, 2);
+    member->end = (uint32_t)out->len;
+    if (spells_json && value->owner == IN_ID2)
+        buf_add_char(out, '}');
+}
+
+/* `stack_id` stays beside the link that it gives. Only once, since there is room for one more member. */
+static void keep_stack_id(Decoder *decoder, Str key, const PackedValue *value, bool spells_json) {
+    const char *content = decoder->at;
+    if (decoder->has_stack_id || !str_eq(key, decoder->links[1]))
+        return;
+    add_member(decoder, key, value, spells_json);
+    decoder->has_stack_id = true;
+    decoder->at = content;
+}
+
 /* Takes the next values as members, up to the first that is an arg, or with `takes_args`, to the end. */
 static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool spells_json) {
-    Buf *out = decoder->text;
-    EventMember *member = decoder->next_member;
     for (; decoder->at < decoder->end && (takes_args || ((const PackedValue *)decoder->at)->owner != IN_ARGS);) {
         Str key;
         const PackedValue *value = take_value(decoder, &key);
@@ -149,26 +178,11 @@ static ALWAYS_INLINE void take_members(Decoder *decoder, bool takes_args, bool s
             skip_value(decoder, value);
             continue;
         }
-        key = scoped_key(decoder, key);
-        if (spells_json && value->owner == IN_ID2)
-            buf_add_text(out, ",\"id2\":{");
-        if (spells_json)
-            add_key(out, key);
-        *member = (EventMember){.key = key,
-                                .begin = (uint32_t)out->len,
-                                .integer = (int64_t)value->number,
-                                .is_integer = value->type <= HOLDS_UINT && value->number < INTEGER_LIMIT,
-                                .owner = (uint8_t)value->owner};
-        if (member->is_integer)
-            buf_commit(out, put_uint(buf_reserve(out, INT_CHARS), value->number));
-        else
-            add_value(decoder, value, 2);
-        member->end = (uint32_t)out->len;
-        if (spells_json && value->owner == IN_ID2)
-            buf_add_char(out, '}');
-        member++;
+        Str scoped = scoped_key(decoder, key);
+        if (scoped.at != key.at)
+            keep_stack_id(decoder, key, value, spells_json);
+        add_member(decoder, scoped, value, spells_json);
     }
-    decoder->next_member = member;
 }
 
 static void spell_members(Decoder *decoder, bool takes_args) {
@@ -301,7 +315,7 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
         event->name = arena_copy(&batch->arena, buf_str(text));
         text->len = 0;
     }
-    size_t most_members = (size_t)(decoder->end - decoder->at) / sizeof(PackedValue) + 3, args = 0;
+    size_t most_members = (size_t)(decoder->end - decoder->at) / sizeof(PackedValue) + 4, args = 0;
     const char *values = decoder->at;
     EventMember *members = NULL;
     decoder->superseded = NULL;
@@ -309,6 +323,7 @@ static const char *decode_event(Decoder *decoder, const PackedEvent *packed, Eve
     /* Other producers use this name too, for other things. */
     decoder->links[1] = event->kind ? STR("stack_id") : STR("");
     for (;;) {
+        decoder->has_stack_id = false;
         members = decoder->next_member = arena_reserve(&batch->arena, most_members * sizeof *members);
         /* A slice that never ends outlives its batch as text; see convert/pairs.h. */
         if (batch->needs_text || packed->phase == 'B')
