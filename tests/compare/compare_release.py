@@ -2,8 +2,9 @@
 
 The cases are the folders of $ROCMERGE_CORPUS (by default ../shared/corpus), of recorded/ and faults/ beside it, and
 of testdata/. Small cases run with every command, and larger ones with a fixed sample. Compressed data is compared
-after inflating, Perfetto traces by their tracks and events, and the time that a run took is left out. The exit status
-is 1 if anything differs.
+after inflating, Perfetto traces by their tracks and events, and the time that a run took is left out. Added columns,
+fields, files and notes pass, and so do the corrections in tests/compare/intended.py. The exit status is 1 if anything
+else differs.
 
 With PATTERNs, only the comparisons run whose "CASE COMMAND" holds one of them, as text or as a glob:
     scripts/compare-release recorded/ddp4 'perfetto*.pftrace' -- --summary=ops
@@ -20,6 +21,7 @@ import subprocess
 import sys
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,17 +31,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 import perfetto_content
-from build_release import RELEASE, ROOT, build_release
+from changes import changes
+from intended import intended_reason
 
-# Differences that are corrections: a glob for the case, a glob for the command, and the reason.
-INTENDED: list[tuple[str, str, str]] = [
-    ("*", "--help", "it describes today's options"),
-    *(
-        (case, "*--gpu *", "a timeline drops other GPUs' allocations and scratch, as the tables always did")
-        for case in ("testdata/other-tables", "corpus/v3-docs-2025", "testdata/outputs/0.1.0")
-    ),
-    ("testdata/outputs/0.1.0", "*--align start*out/*", "all files of a folder have the timeline's offsets"),
-]
+from build_release import RELEASE, ROOT, build_release
 
 TESTDATA = ROOT / "testdata"
 
@@ -174,7 +169,7 @@ QUICK_SHARE = 0.03
 QUICK_LARGEST_BYTES = 5_000_000
 
 TIMEOUT_SECONDS = 120
-SHOWN_OUTPUTS, SHOWN_LINES, SHOWN_WIDTH = 3, 3, 150
+SHOWN_CHANGES, SHOWN_OUTPUTS, SHOWN_LINES, SHOWN_WIDTH = 8, 3, 3, 150
 GZIP_MAGIC = b"\x1f\x8b"
 ELAPSED = re.compile(rb" \(\d+\.\d s\)")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name in ("PATH", "TMPDIR") or "SAN_OPTIONS" in name}
@@ -360,26 +355,28 @@ class Cache:
                 out.write(f"{key} {digest}\n")
 
 
-def compare(release: Path, program: Path, cache: Cache, scratch: Path, comparison: Comparison) -> str | None:
-    """How the two programs differ, if they do."""
+def compare(
+    release: Path, program: Path, cache: Cache, scratch: Path, comparison: Comparison
+) -> tuple[set[str], str | None]:
+    """The reasons for the intended differences between the two programs, and a description of any others."""
     key = comparison.key()
     folder = scratch / f"work-{key}"
     new = observe(program, comparison, folder)
     if cache.digests.get(key) == digest_of(new):
-        return None
+        return set(), None
     old = observe(release, comparison, folder)
     cache.add(key, digest_of(old))
     for name in old.keys() & new.keys():
         if name.endswith("(Perfetto)") and old[name] != new[name]:
             old[name], new[name] = perfetto_content.content(old[name]), perfetto_content.content(new[name])
-    return None if old == new else describe(old, new)
-
-
-def intended_reason(comparison: Comparison) -> str | None:
-    for case, command, reason in INTENDED:
-        if fnmatchcase(comparison.case.name, case) and fnmatchcase(comparison.command, command):
-            return reason
-    return None
+    reasons, unexplained = set(), {}
+    for name, change in changes(old, new):
+        if reason := intended_reason(comparison.case.name, comparison.command, f"{name}: {change}"):
+            reasons.add(reason)
+        else:
+            unexplained[f"  {name}: {change}\n"] = name
+    shown = [{name: seen[name] for name in unexplained.values() if name in seen} for seen in (old, new)]
+    return reasons, "".join(islice(unexplained, SHOWN_CHANGES)) + describe(*shown) if unexplained else None
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -410,29 +407,28 @@ def main() -> int:
     chosen = [each for each in choose(args.quick) if any(fnmatchcase(each.label, glob) for glob in globs)]
     if not chosen:
         sys.exit("No comparison matches.")
-    same = different = intended = 0
+    different = 0
+    intended: Counter[str] = Counter()
     with tempfile.TemporaryDirectory(prefix="rocmerge-compare-") as scratch:
         # A copy, so that a build meanwhile does not change the program under test.
         program = Path(shutil.copy(args.program, scratch))
         pool = ThreadPoolExecutor(args.j)
         try:
             differences = pool.map(partial(compare, release, program, cache, Path(scratch)), chosen)
-            for comparison, difference in zip(chosen, differences, strict=True):
-                if difference is None:
-                    same += 1
-                elif reason := intended_reason(comparison):
-                    intended += 1
-                    print(f"intended: {comparison.label}: {reason}", flush=True)
-                else:
+            for comparison, (reasons, difference) in zip(chosen, differences, strict=True):
+                intended.update(reasons)
+                if difference is not None:
                     different += 1
                     print(f"DIFFERENT: {comparison.label}", flush=True)
                     if different <= args.show:
                         print(f"  $ {comparison.shell_line(args.program)}\n{difference}", flush=True)
         finally:
             pool.shutdown(cancel_futures=True)
+    for reason, count in intended.most_common():
+        print(f"intended, in {count}: {reason}")
     if different:
         print(f"Lines with - are from {release}, and those with + from {args.program}.")
-    print(f"{same} same, {different} different" + (f", {intended} intended" if intended else ""))
+    print(f"{len(chosen)} compared, {different} different")
     return 1 if different else 0
 
 

@@ -14,7 +14,9 @@ EVENT, INTERNED, FLAGS, DEFLATED, TRACK = 11, 12, 13, 50, 60
 # For the fields of a TrackEvent and of a DebugAnnotation that hold an interned id: its table in InternedData.
 EVENT_IDS = {3: 1, 10: 2}
 ANNOTATION_IDS = {1: 3, 17: 29}
-ANNOTATION = 4
+ANNOTATION, LEGACY = 4, 6
+# The fields of a LegacyEvent from here on are hints that rocmerge added after its first release.
+FIRST_HINT = 1000
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
@@ -62,6 +64,8 @@ def spell(message: Value, ids: dict[int, int], interned: Interned) -> str:
             members.append((number, interned[ids[number], value]))
         elif number == ANNOTATION and ids is EVENT_IDS:
             members.append(spell(value, ANNOTATION_IDS, interned))
+        elif number == LEGACY and ids is EVENT_IDS:
+            members += [(number, field) for field in fields(value) if field[0] < FIRST_HINT]
         else:
             members.append((number, value))
     return repr(members)
