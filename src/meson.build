@@ -189,6 +189,7 @@ core_sources = files(
   'plan/sources.c',
   'plan/trace_series.c',
   'reading/block_reader.c',
+  'reading/collective_sample.c',
   'reading/event_facts.c',
   'reading/facts.c',
   'reading/full_scan.c',

@@ -59,10 +59,20 @@ static Waiting *wait_in_samples(const Plan *plan) {
     return waiting;
 }
 
-static void add_straggler(Findings *findings, const Source *source, const Waiting *own, double late_ns, double share) {
+/* The time that a source's files cover, if its sample holds only some of its collectives; or else 0. */
+static double span_past_sample(const Source *source) {
+    double span = 0;
+    FOR_EACH (part, source->parts)
+        if (part->totals.has_more_collectives && part->plan.gives)
+            span += (double)((uint64_t)part->totals.tally.last - (uint64_t)tally_origin(&part->totals.tally));
+    return span;
+}
+
+static void add_straggler(Findings *findings, const Source *source, const Waiting *own, double late_ns, double share,
+                          bool is_partial) {
     Buf text = {0};
     human_add_source(&text, source);
-    buf_add_text(&text, " is ");
+    buf_add_text(&text, is_partial ? " is at least " : " is ");
     human_add_time(&text, late_ns / (double)MAX(own->steps, 1));
     buf_add_text(&text, own->steps > 1 ? " late each step" : " late in all");
     if (own->place.len) {
@@ -99,9 +109,11 @@ void check_straggler(const Plan *plan, Findings *findings, const Waiting *waitin
         double caused = MIN(own->caused_ns, job.longest_wait);
         /* Of several sources that are late together, each wait names only one as its root. */
         double late_ns = 2 * (double)own->kept_waiting > caused ? (double)own->kept_waiting : caused;
-        if (caused > LEAST_SHARE * job.span && own->worst_ns < MOST_IN_ONE * own->caused_ns &&
+        /* What a sample shows must matter to the whole recording. */
+        double whole = sampled ? span_past_sample(source) : 0;
+        if (caused > LEAST_SHARE * MAX(job.span, whole) && own->worst_ns < MOST_IN_ONE * own->caused_ns &&
             caused / 2 > (double)own->waited_ns)
-            add_straggler(findings, source, own, late_ns, job.longest_wait / job.span);
+            add_straggler(findings, source, own, late_ns, job.longest_wait / job.span, whole > 0);
     }
     vec_free(&jobs);
     free(sampled);

@@ -40,7 +40,7 @@ typedef struct {
     size_t checked_rows; /* how many rows it had before any join took them */
     size_t window_ends;  /* see reading/seams.h */
     VEC(int64_t) steps;
-    Collectives collectives;
+    VEC(size_t) collectives; /* see reading/collective_sample.h */
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     bool surprised;          /* a record is not as the plan guessed */

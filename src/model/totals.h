@@ -29,10 +29,16 @@ typedef struct {
 } LaunchIds;
 
 typedef struct {
+    uint64_t stream; /* 0 if there is none */
+    int64_t start, end;
+} LastKernel;
+
+typedef struct {
     Tally tally;
     IntSet steps;              /* the numbers of its profiler steps */
     Collectives collectives;   /* its first ones, and only in runs that look for a straggler */
     bool has_more_collectives; /* than those */
+    LastKernel last_kernel;    /* so far; kept with the collectives */
     VEC(uint32_t) repeats;     /* for each of its counters, the most extra values that one dispatch has */
     Overlong *overlong;        /* NULL until it has a long kernel */
     Location regrouped;        /* where its records were copied to; see regroup_files() */

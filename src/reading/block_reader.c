@@ -1,6 +1,7 @@
 #include "reading/block_reader.h"
 
 #include "model/container.h"
+#include "reading/collective_sample.h"
 #include "reading/facts.h"
 #include "reading/host_copies.h"
 #include "reading/overlong.h"
@@ -255,8 +256,7 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
         tally_add(&reader->part->counting.tally, &batch->tally);
         FOR_EACH (step, batch->steps)
             intset_add(&reader->part->counting.steps, step);
-        FOR_EACH (collective, batch->collectives)
-            facts_keep_collective(reader->part, collective, batch->most_collectives);
+        collective_sample_keep(batch, batch->checked_rows);
         overlong_watch(batch, batch->checked_rows);
         if (!host_copies_place(reader, batch))
             return fail_as(&batch->error, ERROR_REPLAN, "%s must be read to its end to tell the GPU of a copy",

@@ -1,10 +1,10 @@
 #include "reading/facts.h"
 
-#include "activity/collectives.h"
 #include "activity/launches.h"
 #include "model/container.h"
 #include "model/ids.h"
 #include "model/reader.h"
+#include "reading/collective_sample.h"
 #include "reading/event_facts.h"
 #include "reading/overlong.h"
 #include "reading/seams.h"
@@ -22,6 +22,7 @@ void facts_begin(Input *input) {
         part->counting.digest = (Digest){0};
         part->learning.agents.len = part->counting.collectives.len = 0;
         part->counting.has_more_collectives = false;
+        part->counting.last_kernel.stream = 0;
     }
 }
 
@@ -212,26 +213,6 @@ void facts_collect_keys(Batch *batch, uint64_t seed, IntMap *hashes) {
     event_facts_collect_keys(batch, seed, hashes);
 }
 
-/* Kernels run one at a time while counters are collected, so rows with counters do not show which rank waited. */
-static bool collective_at(Batch *batch, size_t index, Collective *collective) {
-    const Event *event = batch->events.len ? &batch->events.at[index] : NULL;
-    const Row *row = event ? NULL : &batch->rows.at[index];
-    Record record;
-    if (event && may_be_collective(event->kind, event->name))
-        record_from_event(&record, event, 0);
-    else if (row && !has_counters(row))
-        record_from_row(&record, row, 0, &batch->arena);
-    else
-        return false;
-    return record_collective(&record, collective) && !record_has_counter_args(&record);
-}
-
-void facts_keep_collective(Part *part, Collective collective, size_t most) {
-    part->counting.has_more_collectives |= part->totals.collectives.len == most;
-    if (!part->totals.has_more_collectives)
-        vec_push(&part->counting.collectives, collective);
-}
-
 bool facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (row, batch->rows) {
         Part *part = row->part = input_enter_part(input, row_key(row, batch), row->offset);
@@ -262,12 +243,8 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
     if (!event_facts_learn(input, batch, digest))
         return false;
     overlong_watch(batch, batch->rows.len);
-    for (size_t i = 0; batch->most_collectives && i < batch_size(batch); i++) {
-        Part *part = batch_origin(batch, i).part;
-        Collective collective;
-        if (!part->totals.has_more_collectives && collective_at(batch, i, &collective))
-            facts_keep_collective(part, collective, batch->most_collectives);
-    }
+    collective_sample_find(batch, batch->rows.len);
+    collective_sample_keep(batch, batch->rows.len);
     return true;
 }
 
@@ -296,8 +273,6 @@ void facts_check(Part *part, Batch *batch, bool sole) {
     batch->rows.len = batch->checked_rows = kept;
     batch->tally = tally;
     event_facts_check(part, batch, sole);
-    Collective collective;
-    for (size_t i = 0; sole && batch->most_collectives && i < batch_size(batch); i++)
-        if (collective_at(batch, i, &collective))
-            vec_push(&batch->collectives, collective);
+    if (sole)
+        collective_sample_find(batch, kept);
 }

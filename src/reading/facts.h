@@ -11,8 +11,6 @@ bool facts_learn(Input *input, Batch *batch, bool digest);
 /* Keeps only the part's records, and sets `surprised` if one is not as the facts say. On any thread. With `sole`, the
  * part is thought to be the file's only one, and the records are tallied. */
 void facts_check(Part *part, Batch *batch, bool sole);
-/* Keeps a collective of the part, unless it has `most` already. */
-void facts_keep_collective(Part *part, Collective collective, size_t most);
 /* Adds a hash for each record's process to `hashes`, so that the parts can be counted without keeping them. */
 void facts_collect_keys(Batch *batch, uint64_t seed, IntMap *hashes);
 /* Notes that the whole file has been read. */

@@ -117,7 +117,16 @@ class Causes(SummaryCase):
 
     @needs_corpus
     def test_losses_add_up_in_real_profiles(self):
-        for pattern in ["kineto-[dnrv]*", "kineto-s*[sel]", "rocpd-*", "rpd-*", "v1-hip*", "v2-raw*", "v3-sys*", "perfetto-rocprof*"]:
+        for pattern in [
+            "kineto-[dnrv]*",
+            "kineto-s*[sel]",
+            "rocpd-*",
+            "rpd-*",
+            "v1-hip*",
+            "v2-raw*",
+            "v3-sys*",
+            "perfetto-rocprof*",
+        ]:
             for case in CORPUS.glob(pattern):
                 self.assert_adds_up(case)
 
