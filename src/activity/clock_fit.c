@@ -154,11 +154,12 @@ static Votes collect_votes(const Marks *fixed, const Marks *moved, uint64_t widt
     free(moved_probes);
     vec_sort(&votes, compare_votes);
     double support = 0;
-    for (size_t first = 0, end = 0; first < votes.len; support -= votes.at[first++].weight) {
+    for (size_t first = 0, end = 0; first < votes.len; first++) {
         for (; end < votes.len && (uint64_t)time_difference(votes.at[end].offset, votes.at[first].offset) <= width;
              end++)
             support += votes.at[end].weight;
         votes.at[first].support = (float)support;
+        support -= votes.at[first].weight;
     }
     return votes;
 }

@@ -71,8 +71,8 @@ static void read_marks(const Linker *self, const Ids *sources, const int64_t *fr
 
 /* Carries the fit through the rest of the recording, in strides that double. */
 static void extend_to_the_end(Linker *self, const Ids *fixed, const Ids *moved, ClockFit *fit) {
-    for (double reach = MAX(fit->last - fit->first, 1e6); reach < 1e17; reach *= 2) {
-        int64_t from = time_difference(fit->origin, -llround(fit->first + 2 * reach));
+    for (int64_t reach = llround(MAX(MIN(fit->last - fit->first, 1e18), 1e6)); reach < INT64_MAX / 4; reach *= 2) {
+        int64_t from = time_difference(time_difference(fit->origin, -llround(fit->first)), -2 * reach);
         int64_t fixed_from = time_difference(from, time_difference(0, clock_fit_offset(fit, from)));
         read_marks(self, moved, &from, &self->moved);
         if (!self->moved.len)
@@ -178,11 +178,13 @@ void clocks_link(const Arrivals *arrivals, Clock *clocks) {
     FOR_EACH (source, arrivals->plan->sources) {
         if (source->job_is_unclear || !has_gpu_collectives(arrivals, source->id))
             continue;
-        if (!intmap_get(&numbers, clocks[source->id].own)) {
+        size_t number = intmap_get(&numbers, clocks[source->id].own) - 1;
+        if (number >= self.linked.len) {
+            number = self.linked.len;
             vec_push(&self.linked, (Ids){0});
-            intmap_put(&numbers, clocks[source->id].own, self.linked.len);
+            intmap_put(&numbers, clocks[source->id].own, number + 1);
         }
-        vec_push(&self.linked.at[intmap_get(&numbers, clocks[source->id].own) - 1], source->id);
+        vec_push(&self.linked.at[number], source->id);
     }
     self.most_marks = MAX(MIN(MARKS_OF_ALL_CLOCKS / MAX(self.linked.len, 1), MOST_MARKS), FEWEST_MARKS);
     for (int i = 0; i < TOLERANCES; i++, self.tolerance *= 10) {

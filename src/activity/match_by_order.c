@@ -34,7 +34,7 @@ static bool line_up(const Matcher *matcher, const Member *reference, Series fixe
     Series moved = read_series(matcher, member, scratch);
     bool overlaps_as_it_is = fixed.count == moved.count && series_overlap(fixed, moved, 0, 0) == 1;
     bool ends_together = overlaps_as_it_is && llabs(series_offset(fixed, moved, 0) / 2) <= TOGETHER_NS;
-    if (!ends_together && !series_find_lag(fixed, moved, &member->lag))
+    if (!moved.known || (!ends_together && !series_find_lag(fixed, moved, &member->lag)))
         return false;
     if (overlaps_as_it_is && series_overlap(fixed, moved, member->lag, 0) < 1)
         member->lag = 0;

@@ -122,7 +122,9 @@ void check_straggler(const Plan *plan, Findings *findings, const Waiting *waitin
 void check_launched_ahead(const Plan *plan, Findings *findings, const Waiting *waiting) {
     double kernel_ns = 0, ahead_ns = 0;
     Buf text = {0};
-    for (size_t id = 0; waiting && id < plan->sources.len; id++) {
+    if (!waiting)
+        return;
+    for (size_t id = 0; id < plan->sources.len; id++) {
         kernel_ns += (double)waiting[id].kernel_ns;
         ahead_ns += (double)waiting[id].ahead_ns;
     }

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t untimed;     /* dispatches that have no duration */
 } Gatherer;
 
-/* Starts afresh, and returns the gatherer's consumer. It suits Destination.new_consumer. */
-Consumer *gatherer_open(const Selection *selection, void *gatherer);
+/* Starts the gatherer, which is `context`, afresh, and returns its consumer. It suits Destination.new_consumer. */
+Consumer *gatherer_open(const Selection *selection, void *context);
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error);
 void gatherer_close(Gatherer *gatherer);
