@@ -4,6 +4,7 @@ unit_tests = [
   'csv_scan',
   'json_scan',
   'number',
+  'paged',
   'ring',
   'sorter',
 ]

@@ -38,14 +38,19 @@ void litter_forget(const char *path) {
     free(found);
 }
 
-/* The lock is kept, so of several threads that run out, one speaks. */
-void mem_exhausted(void) {
+/* The lock is kept, so of several threads that fail, one speaks. */
+void end_process(const char *message) {
     lock_litter();
     for (const Litter *litter = latest_litter; litter; litter = litter->earlier)
         remove(litter->path);
-    static const char message[] = "rocmerge: error: out of memory; lower --memory or --threads\n";
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    const char *const parts[] = {"rocmerge: error: ", message, "\n"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        (void)!write(STDERR_FILENO, parts[i], strlen(parts[i]));
     _exit(1);
+}
+
+void mem_exhausted(void) {
+    end_process("out of memory; lower --memory or --threads");
 }
 
 void *mem_checked(void *result) {

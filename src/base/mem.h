@@ -18,7 +18,8 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
-/* Ends the process with status 1 and a message, after removing the temporary paths, latest first. */
+/* Ends the process with status 1 and this message, after removing the temporary paths, latest first. */
+_Noreturn void end_process(const char *message);
 _Noreturn void mem_exhausted(void);
 
 /* "Litter" is the temporary files and empty folders that must not outlive a failure. Add a path before creating it. */

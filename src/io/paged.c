@@ -35,7 +35,7 @@ void page_load(Pager *pager, ArrayPage *page) {
     make_room(pager);
     page->bytes = mem_resize(NULL, page->size);
     if (page->is_stored && !spill_read_at(&pager->spill, page->offset, page->bytes, page->size, &pager->error))
-        memset(page->bytes, 0, page->size);
+        end_process(pager->error.text);
     pager->held += page->size;
     vec_push(&pager->in_memory, page);
 }

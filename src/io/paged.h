@@ -1,8 +1,8 @@
 /* Arrays that may outgrow memory. They are cut into pages, and past a budget the pages that were used least lately go
  * to a spill file. Walking an array, or searching near the last place, stays fast.
  *
- * A failed read or write is remembered in the Pager, and a page that could not be read holds zeros. So code that uses
- * these arrays needs no checks, if it asks pager_ok() before it believes its result. */
+ * Code that uses these arrays needs no checks, if it asks pager_ok() before it believes its result. A page that cannot
+ * be written stays in memory. One that cannot be read back is lost as memory would be, and ends the process. */
 #pragma once
 
 #include "base/arena.h"

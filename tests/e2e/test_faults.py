@@ -100,6 +100,13 @@ class Disk(Faulty):
         self.write_passes()
         self.assert_full_disk("--sort", "time", "--memory", "1K")
 
+    def test_the_analysis_cannot_spill_or_read_back(self):
+        self.write("in/rank0.json", t.kineto(t.training(range(1, 400)), 0))
+        args = ["--summary=causes", "--memory", "100K"]
+        for variable, says in ("FULL_AT", "No space left.*room"), ("BAD_READ_AT", "Input/output error"):
+            for env in self.rehearse(variable, args, {}, 15):
+                self.assert_refused_or_right(self.begin(args, env), says, env)
+
     def test_full_while_it_fills_a_new_folder(self):
         self.write_workload()
         self.assert_full_disk("-f", "compute", "-o", "out/new/workload")

@@ -93,6 +93,11 @@ def json_seeds():
         )
         return t.kineto(events, number, 2, metadata_last=number == 1)
 
+    def meetings(number):
+        ends = [100, 250, 330, 500]
+        kernels = [t.span("nccl", 7 * number + end - 9 - 40 * number, 9 + 40 * number, "kernel", 0) for end in ends]
+        return t.kineto(kernels, number)
+
     faulty = t.kineto([t.span("@", 1, 2, a="@1", b="@2")]).replace('"@1"', "").replace('"@2"', "-inf")
     rocprof = '{"traceEvents":[{}\n,{"ph":"M","name":"process_name","pid":2,"args":{"name":"GPU0"}}\n'
     rocprof += ',{"ph":"X","name":"k","pid":2,"tid":"1","ts":"5","dur":"3","args":{"BeginNs":"5000","EndNs":"8000"}}]}'
@@ -107,6 +112,7 @@ def json_seeds():
             {"node0_630.1.pt.trace.json": shortened(min((TESTDATA / "traces/ddp4").iterdir()))},
             {"rank0.json": rank(0), "rank1.json": rank(1)},
             {"a.json": faulty.encode().replace(b'"@"', b'"a"b\\x\t\xff"').replace(b"\n]", b",\n]")},
+            {f"rank{n}.json": meetings(n) for n in range(3)},
             {"a.json": unclosed},
             {"a.json": others},
             {"a.json": rocprof},
@@ -167,16 +173,17 @@ def lists_seeds():
 # Each target's seeds, and the sources whose string literals are its words.
 TARGETS = {
     "archive": (archive_seeds, ["discover/archive*.c", "io/unpacker.c"]),
-    "csv": (csv_seeds, ["read/csv_*.c", "read/dialects.c", "read/file_names.c", "model/layout.c", "compute/sysinfo.c"]),
-    "json": (json_seeds, ["read/chrome_*.c", "read/v3_*.c", "model/event.c", "scan/event_facts.c", "convert/*_rows.c"]),
-    "lists": (lists_seeds, ["run/criteria.c", "scan/sources_file.c", "model/masks.c", "model/environment.c"]),
-    "perfetto": (perfetto_seeds, ["read/perfetto_*.c", "model/environment.c"]),
+    "csv": (csv_seeds, ["formats/csv/*.c", "model/dialects.c", "model/layout.c", "formats/rocprof_compute/sysinfo.c"]),
+    "json": (json_seeds, ["formats/chrome/*.c", "formats/rocprof_json/*.c", "model/event*.c", "activity/[crs]*.c"]),
+    "lists": (lists_seeds, ["options/criteria.c", "discover/sources_file.c", "model/masks.c", "model/environment.c"]),
+    "perfetto": (perfetto_seeds, ["formats/perfetto/*.c", "model/environment.c"]),
     "stream": (stream_seeds, []),
 }
 EDGES = ["9223372036854775807", "-9223372036854775808", "999999999999999999", "9223372036854775.807", "1e308", "-1"]
 
 
 def words(patterns):
+    assert all(any((ROOT / "src").glob(pattern)) for pattern in patterns), patterns
     code = "".join(path.read_text() for pattern in patterns for path in sorted((ROOT / "src").glob(pattern)))
     literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', re.sub(r"#include.*|'\\?.'", "", code))
     return sorted({word for literal in literals for word in re.findall(r"[\w#-]{2,40}", literal)}) + EDGES
