@@ -197,8 +197,10 @@ static void add_nanoseconds(TimeSpan *span, int64_t begin_ns, int64_t end_ns) {
 bool span_restore(TimeSpan *span, Str begin_ns, Str end_ns) {
     int64_t begin = 0, end = 0;
     uint64_t length = span_length(*span);
-    if (length % 1000 || !parse_digits(begin_ns, &begin) || !parse_digits(end_ns, &end) ||
-        (uint64_t)(end - begin) - length + 999 > 2 * 999)
+    if (length % 1000 || !parse_digits(begin_ns, &begin) || !parse_digits(end_ns, &end))
+        return false;
+    /* rocprof draws what took no time as one microsecond. */
+    if ((uint64_t)(end - begin) - length + 999 > 2 * 999 && (end != begin || length != 1000))
         return false;
     add_nanoseconds(span, begin, end);
     return true;

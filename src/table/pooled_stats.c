@@ -82,6 +82,11 @@ Str stats_domain(const Row *row, Arena *arena) {
     Str domain = cell_value(row_cell(row, ROLE_CATEGORY), arena);
     if (domain.len)
         return domain;
+    /* Saved summaries of other kinds look like one of kernels, but for their last columns. */
+    if (layout_find(row->layout, "GBps") != NO_COLUMN)
+        return STR("MEMORY_COPY");
+    if (layout_find(row->layout, "GpuNs") != NO_COLUMN)
+        return STR("MARKER_API");
     /* Stats that were stacked with --native look like a summary of kernels, but their Source_File is a stats file. */
     Str file = file_of(row, arena);
     bool names_stats = row_cell(row, ROLE_SOURCE_FILE).len && str_contains(path_base(file), "stats.csv");
@@ -96,11 +101,8 @@ bool stats_may_be_of_kernels(const Row *row, Arena *arena) {
 
 Table stats_summed_table(const Row *row, Arena *arena) {
     Str domain = stats_domain(row, arena);
-    /* Saved summaries of other kinds look like one of kernels, but for their last columns. */
-    if (layout_find(row->layout, "GBps") != NO_COLUMN)
-        return TABLE_COPIES;
-    if (layout_find(row->layout, "GpuNs") != NO_COLUMN)
-        return TABLE_MARKERS;
+    if (row->part->input->facts.is_summary && layout_has(row->layout, ROLE_CATEGORY))
+        return TABLE_API;
     if (str_is(domain, KERNELS))
         return TABLE_DISPATCHES;
     return str_is(domain, "MEMORY_COPY")       ? TABLE_COPIES

@@ -125,6 +125,15 @@ class CallsAndCopies(EverydayCase):
             by_name(self.summary("api", folder, "--min-duration", "5us"), "Calls"), {"hipMalloc": 2, "hipFree": 1}
         )
 
+    def test_summaries_saved_among_the_inputs_are_no_sources(self):
+        folder = self.write_ranks([[marked("f", 0, 9), *work(1, 2, 1), kernel("up", 0, 2, "gpu_memcpy")]])
+        for kind in "api", "copies", "ranges":
+            self.rocmerge(folder, f"--summary={kind}", "-o", f"{folder}/saved-{kind}.csv")
+            self.refuse(f"{folder}/saved-{kind}.csv", "--summary=shapes", says="--table stats")
+            again = self.summary(kind, f"{folder}/saved-{kind}.csv")
+            self.assertEqual(again.pick("Name", *FIGURES), self.summary(kind, folder).pick("Name", *FIGURES))
+        self.assertEqual(len(self.summary("ranks", folder)), 1)
+
     def test_what_is_lacking_names_its_option(self):
         path = self.trace([kernel("k", 0, 1), span("aten::mm", 0, 1)])
         options = {
@@ -321,7 +330,7 @@ class Real(EverydayCase):
         case = CORPUS / "v1-hip-trace"
         shutil.copytree(case, self.dir / "stats", ignore=lambda _, names: [n for n in names if "stats" not in n])
         (self.dir / "stats").chmod(0o755)
-        for path in "stats", *self.forms(case, ["m.json", "m.pftrace", "m/"]):
+        for path in "stats", *self.forms(case):
             for kind, files in ("api", ["hip", "hsa"]), ("copies", ["copy"]):
                 expected = {}
                 for name in files:

@@ -133,9 +133,9 @@ static void find_style(Input *input, Head *head, Str header) {
  * their header is quoted, and their file's name is rocprofv3's. */
 static bool is_summary(const Input *input, Str header) {
     const Layout *layout = input->facts.layout;
-    if (layout->table != TABLE_STATS || layout_has(layout, ROLE_CATEGORY))
+    if (layout->table != TABLE_STATS)
         return false;
-    return layout_find(layout, "SelfGpuNs") != NO_COLUMN ||
+    return layout_find(layout, "SelfGpuNs") != NO_COLUMN || layout_find(layout, "GpuNs") != NO_COLUMN ||
            (str_starts(header, "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev") &&
             !file_name_parse(input->name).is_profile);
 }
