@@ -21,7 +21,7 @@ typedef struct {
     RmStrings paths, include, exclude, allow, carry, collectives;
     const char *output, *format, *table, *report;
     const char *passes, *sort, *align;
-    const char *summary, *by, *top, *baseline, *max_regression, *step_name;
+    const char *summary, *by, *top, *baseline, *max_regression, *max_slowdown, *step_name;
     const char *sources, *rank_from;
     const char *rank, *host, *share;
     const char *gpu, *name, *category, *drop_category, *min_duration, *step, *within, *time;
@@ -48,7 +48,7 @@ typedef enum {
     RM_DONE,
     RM_FAILED,
     RM_USAGE,
-    RM_DONE_IN_DOUBT, /* --check found a warning, --salvage dropped data, or --max-regression was exceeded */
+    RM_DONE_IN_DOUBT, /* --check found a warning, --salvage dropped data, or a gate on the baseline failed */
     RM_CANCELLED,
     RM_CLOSED_PIPE,
 } RmStatus;

@@ -97,6 +97,13 @@ static SortKey work_key(const void *item) {
     return (SortKey){{sort_signed(work->span.start), sort_signed(work->span.end)}};
 }
 
+static void note_ahead(Analysis *self, Work work, uint64_t ns) {
+    attribution_note_ahead(&self->attribution, &work, ns);
+    while (self->ahead_by_label.len <= work.label)
+        vec_push(&self->ahead_by_label, 0);
+    self->ahead_by_label.at[work.label] += work.dropped ? 0 : ns;
+}
+
 /* A kernel that starts inside the one before it on its stream, and ends after it, was only waiting until that end. */
 static void trim_launched_ahead(Analysis *self, Waiting *own) {
     IntMap ends = {0}; /* of each stream's last kernel */
@@ -111,6 +118,7 @@ static void trim_launched_ahead(Analysis *self, Waiting *own) {
             intmap_put(&ends, work->stream, end);
         if (start < before && before < end) {
             own->ahead_ns += before - start;
+            note_ahead(self, *work, before - start);
             paged_edit(&self->attribution.works, i)->span.start = (int64_t)sort_signed((int64_t)before);
         }
     }
@@ -185,15 +193,18 @@ bool analysis_end_source(Analysis *self, const Source *source, Error *error) {
     bool needs_timeline =
         (self->needs & NEEDS_WAITS) && !own->is_serialised &&
         (self->needs & NEEDS_CAUSES || self->collectives.len || attribution->steps.list.len >= FEWEST_STEPS_TO_COMPARE);
-    if (needs_timeline || attribution->visit)
-        attribution_nest(attribution, needs_timeline);
-    if (!(self->needs & NEEDS_WAITS))
+    if (!(self->needs & NEEDS_WAITS)) {
+        if (attribution->visit)
+            attribution_nest(attribution, false);
         return pager_ok(&self->pager, error);
+    }
     bool has_gpu_collective = add_host_collectives(self);
     paged_sort(&attribution->works, work_key);
     trim_launched_ahead(self, &self->waiting[source->id]);
     if (self->waiting[source->id].ahead_ns)
         paged_sort(&attribution->works, work_key);
+    if (needs_timeline || attribution->visit)
+        attribution_nest(attribution, needs_timeline);
     descriptions_close(self);
     add_steps(self, source);
     count_works(self, source, has_gpu_collective);
@@ -204,7 +215,7 @@ bool analysis_end_source(Analysis *self, const Source *source, Error *error) {
 
 void analysis_next_source(Analysis *self) {
     attribution_clear(&self->attribution);
-    self->collectives.len = self->descriptions.len = 0;
+    self->collectives.len = self->descriptions.len = self->ahead_by_label.len = 0;
 }
 
 static void add_waits_to_steps(Analysis *self) {
@@ -274,6 +285,7 @@ void analysis_free(Analysis *self) {
     arrivals_free(&self->arrivals);
     names_free(&self->rank_lists);
     vec_free(&self->steps);
+    vec_free(&self->ahead_by_label);
     vec_free(&self->slow_steps);
     arena_free(&self->arena);
     pager_free(&self->pager);

@@ -69,6 +69,7 @@ typedef struct {
      * their starts, with its host collectives among them unless it has a collective on the GPU. */
     Attribution attribution;
     Sightings collectives, descriptions;
+    VEC(uint64_t) ahead_by_label; /* how long the kernels that the filters keep waited behind the one before */
 
     /* Of all sources. */
     SourceActivity *sources; /* by Source_ID */

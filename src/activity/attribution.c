@@ -99,13 +99,14 @@ static Charges *charges_of(Attribution *self, size_t slice) {
 void orphans_add(Orphans *orphans, Charge charge) {
     orphans->records += charge.records;
     orphans->ns += charge.ns;
+    orphans->ahead_ns += charge.ahead_ns;
     orphans->collective_ns += MIN(charge.collective_ns, charge.ns);
 }
 
 static Charge charge_of(const Attribution *self, const Work *work) {
     uint64_t ns = work->dropped == DROPPED ? 0 : span_length(work->span);
     bool is_collective = work->kind == RECORD_KERNEL && self->labels->list.at[work->label].is_collective;
-    return (Charge){work->dropped ? 0 : ns, work->dropped ? ns : 0, is_collective ? ns : 0, !work->dropped};
+    return (Charge){work->dropped ? 0 : ns, work->dropped ? ns : 0, is_collective ? ns : 0, .records = !work->dropped};
 }
 
 /* `launch` is the call that launched the work, or else the range or operator that it names. `owner` gets its time. */
@@ -123,7 +124,20 @@ static void link_work(Attribution *self, Work *work, size_t launch, size_t owner
     charges->launched_unnamed_ns += charge.unnamed_ns;
     Charge *own = &(owner == launch ? charges : charges_of(self, owner))->own;
     *own = (Charge){own->ns + charge.ns, own->unnamed_ns + charge.unnamed_ns, own->collective_ns + charge.collective_ns,
-                    own->records + charge.records};
+                    .records = own->records + charge.records};
+    work->charges = paged_at(&self->slices, owner)->charges;
+}
+
+static Orphans *orphans_of(AttributionFacts *facts, const Work *unlinked) {
+    return &facts->orphans[unlinked->correlation && facts->has_launches ? ORPHAN_BEFORE_WINDOW : ORPHAN_UNATTRIBUTED];
+}
+
+void attribution_note_ahead(Attribution *self, const Work *work, uint64_t ns) {
+    Charge *own = work->charges ? &paged_edit(&self->charges, work->charges - 1)->own : NULL;
+    if (own && work->dropped != DROPPED)
+        *(work->dropped ? &own->unnamed_ahead_ns : &own->ahead_ns) += ns;
+    else if (!work->dropped)
+        orphans_of(&self->facts, work)->ahead_ns += ns;
 }
 
 void attribution_link(Attribution *self) {
@@ -142,9 +156,7 @@ void attribution_link(Attribution *self) {
                            ? find_holder(&self->by_external_id, work.external_id, launched, &near_operator)
                            : NO_SLICE;
         if (launch == NO_SLICE && named == NO_SLICE) {
-            bool came_before = work.correlation && facts->has_launches;
-            orphans_add(&facts->orphans[came_before ? ORPHAN_BEFORE_WINDOW : ORPHAN_UNATTRIBUTED],
-                        charge_of(self, &work));
+            orphans_add(orphans_of(facts, &work), charge_of(self, &work));
             continue;
         }
         facts->has_range_ids |= launch != NO_SLICE && paged_at(&self->slices, launch)->kind != HOST_CALL;

@@ -15,8 +15,9 @@
  * keeps. */
 typedef struct {
     uint64_t ns, unnamed_ns;
-    uint64_t collective_ns; /* how much of the two was in collectives */
-    uint64_t records;       /* that the filters kept */
+    uint64_t collective_ns;              /* how much of the two was in collectives */
+    uint64_t ahead_ns, unnamed_ahead_ns; /* how much of each was spent launched ahead */
+    uint64_t records;                    /* that the filters kept */
 } Charge;
 
 typedef enum { HOST_MODULE, HOST_RANGE, HOST_OPERATOR, HOST_CALL } HostKind;
@@ -55,11 +56,12 @@ typedef struct {
     uint32_t label;
     uint32_t range;      /* the label of the range whose id it carries, or NO_LABEL */
     uint32_t collective; /* for the analysis to set */
+    uint32_t charges;    /* as in the slice that gets its time */
     uint8_t kind;        /* a RecordKind */
     uint8_t dropped;     /* a Dropped */
-    bool is_placed;
-    bool is_linked;     /* its launch was found. If not, `launch` is its own start. */
-    bool starts_launch; /* it is the first work of its launch that the filters keep */
+    bool is_placed : 1;
+    bool is_linked : 1;     /* its launch was found. If not, `launch` is its own start. */
+    bool starts_launch : 1; /* it is the first work of its launch that the filters keep */
 } Work;
 
 /* How well a name tells where a thread was. */
@@ -83,7 +85,7 @@ struct Call {
     bool is_outermost;  /* no call of the same name lies around it */
     bool only_recurses; /* all that it did was to call itself, so it is no call of its own */
     uint64_t elapsed, self_cpu, self_gpu, total_gpu;
-    uint64_t collective_gpu; /* of self_gpu */
+    uint64_t collective_gpu, ahead_gpu; /* of self_gpu */
     /* Of a range that is kept: the work launched in it, whatever --name says of that. 0 inside another of its name. */
     uint64_t range_gpu;
 };
@@ -92,7 +94,7 @@ typedef enum { ORPHAN_OF_GRAPH, ORPHAN_BEFORE_WINDOW, ORPHAN_UNATTRIBUTED, ORPHA
 
 typedef struct {
     uint64_t records;
-    unsigned __int128 ns, collective_ns;
+    unsigned __int128 ns, collective_ns, ahead_ns;
 } Orphans;
 
 /* What one source recorded. */
@@ -127,6 +129,8 @@ void attribution_take_work(Attribution *self, const Record *record, uint32_t lab
 uint32_t attribution_take_slice(Attribution *self, const Record *record, uint32_t label);
 /* Finds each work's launch, and closes the steps and the threads. */
 void attribution_link(Attribution *self);
+/* Notes that the work spent this long waiting behind the kernel before it. */
+void attribution_note_ahead(Attribution *self, const Work *work, uint64_t ns);
 /* After that, calls `visit` with each call and fills in the orphans. `with_stays` asks for attribution_stay(). */
 void attribution_nest(Attribution *self, bool with_stays);
 /* Where the thread was at this time, counting the ranges that it borrows. Lowers `until` to the next change. */

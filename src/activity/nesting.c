@@ -159,6 +159,7 @@ static void charge(Attribution *self, Thread *thread, Frame *frame, Charge charg
     Frame *owner = &thread->frames.at[frame->owner - 1];
     uint64_t counted = charge.ns + (owner->is_wanted ? charge.unnamed_ns : 0);
     owner->call.self_gpu += counted;
+    owner->call.ahead_gpu += charge.ahead_ns + (owner->is_wanted ? charge.unnamed_ahead_ns : 0);
     owner->call.collective_gpu += MIN(charge.collective_ns, counted);
 }
 

@@ -27,10 +27,12 @@ const Option option_table[] = {
     {"summary", 0, OPTIONAL, CORE(summary), "OF", VALUES_SUMMARIES,
      "sum up kernels (default), ops, ranks, counters,\napi, copies, ranges, shapes, steps, collectives,\nor causes: "
      "why a job is slow"},
-    {"by", 0, VALUE, CORE(by), "source", "source", "one row for each name and source"},
+    {"by", 0, VALUE, CORE(by), "source", "source|rank", "one row for each name and source; or write rank"},
     {"top", 0, VALUE, CORE(top), "N", NULL, "only the N largest rows"},
-    {"baseline", 0, VALUE, CORE(baseline), "PATH", VALUES_FILES, "compare with a profile or a saved summary CSV"},
-    {"max-regression", 0, VALUE, CORE(max_regression), "PCT", NULL, "exit 3 if slower by over PCT; implies --check"},
+    {"baseline", 0, VALUE, CORE(baseline), "PATH", VALUES_FILES, "compare with a profile, a DIR/ or a saved summary"},
+    {"max-regression", 0, VALUE, CORE(max_regression), "PCT", NULL, "exit 3 if kernels are slower by over PCT"},
+    {"max-slowdown", 0, VALUE, CORE(max_slowdown), "PCT", NULL,
+     "exit 3 if steps are, waiting included, and say why;\nboth imply --check"},
     {"step-name", 0, VALUE, CORE(step_name), "REGEX", NULL, "the ranges with such names are the steps"},
     {"collective", 0, LIST, CORE(collectives), "REGEX", NULL, "such kernels are collectives too; repeatable"},
     {.kind = HEADING, .help = "Checks"},
@@ -74,12 +76,14 @@ void options_help(Buf *out) {
     buf_add_text(out, "Usage: rocmerge [OPTION]... PATH...\n"
                       "Merge the per-process files of a GPU profile into one table or timeline.\n"
                       "A PATH is a file, a folder, a tar or zip archive, or - for standard input.\n\n"
-                      "  rocmerge out_dir/ -o combined.csv\n"
-                      "  rocmerge traces/ -o merged.json.gz\n"
-                      "  rocmerge out_dir/ --list\n"
-                      "  rocmerge out_dir/ --check\n"
-                      "  rocmerge out_dir/ --summary\n"
-                      "  rocmerge out_dir/ -o artifacts/\n");
+                      "  rocmerge out_dir/ --list               what is there\n"
+                      "  rocmerge out_dir/ --check              whether it can be trusted\n"
+                      "  rocmerge out_dir/ -o combined.csv      one table\n"
+                      "  rocmerge traces/ -o merged.json.gz     one timeline, for Perfetto\n"
+                      "  rocmerge out_dir/ --summary            which kernels take the time\n"
+                      "  rocmerge out_dir/ --summary=causes     why the job is slow\n"
+                      "  rocmerge after/ --baseline before/     what changed\n"
+                      "  rocmerge out_dir/ -o artifacts/        all tables, summaries and reports\n");
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         size_t start = out->len;
         if (option->kind == HEADING) {
@@ -94,6 +98,6 @@ void options_help(Buf *out) {
             buf_printf(out, "%*s%.*s\n", HELP_INDENT - (int)(out->len - start), "", STR_ARG(line));
     }
     buf_add_text(out, "\nExit status: 0 done; 1 failed, and nothing was written; 2 usage error;\n"
-                      "3 done, but --check found a warning, --salvage dropped data,\nor --max-regression was exceeded. "
+                      "3 done, but --check found a warning, --salvage dropped data,\nor a --max- limit was exceeded. "
                       "More in rocmerge(1).\n");
 }

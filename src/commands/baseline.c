@@ -5,67 +5,22 @@
 #include "discover/discover.h"
 #include "model/file_names.h"
 
-static bool read_profile(Baseline *baseline, Merge *own) {
-    Summaries summaries = {0};
-    SummaryKind kind = own->run.settings.summary;
-    bool ok = merge_plan(own, summaries_request(&own->run.settings)) && summarise(own, &summaries, NULL, 0);
-    if (ok) {
-        costs_add_sheet(&baseline->costs, &summaries.sheets[kind]);
-        merge_check(own, &summaries);
-    }
-    for (FindingCode code = 0; code < FINDING_COUNT; code++)
+static bool read_profile(Baseline *baseline, Merge *own, bool takes_warnings) {
+    EarlierRun *earlier = &baseline->run;
+    summaries_free(&earlier->summaries);
+    *earlier = (EarlierRun){.knows_ahead = true};
+    if (!merge_plan(own, summaries_request(&own->run.settings)) || !summarise(own, &earlier->summaries, NULL, 0))
+        return false;
+    FOR_EACH (source, own->plan.sources)
+        if (source->selected)
+            sources_add(&earlier->sources, source->who.rank, source->id);
+    if (takes_warnings)
+        merge_check(own, &earlier->summaries);
+    for (FindingCode code = 0; takes_warnings && code < FINDING_COUNT; code++)
         if (finding_kinds[code].is_warning && code != FINDING_CLOCK_DOMAINS)
             FOR_EACH (evidence, own->plan.findings.by_code[code].evidence.list)
                 names_add(&baseline->warnings[code], evidence);
-    summaries_free(&summaries);
-    return ok;
-}
-
-/* The report of the output folder that holds all the input, or NULL. An archive may have folders around it. */
-static const Input *find_report(const Profile *profile) {
-    const Input *report = NULL;
-    FOR_EACH (input, profile->inputs)
-        if (input_is_report(input) && !input->named && !input->facts.is_clutter &&
-            (!report || path_folder(input->name).len < path_folder(report->name).len))
-            report = input;
-    Str folder = report ? str_head(report->name, report->name.len - path_base(report->name).len) : STR("");
-    FOR_EACH (input, profile->inputs)
-        if (!input->facts.skipped && file_name_parse(input->name).is_data &&
-            !str_eq(str_head(input->name, MIN(folder.len, input->name.len)), folder))
-            return NULL;
-    return report;
-}
-
-/* An output folder stands for the summary in it, if that is of the right kind. */
-static Input *find_summary(const Merge *own) {
-    const Input *report = find_report(&own->profile);
-    Input *summary = NULL;
-    Names listed = {0};
-    Buf header = {0};
-    if (report)
-        artifacts_read_list(report->location, &listed);
-    FOR_EACH (input, own->profile.inputs)
-        if (!summary && names_count(&listed) && str_is(file_base(input->name), ARTIFACT_SUMMARY) &&
-            input->location.size && str_eq(path_folder(input->name), path_folder(report->name)))
-            summary = input;
-    if (summary)
-        location_read_content(summary->location, 256, &header, &(Error){0});
-    size_t length = strcspn(buf_text(&header), "\n");
-    bool fits = str_contains(str_head(buf_str(&header), length), summary_kinds[own->run.settings.summary]->cost_column);
-    names_free(&listed);
-    buf_free(&header);
-    return fits ? summary : NULL;
-}
-
-/* Leaves the summary as the only input, as if it had been named. */
-static void keep_only(Inputs *inputs, Input *summary) {
-    FOR_EACH (input, *inputs)
-        if (input != summary)
-            input_free(input);
-    input_skip(summary, NULL, false);
-    summary->named = true;
-    inputs->at[0] = summary;
-    inputs->len = 1;
+    return true;
 }
 
 /* A baseline is read with the run's filters. --sources and --rank-from describe the run's own files, so they apply to
@@ -91,22 +46,63 @@ static void forget_filters(Merge *own) {
     own->profile.rules = (SourceRules){0};
 }
 
+/* A saved summary is all that is known of its run. */
+static bool check_saved(Merge *own, SavedHeader header) {
+    const Settings *settings = &own->run.settings;
+    const char *path = own->run.options->paths.at[0];
+    if (settings_need_of_baseline(settings) != SUMMARY_BIT(settings->summary))
+        return fail(&own->run.error, "%s: %s needs more than one saved summary; give a profile, or what -o DIR/ wrote",
+                    path,
+                    settings->slowdown_limit != NO_LIMIT ? "--max-slowdown" : "--max-regression, which gates kernels,");
+    if (header.kind == settings->summary && !saved_header_suits(header, header.kind, settings))
+        return fail(&own->run.error, "%s: it was saved %s --by source, so it cannot be compared %s", path,
+                    header.has_sources ? "with" : "without", header.has_sources ? "without" : "with it");
+    return true;
+}
+
+/* --rank also chooses among the rows of a saved summary that tell their ranks. */
+static void keep_ranks(Sheet *sheet, const Settings *settings) {
+    size_t kept = 0;
+    FOR_EACH (row, sheet->rows) {
+        Str rank = sheet_cell(sheet, &row, column_for(ROLE_SOURCE_RANK).name);
+        if (!settings->options->rank || !rank.len || ranges_have(&settings->ranks, int_or(rank, -1)))
+            sheet->rows.at[kept++] = row;
+    }
+    sheet->rows.len = kept;
+}
+
 static bool read_either(Baseline *baseline, Merge *own) {
+    SummaryKind kind = own->run.settings.summary;
+    Sheet *sheet = &baseline->run.summaries.sheets[kind];
     if (!merge_find_inputs(own))
         return false;
-    Input *summary = find_summary(own);
-    if (summary)
-        keep_only(&own->profile.inputs, summary);
     FOR_EACH (input, own->profile.inputs)
         if (input->is_target && (input->named || input->is_artifact))
             return fail(&own->run.error, "%s: the output would replace it; write to another name",
                         input->location.path);
+    FolderUse use = saved_folder_read(own, &baseline->run);
+    if (use == FOLDER_IS_READ || use == FOLDER_FAILED)
+        return use == FOLDER_IS_READ;
+    const Input *only = own->profile.inputs.len == 1 ? own->profile.inputs.at[0] : NULL;
+    SavedHeader header = only ? saved_header_of(only->location) : (SavedHeader){.kind = SUMMARY_COUNT};
+    /* Profilers write stats like the summary of kernels, so those two go through the reader of their tables. */
+    bool may_be_stats = kind == SUMMARY_KERNELS || kind == SUMMARY_OPS,
+         looks_like_stats = header.kind == SUMMARY_KERNELS || header.has_domains;
+    baseline->run.maybe_cut = SUMMARY_BIT(kind);
+    if (only && header.kind == kind && !may_be_stats) {
+        bool ok = check_saved(own, header) && saved_sheet_read(only->location, kind, sheet, &own->run.error);
+        keep_ranks(sheet, &own->run.settings);
+        return ok;
+    }
+    bool is_profilers = only && looks_like_stats && (may_be_stats || file_name_parse(only->name).is_profile);
+    if (only && header.kind != SUMMARY_COUNT && header.kind != kind && !is_profilers)
+        return refuse_other_kind(only->location.path, kind, &own->run.error);
     if (!probe_inputs(&own->run, &own->profile))
         return false;
-    if (!inputs_are_saved_summaries(own))
-        return read_profile(baseline, own);
+    if (!may_be_stats || !inputs_are_saved_summaries(own))
+        return read_profile(baseline, own, use != FOLDER_PREFERS_RECORDS);
     forget_filters(own);
-    return saved_summary_read(own, &baseline->costs);
+    return check_saved(own, header) && saved_summary_read(own, sheet);
 }
 
 bool baseline_read(Baseline *baseline, Merge *merge) {
@@ -116,10 +112,13 @@ bool baseline_read(Baseline *baseline, Merge *merge) {
     Merge own;
     bool ok = merge_open(&own, &options, &report);
     own.run.settings.is_baseline = true;
-    own.run.settings.summaries = SUMMARY_BIT(own.run.settings.summary);
+    own.run.settings.shown = SUMMARY_BIT(own.run.settings.summary);
+    own.run.settings.summaries = settings_compared(&own.run.settings);
+    own.run.settings.is_page = false;
     ok = ok && read_either(baseline, &own);
     if (!ok)
         error_set(&merge->run.error, own.run.error.kind, "%s (in --baseline)", own.run.error.text);
+    merge->found_nothing = !ok && own.found_nothing;
     VEC_EACH (message, report.messages)
         run_say(&merge->run, message->level, "in the baseline, %s", message->text);
     merge_close(&own);
@@ -128,15 +127,15 @@ bool baseline_read(Baseline *baseline, Merge *merge) {
 }
 
 void baseline_compare(const Baseline *baseline, Merge *merge, Summaries *summaries) {
-    SummaryKind kind = merge->run.settings.summary;
-    compare_with_baseline(summaries, kind, &baseline->costs, merge->run.settings.limit, &merge->plan.findings);
+    compare_with_baseline(&merge->run, &merge->plan, summaries, &baseline->run);
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         VEC_EACH (evidence, baseline->warnings[code].list)
             findings_add(&merge->plan.findings, code, NULL, "in the baseline, %s", evidence->at);
 }
 
 void baseline_free(Baseline *baseline) {
-    costs_free(&baseline->costs);
+    summaries_free(&baseline->run.summaries);
+    names_free(&baseline->run.sources);
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         names_free(&baseline->warnings[code]);
 }

@@ -17,6 +17,9 @@ void merge_close(Merge *merge);
 void say_skipped(Merge *merge);
 void say_alignment(Merge *merge);
 void say_findings(Merge *merge);
+/* Shows the names nearest to a --name, --within or --step-name that matches nothing or is no valid expression. It reads
+ * the input again only then, which ends the plan, so call it last. */
+void say_nearest_names(Merge *merge, bool lacks_steps);
 /* Fills in the report's closing line. */
 void say_written(Merge *merge, const OutputFacts *output);
 
@@ -24,6 +27,7 @@ void say_written(Merge *merge, const OutputFacts *output);
 typedef struct {
     Folder folder;
     Names written;
+    struct json_t *summaries; /* what the report says of them */
 } Artifacts;
 
 /* Makes the timeline, each table that has records, and the summaries, from one reading. */

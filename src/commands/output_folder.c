@@ -1,4 +1,5 @@
 /* -o DIR/: every table, the timeline, the summary and the reports. */
+#include "commands/baseline.h"
 #include "commands/commands.h"
 #include "commands/summarise.h"
 #include "discover/discover.h"
@@ -20,6 +21,32 @@ static bool add_destination(Artifacts *artifacts, Merge *merge, Str name, const 
     return file != NULL;
 }
 
+static bool add_text(Artifacts *artifacts, Merge *merge, const char *name, Buf *text) {
+    FolderFile *file = add_file(artifacts, merge, str_of(name));
+    bool ok = file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(text), &merge->run.error);
+    buf_free(text);
+    return ok;
+}
+
+/* These are whole under --top, and without a baseline's columns, so that the folder can be the next baseline. */
+static bool add_summaries(Artifacts *artifacts, Merge *merge, const Summaries *summaries) {
+    char name[TABLE_NAME_CHARS];
+    bool ok = true;
+    for (SummaryKind kind = 0; ok && kind < SUMMARY_COUNT; kind++) {
+        Sheet whole = {.columns = summaries->sheets[kind].columns};
+        Buf text = {0};
+        FOR_EACH (row, summaries->sheets[kind].rows)
+            vec_push(&whole.rows, (SheetRow){.cells = row.cells});
+        if (whole.rows.len) {
+            format_with_suffix(artifact_of_summary(kind, name))->write_sheet(&whole, &merge->run.settings, &text);
+            ok = add_text(artifacts, merge, name, &text);
+        }
+        vec_free(&whole.rows);
+    }
+    artifacts->summaries = saved_folder_facts(&merge->run.settings, summaries);
+    return ok;
+}
+
 bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summaries) {
     char name[TABLE_NAME_CHARS];
     Destination files[1 + TABLE_COUNT];
@@ -33,14 +60,7 @@ bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summ
     while (ok && count--)
         if (!files[count].records)
             folder_drop(&artifacts->folder, count);
-    return ok;
-}
-
-static bool add_text(Artifacts *artifacts, Merge *merge, const char *name, Buf *text) {
-    FolderFile *file = add_file(artifacts, merge, str_of(name));
-    bool ok = file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(text), &merge->run.error);
-    buf_free(text);
-    return ok;
+    return ok && add_summaries(artifacts, merge, summaries);
 }
 
 bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries *summaries, OutputFacts *facts) {
@@ -55,6 +75,7 @@ bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries
         names_add(&artifacts->written, file->name);
     names_add(&artifacts->written, STR(ARTIFACT_REPORT));
     facts->files = &artifacts->written;
+    facts->summaries = artifacts->summaries;
     FOR_EACH (source, merge->plan.sources) {
         Tally tally = source_tally(source);
         const Part *carried = source_carried(source);
@@ -72,7 +93,7 @@ static bool remove_stale(Folder *folder, Error *error) {
     bool ok = true;
     Location report;
     if (location_at(NULL, folder_join(folder, folder->path, STR(ARTIFACT_REPORT)), &report))
-        artifacts_read_list(report, &listed);
+        json_decref(artifacts_read_report(report, &listed));
     FOR_EACH (name, listed.list)
         ok = ok && (folder_has(folder, name) || folder_remove(folder, name, error));
     names_free(&listed);
@@ -89,4 +110,5 @@ bool artifacts_publish(Artifacts *artifacts, Error *error) {
 void artifacts_close(Artifacts *artifacts) {
     folder_close(&artifacts->folder);
     names_free(&artifacts->written);
+    json_decref(artifacts->summaries);
 }

@@ -185,6 +185,14 @@ static void products_free(Products *products) {
     summaries_free(&products->summaries);
 }
 
+/* Whether the run looked for steps, and found none. */
+static bool lacks_steps(const Merge *merge, const Summaries *summaries) {
+    bool lacks = summaries->waiting && !merge->run.error.kind;
+    for (size_t id = 0; lacks && id < merge->plan.sources.len; id++)
+        lacks = !summaries->waiting[id].steps;
+    return lacks;
+}
+
 RmReport rm_run(const RmOptions *options) {
     RmReport report = {0};
     Products products = {0};
@@ -194,6 +202,7 @@ RmReport rm_run(const RmOptions *options) {
     bool in_doubt = finding_is_raised(&findings->by_code[FINDING_DROPPED_DATA]) ||
                     (merge.run.settings.checks && findings_count_warnings(findings));
     report.status = !ok ? status_of(&merge) : in_doubt ? RM_DONE_IN_DOUBT : RM_DONE;
+    say_nearest_names(&merge, lacks_steps(&merge, &products.summaries));
     products_free(&products);
     merge_close(&merge);
     return report;

@@ -2,28 +2,23 @@
 #include "commands/baseline.h"
 #include "table/stats.h"
 
-/* If the rows' percentages add up to less than this, rows are missing: rounding cannot explain it. */
-#define LEAST_WHOLE_PERCENT 99
-
 /* Takes the rows of a saved summary, or of a profiler's stats. */
 typedef struct {
     Consumer consumer;
-    Costs *costs;
-    const char *column;
-    double percent; /* of the run's time that the rows say they hold */
-    bool has_percent;
-    Wide calls, total;
+    SavedRows rows;
 } Saved;
 
-static bool refuse_row(const Row *row, const char *column, Error *error) {
-    const Location *location = &row->part->input->location;
-    if (layout_find(row->layout, column) == NO_COLUMN)
-        return fail(error, "%s: it has no %s, so it is another kind of summary; give the --summary that saved it",
-                    location->path, column);
-    return fail(
-        error,
-        "%s:%llu: Calls or %s is not a whole number with all its digits; mend the row, or save the summary again",
-        location->path, (unsigned long long)line_at(*location, row->offset), column);
+bool refuse_other_kind(const char *path, SummaryKind wanted, Error *error) {
+    return fail(error, "%s: it is another kind of summary than --summary=%s; give the --summary that saved it", path,
+                summary_kinds[wanted]->name);
+}
+
+bool saved_rows_refuse(const SavedRows *rows, Location location, uint64_t offset, Error *error) {
+    const SummaryDefinition *definition = summary_kinds[rows->kind];
+    return fail(error, "%s:%llu: %s%s is not a %s; mend the row, or save the summary again", location.path,
+                (unsigned long long)line_at(location, offset),
+                summary_has_column(rows->kind, "Calls") ? "Calls or " : "", definition->cost_column,
+                definition->cost_is_mean ? "number" : "whole number with all its digits");
 }
 
 /* A spreadsheet shows a long number as 1.2E+11, and saves it so. One that has kept every digit will do. */
@@ -37,45 +32,81 @@ static bool parse_exact(Str cell, Wide *value) {
 }
 
 /* A row of sums that someone added below the table would double the baseline, and hide a regression of the total. */
-static bool is_sum_row(const Saved *saved, Cost cost) {
+static bool is_sum_row(const SavedRows *rows, Cost cost) {
+    size_t before = rows->sheet->rows.len - 1;
     Str name = str_trim(cost.name);
     str_strip_suffix(&name, ":");
     bool is_named_so =
         !name.len || str_is_nocase(name, "total") || str_is_nocase(name, "sum") || str_is_nocase(name, "grand total");
-    return saved->consumer.records && cost.total == saved->total &&
-           (is_named_so || (saved->consumer.records > 2 && cost.calls == saved->calls));
+    return before && cost.total == rows->total && summary_has_column(rows->kind, "Calls") &&
+           !summary_kinds[rows->kind]->cost_is_mean && (is_named_so || (before > 2 && cost.calls == rows->calls));
+}
+
+bool saved_rows_accept(SavedRows *rows) {
+    Sheet *sheet = rows->sheet;
+    const SheetRow *row = &sheet->rows.at[sheet->rows.len - 1];
+    Cost cost = {.name = sheet_cell(sheet, row, STR("Name"))};
+    VEC_EACH (column, sheet->columns) {
+        Str cell = row->cells[column_index];
+        bool is_calls = str_is(column->name, "Calls");
+        /* A name with calls always has a duration. Other costs may be unmeasured. */
+        if (!is_calls &&
+            (!is_cost_column(rows->kind, column->name) || (!cell.len && !str_is(column->name, "TotalDurationNs"))))
+            continue;
+        if (!is_calls && summary_kinds[rows->kind]->cost_is_mean
+                ? !is_number(cell)
+                : !parse_exact(cell, is_calls ? &cost.calls : &cost.total))
+            return false;
+        sheet->next = &row->cells[column_index];
+        if (!str_all_digits(cell) && (is_calls || !summary_kinds[rows->kind]->cost_is_mean))
+            sheet_put_integer(sheet, is_calls ? cost.calls : cost.total, true);
+    }
+    if (is_sum_row(rows, cost)) {
+        sheet->rows.len--;
+        return true;
+    }
+    rows->calls += cost.calls;
+    rows->total += cost.total;
+    return true;
 }
 
 static bool take_rows(Consumer *consumer, View *view) {
-    Saved *saved = (Saved *)consumer;
+    SavedRows *rows = &((Saved *)consumer)->rows;
+    Sheet *sheet = rows->sheet;
     VEC_EACH (row, view->rows) {
-        Cost cost = {.name = cell_value(row_cell(row, ROLE_NAME), &view->arena)};
-        Str total = row_named(row, saved->column), percent = row_named(row, "Percentage");
+        const Location *location = &row->part->input->location;
         if (!stats_may_be_of_kernels(row, &view->arena))
             continue;
-        bool is_unmeasured = !total.len && layout_find(row->layout, "SelfGpuNs") != NO_COLUMN &&
-                             layout_find(row->layout, saved->column) != NO_COLUMN;
-        if (!parse_exact(row_named(row, "Calls"), &cost.calls) || (!is_unmeasured && !parse_exact(total, &cost.total)))
-            return refuse_row(row, saved->column, &view->error);
+        if (layout_find(row->layout, summary_kinds[rows->kind]->cost_column) == NO_COLUMN)
+            return refuse_other_kind(location->path, rows->kind, &view->error);
+        Str name = cell_value(row_cell(row, ROLE_NAME), &view->arena);
+        sheet_add_row(sheet);
         /* The reader takes the guard against spreadsheets off a merged table only. */
-        cost.name = layout_is_merged(row->layout) ? cost.name : text_unguarded(cost.name);
-        if (is_sum_row(saved, cost))
-            continue;
-        costs_add(saved->costs, cost);
-        saved->calls += cost.calls;
-        saved->total += cost.total;
-        saved->percent += strtod(arena_copy(&view->arena, percent).at, NULL);
-        saved->has_percent |= percent.len && !str_contains(percent, "%");
+        sheet_put(sheet, layout_is_merged(row->layout) ? name : text_unguarded(name));
+        for (size_t i = 1; sheet->columns.at[i].role != ROLE_SOURCE_ID; i++)
+            sheet_put(sheet, row_named(row, sheet->columns.at[i].name.at));
+        sheet_put_identity(sheet, row->part->plan.source->id, row->part->plan.source->who, row->part->file);
+        if (!saved_rows_accept(rows))
+            return saved_rows_refuse(rows, *location, row->offset, &view->error);
         consumer->records++;
     }
     return true;
 }
 
 static Consumer *new_consumer(const Selection *selection, void *context) {
-    (void)selection;
     Saved *saved = context;
-    costs_free(saved->costs);
-    *saved = (Saved){.consumer.take = take_rows, .costs = saved->costs, .column = saved->column};
+    Sheet *sheet = saved->rows.sheet;
+    const SummaryDefinition *definition = summary_kinds[saved->rows.kind];
+    const Column columns[] = {COLUMN("Name", TYPE_NAME),
+                              COLUMN("Calls", TYPE_COUNT),
+                              COLUMN("Percentage", TYPE_PERCENT),
+                              {.name = str_of(definition->cost_column)}};
+    (void)selection;
+    sheet_free(sheet);
+    sheet->title = definition->title;
+    sheet_add_columns(sheet, columns, COUNT_OF(columns));
+    sheet_add_source_columns(sheet);
+    *saved = (Saved){.consumer.take = take_rows, .rows = {sheet, saved->rows.kind, 0, 0}};
     return &saved->consumer;
 }
 
@@ -92,16 +123,9 @@ bool inputs_are_saved_summaries(const Merge *merge) {
     return any;
 }
 
-bool saved_summary_read(Merge *merge, Costs *costs) {
-    Saved saved = {.costs = costs, .column = summary_kinds[merge->run.settings.summary]->cost_column};
+bool saved_summary_read(Merge *merge, Sheet *sheet) {
+    Saved saved = {.rows = {sheet, merge->run.settings.summary, 0, 0}};
     merge->run.settings.keeps_unmerged = true;
-    if (!merge_plan(merge, (Request){.goal = GOAL_TABLE, .table = TABLE_STATS}) ||
-        !merge_deliver(merge, &(Destination){&merge->plan.main, new_consumer, .context = &saved}, 1))
-        return false;
-    if (saved.has_percent && saved.percent < LEAST_WHOLE_PERCENT)
-        run_say(&merge->run, RM_WARNING,
-                "the rows hold only %.0f%% of its run's time, so other names look new and the total larger; save it "
-                "without --top",
-                saved.percent);
-    return true;
+    return merge_plan(merge, (Request){.goal = GOAL_TABLE, .table = TABLE_STATS}) &&
+           merge_deliver(merge, &(Destination){&merge->plan.main, new_consumer, .context = &saved}, 1);
 }

@@ -10,7 +10,7 @@
 /* An empty summary that is the only output is an error, unless its being empty is the answer: the profile has no
  * kernels, or the run has lost those of its baseline. */
 static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind kind, const Sheet *sheet) {
-    bool stands_alone = merge->run.settings.summaries == SUMMARY_BIT(kind) &&
+    bool stands_alone = merge->run.settings.shown == SUMMARY_BIT(kind) &&
                         (!merge->run.options->baseline || merge->run.settings.is_baseline);
     merge->found_nothing = true;
     if (kind == SUMMARY_COUNTERS)
@@ -18,7 +18,8 @@ static bool explain_no_rows(Merge *merge, const Gatherer *gatherer, SummaryKind 
     if (stands_alone && gatherer->untimed)
         return fail(&merge->run.error, "the dispatches have no timestamps, so there is no GPU time to sum up; "
                                        "--summary=counters gives their counters");
-    if (stands_alone && sheet->lacks && (gatherer->consumer.records || !merge->run.settings.criteria.first_option))
+    if (stands_alone && sheet->lacks && !merge->run.settings.is_baseline &&
+        (gatherer->consumer.records || !merge->run.settings.criteria.first_option))
         return fail(&merge->run.error, "%s", sheet->lacks);
     if (stands_alone && merge->run.settings.criteria.first_option && !sheet->verdict.len)
         return fail(&merge->run.error,
@@ -61,9 +62,13 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
     size_t used = 0;
     for (; used < count; used++)
         all[used] = others[used];
+    /* A folder gets these unasked only if there are counters, since a trace's dispatches would be held back twice. */
+    bool are_asked = of_dispatches.kinds & plan->settings->shown;
+    if (!are_asked && !plan->tables[TABLE_COUNTERS].plan)
+        of_dispatches.kinds = 0;
     if (of_dispatches.kinds)
         all[used++] = (Destination){of_all.kinds ? &plan->tables[TABLE_DISPATCHES] : &plan->main, gatherer_open,
-                                    .context = &of_dispatches};
+                                    .context = &of_dispatches, .is_optional = !are_asked};
     if (of_all.kinds)
         all[used++] = (Destination){&plan->main, gatherer_open, .context = &of_all};
     bool ok = merge_deliver(merge, all, used) && finish(merge, &of_dispatches, summaries) &&
@@ -94,6 +99,13 @@ void summaries_mark_stragglers(Summaries *summaries, const Findings *findings) {
     intmap_free(&stragglers);
 }
 
+static unsigned summaries_of_stats(void) {
+    unsigned kinds = 0;
+    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
+        kinds |= summary_kinds[kind]->takes_stats ? SUMMARY_BIT(kind) : 0;
+    return kinds;
+}
+
 void summaries_write(const Merge *merge, const Summaries *summaries, const OutputFormat *format, Buf *out,
                      OutputFacts *facts) {
     const Settings *settings = &merge->run.settings;
@@ -101,6 +113,8 @@ void summaries_write(const Merge *merge, const Summaries *summaries, const Outpu
     bool is_page = format->kind == OUTPUT_PAGE || format->kind == OUTPUT_BRIEF;
     Page page = {.said = merge->run.report,
                  .summaries = summaries,
+                 .kinds = settings->shown |
+                          (settings->is_page && plan_sums_up_stats(&merge->plan) ? summaries_of_stats() : 0),
                  .sources = plan_count_selected(&merge->plan),
                  .first = options->summary || options->baseline || !is_page ? settings->summary : SUMMARY_RANKS,
                  .is_whole = settings->is_page,

@@ -31,6 +31,7 @@ bool sources_file_read(Run *run, Profile *profile);
 /* Reads the reports of --carry, and adds a stand-in for each of their sources. */
 bool carry_read(Run *run, Profile *profile);
 
+#define SAVED_SUMMARY "a summary that rocmerge wrote; --baseline reads it"
 #define ARTIFACT_TIMELINE "trace.json.gz"
 #define ARTIFACT_SUMMARY "summary.csv"
 #define ARTIFACT_HTML "report.html"
@@ -38,12 +39,14 @@ bool carry_read(Run *run, Profile *profile);
 #define ARTIFACT_REPORT "report.json"
 
 #define TABLE_NAME_CHARS 32
+Str artifact_of_summary(SummaryKind kind, char name[TABLE_NAME_CHARS]);
 Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]);
 
 /* Whether it is named like an output folder's report, and can be read. */
 bool input_is_report(const Input *input);
 /* The files that the report at `location` lists, if it is an output folder's. */
-void artifacts_read_list(Location location, Names *names);
+/* Also returns the report, or NULL; the caller frees it. */
+struct json_t *artifacts_read_report(Location location, Names *names);
 
 /* Marks the inputs that this run's folder would replace, and those of earlier folders. Call it before probing. */
 void artifacts_mark_inputs(Run *run, Profile *profile);

@@ -13,11 +13,24 @@ Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]) {
     return str_of(name);
 }
 
+Str artifact_of_summary(SummaryKind kind, char name[TABLE_NAME_CHARS]) {
+    snprintf(name, TABLE_NAME_CHARS, "summary-%s.csv", summary_kinds[kind]->name);
+    return str_of(name);
+}
+
+static bool is_kind_of_summary(Str name) {
+    char room[TABLE_NAME_CHARS];
+    bool found = false;
+    for (SummaryKind kind = 0; str_starts(name, "summary-") && kind < SUMMARY_COUNT; kind++)
+        found |= str_eq(name, artifact_of_summary(kind, room));
+    return found;
+}
+
 static bool is_artifact(Str name) {
     char room[TABLE_NAME_CHARS];
     static const char *const others[] = {ARTIFACT_TIMELINE, ARTIFACT_SUMMARY, ARTIFACT_HTML, ARTIFACT_MARKDOWN,
                                          ARTIFACT_REPORT};
-    bool found = false;
+    bool found = is_kind_of_summary(name);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         found |= str_is(name, others[i]);
     for (Table table = 0; table < TABLE_COUNT; table++)
@@ -57,7 +70,7 @@ static size_t read_for_jansson(void *to, size_t room, void *stream) {
     return length;
 }
 
-void artifacts_read_list(Location location, Names *names) {
+json_t *artifacts_read_report(Location location, Names *names) {
     Stream stream;
     stream_init(&stream, location);
     json_t *report = json_load_callback(read_for_jansson, &stream, 0, NULL);
@@ -68,7 +81,7 @@ void artifacts_read_list(Location location, Names *names) {
         if (name && is_artifact(str_of(name)))
             names_add(names, str_of(name));
     }
-    json_decref(report);
+    return report;
 }
 
 bool input_is_report(const Input *input) {
@@ -82,7 +95,7 @@ static void mark_beside(Profile *profile, const Input *report) {
     Names listed = {0};
     Input *long_table = NULL;
     bool has_wide_table = false;
-    artifacts_read_list(report->location, &listed);
+    json_decref(artifacts_read_report(report->location, &listed));
     for (size_t i = 0; names_count(&listed) && i < profile->inputs.len; i++) {
         Input *input = profile->inputs.at[i];
         Str base = path_base(input->name);
@@ -93,6 +106,8 @@ static void mark_beside(Profile *profile, const Input *report) {
             names_find(&listed, base) == NOT_FOUND)
             continue;
         input->is_artifact = true;
+        if (str_is(base, ARTIFACT_SUMMARY) && !input->named)
+            input_skip(input, SAVED_SUMMARY, false);
         has_wide_table |= str_eq(base, artifact_of_table(TABLE_DISPATCHES, dispatches));
         long_table = str_eq(base, artifact_of_table(TABLE_COUNTERS, counters)) ? input : long_table;
     }
@@ -107,4 +122,8 @@ void artifacts_mark_inputs(Run *run, Profile *profile) {
     FOR_EACH (input, profile->inputs)
         if (input_is_report(input))
             mark_beside(profile, input);
+    /* Several of these have the columns of a profiler's stats. */
+    FOR_EACH (input, profile->inputs)
+        if (!input->named && !input->facts.skipped && is_kind_of_summary(file_base(input->name)))
+            input_skip(input, SAVED_SUMMARY, false);
 }

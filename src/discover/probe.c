@@ -256,7 +256,8 @@ static bool is_own_output(const Input *input) {
 /* Takes the files that the run will replace out of the inputs, unless one is a profiler's. */
 static bool remove_targets(Run *run, Profile *profile) {
     FOR_EACH (input, profile->inputs) {
-        if (input->is_target && !is_own_output(input) && input->facts.dialect)
+        bool is_listed_summary = input->is_artifact && str_starts(path_base(input->name), "summary");
+        if (input->is_target && !is_own_output(input) && !is_listed_summary && input->facts.dialect)
             return fail(&run->error,
                         "%s: the output would replace this file, which a profiler wrote; write to another name",
                         input->location.path);
@@ -284,7 +285,7 @@ static void skip_own_outputs(Run *run, Profile *profile) {
             input->named && input->facts.reader && input->facts.layout &&
             (run->settings.is_baseline || layout_find(input->facts.layout, "TotalDurationNs") != NO_COLUMN);
         if (input->facts.reader && input->facts.is_summary && !is_wanted)
-            input_skip(input, "a summary that rocmerge wrote; --baseline reads it", false);
+            input_skip(input, SAVED_SUMMARY, false);
         else if (has_raw && input->facts.reader && input->facts.rocmerge_wrote && !input->named)
             input_skip(input, "written by rocmerge; name it directly to merge it", false);
     }

@@ -8,9 +8,8 @@
 #define MOST_RANGES 8
 
 const FindingKind finding_kinds[FINDING_COUNT] = {
-    [FINDING_REGRESSION] =
-        {"regression", true,
-         "That fails --max-regression; if the change is meant, save this run's summary as the new baseline"},
+    [FINDING_REGRESSION] = {"regression", true,
+                            "That is over the limit; if the change is meant, make this run the new baseline"},
     [FINDING_MISSING_RANK] =
         {"missing-rank", true,
          "It likely died before its profiler wrote, wrote to a node's own disk, or shared a file name with another "

@@ -36,5 +36,6 @@ typedef struct {
     const char *path, *format, *table; /* each may be NULL */
     uint64_t records;
     uint32_t columns;
-    const Names *files; /* of a folder, or NULL */
+    const Names *files;       /* of a folder, or NULL */
+    struct json_t *summaries; /* what makes a folder a baseline, or NULL */
 } OutputFacts;

@@ -10,11 +10,13 @@ typedef struct {
     Str name;
     Wide calls, total;
     bool is_waiting; /* its time is that of collectives; a saved summary does not tell this */
+    Wide ahead;      /* how much of the total its kernels waited behind the one before; the gates leave that out */
 } Cost;
 
 typedef struct {
     Str *cells;      /* each has a NUL after it, and is empty if it was not measured */
     Cost cost;       /* of a summary's row that stands for a name */
+    Str description; /* of a cause: a phrase such as "waiting for rank 3, which is in load_batch" */
     uint32_t source; /* its Source_ID, where rows are by source */
     bool hidden;     /* by --top */
     bool is_rest;    /* it sums the rows that an excerpt leaves out */

@@ -42,16 +42,25 @@ typedef struct {
     const char *title; /* for people */
     const Column *columns;
     size_t column_count;
-    const char *cost_column;  /* the time that --baseline compares, or NULL if it cannot be compared */
-    const char *no_cost_note; /* what it says if no row has that time */
-    bool is_on_pages;         /* reports show it without being asked */
-    bool is_by_source;        /* it has one row for each source, so --by and --top do not apply */
-    bool takes_dispatches;    /* it needs the rows of that table, with their counters, not the records of all tables */
-    bool takes_stats;         /* in a profile that has only the profiler's stats, `take` gets their rows */
-    unsigned fields;          /* the RecordFields that it needs */
-    unsigned needs;           /* a set of Needs */
-    size_t size;              /* of its state, which starts with a Summariser and is otherwise zeroed */
-    size_t group_size;        /* of the totals of a group, which start with a SummaryGroup */
+    /* --baseline matches rows by the `key_columns`, or by Name if that is NULL, and compares their `cost_column`. Both
+     * are lists with spaces between the names. A|B stands for B where A is -1. Of several costs, the largest counts. */
+    const char *key_columns, *cost_column;
+    const char *total_name;     /* for the sum of the costs, or NULL if that means nothing */
+    const char *heading_before; /* for the baseline's cost, if there is no column Calls */
+    bool cost_is_mean;          /* it is no time, but a mean over the calls */
+    bool is_gated;              /* --max-regression judges its rows, and not those of kernels */
+    bool shares_are_partial;    /* its Percentage does not add up to 100 */
+    bool shares_calls;          /* one call is of several sources, so rows by source do not add up */
+    const char *no_cost_note;   /* what it says if no row has that time */
+    bool is_on_pages;           /* reports show it without being asked */
+    bool is_by_source;          /* it has one row for each source, also without --by */
+    bool is_by_step;            /* it has one for each step of each source */
+    bool takes_dispatches; /* it needs the rows of that table, with their counters, not the records of all tables */
+    bool takes_stats;      /* in a profile that has only the profiler's stats, `take` gets their rows */
+    unsigned fields;       /* the RecordFields that it needs */
+    unsigned needs;        /* a set of Needs */
+    size_t size;           /* of its state, which starts with a Summariser and is otherwise zeroed */
+    size_t group_size;     /* of the totals of a group, which start with a SummaryGroup */
     void (*begin)(Summariser *summariser);
     bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
     void (*take_call)(Summariser *summariser, const Source *source, const Call *call); /* with NEEDS_CALLS */
@@ -87,6 +96,7 @@ typedef struct {
 struct Summaries {
     Sheet sheets[SUMMARY_COUNT];
     VEC(Usage) usages;      /* made with the ranks sheet, whose arena holds their text */
+    bool is_serialised;     /* some source collected counters; set with the ranks sheet */
     bool one_clock;         /* the usages' starts can be compared */
     const Waiting *waiting; /* by Source_ID, if collectives were matched; in `arena` */
     SlowSteps slow_steps;   /* their text is in `arena` */

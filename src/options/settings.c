@@ -95,25 +95,40 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
     return true;
 }
 
-static bool parse_limit(const char *text, int64_t *thousandths) {
-    Str percent = str_of(text);
+static bool parse_limit(const char *option, const char *text, int64_t *thousandths, Error *error) {
+    Str percent = str_of(text ? text : "");
     bool exact = false;
     str_strip_suffix(&percent, "%");
-    return parse_scaled(percent, 3, thousandths, &exact) && *thousandths >= 0 && *thousandths <= INT32_MAX;
+    *thousandths = NO_LIMIT;
+    return !text || (parse_scaled(percent, 3, thousandths, &exact) && *thousandths >= 0 && *thousandths <= INT32_MAX) ||
+           usage(error, "%s '%s' is not a percentage; write it like 10 or 2.5", option, text);
+}
+
+unsigned settings_need_of_baseline(const Settings *settings) {
+    unsigned for_slowdown = SUMMARY_BIT(SUMMARY_STEPS) | SUMMARY_BIT(SUMMARY_RANKS) | SUMMARY_BIT(SUMMARY_CAUSES) |
+                            SUMMARY_BIT(SUMMARY_KERNELS);
+    return SUMMARY_BIT(settings->summary) | (settings->slowdown_limit != NO_LIMIT ? for_slowdown : 0) |
+           (settings->limit != NO_LIMIT ? SUMMARY_BIT(settings_gated_summary(settings)) : 0);
+}
+
+/* Totals are compared per step. Finding the steps also tells which kernels were launched ahead. */
+unsigned settings_compared(const Settings *settings) {
+    unsigned kinds = settings_need_of_baseline(settings);
+    bool has_totals = kinds != SUMMARY_BIT(settings->summary) || !summary_kinds[settings->summary]->takes_dispatches;
+    return kinds | (has_totals ? SUMMARY_BIT(SUMMARY_STEPS) : 0);
 }
 
 static bool parse_summary(Settings *settings, const RmOptions *options, Error *error) {
     int kind = 0, unused = 0;
     int64_t top = INT64_MAX;
     if (!choose_listed("--summary", options->summary, rm_summary_name, &kind, error) ||
-        !choose("--by", options->by, "source", &unused, error))
+        !choose("--by", options->by, "source|rank", &unused, error))
         return false;
     if (options->top && (!parse_digits(str_of(options->top), &top) || top < 1))
         return usage(error, "--top '%s' is not a number from 1 up", options->top);
-    settings->limit = NO_LIMIT;
-    if (options->max_regression && !parse_limit(options->max_regression, &settings->limit))
-        return usage(error, "--max-regression '%s' is not a percentage; write it like 10 or 2.5",
-                     options->max_regression);
+    if (!parse_limit("--max-regression", options->max_regression, &settings->limit, error) ||
+        !parse_limit("--max-slowdown", options->max_slowdown, &settings->slowdown_limit, error))
+        return false;
     OutputKind format = settings->format->kind;
     bool asked = options->summary || options->baseline;
     settings->is_page =
@@ -124,6 +139,10 @@ static bool parse_summary(Settings *settings, const RmOptions *options, Error *e
         settings->summaries = SUMMARY_BIT(kind);
     for (SummaryKind each = 0; settings->is_page && each < SUMMARY_COUNT; each++)
         settings->summaries |= summary_kinds[each]->is_on_pages ? SUMMARY_BIT(each) : 0;
+    settings->shown = settings->summaries;
+    settings->summaries |= format == OUTPUT_FOLDER ? SUMMARY_BIT(SUMMARY_COUNT) - 1
+                           : options->baseline     ? settings_compared(settings)
+                                                   : 0;
     return true;
 }
 
@@ -217,8 +236,9 @@ static bool parse_meanings(Settings *settings, const RmOptions *options, Error *
 
 bool settings_parse(Settings *settings, const RmOptions *options, Error *error) {
     int passes = 0, sort = 0;
-    *settings =
-        (Settings){.options = options, .format = output_formats, .checks = options->check || options->max_regression};
+    *settings = (Settings){.options = options,
+                           .format = output_formats,
+                           .checks = options->check || options->max_regression || options->max_slowdown};
     if (!options->paths.len)
         return usage(error, "no PATH is given; name the folder that the profiler wrote");
     if (!parse_format(settings, options, error) || !parse_table(settings, options->table, error) ||

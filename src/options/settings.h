@@ -21,11 +21,13 @@ struct Settings {
     bool finds_all;          /* every file is read for findings, not only those that the output needs */
     bool is_page;            /* it shows every summary that a page has */
     unsigned summaries;      /* a SUMMARY_BIT for each that the output needs */
+    unsigned shown;          /* of those, the ones that a page or the text shows */
     SummaryKind summary;     /* the one that --summary names, or the default */
 
     size_t top;
-    int64_t limit; /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
-    Table table;   /* TABLE_COUNT: whichever suits the input */
+    int64_t limit;          /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
+    int64_t slowdown_limit; /* of --max-slowdown, likewise */
+    Table table;            /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
     bool sort_by_time;
     Alignment align;
@@ -56,6 +58,15 @@ static inline bool settings_compare_times(const Settings *settings) {
 static inline size_t settings_sort_budget(const Settings *settings, bool joins_by_sorting) {
     return settings->memory / MAX((joins_by_sorting ? 2 : 0) + (size_t)settings->sort_by_time, 1);
 }
+
+/* The summary that --max-regression judges. */
+static inline SummaryKind settings_gated_summary(const Settings *settings) {
+    return summary_kinds[settings->summary]->is_gated ? settings->summary : SUMMARY_KERNELS;
+}
+
+/* The summaries that the baseline must give, and those together with the ones that it may give. */
+unsigned settings_need_of_baseline(const Settings *settings);
+unsigned settings_compared(const Settings *settings);
 
 /* The outputs that --format cannot name. */
 extern const OutputFormat folder_output, list_output, no_output;

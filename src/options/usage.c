@@ -26,8 +26,9 @@ static bool check_share(const Settings *settings, const RmOptions *options, Erro
 static bool check_summary(const Settings *settings, const RmOptions *options, Error *error) {
     const char *asked = options->summary ? "--summary" : "--baseline";
     OutputKind format = settings->format->kind;
-    if (options->max_regression && !options->baseline)
-        return usage(error, "--max-regression needs a --baseline to compare with");
+    if ((options->max_regression || options->max_slowdown) && !options->baseline)
+        return usage(error, "%s needs a --baseline to compare with",
+                     options->max_regression ? "--max-regression" : "--max-slowdown");
     if (!settings->summaries)
         return (!options->by && !options->top) ||
                usage(error, "%s applies only to a summary; add --summary", options->by ? "--by" : "--top");
@@ -36,13 +37,6 @@ static bool check_summary(const Settings *settings, const RmOptions *options, Er
                      format == OUTPUT_LIST       ? "--list"
                      : format == OUTPUT_WORKLOAD ? "--format compute"
                                                  : "a timeline");
-    if (options->baseline && !summary_kinds[settings->summary]->cost_column)
-        return usage(error, "--baseline compares kernels or ops, not --summary=%s", options->summary);
-    if (options->baseline && options->by)
-        return usage(error, "--baseline compares each name over all sources, so it cannot go with --by; use --rank");
-    if (summary_kinds[settings->summary]->is_by_source && (options->top || options->by) && !settings->is_page)
-        return usage(error, "--summary=%s has one row for each source, so %s cannot apply; use --rank",
-                     options->summary, options->top ? "--top" : "--by");
     return true;
 }
 

@@ -114,8 +114,8 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
             tree_append(files, tree_string(name));
         tree_set(written, "files", files);
     }
-    return json_pack("{si so so so so}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped, "findings",
-                     findings, "output", written);
+    return json_pack("{si so so so so sO*}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped,
+                     "findings", findings, "output", written, "summaries", output->summaries);
 }
 
 /* What the run that merges the outputs of --share must know about a source, and cannot learn from those outputs. */

@@ -29,7 +29,7 @@ const Sheet *page_sheet(const Page *page, size_t place) {
     for (size_t i = 0; i < 2 + SUMMARY_COUNT; i++) {
         SummaryKind kind = i == 0 ? page->first : i == 1 ? SUMMARY_RANKS : (SummaryKind)(i - 2);
         bool came_before = (i > 0 && kind == page->first) || (i > 1 && kind == SUMMARY_RANKS);
-        if (page->summaries->sheets[kind].title && !came_before && !place--)
+        if (page->summaries->sheets[kind].title && (page->kinds & SUMMARY_BIT(kind)) && !came_before && !place--)
             return &page->summaries->sheets[kind];
     }
     return NULL;

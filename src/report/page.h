@@ -9,6 +9,7 @@ struct Page {
     const RmReport *said; /* the findings, and the run's other notes and warnings */
     const Summaries *summaries;
     SummaryKind first; /* the sheet that leads */
+    unsigned kinds;    /* a SUMMARY_BIT for each sheet that it may show */
     size_t sources;
     bool is_whole;  /* false if only the first sheet was asked for, which then shows all its rows */
     unsigned width; /* of the terminal, or 0 */

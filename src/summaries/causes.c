@@ -117,6 +117,9 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     if (loss.cause == CAUSE_WAITING)
         human_add_source(&who, late);
     sheet_put(sheet, buf_str(&who));
+    who.len = 0;
+    loss_describe(analysis, loss, &who);
+    sheet->rows.at[sheet->rows.len - 1].description = arena_copy(&sheet->arena, buf_str(&who));
     buf_free(&who);
 }
 
@@ -175,6 +178,11 @@ const SummaryDefinition causes_summary = {"causes",
                                           "Causes",
                                           columns,
                                           COUNT_OF(columns),
+                                          .key_columns = "Cause Name Late_Rank|Late_Source_ID",
+                                          .cost_column = "LostNs",
+                                          .total_name = "lost time",
+                                          .heading_before = "Lost before",
+                                          .shares_are_partial = true,
                                           .needs = NEEDS_WAITS | NEEDS_CAUSES,
                                           .size = sizeof(Causes),
                                           .group_size = sizeof(CauseRow),

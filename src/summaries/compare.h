@@ -1,20 +1,45 @@
-/* Compares a summary of kernels or operators with a baseline's. */
+/* Compares a run with its baseline. compare.c shows both sides, and regression.c and slowdown.c are the gates. */
 #pragma once
 
-#include "model/findings.h"
-#include "model/summaries.h"
+#include "model/plan.h"
+#include "options/run.h"
+#include "summaries/costs.h"
 
-/* The cost of each name. Names that differ only in a profiler's ending, such as .kd, are one. All zeros is empty. */
+#define WHOLE_LIMIT 100000 /* a gate's limit of 100%, in thousandths of a percent */
+#define NAME_IN_MESSAGE 160
+
+/* What is known of the baseline. All zeros is nothing. */
 typedef struct {
-    Names stems;
-    VEC(Cost) list; /* by the number of the stem */
-} Costs;
+    Summaries summaries; /* a sheet that has no title is unknown */
+    Names sources;       /* as sources_add() names them; empty if unknown */
+    unsigned maybe_cut;  /* a SUMMARY_BIT for each sheet that may have been saved with --top */
+    bool knows_ahead;    /* its rows tell how much of their time was spent launched ahead */
+} EarlierRun;
 
-void costs_add(Costs *costs, Cost cost);
-void costs_add_sheet(Costs *costs, const Sheet *sheet);
-void costs_free(Costs *costs);
+typedef struct {
+    Run *run;
+    Findings *findings;
+    Summaries *now;
+    const EarlierRun *before;
+    /* Over all sources. Totals are compared per step if both have steps, and not equally many; else these are 1. */
+    size_t steps, steps_before;
+    Names *notes; /* of the summary that is shown */
+} Comparison;
 
-/* Adds the baseline's columns and its vanished names to the sheet, and raises `regression` where growth is over the
- * limit, which is in thousandths of a percent. */
-void compare_with_baseline(Summaries *summaries, SummaryKind kind, const Costs *baseline, int64_t limit,
-                           Findings *findings);
+/* Applies the gates, and adds the baseline's columns and its vanished rows to the summary that the settings name. */
+void compare_with_baseline(Run *run, Plan *plan, Summaries *summaries, const EarlierRun *before);
+
+/* Sums the time outside collectives. A saved summary does not tell which operators ran collectives, so that is taken
+ * from the present run, or else from the name. */
+Cost sum_without_waiting(const Costs *costs, const Costs *now);
+/* Raises `regression` for --max-regression, and marks the rows at fault. */
+void gate_regression(const Comparison *self, SummaryKind kind);
+/* Raises `regression` for --max-slowdown. */
+void gate_slowdown(const Comparison *self);
+
+/* Whether `now` over its count exceeds `before` over its count by more than the limit. This multiplies rather than
+ * divides, so that growth of exactly the limit passes. */
+static inline bool grew_past(long double now, long double count, long double before, long double count_before,
+                             int64_t limit) {
+    return now * count_before * WHOLE_LIMIT > before * count * (long double)(WHOLE_LIMIT + limit);
+}

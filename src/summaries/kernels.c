@@ -31,6 +31,9 @@ static void end_source(Summariser *base, const Source *source) {
         self->all_spans += (double)span;
         self->all_lost += (double)(span - MIN(self->compute_ns, span));
     }
+    FOR_EACH (ns, base->context->analysis.ahead_by_label)
+        if (ns)
+            ((SummaryGroup *)summariser_group(base, source, (uint32_t)ns_index))->cost.ahead += ns;
     self->has_gpu_work = self->has_counters = false;
     self->compute_ns = 0;
 }
@@ -71,6 +74,8 @@ const SummaryDefinition kernels_summary = {"kernels",
                                            stats_columns,
                                            STATS_COLUMNS,
                                            .cost_column = "TotalDurationNs",
+                                           .total_name = "kernel time without collectives",
+                                           .is_gated = true,
                                            .no_cost_note = "There are no timed kernels, so there is no true GPU time.",
                                            .is_on_pages = true,
                                            .takes_stats = true,

@@ -25,6 +25,7 @@ static void take_call(Summariser *base, const Source *source, const Call *call) 
     row->collective_gpu += call->collective_gpu;
     row->self_cpu += call->self_cpu;
     row->group.cost.total += call->self_gpu;
+    row->group.cost.ahead += call->ahead_gpu;
     row->total_gpu += call->is_outermost ? call->total_gpu : 0;
     row->gpu_is_measured |= base->context->analysis.attribution.facts.has_gpu_records;
 }
@@ -38,6 +39,7 @@ static void end_source(Summariser *base, const Source *source) {
         Operator *row = summariser_group(base, source, labels_add(&base->context->labels, str_of(names[kind])));
         row->group.cost.calls += orphans->records;
         row->group.cost.total += (Wide)orphans->ns;
+        row->group.cost.ahead += (Wide)orphans->ahead_ns;
         row->total_gpu += (Wide)orphans->ns;
         row->collective_gpu += (Wide)orphans->collective_ns;
         row->gpu_is_measured = true;
@@ -68,6 +70,8 @@ const SummaryDefinition operators_summary = {
     columns,
     COUNT_OF(columns),
     .cost_column = "SelfGpuNs",
+    .total_name = "GPU time without collectives",
+    .is_gated = true,
     .no_cost_note = "There are no kernels, copies or memsets, so there is no true GPU time.",
     .is_on_pages = true,
     .needs = NEEDS_CALLS,

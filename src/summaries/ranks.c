@@ -100,7 +100,7 @@ static void add_row(Sheet *sheet, const Ranks *self, const Source *source) {
     Buf root = {0};
     if (waiting->waited_ns)
         human_add_source(&root, analysis->plan->sources.at[waiting->waited_for]);
-    sheet_add_row(sheet);
+    sheet_add_row(sheet)->cost.total = on_gpu ? gpu_span : span;
     sheet_put_source(sheet, source);
     sheet_put_integer(sheet, span, own->is_timed);
     sheet_put_integer(sheet, ns[ON_GPU], on_gpu);
@@ -138,8 +138,13 @@ static bool share_a_clock(const Analysis *analysis) {
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     const Analysis *analysis = &base->context->analysis;
     FOR_EACH (source, analysis->plan->sources)
-        if (source->selected && !plan_sums_up_stats(analysis->plan))
+        if (source->selected && !plan_sums_up_stats(analysis->plan)) {
             add_row(sheet, (Ranks *)base, source);
+            summaries->is_serialised |= analysis->sources[source->id].is_serialised;
+        }
+    /* On a page, --top is meant for the long tables. */
+    if (!base->context->plan->settings->is_page)
+        summariser_hide_past_top(base, sheet);
     FOR_EACH (usage, ((Ranks *)base)->usages) {
         usage.who.host = arena_copy(&sheet->arena, host_or_unknown(usage.who.host));
         usage.levels = usage.levels ? arena_copy(&sheet->arena, str_of(usage.levels)).at : NULL;
@@ -167,6 +172,9 @@ const SummaryDefinition ranks_summary = {"ranks",
                                          "Ranks",
                                          columns,
                                          COUNT_OF(columns),
+                                         .key_columns = "",
+                                         .cost_column = "GpuSpanNs",
+                                         .heading_before = "GPU span before",
                                          .is_on_pages = true,
                                          .is_by_source = true,
                                          .needs = NEEDS_WAITS,

@@ -32,6 +32,7 @@ static void take_call(Summariser *base, const Source *source, const Call *call) 
     row->inputs = shapes_get(&attribution->shapes, call->shapes);
     row->group.cost.calls++;
     row->group.cost.total += call->self_gpu;
+    row->group.cost.ahead += call->ahead_gpu;
     row->total_gpu += call->total_gpu;
     row->collective_gpu += call->collective_gpu;
     row->calls_with_self_gpu += call->self_gpu > 0;
@@ -77,7 +78,10 @@ const SummaryDefinition shapes_summary = {"shapes",
                                           "Shapes",
                                           columns,
                                           COUNT_OF(columns),
+                                          .key_columns = "Name Shapes Types",
                                           .cost_column = "SelfGpuNs",
+                                          .total_name = "GPU time of these operators without collectives",
+                                          .is_gated = true,
                                           .fields = WITH_SHAPES,
                                           .needs = NEEDS_CALLS,
                                           .size = sizeof(Summariser),

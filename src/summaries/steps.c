@@ -19,10 +19,9 @@ static void add_row(const Analysis *analysis, const SourceStep *step, Sheet *she
     const Busy *busy = &step->busy;
     bool on_gpu = analysis->sources[step->source].has_gpu_records;
     bool knows_waits = step->has_collectives ? step->has_matches : analysis_knows_waiting(analysis, step->source);
-    sheet_add_row(sheet)->cost = (Cost){step->range.name, 1, step_time(step), false};
+    sheet_add_row(sheet)->cost = (Cost){.calls = 1, .total = step_time(step)};
     sheet_put_integer(sheet, step->range.number, true);
     sheet_put(sheet, step->range.name);
-    sheet->rows.at[sheet->rows.len - 1].cost.name = sheet->next[-1];
     sheet_put_integer(sheet, span_length(step->range.span), true);
     sheet_put_integer(sheet, span_length(busy->gpu_span), on_gpu);
     sheet_put_integer(sheet, busy->ns[ON_GPU], on_gpu);
@@ -52,5 +51,15 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     return true;
 }
 
-const SummaryDefinition steps_summary = {
-    "steps", "Steps", columns, COUNT_OF(columns), .needs = NEEDS_WAITS, .size = sizeof(Summariser), .finish = finish};
+const SummaryDefinition steps_summary = {"steps",
+                                         "Steps",
+                                         columns,
+                                         COUNT_OF(columns),
+                                         .key_columns = "Step",
+                                         .cost_column = "CpuNs GpuSpanNs",
+                                         .total_name = "time in steps",
+                                         .heading_before = "Time before",
+                                         .is_by_step = true,
+                                         .needs = NEEDS_WAITS,
+                                         .size = sizeof(Summariser),
+                                         .finish = finish};

@@ -10,6 +10,7 @@ from support import CORPUS, needs_corpus, read_bytes
 from traces import RECORDED, span, training
 
 ADDED = ["BaselineCalls", "BaselineTotalNs", "BaselineAverageNs", "ChangePercent", "Status"]
+ADDED += ["TotalChangePercent", "CallsChangePercent"]
 
 
 class Baseline(SummaryCase):
@@ -67,9 +68,9 @@ class Baseline(SummaryCase):
         self.assertEqual(
             table.pick("Name", "Calls", *ADDED),
             [
-                ("a", "2", "1", "10000", "10000.000000", "5.00", ""),
-                ("fresh", "1", "", "", "", "", "new"),
-                ("gone", "0", "2", "40000", "20000.000000", "", "vanished"),
+                ("a", "2", "1", "10000", "10000.000000", "5.00", "", "110.00", "100.00"),
+                ("fresh", "1", "", "", "", "", "new", "", ""),
+                ("gone", "0", "2", "40000", "20000.000000", "", "vanished", "", ""),
             ],
         )
         self.write("compared.csv", table.data)

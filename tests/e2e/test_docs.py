@@ -65,9 +65,10 @@ class Commands(NodesCase):
 
     def write_profiles(self):
         self.write_rocprofv3("out_dir", 128)
-        for folder in ("rocprofv3_out", "before", "after", "tmp/prof"):
+        for folder in ("rocprofv3_out", "tmp/prof"):
             self.write_rocprofv3(folder, 2)
-        shutil.copytree(RECORDED / "ddp4", self.dir / "traces")
+        for folder in ("traces", "before", "after"):
+            shutil.copytree(RECORDED / "ddp4", self.dir / folder)
         (self.dir / "testdata").symlink_to(TESTDATA)
         step = [span("execute_context", 1, 20, "user_annotation"), call(5, 1), kernel("attention", 9, 5, correlation=1)]
         self.write("vllm_traces/dp0_pp0_tp0_rank0.1.pt.trace.json", kineto(step))

@@ -87,7 +87,18 @@ class Readings(unittest.TestCase):
 
     def test_no_options_take_more_than_two_looks_ahead(self):
         self.traces(loose_arrows=True)
-        everything = ["--step", "3-900", "--within", "Step", "--time", "1ms:2ms", "--name", ".", "--align", "collectives"]
+        everything = [
+            "--step",
+            "3-900",
+            "--within",
+            "Step",
+            "--time",
+            "1ms:2ms",
+            "--name",
+            ".",
+            "--align",
+            "collectives",
+        ]
         self.assert_readings(3, "-o", "out/", *everything)
 
     def test_plain_outputs_take_one_reading(self):
@@ -107,7 +118,7 @@ class Readings(unittest.TestCase):
             source = ROOT / "testdata" / case
             shutil.rmtree(self.folder / "out", ignore_errors=True)
             self.assertLessEqual(len(self.run_verbosely(source, "-o", "out/")[0]), 2)
-            tables = [path for path in (self.folder / "out").glob("*.csv") if path.stem != "summary"]
+            tables = [path for path in (self.folder / "out").glob("*.csv") if not path.stem.startswith("summary")]
             self.assertTrue(tables)
             for path in tables:
                 self.run_verbosely(source, "-t", path.stem, "-o", "alone.csv")

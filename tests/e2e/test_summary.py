@@ -247,7 +247,6 @@ class Text(SummaryCase):
             ("--by source", "--by applies only to a summary"),
             ("--summary --by host", "--by cannot be"),
             ("--summary --top 0", "from 1 up"),
-            ("--summary=ranks --top 3", "one row for each source"),
             ("--summary -f json", "cannot go with a timeline"),
             ("--summary --list", "cannot go with --list"),
             ("--summary -t api", "--table applies only"),
@@ -256,7 +255,7 @@ class Text(SummaryCase):
             ("--summary -f text --raw-text", "--raw-text applies only"),
             ("--max-regression 5", "needs a --baseline"),
             ("--baseline b --max-regression -5", "not a percentage"),
-            ("--baseline b --summary=ranks", "kernels or ops"),
-            ("--baseline b --by source", "cannot go with --by"),
+            ("--max-slowdown 5", "needs a --baseline"),
+            ("--baseline b --max-slowdown fast", "not a percentage"),
         ]:
             self.refuse("in", *args.split(), status=2, says=says)
