@@ -32,6 +32,8 @@ INTENDED: list[tuple[str, str, str, str]] = [
     ("TID and Stream_ID hold only numbers", ANY, ANY, PLACES),
     ("a workload's host is in its sysinfo.csv", "compute-", ANY, HOSTS),
     ("the release got these cases wrong", "faults", ANY, VALUES),
+    ("each counter has one column", "compute-torch-trace", ANY, "@.* removed"),
+    ("each process of another tool's merge is a source", "merged-by-another-tool", ANY, "traceEvents"),
     ("RPD and JAX are read", "rpd-|jax", ANY, VALUES),
     ("what analyze saved is no input", "compute-with-analysis", ANY, VALUES),
     ("time counts from one pass", "compute-varying-grid", ANY, VALUES),
