@@ -145,7 +145,8 @@ static bool attempt(Merge *merge, Destination *all, size_t count, bool writes, b
         if (each->selection->plan && (!is_after_trial || each->records || !each->is_optional))
             destinations[used++] = each;
         each->records = 0;
-        if (!each->is_optional && !each->selection->awaits_columns && !merge_require_data(merge, each->selection))
+        if (each->selection->plan && !each->is_optional && !each->selection->awaits_columns &&
+            !merge_require_data(merge, each->selection))
             return false;
     }
     if (!regroup_files(&merge->run, &merge->profile))

@@ -63,7 +63,7 @@ __attribute__((always_inline)) static inline void tally_row(Tally *tally, const 
     } else if (row->table == TABLE_API) {
         tally_call(tally, value_inside(row_value(row, ROLE_NAME)), row->start);
     } else if (row->table == TABLE_EVENTS) {
-        tally->kernels += str_is(row_cell(row, ROLE_CATEGORY), "\"kernel\"");
+        tally->kernels += str_is(value_inside(row_value(row, ROLE_CATEGORY)), "kernel");
     }
     if (row->start == NO_TIME)
         return;
@@ -213,6 +213,12 @@ void facts_collect_keys(Batch *batch, uint64_t seed, IntMap *hashes) {
     event_facts_collect_keys(batch, seed, hashes);
 }
 
+static bool has_text_for_tid(const Row *row) {
+    Value tid = row_value(row, ROLE_TID);
+    int64_t number = 0;
+    return !value_is_empty(tid) && !value_number(tid, &number);
+}
+
 bool facts_learn(Input *input, Batch *batch, bool digest) {
     VEC_EACH (row, batch->rows) {
         Part *part = row->part = input_enter_part(input, row_key(row, batch), row->offset);
@@ -225,8 +231,7 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
             names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
             return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
                         input->location.path);
-        int64_t tid = 0;
-        if (input->facts.rocmerge_wrote && row_cell(row, ROLE_TID).len && !parse_int(row_cell(row, ROLE_TID), &tid))
+        if (input->facts.rocmerge_wrote && has_text_for_tid(row))
             part->learning.names_threads = true;
         if (row->table == TABLE_AGENTS)
             learn_agent(part, row);
