@@ -21,7 +21,9 @@ void json_scan_valid(JsonScan *scan, Str value, Arena *arena) {
 }
 
 Str json_minified(JsonScan *scan, Str text, Arena *arena) {
-    text = arena_copy(arena, text);
+    /* The padding keeps the vectors that are read apart from those that are written. */
+    char *original = arena_new(arena, text.len + PADDING, 1);
+    text.at = text.len ? memcpy(original, text.at, text.len) : original;
     scan->at = text.at;
     scan->copy = arena_alloc(arena, text.len + PADDING);
     bool valid = json_scan_portable(scan) == JSON_OK && json_skip_space(scan->at) == text.at + text.len;

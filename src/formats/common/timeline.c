@@ -11,7 +11,7 @@
 
 static int64_t saturating_add(int64_t a, int64_t b) {
     int64_t sum = 0;
-    return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : INT64_MIN + SECOND_NS;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : INT64_MIN;
 }
 
 static int64_t whole_second(int64_t time) {
