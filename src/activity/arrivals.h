@@ -30,6 +30,7 @@ typedef struct {
 
     /* Set by waits.h. */
     uint64_t waited_before; /* the sum of its source's earlier waits */
+    uint64_t spent_before;  /* the sum of the rest of its source's earlier collectives */
     int64_t covered;        /* the latest end of a counted wait of its source, up to this one */
     uint32_t previous;      /* its source's last arrival in the same group, or NO_ARRIVAL */
     uint32_t origin;        /* the arrival that waited for the root itself: this one, or one further up the chain */

@@ -117,7 +117,8 @@ static Operation operation_in(Str name) {
 
 bool name_describes_collective(Str name) {
     bool is_call = str_starts(name, "nccl") && !str_starts(name, "ncclComm") && !str_starts(name, "ncclRedOp");
-    return str_is(name, "record_param_comms") || str_is(name, "ncclGroupEnd") || (is_call && operation_in(name));
+    return str_is(name, "record_param_comms") || str_is(name, "ncclGroupStart") || str_is(name, "ncclGroupEnd") ||
+           (is_call && operation_in(name));
 }
 
 /* The size of one element of a type as PyTorch names it, or 0. */

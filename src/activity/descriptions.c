@@ -26,21 +26,48 @@ static Collective combine(Collective a, const Collective *b) {
     return a;
 }
 
+/* The calls of one thread since its outermost ncclGroupStart. */
+typedef struct {
+    uint32_t thread;
+    size_t depth, calls;
+    Collective combined;
+    int64_t call_end; /* of the last call outside any group */
+} Grouping;
+
+/* Returns whether a kernel can be launched inside the record. Of a group's, only the outermost end can. */
+static bool follow_groups(Grouping *group, Str name, Collective *collective) {
+    if (str_is(name, "ncclGroupStart")) {
+        group->calls = group->depth++ ? group->calls : 0;
+        return false;
+    }
+    if (str_is(name, "ncclGroupEnd")) {
+        if (group->depth && --group->depth)
+            return false;
+        /* A call that makes a group of its own, as ncclAllToAll does, says more than that group. */
+        if (group->calls && collective->start >= group->call_end)
+            collective_complete(collective, &group->combined);
+        group->calls = 0;
+        return true;
+    }
+    if (!str_starts(name, "nccl") || str_starts(name, "nccl:"))
+        return true;
+    group->combined = group->calls++ ? combine(group->combined, collective) : *collective;
+    group->call_end = group->depth ? group->call_end : collective->end;
+    return !group->depth;
+}
+
 void descriptions_close(Analysis *self) {
-    Collective grouped = {0};
-    size_t calls = 0;
-    uint32_t thread = NO_THREAD;
+    Grouping group = {NO_THREAD, .call_end = INT64_MIN};
+    size_t kept = 0;
     paged_sort(&self->descriptions, description_key);
     for (size_t i = 0; i < self->descriptions.len; i++) {
         Sighting seen = *paged_at(&self->descriptions, i);
-        Str name = self->labels->list.at[seen.label].text;
-        calls = seen.thread == thread && !str_is(name, "ncclGroupStart") ? calls : 0;
-        thread = seen.thread;
-        if (calls && str_is(name, "ncclGroupEnd"))
-            collective_complete(&paged_edit(&self->descriptions, i)->collective, &grouped);
-        else if (seen.collective.operation && str_starts(name, "nccl") && !str_starts(name, "nccl:"))
-            grouped = calls++ ? combine(grouped, &seen.collective) : seen.collective;
+        if (seen.thread != group.thread)
+            group = (Grouping){seen.thread, .call_end = INT64_MIN};
+        if (follow_groups(&group, self->labels->list.at[seen.label].text, &seen.collective))
+            *paged_edit(&self->descriptions, kept++) = seen;
     }
+    self->descriptions.len = kept;
 }
 
 Collective described_collective(const Analysis *self, const Work *work) {

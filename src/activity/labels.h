@@ -10,6 +10,7 @@ typedef struct {
     bool is_host_collective, describes_collective;
     bool launches_kernels, launches_graph;
     bool is_autograd, is_module;
+    bool is_gpu_work;  /* set by the analysis, once it has seen such work */
     uint8_t step_kind; /* the StepKind of a range of this name, as far as the name tells */
 } Label;
 

@@ -63,6 +63,14 @@ void loss_describe(const Analysis *self, Loss loss, Buf *out) {
                                           [CAUSE_UNKNOWN] = "",
                                           [CAUSE_NONE] = "computing what was launched "};
     Str name = self->labels->list.at[loss.name].text;
+    /* The host is never in a kernel, and nothing is launched in one. */
+    if (loss.cause >= CAUSE_HOST && self->labels->list.at[loss.name].is_gpu_work) {
+        buf_add_text(out, loss.cause == CAUSE_HOST    ? "idle before the launch of "
+                          : loss.cause == CAUSE_QUEUE ? "idle before the start of "
+                                                      : "computing in ");
+        human_add_name(out, name, PLACE_WIDTH);
+        return;
+    }
     buf_add_text(out, phrases[loss.cause]);
     if (loss.cause == CAUSE_WAITING) {
         human_add_source(out, self->plan->sources.at[loss.late]);

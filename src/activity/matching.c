@@ -54,6 +54,14 @@ static bool spans_unrelated_clocks(const Matcher *matcher) {
     return false;
 }
 
+/* Two sources are one group, so their order is always worth trying. */
+static bool has_two_sources(const Matcher *matcher) {
+    size_t second = matcher->begin;
+    PAGED_SEARCH(second, matcher->end, &matcher->entries, source, matcher->sample.source);
+    uint32_t source = paged_at(&matcher->entries, second)->source;
+    return paged_at(&matcher->entries, matcher->end - 1)->source == source;
+}
+
 static void match_series(Matcher *matcher) {
     const Arrival *sample = &matcher->sample;
     /* Sends and receives with any peer have no common order, and neither have jobs that are mixed up. */
@@ -68,7 +76,7 @@ static void match_series(Matcher *matcher) {
         by_ends = match_by_ends_prepare(matcher);
         is_unrelated = !sample->has_group && spans_unrelated_clocks(matcher);
     }
-    if (has_order && !order_is_first && (by_ends < GOOD_SHARE || is_unrelated))
+    if (has_order && !order_is_first && (by_ends < GOOD_SHARE || is_unrelated || has_two_sources(matcher)))
         by_order = match_by_order(matcher, false);
     by_order = sample->has_group || by_order >= LEAST_BY_ORDER ? by_order : 0;
     by_ends = sample->has_group || by_ends >= LEAST_BY_ENDS ? by_ends : 0;

@@ -12,6 +12,7 @@ typedef struct {
     double *excess;        /* by label */
     VEC(uint32_t) touched; /* the labels whose excess may not be 0 */
     uint32_t unrecorded;   /* the label of UNRECORDED_PLACE */
+    uint32_t unmatched;    /* and that for a collective in which any waiting is not known */
 } Finder;
 
 /* Adds, with this sign, the time before the arrival since its group last met. The time from the start of that meeting
@@ -49,6 +50,11 @@ static uint32_t earlier_place(const Arrivals *arrivals, const Arrival *waiter, u
 
 static uint32_t find_place(Finder *self, const Arrival *waiter) {
     const Arrivals *arrivals = &self->analysis->arrivals;
+    uint32_t held = wait_held_in(arrivals, waiter, waiter->late);
+    if (held != NO_ARRIVAL) {
+        const Arrival *collective = paged_at(&arrivals->list, held);
+        return collective->late == NO_ARRIVAL ? self->unmatched : collective->label;
+    }
     Arrival root = *paged_at(&arrivals->list, waiter->late);
     double explained = add_time_before(self, &root, waiter->wait, 1) + add_time_before(self, waiter, 0, -1), most = 0;
     uint32_t place = NO_LABEL;
@@ -91,6 +97,7 @@ static void name_main_places(Analysis *self) {
 
 void places_find(Analysis *self) {
     Finder finder = {self, .unrecorded = labels_add(self->labels, STR(UNRECORDED_PLACE))};
+    finder.unmatched = labels_add(self->labels, STR("(in an unmatched collective)"));
     finder.excess = mem_new(self->labels->list.len, sizeof *finder.excess);
     for (uint32_t i = 0; i < self->arrivals.list.len; i++) {
         uint32_t origin = paged_at(&self->arrivals.list, i)->origin;

@@ -5,8 +5,12 @@
 #define FEWEST_MATCHES 3
 #define MOST_STAGGER 4
 #define FEWEST_STAGGERED 6
+#define FEWEST_FOR_DRIFT 8
+#define MOST_DRIFT 2e-4
 /* Collectives that truly match end within microseconds of each other. */
 #define CLOSE_NS 20000
+/* The range of a lag's differences counts against it by one part in this many. */
+#define ODD_RATIO 100
 
 static int compare_times(const void *a, const void *b) {
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
@@ -33,6 +37,25 @@ static size_t series_differences(Series fixed, Series moved, int64_t lag, int64_
     return count;
 }
 
+/* Takes the drift between the clocks out of such differences, the first of which is that of `from`. Over a long
+ * recording, it would hide how well they agree. */
+static void remove_drift(const TimeSpan *from, size_t stride, int64_t *differences, size_t count) {
+    size_t half = count / 2;
+    double slopes[3];
+    if (count < FEWEST_FOR_DRIFT)
+        return;
+    for (size_t i = 0; i < COUNT_OF(slopes); i++) {
+        size_t k = (2 * i + 1) * half / 6;
+        double apart = (double)time_difference(from[(k + half) * stride].end, from[k * stride].end);
+        slopes[i] = (double)time_difference(differences[k + half], differences[k]) / MAX(apart, 1);
+    }
+    double middle = MAX(MIN(slopes[0], slopes[1]), MIN(MAX(slopes[0], slopes[1]), slopes[2]));
+    double drift = MAX(MIN(middle, MOST_DRIFT), -MOST_DRIFT);
+    for (size_t k = 0; k < count; k++)
+        differences[k] = time_difference(differences[k],
+                                         (int64_t)(drift * (double)time_difference(from[k * stride].end, from->end)));
+}
+
 /* Only the very first are used, since the clocks may drift apart. */
 int64_t series_offset(Series fixed, Series moved, int64_t lag) {
     int64_t trial[TRIAL_MATCHES], spread = 0;
@@ -55,7 +78,9 @@ double series_overlap(Series fixed, Series moved, int64_t lag, int64_t offset) {
  * best is taken. A lag that leaves both sources with unmatched collectives must be ten times better than any other. */
 bool series_find_lag(Series fixed, Series moved, int64_t *best) {
     int64_t extra = fixed.count - moved.count, low = MIN(extra, 0), high = MAX(extra, 0);
-    int64_t most = MIN(fixed.known, moved.known), least_spread = INT64_MAX, trial[TRIAL_MATCHES];
+    int64_t most = MIN(fixed.known, moved.known), least_spread = INT64_MAX, least_cost = INT64_MAX,
+            trial[TRIAL_MATCHES];
+    int64_t stride = most / TRIAL_MATCHES + 1;
     *best = 0;
     uint64_t least_distance = UINT64_MAX;
     if (extra && most < FEWEST_MATCHES)
@@ -67,18 +92,24 @@ bool series_find_lag(Series fixed, Series moved, int64_t *best) {
     high = MIN(high, fixed.known - most / 2);
     for (int64_t lag = low - MOST_STAGGER; lag <= high + MOST_STAGGER; lag++) {
         bool staggered = lag < low || lag > high;
-        size_t count = series_differences(fixed, moved, lag, most / TRIAL_MATCHES + 1, trial);
+        size_t count = series_differences(fixed, moved, lag, stride, trial);
         int64_t spread = 0;
         if (!count || (staggered && count < FEWEST_STAGGERED))
             continue;
+        remove_drift(&fixed.at[MAX(lag, 0)], (size_t)stride, trial, count);
         int64_t middle = times_median(trial, count, &spread);
         /* In a regular job, half of the ends can agree under a wrong lag. */
         if (staggered)
             spread = MAX(time_difference(trial[count - 1 - count / 8], trial[count / 8]), CLOSE_NS / 10);
         uint64_t distance = middle < 0 ? 0 - (uint64_t)middle : (uint64_t)middle;
         spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 : spread;
-        if (spread < least_spread || (spread == least_spread && distance < least_distance)) {
+        /* Where all steps are alike, only an odd one tells the lags apart, or else that the clocks agree as they are.
+         */
+        int64_t odd = (int64_t)((uint64_t)time_difference(trial[count - 1], trial[0]) / ODD_RATIO);
+        int64_t cost = MIN(spread, INT64_MAX / 2) + odd + (distance > CLOSE_NS ? CLOSE_NS : 0);
+        if (cost < least_cost || (cost == least_cost && distance < least_distance)) {
             *best = lag;
+            least_cost = cost;
             least_spread = spread;
             least_distance = distance;
         }

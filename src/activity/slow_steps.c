@@ -87,10 +87,17 @@ static void find_in_source(const Analysis *self, const SourceStep *steps, size_t
     free(timings);
 }
 
-/* Of the sources on which one step is slow, that which was not merely waiting tells its cause best. */
+/* Of the sources on which one step is slow, that which was not merely waiting tells its cause best. Communication may
+ * hide a wait. */
+static int how_telling(const Candidate *candidate) {
+    return !candidate->has_loss || candidate->loss.cause == CAUSE_WAITING ? 0
+           : candidate->loss.cause == CAUSE_COMMUNICATION                 ? 1
+                                                                          : 2;
+}
+
 static int compare_candidates(const void *a, const void *b) {
     const Candidate *x = a, *y = b;
-    int order = ORDER(y->has_loss && y->loss.cause != CAUSE_WAITING, x->has_loss && x->loss.cause != CAUSE_WAITING);
+    int order = ORDER(how_telling(y), how_telling(x));
     order = order ? order : ORDER(y->timing.ns - y->median_ns, x->timing.ns - x->median_ns);
     return order ? order : ORDER(x->timing.step, y->timing.step);
 }

@@ -1,5 +1,7 @@
 #include "activity/waits.h"
 
+#include "activity/collectives.h"
+
 /* A source counts as late if its own wait is at most the longest wait divided by this. */
 #define NEARLY_LAST 10
 /* The blame passes on if the late source's own waiting explains one part in this many of the wait. */
@@ -22,9 +24,21 @@ TimeSpan wait_counted(const Arrivals *arrivals, size_t index, TimeSpan window) {
     return (TimeSpan){span.start, MAX(span.start, span.end)};
 }
 
+/* Host collectives that do not count lie around those on the GPU. */
+static uint64_t time_without_wait(const Arrival *arrival) {
+    return arrival->is_on_host && arrival->is_kept && !arrival->is_counted ? 0
+                                                                           : arrival_duration(arrival) - arrival->wait;
+}
+
+static bool lacks_a_member(const Arrivals *arrivals, const Arrival *arrival) {
+    return arrival->late == NO_ARRIVAL || !arrival->is_whole ||
+           (operation_holds_all(arrival->operation) && arrival->operation != OPERATION_SEND_AND_RECEIVE &&
+            (size_t)arrival->size > source_ids(&arrivals->groups, arrival->group).len);
+}
+
 static void note_order(Arrivals *arrivals, uint32_t source, Waiting *own) {
     IntMap latest = {0}; /* by group */
-    uint64_t waited = 0;
+    uint64_t waited = 0, spent = 0;
     int64_t covered = INT64_MIN;
     for (size_t i = arrivals->first[source]; i < arrivals->first[source + 1]; i++) {
         Arrival *arrival = paged_edit(&arrivals->list, i);
@@ -37,11 +51,14 @@ static void note_order(Arrivals *arrivals, uint32_t source, Waiting *own) {
             own->first = own->collectives++ ? own->first : arrival->start;
             own->last = own->collectives > 1 ? MAX(own->last, arrival->end) : arrival->end;
             own->matched += is_matched;
+            own->unsure_ns += lacks_a_member(arrivals, arrival) ? time_without_wait(arrival) : 0;
             covered = arrival->wait ? MAX(covered, (int64_t)((uint64_t)arrival->start + arrival->wait)) : covered;
         }
         arrival->covered = covered;
         arrival->waited_before = waited;
+        arrival->spent_before = spent;
         waited += arrival->wait;
+        spent += time_without_wait(arrival);
     }
     intmap_free(&latest);
 }
@@ -57,6 +74,21 @@ static size_t first_since_meeting(const Arrivals *arrivals, const Arrival *arriv
         return (size_t)arrival->previous + 1;
     PAGED_SEARCH(first, arrival->previous, &arrivals->list, covered, from);
     return first;
+}
+
+uint32_t wait_held_in(const Arrivals *arrivals, const Arrival *waiter, uint32_t late) {
+    Arrival other = arrival_of(arrivals, late);
+    size_t first = first_since_meeting(arrivals, &other, 0), longest = first;
+    uint64_t own = waiter->spent_before - arrival_of(arrivals, first_since_meeting(arrivals, waiter, 0)).spent_before,
+             others = other.spent_before - arrival_of(arrivals, first).spent_before, most = 0;
+    if (others <= own || others - own <= (waiter->wait - other.wait) / 2)
+        return NO_ARRIVAL;
+    for (size_t i = first; i < late; i++) {
+        uint64_t ns = time_without_wait(paged_at(&arrivals->list, i));
+        longest = ns > most ? i : longest;
+        most = MAX(most, ns);
+    }
+    return (uint32_t)longest;
 }
 
 static uint32_t find_origin(Arrivals *arrivals, uint32_t index, int depth);
@@ -138,6 +170,7 @@ static void add_up_waits(Arrivals *arrivals, uint32_t source, TimeSpan window, W
         own->waited_for = blamed > longest ? root : own->waited_for;
         longest = MAX(longest, blamed);
         sources[root].kept_waiting = MAX(sources[root].kept_waiting, blamed);
+        sources[root].kept_at_once = MAX(sources[root].kept_at_once, ns);
     }
     intmap_free(&by_root);
 }
@@ -161,8 +194,10 @@ static void blame_the_late(Arrivals *arrivals, uint32_t shortest, Waiting *sourc
     for (uint32_t i = shortest, done = 0; 2 * late <= members && done < late; done++) {
         uint32_t origin = passed_on(arrivals, &longest, i, 0);
         uint32_t root = origin == NO_ARRIVAL ? arrival_of(arrivals, i).source : wait_root_source(arrivals, origin);
+        Arrival waiter = origin == NO_ARRIVAL ? longest : arrival_of(arrivals, origin);
+        bool was_held = wait_held_in(arrivals, &waiter, origin == NO_ARRIVAL ? i : waiter.late) != NO_ARRIVAL;
         i = arrival_of(arrivals, i).next;
-        if (last_blamed[root] == shortest + 1)
+        if (was_held || last_blamed[root] == shortest + 1)
             continue;
         last_blamed[root] = shortest + 1;
         sources[root].late += origin == NO_ARRIVAL;

@@ -13,6 +13,10 @@ void waits_settle(Arrivals *arrivals, TimeSpan window, Waiting *sources);
 
 /* The part of this arrival's wait that counts, and that no earlier wait of its source covers. It may be empty. */
 TimeSpan wait_counted(const Arrivals *arrivals, size_t index, TimeSpan window);
+/* If the late arrival was late mostly because its collectives since the two last met took longer than the waiter's,
+ * without any wait that was seen, gives the longest of them; or else NO_ARRIVAL. Then a link was slow, or it waited for
+ * a source that is not in the input. */
+uint32_t wait_held_in(const Arrivals *arrivals, const Arrival *waiter, uint32_t late);
 /* The root's own arrival, for an arrival that waited. */
 static inline uint32_t wait_root(const Arrivals *arrivals, size_t index) {
     uint32_t origin = paged_at(&arrivals->list, index)->origin;

@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
-/* A straggler keeps others waiting for over LEAST_SHARE of the time, and no single collective holds over MOST_IN_ONE of
- * that. */
+/* A straggler keeps others waiting for over LEAST_SHARE of the time, and no single collective or wait holds over
+ * MOST_IN_ONE of that. */
 #define LEAST_SHARE 0.1
 #define MOST_IN_ONE 0.6
 /* `launched-ahead` is raised past one part in this many of the kernel time. */
@@ -112,7 +112,7 @@ void check_straggler(const Plan *plan, Findings *findings, const Waiting *waitin
         /* What a sample shows must matter to the whole recording. */
         double whole = sampled ? span_past_sample(source) : 0;
         if (caused > LEAST_SHARE * MAX(job.span, whole) && own->worst_ns < MOST_IN_ONE * own->caused_ns &&
-            caused / 2 > (double)own->waited_ns)
+            (double)own->kept_at_once < MOST_IN_ONE * late_ns && caused / 2 > (double)own->waited_ns)
             add_straggler(findings, source, own, late_ns, job.longest_wait / job.span, whole > 0);
     }
     vec_free(&jobs);

@@ -1,6 +1,5 @@
 #include "model/human.h"
 
-#define PLACE_WIDTH 80
 #define ELLIPSIS "\u2026"
 
 void human_add_time(Buf *out, double nanoseconds) {

@@ -34,6 +34,20 @@ def waits_by_group(folder):
     return [waited[rank] for rank in range(4)]
 
 
+def two_by_two(late=lambda step, rank: 0, slow_group=None):
+    """Ten steps, with tensor groups 0,1 and 2,3 and data groups 0,2 and 1,3."""
+    ranks, now = [[] for _ in range(4)], [1000] * 4
+    for step in range(10):
+        now = [time + 500 + late(step, rank) for rank, time in enumerate(now)]
+        for group in [(0, 1), (2, 3), (0, 2), (1, 3)]:
+            end = max(now[rank] for rank in group) + (5000 if group == slow_group else 100)
+            args = {"Process Group Name": str(group), "Collective name": "allreduce"}
+            for rank in group:
+                ranks[rank].append(kernel(RCCL, now[rank], end - now[rank], **args))
+                now[rank] = end + 10
+    return ranks
+
+
 class Causes(SummaryCase):
     def lost(self, *args):
         table = self.summary_by_every_route("causes", *args)
@@ -47,6 +61,33 @@ class Causes(SummaryCase):
         self.assertTrue(rows, case)
         for row in rows:
             self.assertEqual(lost[row["Source_ID"]], int(row["GpuSpanNs"]) - int(row["ComputeNs"]), case)
+
+    def test_a_slow_link_makes_no_straggler(self):
+        table = self.summary("causes", self.write_ranks(two_by_two(slow_group=(1, 3))))
+        self.assertNotIn("straggler", table.findings)
+        waits = [(row["Name"], row["Late_Rank"]) for row in table.rows if row["Cause"] == "waiting"]
+        self.assertCountEqual(waits, [("all_reduce", "1"), ("all_reduce", "3")])
+
+    def test_one_delay_makes_no_straggler(self):
+        for steps in [[4], [2, 4, 6]]:
+            ranks = two_by_two(lambda step, rank, steps=steps: 60_000 * (rank == 3 and step in steps))
+            table = self.summary("causes", self.write_ranks(ranks, f"in{len(steps)}"))
+            self.assertEqual("straggler" in table.findings, len(steps) > 1)
+
+    def test_a_victim_is_not_blamed_for_a_rank_that_is_left_out(self):
+        table = self.summary("causes", *sorted((RECORDED / "tp2-dp2-slow-loader").iterdir())[:3])
+        self.assertNotIn("straggler", table.findings)
+        self.assertIn(("waiting", "(in an unmatched collective)", "2"), table.pick("Cause", "Name", "Late_Rank")[:2])
+
+    def test_a_slow_step_is_told_of_its_root_where_waits_are_unknown(self):
+        waiter, root = [], []
+        for step in range(5):
+            at, more = 100_000 * step, 50_000 * (step == 3)
+            waiter += [annotation(f"ProfilerStep#{step}", at, 2000 + more * 1.1), kernel("k", at, 10)]
+            waiter += [kernel(RCCL, at + 20, 1000 + more)]
+            root += [annotation(f"ProfilerStep#{step}", at, 2000 + more), annotation("load", at, 1000 + more)]
+            root += [call(at + 1001 + more, step + 1), kernel("k", at + 1010 + more, 10, correlation=step + 1)]
+        self.assertRegex(self.summary("causes", self.write_ranks([waiter, root])).stderr, "rank 1 takes .* in load")
 
     def test_each_cause_and_its_place(self):
         events = [

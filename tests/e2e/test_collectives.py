@@ -118,6 +118,60 @@ class Collectives(SummaryCase):
             [("all_to_all", "", ""), ("all_gather", "80", ""), ("broadcast", "64", ""), (RCCL, "", "")],
         )
 
+    def test_each_group_of_calls_has_its_own_size(self):
+        def group(at, link, *calls):
+            inner = [span(name, at + 3 + 2 * i, 1, "rccl_api", Bytes=size) for i, (name, size) in enumerate(calls)]
+            ends = [span("ncclGroupStart", at + 1, 1, "rccl_api"), span("ncclGroupEnd", at + 20, 9, "rccl_api")]
+            return [*inner, *ends, call(at + 22, link), meeting(at + 90, 50 - link, correlation=link)]
+
+        exchange = [("ncclSend", 8), ("ncclRecv", 8)] * 3
+        events = [
+            span("ncclBroadcast", 10, 2, "rccl_api", Bytes=7),
+            *group(100, 1, ("ncclAllReduce", 64)),
+            *group(200, 2, ("ncclAllReduce", 100), ("ncclAllReduce", 28)),
+            *group(300, 3, ("ncclAllGather", 32)),
+            *(span("nccl:all_to_all", 400, 35, "user_annotation"), *group(400, 4, *exchange)),
+            *(span("ncclAllToAll", 500, 35, "rccl_api", Bytes=48), *group(500, 5, *exchange)),
+        ]
+        self.assertEqual(
+            self.summary("collectives", self.write_ranks([events])).pick("Name", "Bytes"),
+            [
+                ("all_reduce", "64"),
+                ("all_reduce", "128"),
+                ("all_gather", "32"),
+                ("all_to_all", ""),
+                ("all_to_all", "48"),
+            ],
+        )
+
+    def test_long_recordings_that_drift_and_begin_apart(self):
+        rng, ends = random.Random(1), [1e7]
+        for _ in range(300):
+            ends.append(ends[-1] + rng.uniform(200_000, 201_000))
+        early = [span("MPI_Allreduce", round(end - 5000, 3), 5000, "mpi") for end in ends[:-2]]
+        late = [span("MPI_Allreduce", round(end + 3e6 + 5e-5 * (end - 1e7) - 30, 3), 30, "mpi") for end in ends[2:]]
+        source = self.summary("ranks", self.write_ranks([early, late]), "--align", "collectives").report["sources"][1]
+        self.assertAlmostEqual(source["offset_ns"], -3e9, delta=50_000)
+        self.assertAlmostEqual(source["drift_ppm"], -50, delta=1)
+        self.assertEqual(self.summary("ranks", "in").ints("WaitedNs"), [(len(ends) - 4) * 4_970_000, 0])
+
+    def test_one_odd_step_lines_up_steps_that_are_alike(self):
+        ends = [10_000 * n + 60_000 * (n >= 5) for n in range(1, 9)]
+        waits = [meeting(end, 60_050 if n == 4 else 50, **ALL) for n, end in enumerate(ends)]
+        self.write_ranks([waits, [meeting(end + 17_000, 50, **ALL) for end in ends[:-2]]])
+        self.assertEqual(self.summary("ranks", "in").ints("WaitedNs"), [60_000_000, 0])
+
+    def test_two_ranks_on_two_clocks_with_one_slow_step(self):
+        for seed in range(12):
+            rng, now, ranks = random.Random(seed), 1000, [[], []]
+            for step in range(20):
+                wait = 60_000 * (step == 18)
+                now += rng.randint(5000, 5030) + wait
+                for rank, length in enumerate([300 + wait, 300]):
+                    ranks[rank].append(meeting(now + rng.randint(0, 20) + 3_000_000 * rank, length))
+            table = self.summary("ranks", self.write_ranks(ranks, f"in{seed}"))
+            self.assertEqual(table.ints("WaitedNs"), [60_000_000, 0], seed)
+
     def test_expert_parallel(self):
         table = self.summary("ranks", TESTDATA / "faults" / "expert-parallel")
         self.assertEqual(
