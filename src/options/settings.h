@@ -30,18 +30,17 @@ struct Settings {
     Table table;            /* TABLE_COUNT: whichever suits the input */
     PassMode passes;
     bool sort_by_time;
+    bool has_rank_from, has_step_name;
     Alignment align;
     Str marker;
-    uint32_t allowed; /* a bit for each FindingCode */
     regex_t rank_from;
-    bool has_rank_from;
     regex_t step_name;
-    bool has_step_name;
     VEC(regex_t) collectives; /* of --collective */
     Ranges ranks;
     uint32_t task, tasks; /* of --share; 0 tasks without it */
     Criteria criteria;
     unsigned threads;
+    uint32_t allowed; /* a bit for each FindingCode */
     size_t memory, block_size;
     bool keeps_unmerged; /* --rank and --host apply only to merged files: a saved summary without sources is read whole
                           */
