@@ -56,7 +56,8 @@ void analysis_take(Analysis *self, const Record *record) {
     if (!is_work && !record_is_host_slice(record))
         return;
     uint32_t number = labels_add_record(self->labels, record);
-    const Label *label = &self->labels->list.at[number];
+    Label *label = &self->labels->list.at[number];
+    label->is_gpu_work |= is_work;
     /* Dropped collectives are matched too: a filter may drop just the late source's, which are the short ones. */
     bool is_collective = follows_time && label_is_of_collective(label, record);
     if (is_work) {
@@ -131,7 +132,6 @@ static void add_steps(Analysis *self, const Source *source) {
         range.span.end = clip(&range.span, self->window) ? range.span.end : range.span.start;
         vec_push(&self->steps, (SourceStep){source->id, range, .launches = 0});
     }
-    self->waiting[source->id].steps = self->attribution.steps.list.len;
 }
 
 /* Work goes by its own time only in a source that recorded no launches. */
@@ -208,6 +208,8 @@ bool analysis_end_source(Analysis *self, const Source *source, Error *error) {
     descriptions_close(self);
     add_steps(self, source);
     count_works(self, source, has_gpu_collective);
+    for (size_t i = self->steps.len - attribution->steps.list.len; i < self->steps.len; i++)
+        self->waiting[source->id].steps += self->steps.at[i].range.is_kept || self->steps.at[i].busy.has_gpu_work;
     if (needs_timeline && own->is_timed)
         timeline_build(self, own);
     return pager_ok(&self->pager, error);
@@ -260,8 +262,8 @@ void analysis_add_caveats(const Analysis *self, Names *notes) {
         matched += self->waiting[id].matched;
     }
     if (is_serialised)
-        names_add(notes, STR("Kernels run one at a time while counters are collected, so this profile cannot show "
-                             "waiting or idleness. Record a kernel trace without counters for that."));
+        names_add(notes, STR("Kernels run one at a time while counters are collected, so a source with counters "
+                             "cannot show waiting or idleness. Record a kernel trace without counters for that."));
     if (matched < collectives) {
         buf_add_count(&text, collectives - matched);
         buf_add_text(&text, " of ");

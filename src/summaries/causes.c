@@ -5,6 +5,8 @@
 
 /* A loss is told as so much a step, unless one stretch holds this share of it. */
 #define MOSTLY_ONCE 0.6
+/* The verdict doubts communication if one part in this many of it may be waiting. */
+#define LEAST_UNSURE 10
 
 static const Column columns[] = {
     COLUMN("Cause", TYPE_TEXT, "Cause"),
@@ -124,6 +126,7 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
 }
 
 static void add_verdict(const Causes *self, bool has_gpu_work, Sheet *sheet) {
+    const Analysis *analysis = &self->base.context->analysis;
     const Total *largest = NULL;
     Buf text = {0};
     VEC_EACH (total, self->totals)
@@ -133,13 +136,18 @@ static void add_verdict(const Causes *self, bool has_gpu_work, Sheet *sheet) {
         return;
     double percent = 100 * (double)largest->total / (double)self->whole;
     buf_printf(&text, "%.*f%% of %s time is spent ", percent < 1, percent, has_gpu_work ? "GPU" : "the");
-    loss_describe(&self->base.context->analysis, largest->loss, &text);
+    loss_describe(analysis, largest->loss, &text);
     if (largest->steps > 1) {
         buf_add_text(&text, " for ");
         human_add_time(&text, (double)largest->most_ns / (double)largest->steps);
         buf_add_text(&text, " a step");
     }
     buf_add_char(&text, '.');
+    Wide unsure_ns = 0;
+    for (size_t id = 0; id < analysis->plan->sources.len; id++)
+        unsure_ns += analysis->sources[id].is_serialised ? 0 : analysis->waiting[id].unsure_ns;
+    if (largest->loss.cause == CAUSE_COMMUNICATION && unsure_ns * LEAST_UNSURE > largest->total)
+        buf_add_text(&text, " That may include waiting, since not all members of those collectives were found.");
     sheet->verdict = arena_copy(&sheet->arena, buf_str(&text));
     buf_free(&text);
 }

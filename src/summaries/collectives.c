@@ -5,6 +5,7 @@
 static const Column columns[] = {
     COLUMN("Name", TYPE_NAME, "Operation"),
     COLUMN("Ranks", TYPE_TEXT, "Ranks"),
+    COLUMN("", TYPE_TEXT, "Sources"),
     COLUMN("Bytes", TYPE_COUNT, "Bytes"),
     COLUMN("Calls", TYPE_COUNT, "Calls", .adds = true),
     COLUMN("TotalDurationNs", TYPE_NANOSECONDS, "Total", .adds = true),
@@ -13,6 +14,7 @@ static const Column columns[] = {
     COLUMN("AlgGBps", TYPE_NUMBER, "GB/s", .optional = true),
     COLUMN("BusGBps", TYPE_NUMBER, "Bus GB/s"),
     COLUMN("Late_Rank", TYPE_ID, "Late rank"),
+    COLUMN("", TYPE_ID, "Late source"),
 };
 
 /* What tells one row from another. */
@@ -36,8 +38,9 @@ typedef struct {
 typedef struct {
     Summariser base;
     Names keys;
-    Names members;     /* each is a list of ranks, a NUL, and what else tells the group from others */
-    IntMap known;      /* from a matched group, a recorded list or a lone source to its number in `members`, plus 1 */
+    Names members; /* each is a list of ranks, one of sources if they have no ranks, and what else tells the group from
+                      others, with NULs between */
+    IntMap known;  /* from a matched group, a recorded list or a lone source to its number in `members`, plus 1 */
     IntMap waited_for; /* from a row and a source to the time that the row's members waited for it */
     VEC(int64_t) ranks;
     Buf text;
@@ -97,8 +100,13 @@ static uint32_t members_of(CollectivesSummary *self, const Arrival *arrival) {
     if (is_ranked)
         spell_ranks(self);
     buf_add_char(&self->text, 0);
+    self->ranks.len = 0;
+    for (size_t i = 0; !is_ranked && i < ids.len; i++)
+        vec_push(&self->ranks, ids.at[i]);
+    spell_ranks(self);
+    buf_add_char(&self->text, 0);
     buf_add_str(&self->text, BYTES_OF(first->job));
-    if (!is_ranked || first->job_is_unclear)
+    if (first->job_is_unclear)
         buf_add(&self->text, ids.at, ids.len * sizeof *ids.at);
     uint32_t number = names_add(&self->members, buf_str(&self->text));
     intmap_put(&self->known, key, number + 1);
@@ -178,7 +186,10 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     double rate = has_rate ? (double)row->key.bytes * (double)calls / (double)total : 0;
     group->cost.is_waiting = true;
     group_add_row(group, sheet);
-    sheet_put(sheet, str_of(names_get(&((CollectivesSummary *)base)->members, row->key.members).at));
+    Str ranks = str_of(names_get(&((CollectivesSummary *)base)->members, row->key.members).at);
+    const Source *late = base->context->plan->sources.at[row->late];
+    sheet_put(sheet, ranks);
+    sheet_put(sheet, str_of(ranks.at + ranks.len + 1));
     sheet_put_integer(sheet, row->key.bytes, row->key.bytes >= 0);
     sheet_put_integer(sheet, group->cost.calls, true);
     sheet_put_integer(sheet, group->cost.total, true);
@@ -186,7 +197,8 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     sheet_put_integer(sheet, row->waited_ns, row->matched > 0);
     put_rate(sheet, rate, has_rate);
     put_rate(sheet, rate * operation_bus_factor(row->operation, MAX(row->size, 1)), has_rate && row->size);
-    sheet_put_integer(sheet, base->context->plan->sources.at[row->late]->who.rank, row->late_ns > 0);
+    sheet_put_integer(sheet, late->who.rank, row->late_ns > 0);
+    sheet_put_integer(sheet, late->id, row->late_ns > 0 && late->who.rank < 0);
     if (!row->matched && !row->is_serialised)
         names_add(&sheet->notes, STR("Where no call was matched, the latency includes any waiting."));
     if (row->key.bytes < 0)

@@ -89,6 +89,35 @@ class Causes(SummaryCase):
             root += [call(at + 1001 + more, step + 1), kernel("k", at + 1010 + more, 10, correlation=step + 1)]
         self.assertRegex(self.summary("causes", self.write_ranks([waiter, root])).stderr, "rank 1 takes .* in load")
 
+    def verdict(self, *args):
+        return " ".join(self.rocmerge(*args, "--summary=causes").stdout.decode().split("\n\n")[0].split())
+
+    def test_the_time_a_step_is_of_the_steps_that_are_kept(self):
+        ranks = [[], []]
+        for step in range(6):
+            at = 10_000 * step
+            for events, wait in zip(ranks, [5000, 0], strict=True):
+                events += [annotation(f"ProfilerStep#{step}", at, 10_000), call(at + 1, step + 1)]
+                events += [kernel(RCCL, at + 5010 - wait, wait + 100, correlation=step + 1)]
+                events += [kernel("k", at + 5110, 4900, correlation=step + 1)]
+        self.write_ranks(ranks)
+        for options in [[], ["--step", "2-4"]]:
+            self.assertRegex(self.verdict("in", *options), r"waiting for rank 1, .* for 5.00 ms a step\.$")
+
+    def test_communication_is_doubted_where_members_are_absent(self):
+        args = {"Process Group Name": "0", "Collective name": "allreduce"}
+        for count, size in [(1, 2), (2, 4), (2, 2)]:
+            events = [kernel(RCCL, 1000 * n, 900, **args, **{"Group size": size}) for n in range(5)]
+            verdict = self.verdict(self.write_ranks([events] * count, f"in{count}{size}"))
+            self.assertIn("communicating in all_reduce", verdict)
+            self.assertEqual("may include waiting" in verdict, count < size)
+
+    def test_the_host_is_never_in_a_kernel(self):
+        kernels = [kernel("first", 10, 10, correlation=1), kernel("second", 100, 10, correlation=2)]
+        self.assertIn("idle before the launch of second.", self.verdict(self.write_ranks([kernels], "host")))
+        queued = self.write_ranks([[call(1, 1), call(5, 2), *kernels]], "queue")
+        self.assertIn("idle before the start of second.", self.verdict(queued))
+
     def test_each_cause_and_its_place(self):
         events = [
             annotation("ProfilerStep#1", 0, 1000),

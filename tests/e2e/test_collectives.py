@@ -172,6 +172,13 @@ class Collectives(SummaryCase):
             table = self.summary("ranks", self.write_ranks(ranks, f"in{seed}"))
             self.assertEqual(table.ints("WaitedNs"), [60_000_000, 0], seed)
 
+    def test_sources_without_ranks_are_shown_by_number(self):
+        for number, length in enumerate([300, 50]):
+            events = [meeting(1000 * n, length) for n in range(1, 6)]
+            self.write(f"in/{'ab'[number]}.json", kineto(events))
+        text = self.rocmerge("in", "--summary=collectives").stdout.decode()
+        self.assertRegex(text, r"Sources .* Late source +Operation\n0,1 +5 .* 1  nccl")
+
     def test_expert_parallel(self):
         table = self.summary("ranks", TESTDATA / "faults" / "expert-parallel")
         self.assertEqual(
