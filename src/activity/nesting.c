@@ -1,6 +1,9 @@
 /* Goes through a source's CPU slices in order of time, with a stack of the open ones for each thread. */
 #include "activity/attribution.h"
 
+/* This many ranges of one thread may overlap others without nesting. Further ones end where they are outlasted. */
+#define MOST_OUTLASTED 64
+
 /* A slice that has begun and not ended. */
 typedef struct {
     TimeSpan span;
@@ -19,6 +22,7 @@ typedef VEC(Frame) Frames;
 typedef struct {
     Frames frames;
     Frames modules;       /* these are no operators, so they take nothing from the frames around them */
+    Frames outlasted;     /* ranges that are still open, though a later one that outlasts them has taken their place */
     uint64_t launched_ns; /* the GPU time that it, and the threads that borrow its ranges, have launched so far */
     uint64_t all_ns;      /* the same with all that only --name dropped */
     IntMap open_kept;     /* for each name, 2 while a frame that `is_first_kept` is open */
@@ -59,6 +63,18 @@ static void open_range(Thread *thread, const Thread *lender, Frame *frame) {
         intmap_put(&thread->open_kept, name, 2);
 }
 
+static void finish(const Attribution *self, Thread *thread, Frame *frame) {
+    Call *call = &frame->call;
+    if (call->kind != HOST_OPERATOR)
+        call->total_gpu = MAX(call->total_gpu, thread->launched_ns - frame->launched_before);
+    intmap_put(&thread->open, call->name, intmap_get(&thread->open, call->name) - 1);
+    if (frame->is_first_kept) {
+        call->range_gpu = thread->all_ns - frame->all_before;
+        intmap_put(&thread->open_kept, call->name, 1);
+    }
+    self->visit(self->context, call);
+}
+
 static void pop(const Attribution *self, Thread *thread, Frames *frames, int64_t now) {
     Frame *frame = &frames->at[--frames->len], *parent = top_of(frames);
     Call *call = &frame->call;
@@ -68,16 +84,22 @@ static void pop(const Attribution *self, Thread *thread, Frames *frames, int64_t
     call->total_gpu += call->self_gpu;
     if (parent)
         parent->call.total_gpu += call->total_gpu;
-    if (call->kind == HOST_CALL)
-        return;
-    if (call->kind != HOST_OPERATOR)
-        call->total_gpu = MAX(call->total_gpu, thread->launched_ns - frame->launched_before);
-    intmap_put(&thread->open, call->name, intmap_get(&thread->open, call->name) - 1);
-    if (frame->is_first_kept) {
-        call->range_gpu = thread->all_ns - frame->all_before;
-        intmap_put(&thread->open_kept, call->name, 1);
+    if (call->kind == HOST_RANGE && frame->span.end > now && thread->outlasted.len < MOST_OUTLASTED)
+        vec_push(&thread->outlasted, *frame);
+    else if (call->kind != HOST_CALL)
+        finish(self, thread, frame);
+}
+
+/* A range also ends where one of its name outlasts it, since that one then counts what is launched. */
+static void finish_outlasted(const Attribution *self, Thread *thread, TimeSpan next, uint32_t name) {
+    size_t kept = 0;
+    VEC_EACH (frame, thread->outlasted) {
+        if (frame->span.end <= next.start || (frame->call.name == name && frame->span.end < next.end))
+            finish(self, thread, frame);
+        else
+            thread->outlasted.at[kept++] = *frame;
     }
-    self->visit(self->context, call);
+    thread->outlasted.len = kept;
 }
 
 /* An operator that outlasts another is not inside it. A launch may seem to outlast its operator, because of rounding,
@@ -166,8 +188,11 @@ static void charge(Attribution *self, Thread *thread, Frame *frame, Charge charg
 static void take_slice(Attribution *self, Thread *threads, const HostSlice *slice) {
     Thread *thread = &threads[slice->thread], *lender = thread->lender == NO_THREAD ? NULL : &threads[thread->lender];
     advance(self, thread, slice->span, slice->kind == HOST_RANGE || slice->kind == HOST_OPERATOR);
-    if (lender)
+    finish_outlasted(self, thread, slice->span, slice->label);
+    if (lender) {
         advance(self, lender, slice->span, false);
+        finish_outlasted(self, lender, slice->span, NO_LABEL);
+    }
     Frame *frame = push(self, thread, lender, slice);
     if (!slice->charges || !self->visit)
         return;
@@ -205,6 +230,8 @@ void attribution_nest(Attribution *self, bool with_stays) {
     }
     for (Thread *thread = threads; thread < threads + count; thread++) {
         advance(self, thread, (TimeSpan){INT64_MAX, INT64_MAX}, false);
+        finish_outlasted(self, thread, (TimeSpan){INT64_MAX, INT64_MAX}, NO_LABEL);
+        vec_free(&thread->outlasted);
         vec_free(&thread->frames);
         vec_free(&thread->modules);
         intmap_free(&thread->open);

@@ -52,6 +52,18 @@ static void say_losses(Run *run, const Plan *plan) {
             repeats);
 }
 
+static void say_lookalike(Run *run, const Plan *plan) {
+    FOR_EACH (part, plan->parts) {
+        if (!part->plan.lookalike || part->plan.duplicates || !part->plan.gives)
+            continue;
+        run_say(run, RM_NOTE,
+                "%s starts with the very record that %s does, yet both count, since their folders are taken for hosts; "
+                "if one is a copy, leave it out with --exclude",
+                part->file.at, part->plan.lookalike->file.at);
+        return;
+    }
+}
+
 void say_skipped(Merge *merge) {
     if (merge->untimed)
         run_say(&merge->run, RM_WARNING,
@@ -70,6 +82,7 @@ void say_skipped(Merge *merge) {
     if (loud > MOST_SKIPPED_SAID && !merge->run.options->verbose)
         run_say(&merge->run, RM_NOTE, "skipped %zu more such files; --list names them", loud - MOST_SKIPPED_SAID);
     say_losses(&merge->run, &merge->plan);
+    say_lookalike(&merge->run, &merge->plan);
 }
 
 void say_alignment(Merge *merge) {

@@ -69,6 +69,7 @@ typedef struct {
     /* Records that two files hold are taken from one of them. */
     const Part *duplicates;   /* the part that this is a copy of */
     const Part *overlaps;     /* a part that starts with the same record, but is no exact copy */
+    const Part *lookalike;    /* one that starts with the same record and pid, in the folder of another host */
     const Part *same_process; /* a part of its process under another name; see plan/recordings.h */
     bool other_run;           /* it is not from the same run as the file of its name in a better format */
     TableSet superseded;      /* its tables that a better format has too */

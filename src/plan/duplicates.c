@@ -88,9 +88,15 @@ static bool is_cut_or_edited_copy(const Suspect *suspect, const Part *other) {
 
 static void compare_with(Plan *plan, const Suspect *suspect, const Suspect *original) {
     Part *part = suspect->part, *other = original->part;
-    if (part->plan.duplicates || other->plan.duplicates || part->input == other->input ||
-        !could_be_copy(plan, suspect, original))
+    if (part->plan.duplicates || other->plan.duplicates || part->input == other->input)
         return;
+    if (!could_be_copy(plan, suspect, original)) {
+        Identity x = suspect->who, y = original->who;
+        if (part->facts.first_time > 0 && x.pid == y.pid && x.rank == y.rank && !str_eq(x.host, y.host) &&
+            !part->input->facts.rocmerge_wrote)
+            part->planning.lookalike = other;
+        return;
+    }
     part->input->planning.needs_digest = other->input->planning.needs_digest = true;
     if (!part->input->totals.digested || !other->input->totals.digested)
         return;

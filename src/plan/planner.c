@@ -37,7 +37,7 @@ static void collect_parts(Plan *plan, const Inputs *inputs) {
             part->planning.who = UNKNOWN_IDENTITY;
             part->planning.offers = part->planning.gives = 0;
             part->planning.gpus = NULL;
-            part->planning.duplicates = part->planning.overlaps = NULL;
+            part->planning.duplicates = part->planning.overlaps = part->planning.lookalike = NULL;
             part->planning.left_out = NULL;
             part->planning.derived = part->planning.loses_records = false;
             part->planning.job = (Str){0};

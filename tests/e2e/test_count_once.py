@@ -187,3 +187,12 @@ class OneRankAndPid(Counting):
         table = self.merge(CASES / "rocpd-one-slurm-task", findings=[])
         self.assertEqual(set(table.pick("Source_PID", "Source_Rank")), {("4100", "-1"), ("4101", "-1")})
         self.assertEqual(set(self.merge(CASES / "rocpd-one-slurm-task/node0/4100_results.db")["Source_Rank"]), {"0"})
+
+
+class Lookalikes(Case):
+    def test_equal_files_in_the_folders_of_two_hosts_get_a_note(self):
+        (original,) = (TESTDATA / "mpi-2-ranks" / "rank0").rglob("*_kernel_trace.csv")
+        for folder in ["first", "second"]:
+            self.write(f"in/{folder}/{original.name}", original.read_bytes())
+        self.assertRegex(self.merge("in").stderr, "note: second/.* starts with the very record that first/")
+        self.assertNotIn("very record", self.merge(TESTDATA / "mpi-2-ranks").stderr)

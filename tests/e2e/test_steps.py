@@ -116,6 +116,14 @@ class Ranges(SummaryCase):
         self.write_ranks([[*events, kernel("gemm", 900, 7, correlation=2, external_id=5)]])
         self.assert_holds("in", "forward", 7000)
 
+    def test_ranges_that_overlap_without_nesting(self):
+        ranges = [annotation("first", 10, 100), annotation("second", 50, 100), annotation("second", 130, 100)]
+        work = [launched("k", at, 2**n, n + 1) for n, at in enumerate([20, 60, 120, 140, 200])]
+        self.write_ranks([ranges + [event for pair in work for event in pair]])
+        self.assert_holds("in", "first", 3000)
+        self.assert_holds("in", "second", 30_000)
+        self.assertEqual(by_name(self.summary("ranges", "in"), "GpuNs"), {"first": 3000, "second": 30_000})
+
     def test_ranges_without_calls(self):
         self.assert_holds(TESTDATA / "faults" / "ranges-without-api", "halo", 2000)
         self.assert_holds(TESTDATA / "faults" / "ranges-without-api", "step", 2000)
