@@ -52,6 +52,25 @@ static void say_losses(Run *run, const Plan *plan) {
             repeats);
 }
 
+/* Beside any records, summaries use no stats. */
+static void say_unsummed_stats(Run *run, const Plan *plan) {
+    for (size_t id = 0;
+         run->settings.summaries && !(plan->main.reads & TABLE_BIT(TABLE_STATS)) && id < plan->sources.len; id++) {
+        const Source *source = plan->sources.at[id];
+        TableSet tables = 0;
+        FOR_EACH (part, source->parts)
+            tables |= part->facts.tables;
+        if (!source->selected || !(tables & TABLE_BIT(TABLE_STATS)) || (tables & TIMED_TABLES) ||
+            str_is(source->path, POOLED_FILE))
+            continue;
+        run_say(run, RM_WARNING,
+                "the summaries leave out sources that have only the profiler's stats, such as that of %s; --table "
+                "stats pools those",
+                source->path.at);
+        return;
+    }
+}
+
 static void say_lookalike(Run *run, const Plan *plan) {
     FOR_EACH (part, plan->parts) {
         if (!part->plan.lookalike || part->plan.duplicates || !part->plan.gives)
@@ -83,6 +102,7 @@ void say_skipped(Merge *merge) {
         run_say(&merge->run, RM_NOTE, "skipped %zu more such files; --list names them", loud - MOST_SKIPPED_SAID);
     say_losses(&merge->run, &merge->plan);
     say_lookalike(&merge->run, &merge->plan);
+    say_unsummed_stats(&merge->run, &merge->plan);
 }
 
 void say_alignment(Merge *merge) {

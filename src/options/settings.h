@@ -20,10 +20,10 @@ struct Settings {
     bool checks;             /* any warning makes the exit status 3 */
     bool finds_all;          /* every file is read for findings, not only those that the output needs */
     bool is_page;            /* it shows every summary that a page has */
+    bool is_baseline;        /* the run reads the --baseline of another */
     unsigned summaries;      /* a SUMMARY_BIT for each that the output needs */
     unsigned shown;          /* of those, the ones that a page or the text shows */
     SummaryKind summary;     /* the one that --summary names, or the default */
-
     size_t top;
     int64_t limit;          /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
     int64_t slowdown_limit; /* of --max-slowdown, likewise */
@@ -31,6 +31,8 @@ struct Settings {
     PassMode passes;
     bool sort_by_time;
     bool has_rank_from, has_step_name;
+    /* --rank and --host apply only to merged files: a saved summary without sources is read whole. */
+    bool keeps_unmerged;
     Alignment align;
     Str marker;
     regex_t rank_from;
@@ -42,9 +44,6 @@ struct Settings {
     unsigned threads;
     uint32_t allowed; /* a bit for each FindingCode */
     size_t memory, block_size;
-    bool keeps_unmerged; /* --rank and --host apply only to merged files: a saved summary without sources is read whole
-                          */
-    bool is_baseline;    /* the run reads the --baseline of another */
 };
 
 /* Whether the output puts the sources on one time axis. */

@@ -379,3 +379,14 @@ class Real(EverydayCase):
             self.assertEqual(row["Calls"], each["name_count"])
             self.assertAlmostEqual(int(row["Flops"]) / int(row["Calls"]) / 1e9, float(each["GFLOPS_first"]))
             self.assertAlmostEqual(float(row["TFlops"]) / float(each["TFLOPS/s_mean"]), 1, delta=0.01)
+
+
+class StatsBesideRecords(SummaryCase):
+    def test_a_source_that_has_only_stats_is_not_left_out_in_silence(self):
+        (kernels,) = (TESTDATA / "mpi-2-ranks" / "rank0").rglob("*_kernel_trace.csv")
+        stats = "Name,Calls,TotalDurationNs,AverageNs,Percentage\nk,1,5,5,100\n"
+        self.write(f"in/{kernels.name}", kernels.read_bytes())
+        self.write("in/4100_kernel_stats.csv", stats)
+        self.assertNotIn("leave out", self.summary("kernels", "in").stderr)
+        self.write("in/4200_kernel_stats.csv", stats)
+        self.assertRegex(self.summary("kernels", "in").stderr, "warning: the summaries leave out .* 4200_kernel_stats")
