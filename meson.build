@@ -30,6 +30,11 @@ add_project_arguments(
   '-DROCMERGE_VERSION="@0@"'.format(meson.project_version()),
   '-DGZIP_LIBRARY="@0@"'.format(isal.found() ? 'ISA-L' : 'zlib'),
   get_option('load_late') ? ['-DLOAD_LATE'] : [],
+  # On x86, GCC would clear and copy records with string instructions, which are slow to start.
+  cc.get_supported_arguments(
+    '-mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign',
+    '-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign',
+  ),
   cc.get_supported_arguments(
     '-Wshadow',
     '-Wconversion',

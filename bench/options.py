@@ -11,6 +11,8 @@ from pathlib import Path
 from timing import argument_parser, measure, use_cpus
 from workloads import ensure, kineto
 
+EVERYDAY_SUMMARIES = ("api", "copies", "ranges", "shapes")
+SUMMARIES_OF_WAITING = ("steps", "collectives", "causes")
 FEW_FILES = ["prlimit", "--nofile=64"]
 # Workload, what runs rocmerge, and options. The first of each workload is the plain merge.
 JOBS: list[tuple[str, list[str], list[str]]] = [
@@ -34,7 +36,7 @@ JOBS: list[tuple[str, list[str], list[str]]] = [
     ("trace", [], ["--format", "html"]),
 ]
 JOBS += [(name, [], [f"--summary={kind}"]) for name in ("wide", "trace") for kind in ("kernels", "ops", "ranks")]
-JOBS += [("trace", [], [f"--summary={kind}"]) for kind in ("api", "copies", "ranges", "shapes")]
+JOBS += [("trace", [], [f"--summary={kind}"]) for kind in (*EVERYDAY_SUMMARIES, *SUMMARIES_OF_WAITING)]
 JOBS += [(name, [], ["--summary=counters"]) for name in ("wide", "passes")]
 
 

@@ -9,7 +9,7 @@ the best of --runs, taken in turns. The exit status is 1 if a job misses its tar
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -22,6 +22,9 @@ from workloads import WORKLOADS, ensure
 # How many times as fast as the release a job must be. Any other may take 10% longer.
 SPEEDUPS = {"trace-folder": 2.5, "trace-folder-step-align": 4.0, "perfetto": 2.0}
 LEAST_SPEEDUP = 1 / 1.1
+# The release lacks these summaries, or their notes, so they may take so many times as long as its plain --summary.
+SLOWDOWNS = {f"--summary={kind}": 2.0 for kind in options.EVERYDAY_SUMMARIES}
+SLOWDOWNS |= {f"--summary={kind}": 2.5 for kind in ("ranks", *options.SUMMARIES_OF_WAITING)}
 PLAIN_MERGE_MEGABYTES = 64
 
 
@@ -35,6 +38,10 @@ class Job:
     @property
     def is_plain_merge(self) -> bool:
         return not self.options and not self.out.endswith("/")
+
+    @property
+    def allowed_slowdown(self) -> float | None:
+        return SLOWDOWNS.get(" ".join(self.options))
 
     def command(self, program: str, folder: Path, root: Path) -> list[str]:
         output = [] if "--check" in self.options else ["-o", f"{root}/{self.out}"]
@@ -58,7 +65,8 @@ def all_jobs() -> dict[str, Job]:
 def time_job(job: Job, release: str, rocmerge: str, root: Path, scale: int, runs: int) -> tuple[Cost, Cost]:
     """The release's best cost, and today's. An output without options counts only if every record is there."""
     folder, out = ensure(root, job.workload, scale), root / job.out
-    commands = {"release": job.command(release, folder, root), "today": job.command(rocmerge, folder, root)}
+    released = replace(job, options=["--summary"]) if job.allowed_slowdown else job
+    commands = {"release": released.command(release, folder, root), "today": job.command(rocmerge, folder, root)}
     costs = best_in_turns(commands, out, runs)
     if not job.options:
         run.check(rocmerge, job.workload, out / "trace.json.gz" if out.is_dir() else out, scale)
@@ -86,7 +94,8 @@ def main() -> int:
     missed = 0
     for name, job in jobs.items():
         before, now = time_job(job, release, args.rocmerge, args.dir, args.scale, args.runs)
-        speedup, target = before.seconds / now.seconds, SPEEDUPS.get(name, LEAST_SPEEDUP)
+        speedup = before.seconds / now.seconds
+        target = 1 / job.allowed_slowdown if job.allowed_slowdown else SPEEDUPS.get(name, LEAST_SPEEDUP)
         faults = ["too slow"] if speedup < target else []
         if job.is_plain_merge and now.megabytes > PLAIN_MERGE_MEGABYTES:
             faults.append(f"over {PLAIN_MERGE_MEGABYTES} MB")

@@ -58,14 +58,6 @@ bool str_strip_prefix(Str *s, const char *prefix) {
     return true;
 }
 
-bool str_strip_suffix(Str *s, const char *suffix) {
-    size_t length = strlen(suffix);
-    if (s->len < length || !str_is_nocase(str_from(*s, s->len - length), suffix))
-        return false;
-    s->len -= length;
-    return true;
-}
-
 bool str_split(Str *rest, char separator, Str *field) {
     if (!rest->at)
         return false;

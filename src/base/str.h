@@ -63,7 +63,14 @@ Str str_trim(Str s);
 
 /* Removes the prefix or suffix if it is there, in any letter case, and says whether it was. */
 bool str_strip_prefix(Str *s, const char *prefix);
-bool str_strip_suffix(Str *s, const char *suffix);
+static inline bool str_strip_suffix(Str *s, const char *suffix) {
+    size_t length = strlen(suffix);
+    if (s->len < length || (length && to_lower(s->at[s->len - 1]) != to_lower(suffix[length - 1])) ||
+        !str_is_nocase(str_from(*s, s->len - length), suffix))
+        return false;
+    s->len -= length;
+    return true;
+}
 
 /* Takes the next field off `rest`. False once all are taken. */
 bool str_split(Str *rest, char separator, Str *field);

@@ -24,6 +24,9 @@ static bool spells(Str text, Str kind) {
 
 /* Takes the stem and the kind from a name that is one of `kinds`, or ends in `joint` and one of them. */
 static bool parse_suffixed(Str base, const char *kinds, char joint, FileName *name) {
+    /* No kind ends in a digit, and most other names do. */
+    if (base.len && is_digit(base.at[base.len - 1]))
+        return false;
     for (Str rest = str_of(kinds), kind; str_split(&rest, ' ', &kind);) {
         Str stem = str_head(base, base.len - MIN(kind.len, base.len));
         if (spells(str_from(base, stem.len), kind) && (!stem.len || stem.at[--stem.len] == joint)) {

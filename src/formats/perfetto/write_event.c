@@ -24,7 +24,10 @@ static ALWAYS_INLINE uint32_t chunk_intern(Chunk *chunk, uint32_t kind, Str name
         words[i] &= mask[i];
     RecentName *recent =
         &chunk->recent[(words[0] + 3 * words[1] + name.len) * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
-    if (UNLIKELY(recent->kind != kind || memcmp(recent->words, words, SHORT_NAME) != 0)) {
+    uint64_t difference = recent->kind ^ kind;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        difference |= recent->words[i] ^ words[i];
+    if (UNLIKELY(difference)) {
         memcpy(recent->words, words, SHORT_NAME);
         recent->kind = kind;
         recent->id = names_add(&chunk->interned[kind], name) + 1;
