@@ -119,7 +119,7 @@ static double fit_marks(Linker *self, Standard standard, ClockFit *fit) {
                            clock_fit_error(fit) <= clock_fit_error(&other) + self->tolerance / 10;
         *fit = (other_score > score || (is_same_line && other.pairs > fit->pairs)) && !is_as_close ? other : *fit;
         score = MAX(score, other_score);
-        self->failures_left -= !score;
+        self->failures_left -= score == 0;
     }
     return standard == SOME_ENDS_FIT || fit->pairs * 2 >= fewer ? score : 0;
 }

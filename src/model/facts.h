@@ -54,7 +54,6 @@ typedef enum { SIGN_CUDA = 1, SIGN_AMD = 2, SIGN_ROCTRACER = 4, SIGN_ROCPROFILER
 /* Where one process ends and the next begins, in traces that were joined; see reading/seams.h. */
 typedef struct {
     VEC(uint64_t) at;
-    bool are_known;
     bool are_interleaved; /* the processes take turns, so they cannot be told apart */
 
     /* These serve the search. An offset of 0 is none. */
@@ -76,6 +75,7 @@ typedef struct {
     bool has_base, has_rank;
     unsigned signs; /* a set of Signs */
     Buf host;
+    bool seams_are_known;
     Seams seams;
     IntMap gpu_of_pid, derived_lines; /* where metadata tells them: 1 + each GPU, and the threads that are no streams */
     int64_t base_ns, rank, world_size;

@@ -4,7 +4,7 @@
 
 static bool may_have_seams(const Input *input) {
     const InputFacts *facts = &input->facts;
-    return !facts->trace.seams.are_known && !facts->layout && !facts->rocmerge_wrote && !facts->reader->process_key &&
+    return !facts->trace.seams_are_known && !facts->layout && !facts->rocmerge_wrote && !facts->reader->process_key &&
            !facts->trace.from_rocprof && !facts->trace.lacks_pid;
 }
 
@@ -17,7 +17,7 @@ static bool ends_window(const Event *event) {
 }
 
 void seams_begin(Input *input) {
-    if (!input->facts.trace.seams.are_known)
+    if (input->facts.reader && may_have_seams(input))
         seams_free(&input->learning.trace.seams);
 }
 
@@ -54,7 +54,7 @@ void seams_end(Input *input) {
     Seams *seams = &input->learning.trace.seams;
     if (!input->facts.reader || !may_have_seams(input))
         return;
-    seams->are_known = true;
+    input->learning.trace.seams_are_known = true;
     intmap_free(&seams->pids);
     if (seams->are_interleaved || !seams->is_pytorchs)
         vec_free(&seams->at);
