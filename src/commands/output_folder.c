@@ -54,8 +54,8 @@ bool artifacts_write_records(Artifacts *artifacts, Merge *merge, Summaries *summ
     bool ok = add_destination(artifacts, merge, STR(ARTIFACT_TIMELINE), &merge->plan.main, &files[count++]);
     for (Table table = 0; ok && table < TABLE_COUNT; table++)
         if (table != TABLE_EVENTS)
-            ok = add_destination(artifacts, merge, artifact_of_table(table, name), &merge->plan.tables[table],
-                                 &files[count++]);
+            ok = add_destination(artifacts, merge, artifact_of_table(table, merge->run.settings.table_format, name),
+                                 &merge->plan.tables[table], &files[count++]);
     ok = ok && summarise(merge, summaries, files, count);
     while (ok && count--)
         if (!files[count].records)

@@ -40,7 +40,7 @@ bool carry_read(Run *run, Profile *profile);
 
 #define TABLE_NAME_CHARS 32
 Str artifact_of_summary(SummaryKind kind, char name[TABLE_NAME_CHARS]);
-Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]);
+Str artifact_of_table(Table table, const OutputFormat *format, char name[TABLE_NAME_CHARS]);
 
 /* Whether it is named like an output folder's report, and can be read. */
 bool input_is_report(const Input *input);

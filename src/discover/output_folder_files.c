@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-Str artifact_of_table(Table table, char name[TABLE_NAME_CHARS]) {
-    snprintf(name, TABLE_NAME_CHARS, "%s.csv", table_info[table].name);
+Str artifact_of_table(Table table, const OutputFormat *format, char name[TABLE_NAME_CHARS]) {
+    snprintf(name, TABLE_NAME_CHARS, "%s%s", table_info[table].name, format->suffix);
     return str_of(name);
 }
 
@@ -33,8 +33,9 @@ static bool is_artifact(Str name) {
     bool found = is_kind_of_summary(name);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         found |= str_is(name, others[i]);
-    for (Table table = 0; table < TABLE_COUNT; table++)
-        found |= table != TABLE_EVENTS && str_eq(name, artifact_of_table(table, room));
+    const OutputFormat *format = format_with_suffix(name);
+    for (Table table = 0; format && format->kind == OUTPUT_TABLE && table < TABLE_COUNT; table++)
+        found |= table != TABLE_EVENTS && str_eq(name, artifact_of_table(table, format, room));
     return found;
 }
 
@@ -108,8 +109,8 @@ static void mark_beside(Profile *profile, const Input *report) {
         input->is_artifact = true;
         if (str_is(base, ARTIFACT_SUMMARY) && !input->named)
             input_skip(input, SAVED_SUMMARY, false);
-        has_wide_table |= str_eq(base, artifact_of_table(TABLE_DISPATCHES, dispatches));
-        long_table = str_eq(base, artifact_of_table(TABLE_COUNTERS, counters)) ? input : long_table;
+        has_wide_table |= str_eq(base, artifact_of_table(TABLE_DISPATCHES, output_formats, dispatches));
+        long_table = str_eq(base, artifact_of_table(TABLE_COUNTERS, output_formats, counters)) ? input : long_table;
     }
     if (has_wide_table && long_table)
         input_skip(long_table, "it repeats the dispatches that rocmerge wrote beside it", false);

@@ -45,11 +45,19 @@ struct Consumer {
     bool (*take)(Consumer *consumer, View *view);
     void (*encode)(const Consumer *consumer, View *view);
     void (*end)(Consumer *consumer, Buf *out);
+    /* Only for a writer whose bytes do not follow view by view. It writes to `output` itself, and does the last of that
+     * here. Its `encode` is called even in a trial, where `output` is NULL. */
+    bool (*finish)(Consumer *consumer, Error *error);
     void (*free)(Consumer *consumer);
 
     /* The pipeline sets these before the first record. */
     TimeSpan window; /* of --time; records that overlap it come whole */
     bool is_filtered;
+    Output *output;
+    /* A writer that finds its own guesses wrong reads on, notes here what it has learnt, and sets `guessed_wrong`. Its
+     * output is discarded, and a new writer gets the same lesson and the same records. */
+    Buf *lesson;
+    bool guessed_wrong;
 
     /* The consumer keeps these, for the closing message and the report. */
     uint64_t records;

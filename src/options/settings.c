@@ -78,6 +78,11 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
     if (options->format) {
         bool ok = choose_listed("--format", options->format, rm_format_name, &index, error);
         settings->format = &output_formats[ok ? index : 0];
+        if (settings->format->kind == OUTPUT_TABLE && settings->output &&
+            (format_with_suffix(name) == &folder_output || path_is_folder(settings->output))) {
+            settings->table_format = settings->format;
+            settings->format = &folder_output;
+        }
         return ok;
     }
     if (!options->output && (options->summary || options->baseline))
@@ -89,9 +94,10 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
     else if (settings->output && path_is_folder(settings->output))
         settings->format = &folder_output;
     else if (settings->output && !str_starts(name, "/dev/"))
-        return usage(
-            error, "the name '%s' tells no format; end it in .csv, .json, .pftrace, .html, .md or /, or give --format",
-            options->output);
+        return usage(error,
+                     "the name '%s' tells no format; end it in .csv, .parquet, .json, .pftrace, .html, .md or /, or "
+                     "give --format",
+                     options->output);
     return true;
 }
 
@@ -238,6 +244,7 @@ bool settings_parse(Settings *settings, const RmOptions *options, Error *error) 
     int passes = 0, sort = 0;
     *settings = (Settings){.options = options,
                            .format = output_formats,
+                           .table_format = output_formats,
                            .checks = options->check || options->max_regression || options->max_slowdown};
     if (!options->paths.len)
         return usage(error, "no PATH is given; name the folder that the profiler wrote");

@@ -16,14 +16,15 @@ struct Settings {
     const RmOptions *options; /* as the user gave them */
     const char *output;       /* NULL for standard output */
     const OutputFormat *format;
-    Compression compression; /* of the output */
-    bool checks;             /* any warning makes the exit status 3 */
-    bool finds_all;          /* every file is read for findings, not only those that the output needs */
-    bool is_page;            /* it shows every summary that a page has */
-    bool is_baseline;        /* the run reads the --baseline of another */
-    unsigned summaries;      /* a SUMMARY_BIT for each that the output needs */
-    unsigned shown;          /* of those, the ones that a page or the text shows */
-    SummaryKind summary;     /* the one that --summary names, or the default */
+    const OutputFormat *table_format; /* of the tables in DIR/ */
+    Compression compression;          /* of the output */
+    bool checks;                      /* any warning makes the exit status 3 */
+    bool finds_all;                   /* every file is read for findings, not only those that the output needs */
+    bool is_page;                     /* it shows every summary that a page has */
+    bool is_baseline;                 /* the run reads the --baseline of another */
+    unsigned summaries;               /* a SUMMARY_BIT for each that the output needs */
+    unsigned shown;                   /* of those, the ones that a page or the text shows */
+    SummaryKind summary;              /* the one that --summary names, or the default */
     size_t top;
     int64_t limit;          /* of --max-regression, in thousandths of a percent; or NO_LIMIT */
     int64_t slowdown_limit; /* of --max-slowdown, likewise */

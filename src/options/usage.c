@@ -23,6 +23,17 @@ static bool check_share(const Settings *settings, const RmOptions *options, Erro
     return true;
 }
 
+static bool check_export(const Settings *settings, const RmOptions *options, Error *error) {
+    const char *name = settings->format->name;
+    if (settings->compression)
+        return usage(error, "%s is compressed already; end the name '%s' in %s", name, settings->output,
+                     settings->format->suffix);
+    if (options->share)
+        return usage(error, "--share writes what a later run merges, and no run reads %s; write a .csv", name);
+    return settings->output || !options->columns ||
+           usage(error, "%s is binary, and standard output is a terminal; redirect it, or name a file with -o", name);
+}
+
 static bool check_summary(const Settings *settings, const RmOptions *options, Error *error) {
     const char *asked = options->summary ? "--summary" : "--baseline";
     OutputKind format = settings->format->kind;
@@ -33,7 +44,8 @@ static bool check_summary(const Settings *settings, const RmOptions *options, Er
         return (!options->by && !options->top) ||
                usage(error, "%s applies only to a summary; add --summary", options->by ? "--by" : "--top");
     if (format == OUTPUT_TIMELINE || format == OUTPUT_WORKLOAD || format == OUTPUT_LIST)
-        return usage(error, "%s cannot go with %s; a summary is text, .csv, .md or .html, or part of DIR/", asked,
+        return usage(error, "%s cannot go with %s; a summary is text, .csv, .parquet, .md or .html, or part of DIR/",
+                     asked,
                      format == OUTPUT_LIST       ? "--list"
                      : format == OUTPUT_WORKLOAD ? "--format compute"
                                                  : "a timeline");
@@ -46,9 +58,9 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
                              : options->raw_text      ? "--raw-text"
                              : settings->sort_by_time ? "--sort time"
                                                       : NULL;
-    bool writes_csv = settings->format->kind == OUTPUT_TABLE || settings->format->kind == OUTPUT_FOLDER;
-    if (for_tables && !writes_csv)
-        return usage(error, "%s applies only to a CSV output", for_tables);
+    bool writes_table = settings->format->kind == OUTPUT_TABLE || settings->format->kind == OUTPUT_FOLDER;
+    if (for_tables && !writes_table)
+        return usage(error, "%s applies only to a CSV or Parquet output", for_tables);
     if (settings->summaries && (options->table || options->native || settings->sort_by_time))
         return usage(error, "%s applies only to one table, not to %s",
                      options->table    ? "--table"
@@ -88,5 +100,6 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
 
 bool usage_check(const Settings *settings, const RmOptions *options, Error *error) {
     return (!options->share || check_share(settings, options, error)) && check_summary(settings, options, error) &&
+           (!settings->format->is_export || check_export(settings, options, error)) &&
            check_combinations(settings, options, error);
 }

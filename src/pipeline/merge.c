@@ -36,7 +36,7 @@ static bool is_held(const Merge *merge, const Destination *destination) {
            (merge->run.settings.sort_by_time && merge->plan.request.goal != GOAL_CHECK);
 }
 
-static bool open_outlet(Merge *merge, const Destination *destination, bool writes, Outlet *outlet) {
+static bool open_outlet(Merge *merge, Destination *destination, bool writes, Outlet *outlet) {
     const Selection *selection = destination->selection;
     if (!destination->is_optional && !merge_require_data(merge, selection))
         return false;
@@ -51,11 +51,13 @@ static bool open_outlet(Merge *merge, const Destination *destination, bool write
                                                    : output_writer_new(destination->format, selection);
     consumer->window = filter_window(&merge->filter);
     consumer->is_filtered = merge->filter.criteria != NULL;
+    consumer->output = output;
+    consumer->lesson = &destination->lesson;
     *outlet = (Outlet){selection, consumer, output, 0};
     return true;
 }
 
-static bool release(Merge *merge, const Destination *destination, bool writes, Holder *holder, Outlet *outlet) {
+static bool release(Merge *merge, Destination *destination, bool writes, Holder *holder, Outlet *outlet) {
     if (destination->selection->awaits_columns)
         selection_take_columns(&merge->plan, &merge->plan.tables[destination->selection->table]);
     if (!open_outlet(merge, destination, writes, outlet))
@@ -128,6 +130,8 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
         Consumer *consumer = outlets[i].consumer;
         destination->records = consumer ? consumer->records : 0;
         destination->columns = consumer ? consumer->columns : 0;
+        destination->is_pending =
+            writes ? consumer && consumer->guessed_wrong : destination->records || !destination->is_optional;
         if (consumer && consumer->free)
             consumer->free(consumer);
         merge->untimed = destination->is_optional ? 0 : outlets[i].untimed;
@@ -137,13 +141,18 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
     return ok;
 }
 
-/* With `is_after_trial`, optional destinations are known to be empty if that trial gave them nothing. */
-static bool attempt(Merge *merge, Destination *all, size_t count, bool writes, bool is_after_trial) {
+static bool attempt(Merge *merge, Destination *all, size_t count, bool writes, bool only_pending) {
     Destination *destinations[MOST_DESTINATIONS];
     size_t used = 0;
     for (Destination *each = all; each < all + count; each++) {
-        if (each->selection->plan && (!is_after_trial || each->records || !each->is_optional))
+        if (only_pending && !each->is_pending)
+            continue;
+        if (each->selection->plan)
             destinations[used++] = each;
+        if (each->output)
+            output_close(each->output);
+        each->is_pending = false;
+        each->lesson.len = only_pending ? each->lesson.len : 0;
         each->records = 0;
         if (each->selection->plan && !each->is_optional && !each->selection->awaits_columns &&
             !merge_require_data(merge, each->selection))
@@ -159,29 +168,47 @@ static bool attempt(Merge *merge, Destination *all, size_t count, bool writes, b
     return stream(merge, destinations, used, writes);
 }
 
+static bool any_is_pending(const Destination *destinations, size_t count) {
+    while (count && !destinations[count - 1].is_pending)
+        count--;
+    return count;
+}
+
 /* Streams on the plan's guesses. If the input contradicts one, the outputs are discarded, and the plan is made again
  * from a full scan. What goes to a pipe cannot be discarded, so then a trial without output comes first. */
+static bool attempt_until_planned(Merge *merge, Destination *destinations, size_t count, bool to_pipe) {
+    Run *run = &merge->run;
+    while (!attempt(merge, destinations, count, !to_pipe, false)) {
+        if (run->error.kind != ERROR_REPLAN)
+            return false;
+        run_say(run, RM_INFO, "starting again: %s", run->error.text);
+        run->error.kind = ERROR_NONE;
+        plan_distrust_guesses(&merge->plan);
+        if (!settle_plan(merge))
+            return false;
+    }
+    return true;
+}
+
 bool merge_deliver(Merge *merge, Destination *destinations, size_t count) {
     Run *run = &merge->run;
     Destination *end = destinations + count;
     bool to_pipe = false;
     for (Destination *each = destinations; each < end; each++)
         to_pipe |= each->output && output_is_stream(each->path);
-    while (!attempt(merge, destinations, count, !to_pipe, false)) {
-        if (run->error.kind != ERROR_REPLAN)
-            return false;
-        run_say(run, RM_INFO, "starting again: %s", run->error.text);
-        run->error.kind = ERROR_NONE;
-        for (Destination *each = destinations; each < end; each++)
-            if (each->output)
-                output_close(each->output);
-        plan_distrust_guesses(&merge->plan);
-        if (!settle_plan(merge))
-            return false;
+    bool ok = attempt_until_planned(merge, destinations, count, to_pipe);
+    if (ok && any_is_pending(destinations, count)) {
+        uint64_t untimed = merge->untimed;
+        if (!to_pipe)
+            run_say(run, RM_INFO, "starting again: a column has a value that its first rows' type cannot hold");
+        ok = attempt(merge, destinations, count, true, true) &&
+             (!any_is_pending(destinations, count) || fail(&run->error, "the input changed while it was read"));
+        merge->untimed = untimed;
     }
-    bool ok = !to_pipe || attempt(merge, destinations, count, true, true);
-    for (Destination *each = destinations; ok && each < end; each++)
-        ok = !each->output || (each->is_optional && !each->records) || output_finish(each->output, &run->error);
+    for (Destination *each = destinations; each < end; each++) {
+        ok = ok && (!each->output || (each->is_optional && !each->records) || output_finish(each->output, &run->error));
+        buf_free(&each->lesson);
+    }
     return ok;
 }
 

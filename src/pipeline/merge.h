@@ -36,6 +36,10 @@ typedef struct {
     /* What the consumer took. */
     uint64_t records;
     uint32_t columns;
+
+    /* These are merge_deliver()'s own. */
+    Buf lesson;      /* see Consumer */
+    bool is_pending; /* it needs another attempt */
 } Destination;
 
 /* Makes the plan for this request, and fully scans whatever files it needs to know, until it needs no more. A new plan

@@ -167,10 +167,12 @@ static Step encode(void *context, void *slot) {
     const Pipeline *pipeline = context;
     EACH_OUTLET (outlet, pipeline->reading) {
         View *view = view_of(pipeline, outlet, slot);
-        if (outlet->output && outlet->consumer->encode && !view_is_empty(view)) {
+        if (!outlet->consumer->encode || view_is_empty(view))
+            continue;
+        if (outlet->output || outlet->consumer->finish)
             outlet->consumer->encode(outlet->consumer, view);
+        if (outlet->output)
             output_pack(outlet->output, &view->out);
-        }
     }
     return STEP_NEXT;
 }
@@ -274,6 +276,7 @@ static bool write_edges(Run *run, const Reading *reading, bool at_end) {
         if (ok && spell)
             spell(outlet->consumer, &text);
         ok = ok && (!outlet->output || output_put(outlet->output, buf_str(&text), &run->error));
+        ok = ok && (!at_end || !outlet->consumer->finish || outlet->consumer->finish(outlet->consumer, &run->error));
         buf_free(&text);
     }
     return ok;
