@@ -153,9 +153,9 @@ void say_written(Merge *merge, const OutputFacts *output) {
     buf_printf(&line, " -> %s", strcmp(output->path, "-") != 0 ? output->path : "standard output");
     merge->run.report->written = buf_text(&line);
 
-    TableSet others = merge->run.settings.summaries
-                          ? 0
-                          : selection_tables_present(&plan->main) & ~plan->main.reads & ~TABLE_BIT(TABLE_COUNTERS);
+    TableSet others = merge->run.settings.summaries ? 0
+                                                    : selection_tables_present(&plan->main) & ~plan->main.reads &
+                                                          ~TABLE_BIT(TABLE_COUNTERS) & ~output->further_tables;
     size_t skipped = 0;
     FOR_EACH (input, merge->profile.inputs)
         skipped += input_skip_reason(input) && !input_is_later_member(input);

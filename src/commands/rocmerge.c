@@ -24,7 +24,7 @@ static Request request_for(const Settings *settings) {
     case OUTPUT_TIMELINE: return (Request){.goal = GOAL_TIMELINE, .table = TABLE_COUNT};
     case OUTPUT_LIST: return (Request){.goal = GOAL_LIST, .table = settings->table};
     case OUTPUT_NONE: return (Request){.goal = GOAL_CHECK, .table = settings->table};
-    case OUTPUT_WORKLOAD: return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES};
+    case OUTPUT_WORKLOAD: return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES, .with_markers = true};
     default:
         return settings->summaries ? summaries_request(settings)
                                    : (Request){.goal = GOAL_TABLE, .table = settings->table};

@@ -43,7 +43,7 @@ Request summaries_request(const Settings *settings) {
     if (!kinds_of(settings, false))
         return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES};
     return (Request){settings->format->kind == OUTPUT_FOLDER && !settings->is_baseline ? GOAL_FOLDER : GOAL_SUMMARY,
-                     TABLE_COUNT, kinds_of(settings, true) != 0};
+                     TABLE_COUNT, .with_dispatches = kinds_of(settings, true) != 0};
 }
 
 static bool finish(Merge *merge, Gatherer *gatherer, Summaries *summaries) {

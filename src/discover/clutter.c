@@ -17,9 +17,13 @@ static bool is_in_workload(const Profile *profile, Str path) {
     return false;
 }
 
-/* `rocprof-compute analyze` names its tables after their panels, as in 1.1.csv and 0.2_Dispatch_List.csv. */
+/* `rocprof-compute analyze` names its tables after their panels, as in 1.1.csv and 0.2_Dispatch_List.csv, and
+ * keeps those about operators in a folder. */
 static bool is_saved_by_analyze(const Profile *profile, const Input *input) {
-    Str title = file_base(input->name), panel = {0}, section = {0};
+    Str title = file_base(input->name), panel = {0}, section = {0}, folder = path_folder(input->absolute);
+    if ((str_is(path_base(folder), "ml_api_trace") || str_is(path_base(folder), "torch_trace")) &&
+        names_find(&profile->workloads, path_folder(folder)) != NOT_FOUND && file_name_parse(title).is_csv)
+        return !file_name_parse(title).is_profile;
     if (!is_digit(title.at[0]) || file_name_parse(title).is_profile || !str_strip_suffix(&title, ".csv"))
         return false;
     str_split(&title, '_', &panel);

@@ -12,11 +12,12 @@ const char *folder_join(Folder *folder, Str parent, Str name) {
     return kept;
 }
 
-static bool create(Folder *folder, Error *error) {
-    for (size_t end = 1; end <= folder->path.len; end++) {
-        if (end < folder->path.len && folder->path.at[end] != '/')
+/* Creates the folders that lead to the file. */
+static bool create(Folder *folder, Str file, Error *error) {
+    for (size_t end = 1; end < file.len; end++) {
+        if (file.at[end] != '/')
             continue;
-        Str path = arena_copy(&folder->arena, str_head(folder->path, end));
+        Str path = arena_copy(&folder->arena, str_head(file, end));
         if (!access(path.at, F_OK))
             continue;
         litter_add(path.at);
@@ -31,10 +32,11 @@ static bool create(Folder *folder, Error *error) {
 }
 
 FolderFile *folder_add(Folder *folder, Str name, Error *error) {
-    if (!folder->files.len && !create(folder, error))
+    const char *path = folder_join(folder, folder->path, name);
+    if ((!folder->files.len || str_contains(name, "/")) && !create(folder, str_of(path), error))
         return NULL;
     FolderFile *file = arena_new(&folder->arena, 1, sizeof *file);
-    *file = (FolderFile){.name = arena_copy(&folder->arena, name), .path = folder_join(folder, folder->path, name)};
+    *file = (FolderFile){.name = arena_copy(&folder->arena, name), .path = path};
     vec_push(&folder->files, file);
     return file;
 }

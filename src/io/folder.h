@@ -20,7 +20,7 @@ typedef struct {
 
 /* Lasts until the folder is closed. */
 const char *folder_join(Folder *folder, Str parent, Str name);
-/* Adds a file, which is not yet open, and creates the folder if need be. NULL if that fails. */
+/* Adds a file, which is not yet open, and creates its folders if need be. NULL if that fails. */
 FolderFile *folder_add(Folder *folder, Str name, Error *error);
 /* Discards one of `files`. Those after it move up. */
 void folder_drop(Folder *folder, size_t index);

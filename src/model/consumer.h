@@ -35,8 +35,9 @@ typedef enum { TAKES_ROWS, TAKES_EVENTS, TAKES_RECORDS } Takes;
 typedef struct Consumer Consumer;
 struct Consumer {
     Takes takes;
-    unsigned fields;    /* the RecordFields that it needs, with TAKES_RECORDS */
-    bool takes_members; /* it takes each event apart, so it wants the members that the reader's scan found */
+    unsigned fields;      /* the RecordFields that it needs, with TAKES_RECORDS */
+    bool ignores_filters; /* with TAKES_ROWS, it also gets the rows that the filters dropped */
+    bool takes_members;   /* it takes each event apart, so it wants the members that the reader's scan found */
 
     /* Each view goes through `prepare`, `take` and `encode`. `take` sees one view at a time, in the output's order, and
      * may fail with the view's error. The other two run on any thread. Any of these functions may be NULL. */

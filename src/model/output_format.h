@@ -37,6 +37,7 @@ typedef struct {
     const char *path, *format, *table; /* each may be NULL */
     uint64_t records;
     uint32_t columns;
+    TableSet further_tables;  /* that a workload holds besides its dispatches */
     const Names *files;       /* of a folder, or NULL */
     struct json_t *summaries; /* what makes a folder a baseline, or NULL */
 } OutputFacts;

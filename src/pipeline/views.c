@@ -60,10 +60,12 @@ static bool view_events(Batch *batch, TableSet wanted, View *view) {
     return ok;
 }
 
-static bool view_rows(const Selection *selection, Batch *batch, TableSet wanted, View *view) {
+static bool view_rows(const Outlet *outlet, Batch *batch, TableSet wanted, View *view) {
+    const Selection *selection = outlet->selection;
     vec_reserve(&view->rows, batch->rows.len);
     VEC_EACH (row, batch->rows)
-        if (!row->dropped && (wanted & TABLE_BIT(row->table)) && !(row->is_extra && selection->table == TABLE_EVENTS))
+        if ((!row->dropped || outlet->consumer->ignores_filters) && (wanted & TABLE_BIT(row->table)) &&
+            !(row->is_extra && selection->table == TABLE_EVENTS))
             view->rows.at[view->rows.len++] = *row;
     rows_spell(view->rows.at, view->rows.len, &batch->arena);
     if (selection->table == TABLE_EVENTS)
@@ -104,7 +106,7 @@ bool views_build(const Reading *reading, const Part *part, const JoinPlan *join,
         if (consumer->takes == TAKES_RECORDS)
             view_records(batch, wanted, view);
         else if (consumer->takes == TAKES_EVENTS ? !view_events(batch, wanted, view)
-                                                 : !view_rows(outlet->selection, batch, wanted, view))
+                                                 : !view_rows(outlet, batch, wanted, view))
             return false;
         if (view->rows.len && view->rows.at[0].part->plan.source->drift != 0)
             drift_rows(&view->rows, &view->arena);

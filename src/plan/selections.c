@@ -219,6 +219,8 @@ static void build_main(Plan *plan) {
 
 static TableSet further_tables(const Plan *plan) {
     TableSet tables = plan->request.with_dispatches ? DISPATCHES : 0;
+    for (size_t i = 0; plan->request.with_markers && i < plan->parts.len; i++)
+        tables |= plan->parts.at[i]->layout ? plan->parts.at[i]->facts.tables & TABLE_BIT(TABLE_MARKERS) : 0;
     if (plan->request.goal != GOAL_FOLDER)
         return tables;
     FOR_EACH (part, plan->parts)

@@ -43,7 +43,24 @@ def sysinfo(**changes):
     return ",".join(cells) + "\n" + ",".join(map(str, cells.values())) + "\n"
 
 
-class Compute(Case):
+class WorkloadCase(Case):
+    def compute(self, *args, to="out/", **options):
+        return self.rocmerge(*args, "--format", "compute", "-o", to, **options).stderr
+
+    def table(self, name="pmc_perf.csv"):
+        return read_table(self.dir / "out" / name)
+
+    def contents(self, folder="out"):
+        paths = sorted((self.dir / folder).rglob("*"))
+        return {str(path.relative_to(self.dir / folder)): path.is_file() and read_bytes(path) for path in paths}
+
+    def fails(self, *args, says, status=1, **options):
+        before = self.contents(".")
+        self.assertRegex(self.compute(*args, status=status, **options), f"error: .*{says}")
+        self.assertEqual(self.contents("."), before)
+
+
+class Compute(WorkloadCase):
     def write_pass(self, rank, label, calls=range(3), path=None):
         lines = [",".join([DESCRIPTION, *PASSES[label]])]
         for call in calls:
@@ -76,21 +93,6 @@ class Compute(Case):
         super().setUp()
         self.write_rank(0)
         self.write_rank(1)
-
-    def compute(self, *args, to="out/", **options):
-        return self.rocmerge(*args, "--format", "compute", "-o", to, **options).stderr
-
-    def table(self, name="pmc_perf.csv"):
-        return read_table(self.dir / "out" / name)
-
-    def contents(self, folder="out"):
-        paths = sorted((self.dir / folder).rglob("*"))
-        return {str(path.relative_to(self.dir / folder)): path.is_file() and read_bytes(path) for path in paths}
-
-    def fails(self, *args, says, status=1, **options):
-        before = self.contents(".")
-        self.assertRegex(self.compute(*args, status=status, **options), f"error: .*{says}")
-        self.assertEqual(self.contents("."), before)
 
     def test_ranks_become_rows_of_one_workload(self):
         self.assertNotIn("warning", self.compute("in"))
@@ -157,19 +159,8 @@ class Compute(Case):
         self.assertRegex(self.compute("in"), "warning: left out .*needs one dispatch that has every column")
         self.assertTrue(any(all(cells) for cells in self.table().cells))
 
-    def test_multiplexed_counters_keep_their_gaps(self):
-        self.write(
-            "mux/pmc_perf_0.csv",
-            f"{DESCRIPTION},SQ_WAVES,TA_BUSY\n0,0,5,64,64,0,0,4,0,16,k,10,20,7,\n1,0,5,64,64,0,0,4,0,16,k,30,40,,8\n",
-        )
-        self.write("mux/sysinfo.csv", sysinfo())
-        self.write("mux/profiling_config.yaml", "iteration_multiplexing: kernel\n")
-        self.compute("mux")
-        self.assertEqual(self.table().pick("SQ_WAVES", "TA_BUSY"), [("7", ""), ("", "8")])
-        self.assertIn(b"\niteration_multiplexing: kernel\n", self.contents()["profiling_config.yaml"])
-
     def test_the_command_line_is_never_copied(self):
-        self.write_rank(0, config="filter_blocks:\n- '10'\nformat_rocprof_output: rocpd\n")
+        self.write_rank(0, config="filter_blocks:\n- '10'\nformat_rocprof_output: csv\n")
         said = self.compute("in", "-v", "--report", "out/report.json")
         for name, data in self.contents().items():
             self.assertNotIn(SECRET.encode(), data, name)

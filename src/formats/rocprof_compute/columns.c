@@ -3,6 +3,11 @@
 
 #define MOST_NAMES_SAID 3
 
+/* What `analyze` takes from the long table besides Kernel_ID and the counter. It needs each as a column. */
+static const char *const long_columns[] = {
+    "GPU_ID",    "Dispatch_ID", "Grid_Size", "Workgroup_Size", "LDS_Per_Workgroup", "Scratch_Per_Workitem",
+    "Arch_VGPR", "Accum_VGPR",  "SGPR",      "Kernel_Name",    "Start_Timestamp",   "End_Timestamp"};
+
 /* Whether a column has a value in any row, and whether it has one in the fullest row. */
 typedef struct {
     bool ever, in_fullest;
@@ -12,9 +17,11 @@ typedef struct {
 typedef struct {
     Consumer consumer;
     ComputeColumns *columns;
+    Multiplexing multiplexing;
     MergedTable table;
     Seen *seen; /* for each of the table's columns */
-    uint32_t name_column, start_column;
+    uint32_t start_column;
+    uint32_t source;  /* of the row at hand */
     uint64_t fullest; /* the score of the fullest row */
 } Coverage;
 
@@ -40,15 +47,20 @@ static void count_row(void *context, const Str *cells) {
     for (size_t i = 0; score > coverage->fullest && i < width; i++)
         coverage->seen[i].in_fullest = has_value(coverage, cells, i);
     coverage->fullest = MAX(coverage->fullest, score);
-    if (coverage->name_column != NO_COLUMN)
-        names_add(&coverage->columns->kernels, cells[coverage->name_column]);
+    ComputeColumns *columns = coverage->columns;
+    if (columns->name_column != NO_COLUMN)
+        names_add(&columns->kernels, cells[columns->name_column]);
+    if (coverage->multiplexing)
+        kernel_groups_note(&columns->groups, coverage->source, cells);
 }
 
 static bool take(Consumer *consumer, View *view) {
     Coverage *coverage = (Coverage *)consumer;
     consumer->records += merged_table_number(&coverage->table, view);
-    VEC_EACH (row, view->rows)
+    VEC_EACH (row, view->rows) {
+        coverage->source = row->part->plan.source->id;
         merged_table_visit(&coverage->table, row, &view->scratch, count_row, coverage);
+    }
     return true;
 }
 
@@ -57,10 +69,12 @@ static Consumer *begin_coverage(const Selection *selection, void *context) {
     compute_columns_free(coverage->columns);
     merged_table_close(&coverage->table);
     free(coverage->seen);
-    *coverage = (Coverage){.consumer.take = take, .columns = coverage->columns};
+    *coverage = (Coverage){.consumer.take = take, .columns = coverage->columns, .multiplexing = coverage->multiplexing};
     merged_table_open(&coverage->table, selection);
     coverage->seen = mem_new(coverage->table.columns.len, sizeof *coverage->seen);
-    coverage->name_column = columns_index(&coverage->table.columns, "Kernel_Name");
+    coverage->columns->name_column = columns_index(&coverage->table.columns, "Kernel_Name");
+    coverage->columns->correlation_column = columns_index(&coverage->table.columns, role_column(ROLE_CORRELATION));
+    kernel_groups_open(&coverage->columns->groups, &coverage->table.columns, coverage->multiplexing);
     coverage->start_column = columns_index(&coverage->table.columns, role_column(ROLE_START));
     return &coverage->consumer;
 }
@@ -141,6 +155,9 @@ static void pick_level(const Coverage *coverage, const Picks *main, Str level, P
 
 static void pick_others(const Coverage *coverage, const Picks *main, Arena *arena) {
     ComputeColumns *columns = coverage->columns;
+    for (size_t i = 0; i < COUNT_OF(long_columns); i++)
+        vec_push(&columns->dispatch,
+                 (Pick){columns_index(&coverage->table.columns, long_columns[i]), str_of(long_columns[i])});
     Names taken = {0};
     VEC_EACH (pick, *main) {
         Str level = pick->name;
@@ -156,10 +173,10 @@ static void pick_others(const Coverage *coverage, const Picks *main, Arena *aren
     names_free(&taken);
 }
 
-bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *columns) {
+bool compute_columns_choose(Merge *merge, Multiplexing multiplexing, ComputeColumns *columns) {
     static const char timing[] = "profile with timestamps: rocprof --timestamp on, or rocprofv3 --kernel-trace";
     static const char origin[] = "merge the profiler's own counter files";
-    Coverage coverage = {.columns = columns};
+    Coverage coverage = {.columns = columns, .multiplexing = multiplexing};
     bool ok = merge_deliver(merge, &(Destination){&merge->plan.main, begin_coverage, .context = &coverage}, 1) &&
               require(merge, &coverage, "Kernel_Name", origin) &&
               require(merge, &coverage, role_column(ROLE_GPU), origin) &&
@@ -167,10 +184,10 @@ bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *colu
               require(merge, &coverage, role_column(ROLE_END), timing);
     if (ok) {
         WideFile main = {.name = STR(COMPUTE_TABLE)};
-        pick_main(merge, &coverage, multiplexed, &main.picks);
+        pick_main(merge, &coverage, multiplexing != NOT_MULTIPLEXED, &main.picks);
         vec_push(&columns->files, main);
         pick_others(&coverage, &main.picks, &merge->profile.arena);
-        say_left_out(merge, &coverage, multiplexed);
+        say_left_out(merge, &coverage, multiplexing != NOT_MULTIPLEXED);
         ok = columns->counters.len || fail(&merge->run.error, "the dispatches have no counters for rocprof-compute to "
                                                               "analyze; profile with --pmc, or write a CSV");
     }
@@ -179,11 +196,22 @@ bool compute_columns_choose(Merge *merge, bool multiplexed, ComputeColumns *colu
     return ok;
 }
 
+void compute_columns_make_long(ComputeColumns *columns) {
+    for (; columns->files.len > 1; columns->files.len--)
+        vec_free(&columns->files.at[columns->files.len - 1].picks);
+    columns->files.at[0].name = STR(OWN_DISPATCHES);
+    FOR_EACH (pick, columns->files.at[0].picks)
+        if (str_is(pick.name, role_column(ROLE_SOURCE_ID)) || str_is(pick.name, role_column(ROLE_SOURCE_RANK)))
+            vec_push(&columns->dispatch, pick);
+}
+
 void compute_columns_free(ComputeColumns *columns) {
     VEC_EACH (file, columns->files)
         vec_free(&file->picks);
     vec_free(&columns->files);
+    vec_free(&columns->dispatch);
     vec_free(&columns->counters);
+    kernel_groups_free(&columns->groups);
     names_free(&columns->kernels);
     *columns = (ComputeColumns){0};
 }

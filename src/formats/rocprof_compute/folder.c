@@ -1,6 +1,6 @@
 /* The folder of a workload: what may be in it already, and how its files replace those of an earlier run. */
 #include "formats/registry.h"
-#include "formats/rocprof_compute/parts.h"
+#include "formats/rocprof_compute/markers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,23 +26,27 @@ static void read_list(const Listing *listing, Str folder, Names *files) {
     buf_free(&text);
 }
 
-/* Skips the files of rocmerge's earlier workloads that repeat the pmc_perf.csv beside them. */
+/* Skips the files of rocmerge's earlier workloads that repeat the dispatches or markers beside them. */
 static void skip_repeats(const Inputs *inputs) {
     Str folder = {0};
     Names listed = {0};
     FOR_EACH (input, *inputs) {
         Str name = path_base(input->name), inner = name;
-        /* Someone may have compressed the files since. Two of the names end in .gz to begin with. */
-        name = strip_compression(&inner) == COMPRESSION_GZIP && !str_starts(name, "SQ") ? name : inner;
-        if (input->facts.skipped ||
-            !(str_starts(name, "SQ") || str_is(name, COMPUTE_LONG_TABLE) || is_from_analyze(name)))
+        /* Someone may have compressed the files since. Some of the names end in .gz to begin with. */
+        strip_compression(&inner);
+        bool is_main = str_is(inner, COMPUTE_TABLE);
+        if (input->facts.skipped || !(is_main || str_starts(name, "SQ") || str_starts(name, "results_rocmerge.") ||
+                                      operator_file_prefix(name) || is_from_analyze(inner)))
             continue;
         if (!str_eq(folder, folder_or_dot(input->location.path))) {
             names_free(&listed);
             listed = (Names){0};
             read_list(input->location.listing, folder = folder_or_dot(input->location.path), &listed);
         }
-        if (names_find(&listed, name) != NOT_FOUND || (names_count(&listed) && is_from_analyze(name)))
+        bool is_listed = names_find(&listed, name) != NOT_FOUND || names_find(&listed, inner) != NOT_FOUND;
+        if (names_find(&listed, STR(OWN_DISPATCHES)) != NOT_FOUND && (is_listed || is_from_analyze(name)))
+            input_skip(input, "it repeats the rocmerge_*.csv beside it", false);
+        else if ((is_listed && !is_main) || (names_count(&listed) && is_from_analyze(name)))
             input_skip(input, "it repeats the " COMPUTE_TABLE " that rocmerge wrote beside it", false);
     }
     names_free(&listed);
@@ -70,7 +74,8 @@ static bool refuse(const char *path, Error *error) {
                 path);
 }
 
-static bool inspect(Workload *workload, const char *path, bool top, Error *error) {
+/* `within` is the path of this folder in the output folder, or empty. */
+static bool inspect(Workload *workload, const char *path, Str within, Error *error) {
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
     bool ok = count >= 0 || fail_errno(error, path, "open the folder");
@@ -79,12 +84,13 @@ static bool inspect(Workload *workload, const char *path, bool top, Error *error
         const char *entry = folder_join(&workload->out, str_of(path), name);
         struct stat status;
         if (ok && !str_is(name, ".") && !str_is(name, "..") && !lstat(entry, &status)) {
-            if (top)
-                names_add(&workload->present, name);
-            if (top && is_ours(workload, name))
+            Str inner = within.len ? str_of(folder_join(&workload->out, within, name)) : name;
+            if (!(str_is(inner, PERFMON) && S_ISDIR(status.st_mode)))
+                names_add(&workload->present, inner);
+            if (is_ours(workload, inner))
                 ok = S_ISREG(status.st_mode) || refuse(entry, error);
             else if (S_ISDIR(status.st_mode) && names_count(&workload->earlier))
-                ok = inspect(workload, entry, false, error);
+                ok = inspect(workload, entry, inner, error);
             else
                 ok = may_stay(workload, name) || refuse(entry, error);
         }
@@ -136,7 +142,7 @@ bool workload_prepare(Workload *workload, Merge *merge) {
                       "%s: it is an input, and the output folder is or holds it; write to another folder", each);
     if (real)
         read_list(NULL, workload->out.path, &workload->earlier);
-    ok = ok && (!real || inspect(workload, path, true, &merge->run.error));
+    ok = ok && (!real || inspect(workload, path, STR(""), &merge->run.error));
     if (ok)
         take_inputs(workload, &merge->profile.inputs, real);
     free(real);
@@ -149,9 +155,10 @@ static bool is_foreign(const Workload *workload, Str name) {
 }
 
 FolderFile *workload_add(Workload *workload, Str name, Error *error) {
-    if (!is_foreign(workload, name))
+    Str obstacle = is_foreign(workload, path_folder(name)) ? path_folder(name) : name;
+    if (!is_foreign(workload, obstacle))
         return folder_add(&workload->out, name, error);
-    refuse(folder_join(&workload->out, workload->out.path, name), error);
+    refuse(folder_join(&workload->out, workload->out.path, obstacle), error);
     return NULL;
 }
 
@@ -161,7 +168,18 @@ static bool add_text(Workload *workload, const char *name, const Buf *text, Erro
     return !text->len || (file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(text), error));
 }
 
-bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machine) {
+static bool add_perfmon(Workload *workload, const Input *input, Error *error) {
+    Buf text = {0}, name = {0};
+    buf_printf(&name, PERFMON "/%.*s", STR_ARG(file_base(input->absolute)));
+    FolderFile *file =
+        small_file_read(input->location, &text, error) ? workload_add(workload, buf_str(&name), error) : NULL;
+    bool ok = file && output_fill(&file->output, file->path, COMPRESSION_NONE, buf_str(&text), error);
+    buf_free(&text);
+    buf_free(&name);
+    return ok;
+}
+
+bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machine, Str settings) {
     Error *error = &merge->run.error;
     if (!machine->sysinfo.len && !is_foreign(workload, STR(SYSINFO)))
         run_say(&merge->run, RM_WARNING,
@@ -171,12 +189,15 @@ bool workload_add_machine(Workload *workload, Merge *merge, const Machine *machi
                 workload->out.path.at);
     bool ok = add_text(workload, SYSINFO, &machine->sysinfo, error) &&
               add_text(workload, ROOFLINE, &machine->roofline, error);
+    workload->has_perfmon = machine->perfmon.len > 0;
+    FOR_EACH (input, machine->perfmon)
+        ok = ok && add_perfmon(workload, input, error);
     Buf config = {0};
     buf_add_text(&config, LIST_KEY);
     FOR_EACH (file, workload->out.files)
         buf_printf(&config, "- %s\n", file->name.at);
     buf_add_text(&config, "- " COMPUTE_CONFIG "\n");
-    buf_add_str(&config, buf_str(&machine->settings));
+    buf_add_str(&config, settings);
     ok = ok && add_text(workload, COMPUTE_CONFIG, &config, error);
     buf_free(&config);
     return ok;
@@ -188,6 +209,9 @@ bool workload_publish(Workload *workload, Error *error) {
     FOR_EACH (name, workload->present.list)
         if (is_ours(workload, name) && !folder_has(&workload->out, name) && !folder_remove(&workload->out, name, error))
             return false;
+    /* This leaves a folder that holds anything else. */
+    if (names_count(&workload->earlier) && !workload->has_perfmon)
+        rmdir(folder_join(&workload->out, workload->out.path, STR(PERFMON)));
     for (size_t i = workload->out.files.len; i-- > 0;)
         if (!output_publish(&workload->out.files.at[i]->output, error))
             return false;

@@ -16,7 +16,7 @@ Str folder_or_dot(const char *path) {
     return !strchr(path, '/') ? STR(".") : path_folder(str_of(path)).len ? path_folder(str_of(path)) : STR("/");
 }
 
-static bool read_whole(Location location, Buf *text, Error *error) {
+bool small_file_read(Location location, Buf *text, Error *error) {
     bool ok = location_read_content(location, MOST_SIDE_BYTES + 1, text, error);
     if (str_starts(buf_str(text), "\xef\xbb\xbf"))
         buf_drop(text, 3);
@@ -29,7 +29,7 @@ bool side_file_read(const Listing *listing, Str folder, const char *name, Buf *t
     Buf path = {0};
     Location location;
     buf_printf(&path, "%.*s/%s", STR_ARG(folder), name);
-    bool ok = !location_find(listing, &path, &location) || read_whole(location, text, error);
+    bool ok = !location_find(listing, &path, &location) || small_file_read(location, text, error);
     buf_free(&path);
     return ok;
 }
@@ -39,7 +39,7 @@ static bool read_sysinfo(Merge *merge, const Input *input, Sysinfo *info) {
     Buf text = {0};
     info->input = input;
     info->names.len = info->values.len = 0;
-    bool ok = read_whole(input->location, &text, &merge->run.error);
+    bool ok = small_file_read(input->location, &text, &merge->run.error);
     if (ok && !sysinfo_parse(buf_str(&text), &merge->profile.arena, info))
         ok = fail(&merge->run.error,
                   "%s: it is not a header and a row of as many cells; mend it, or leave it out with "
@@ -85,24 +85,25 @@ static void write_sysinfo(const Sysinfo *info, Buf *out) {
     csv_end_line(out);
 }
 
-/* Copies the two top-level keys of profiling_config.yaml that `analyze` acts on, if they are set, with all their lines.
- */
-static void keep_settings(Str config, Machine *machine) {
-    bool keeping = false;
-    for (Str line; str_split(&config, '\n', &line);) {
-        str_strip_suffix(&line, "\r");
-        if (line.len && line.at[0] != ' ' && line.at[0] != '-') {
-            Str value = line;
-            bool multiplexing = str_strip_prefix(&value, "iteration_multiplexing:");
-            keeping = multiplexing || str_strip_prefix(&value, "filter_blocks:");
-            value = str_trim(value);
-            keeping &=
-                !str_is(value, "null") && !str_is(value, "[]") && !str_is(value, "{}") && !str_starts(value, "*");
-            machine->multiplexed |= multiplexing && keeping;
-        }
-        if (keeping && line.len)
-            buf_printf(&machine->settings, "%.*s\n", STR_ARG(line));
-    }
+static bool read_config(Merge *merge, const Input *sysinfo, Config *config) {
+    Buf text = {0};
+    bool ok = side_file_read(sysinfo->location.listing, folder_or_dot(sysinfo->location.path), COMPUTE_CONFIG, &text,
+                             &merge->run.error);
+    config_parse(buf_str(&text), config);
+    buf_free(&text);
+    return ok;
+}
+
+static bool compare_multiplexing(Merge *merge, const Input *first, const Input *other, const Machine *machine) {
+    Config config = {0};
+    bool ok = read_config(merge, other, &config) &&
+              (config.multiplexing == machine->config.multiplexing ||
+               fail(&merge->run.error,
+                    "%.*s: its iteration_multiplexing is not that of %.*s, and a workload has one setting; write one "
+                    "for each, with --rank or --include",
+                    STR_ARG(folder_or_dot(other->location.path)), STR_ARG(folder_or_dot(first->location.path))));
+    config_free(&config);
+    return ok;
 }
 
 static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machine) {
@@ -112,14 +113,17 @@ static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machi
                 "%s has no version, so rocprof-compute will refuse it as too old; replace the output's with a current "
                 "one from the same kind of GPU",
                 info->input->location.path);
-    /* The settings of a workload that only lends its sysinfo.csv say nothing of these counters. */
-    Str folder = folder_or_dot(info->input->location.path);
-    Buf config = {0};
-    bool ok =
-        side_file_read(info->input->location.listing, folder, ROOFLINE, &machine->roofline, &merge->run.error) &&
-        (!own || side_file_read(info->input->location.listing, folder, COMPUTE_CONFIG, &config, &merge->run.error));
-    keep_settings(buf_str(&config), machine);
-    buf_free(&config);
+    const Location *location = &info->input->location;
+    bool ok = side_file_read(location->listing, folder_or_dot(location->path), ROOFLINE, &machine->roofline,
+                             &merge->run.error) &&
+              read_config(merge, info->input, &machine->config);
+    if (own) {
+        perfmon_find(&merge->profile.inputs, path_folder(info->input->absolute), machine);
+        return ok;
+    }
+    /* A workload that only lends its sysinfo.csv says nothing of these counters, but shows what `analyze` expects. */
+    config_free(&machine->config);
+    machine->config = (Config){.is_rocpd = machine->config.is_rocpd};
     return ok;
 }
 
@@ -159,7 +163,8 @@ bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
         if (!ok || !part || number >= by_folder.len || !intset_add(&read, number))
             continue;
         if (first.input)
-            ok = read_sysinfo(merge, by_folder.at[number], &other) && compare(merge, &first, &other, &clocks_said);
+            ok = read_sysinfo(merge, by_folder.at[number], &other) && compare(merge, &first, &other, &clocks_said) &&
+                 (own == NOT_FOUND || compare_multiplexing(merge, first.input, other.input, machine));
         else
             ok =
                 read_sysinfo(merge, by_folder.at[number], &first) && describe(merge, &first, own != NOT_FOUND, machine);
@@ -173,4 +178,11 @@ bool machine_read(Merge *merge, const Inputs *candidates, Machine *machine) {
     vec_free(&by_folder);
     names_free(&folders);
     return ok;
+}
+
+void machine_free(Machine *machine) {
+    buf_free(&machine->sysinfo);
+    buf_free(&machine->roofline);
+    config_free(&machine->config);
+    vec_free(&machine->perfmon);
 }

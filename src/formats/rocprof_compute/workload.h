@@ -11,6 +11,7 @@ typedef struct {
     Names earlier;   /* the files that an earlier run wrote there */
     Names present;   /* all files that are there */
     Inputs sysinfos; /* the inputs that describe a machine */
+    bool has_perfmon;
 } Workload;
 
 /* Call it between discovery and probing. It fails unless the output folder is new, empty or an earlier output, and
