@@ -5,12 +5,13 @@
 
 /* The first whose probe accepts a file reads it, so the formats that are told most surely come first. */
 const Reader *const input_formats[] = {
-    &rocpd_reader,  &rpd_reader, &rocprof_json_reader, &perfetto_reader,
-    &chrome_reader, &csv_reader, &workload_reader,     NULL,
+    &parquet_reader, &rocpd_reader,    &rpd_reader, &rocprof_json_reader, &perfetto_reader, &chrome_reader,
+    &csv_reader,     &workload_reader, NULL,
 };
 
 const OutputFormat output_formats[] = {
     {"csv", ".csv", OUTPUT_TABLE, csv_writer_new, .write_sheet = csv_write_sheet},
+    {"parquet", ".parquet", OUTPUT_TABLE, parquet_writer_new, parquet_write_sheet, .is_export = true},
     {"json", ".json", OUTPUT_TIMELINE, .new_writer = chrome_writer_new},
     {"perfetto", ".pftrace", OUTPUT_TIMELINE, .new_writer = perfetto_writer_new},
     {"html", ".html", OUTPUT_PAGE, .write_page = page_write_html},

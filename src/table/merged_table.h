@@ -72,6 +72,24 @@ void merged_table_visit(const MergedTable *table, const Row *row, Buf *scratch,
  * it is much faster than visiting them. Both halves together need the room of the row's text plus `most_added`. */
 char *merged_table_put(const MergedTable *table, const Row *row, RowHalf half, char *to);
 
+/* A row of the output, for a writer that goes column by column. */
+typedef struct {
+    const Row *row;
+    uint32_t counter; /* the input's column, where counters are unpivoted */
+} MergedRow;
+
+/* Lists the output rows of a view that is numbered, and about how long each is as text. */
+void merged_table_list(const MergedTable *table, const View *view, MergedRow *rows, size_t *sizes);
+
+/* So many rows stay in the nearest cache from one column to the next. */
+#define MOST_ROWS_BY_COLUMN 128
+
+/* Takes one column's cells of some rows. If they are all alike, it may get only one. */
+typedef void VisitColumn(void *context, size_t column, const Str *cells, size_t count);
+/* Calls `visit` for each column in turn. The cells that the input lacks are written into the arena. */
+void merged_table_visit_columns(const MergedTable *table, const MergedRow *rows, size_t count, Arena *arena,
+                                VisitColumn *visit, void *context);
+
 /* Whether some cell of the output row may need a guard against spreadsheets. */
 static inline bool merged_row_is_risky(const MergedTable *table, const Row *row) {
     return row->risky || table->sources[row->part->plan.number].risky;

@@ -62,6 +62,12 @@ static char *put_derived(const Row *row, Role role, char *to) {
     return value < 0 ? to : put_int(to, value);
 }
 
+/* The text of so many source columns, from the one with this role on. */
+static inline Str source_cells(const MergedTable *table, const Row *row, Role role, uint32_t count) {
+    const uint32_t *cuts = &table->sources[row->part->plan.number].cuts[role - ROLE_SOURCE_ID];
+    return (Str){table->source_text.at + cuts[0], cuts[count] - cuts[0] - 1};
+}
+
 /* Writes the run's cells with commas between them, and returns their end. */
 __attribute__((always_inline)) static inline char *put_run(const MergedTable *table, const Row *row, const CellRun *run,
                                                            char *to) {
@@ -86,8 +92,8 @@ __attribute__((always_inline)) static inline char *put_run(const MergedTable *ta
         return copy_padded(to, cell.at, cell.len);
     if (run->kind == CELL_DERIVED)
         return put_derived(row, run->role, to);
-    const uint32_t *cuts = &table->sources[row->part->plan.number].cuts[run->role - ROLE_SOURCE_ID];
-    return copy_padded(to, table->source_text.at + cuts[0], cuts[run->count] - cuts[0] - 1);
+    cell = source_cells(table, row, run->role, run->count);
+    return copy_padded(to, cell.at, cell.len);
 }
 
 char *merged_table_put(const MergedTable *table, const Row *row, RowHalf half, char *to) {
@@ -133,4 +139,108 @@ void merged_table_visit(const MergedTable *table, const Row *row, Buf *scratch,
         visit(context, cells);
     }
     buf_free(&name);
+}
+
+void merged_table_list(const MergedTable *table, const View *view, MergedRow *rows, size_t *sizes) {
+    VEC_EACH (row, view->rows) {
+        size_t size = row_text(row).len + source_cells(table, row, ROLE_SOURCE_ID, ROLE_COUNT - ROLE_SOURCE_ID).len;
+        if (!table->unpivots) {
+            *rows++ = (MergedRow){row, NO_COLUMN};
+            *sizes++ = size;
+            continue;
+        }
+        for (uint32_t i = 0; i < row->layout->count; i++)
+            size -= row->layout->columns[i].role == ROLE_COUNTER ? row_column(row, i).len + 1 : 0;
+        for (uint32_t i = 0; i < row->layout->count; i++) {
+            if (!row_measures(row, i))
+                continue;
+            *rows++ = (MergedRow){row, i};
+            *sizes++ = size + row->layout->columns[i].name.len + row_column(row, i).len;
+        }
+    }
+}
+
+/* Rows that follow one another and have one layout and part, and the run that makes their cells of the next column. */
+typedef struct {
+    size_t first, end;
+    const CellRun *run;
+    uint32_t done; /* of the run's cells */
+} Stretch;
+
+/* Fills in the stretch's cells of its next column. Returns true if they are all alike: it then fills only the first. */
+static bool find_column(const MergedTable *table, Stretch *stretch, const MergedRow *rows, Str *cells, Arena *arena) {
+    const CellRun *run = stretch->run;
+    uint32_t done = stretch->done++;
+    if (stretch->done == run->count)
+        *stretch = (Stretch){stretch->first, stretch->end, run + 1, 0};
+    size_t i = stretch->first, end = stretch->end;
+    if (run->kind == CELLS_EMPTY || (run->kind == CELLS_OF_SOURCE && run->column == NO_COLUMN)) {
+        cells[i] = run->kind == CELLS_EMPTY ? STR("") : source_cells(table, rows[i].row, run->role + done, 1);
+        return true;
+    }
+    for (uint32_t column = run->column + done; run->kind == CELLS_COPIED && i < end; i++)
+        cells[i] = row_column(rows[i].row, column);
+    for (; i < end; i++) {
+        const Row *row = rows[i].row;
+        if (i > stretch->first && row == rows[i - 1].row) {
+            cells[i] = cells[i - 1];
+            continue;
+        }
+        size_t recorded = run->column == NO_COLUMN ? 0 : row_column(row, run->column).len;
+        char *start = arena_reserve(arena, recorded + table->most_added);
+        cells[i] = str_between(start, put_run(table, row, &(CellRun){run->kind, run->role, run->column, 1}, start));
+        arena_commit(arena, start + cells[i].len);
+    }
+    return false;
+}
+
+typedef struct {
+    const MergedTable *table;
+    const MergedRow *rows;
+    size_t count, column;
+    Arena *arena;
+    VisitColumn *visit;
+    void *context;
+    Str cells[MOST_ROWS_BY_COLUMN];
+} ColumnWalk;
+
+static void visit_half(ColumnWalk *walk, RowHalf half) {
+    Stretch stretches[MOST_ROWS_BY_COLUMN];
+    const CellRuns *runs = NULL;
+    size_t used = 0;
+    for (size_t i = 0; i < walk->count; i++) {
+        const Row *row = walk->rows[i].row, *before = i ? walk->rows[i - 1].row : NULL;
+        runs = &walk->table->runs.at[row->layout->number * ROW_HALVES + half];
+        if (!before || row->layout != before->layout || row->part != before->part)
+            stretches[used++] = (Stretch){i, i, runs->at, 0};
+        stretches[used - 1].end++;
+    }
+    while (used && runs->len && stretches[used - 1].run < runs->at + runs->len) {
+        bool are_alike = false;
+        for (Stretch *stretch = stretches; stretch < stretches + used; stretch++) {
+            are_alike = find_column(walk->table, stretch, walk->rows, walk->cells, walk->arena);
+            for (size_t i = stretch->first + 1; are_alike && used > 1 && i < stretch->end; i++)
+                walk->cells[i] = walk->cells[stretch->first];
+        }
+        walk->visit(walk->context, walk->column++, walk->cells, are_alike && used == 1 ? 1 : walk->count);
+    }
+}
+
+static void visit_counters(ColumnWalk *walk) {
+    const MergedRow *rows = walk->rows;
+    for (size_t i = 0; i < walk->count; i++)
+        walk->cells[i] = value_spell(value_text(rows[i].row->layout->columns[rows[i].counter].name), walk->arena);
+    walk->visit(walk->context, walk->column++, walk->cells, walk->count);
+    for (size_t i = 0; i < walk->count; i++)
+        walk->cells[i] = row_column(rows[i].row, rows[i].counter);
+    walk->visit(walk->context, walk->column++, walk->cells, walk->count);
+}
+
+void merged_table_visit_columns(const MergedTable *table, const MergedRow *rows, size_t count, Arena *arena,
+                                VisitColumn *visit, void *context) {
+    ColumnWalk walk = {table, rows, count, 0, arena, visit, .context = context};
+    visit_half(&walk, OWN_CELLS);
+    if (table->unpivots)
+        visit_counters(&walk);
+    visit_half(&walk, SOURCE_CELLS);
 }
