@@ -63,6 +63,7 @@ void merge_close(Merge *merge) {
         batch_free(&merge->run.batches[i]);
     free(merge->run.batches);
     filter_free(&merge->filter);
+    names_free(&merge->notes);
     plan_free(&merge->plan);
     FOR_EACH (input, merge->profile.inputs)
         input_free(input);

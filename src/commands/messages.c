@@ -88,6 +88,8 @@ void say_skipped(Merge *merge) {
         run_say(&merge->run, RM_WARNING,
                 "%llu records have no timestamp, so they are not on the timeline; a .csv has them",
                 (unsigned long long)merge->untimed);
+    FOR_EACH (note, merge->notes.list)
+        run_say(&merge->run, RM_NOTE, "%s", note.at);
     size_t loud = 0;
     FOR_EACH (input, merge->profile.inputs) {
         const char *reason = input_skip_reason(input);

@@ -22,6 +22,7 @@ typedef struct {
 static Request request_for(const Settings *settings) {
     switch (settings->format->kind) {
     case OUTPUT_TIMELINE: return (Request){.goal = GOAL_TIMELINE, .table = TABLE_COUNT};
+    case OUTPUT_DATABASE: return (Request){.goal = GOAL_DATABASE, .table = TABLE_COUNT};
     case OUTPUT_LIST: return (Request){.goal = GOAL_LIST, .table = settings->table};
     case OUTPUT_NONE: return (Request){.goal = GOAL_CHECK, .table = settings->table};
     case OUTPUT_WORKLOAD: return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES, .with_markers = true};

@@ -29,7 +29,8 @@ static void sample(void *context, size_t index, unsigned worker) {
     block_readers_free(&readers);
     /* A database mixes markers with API calls, so the first marker may come after any number of calls. */
     input->learning.head_is_unclear |=
-        !clean || !input->parts.len || (input->facts.layout->route && input->facts.container->is_database);
+        !clean || !input->parts.len ||
+        (input->facts.layout && input->facts.layout->route && input->facts.container->is_database);
 }
 
 static Input *member_input(Profile *profile, Input *file, ContainerMember *member) {
@@ -45,6 +46,8 @@ static Input *member_input(Profile *profile, Input *file, ContainerMember *membe
     input->learning.reader = member->reader;
     input->learning.layout = member->layout;
     input->learning.dialect = member->dialect;
+    input->learning.rocmerge_wrote = member->merged != NULL;
+    input->learning.trace.base_ns = member->base_ns;
     input->learning.data_offset = (uint64_t)member->begin;
     return member->input = input;
 }

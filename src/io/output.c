@@ -157,6 +157,13 @@ bool output_put(Output *output, Str text, Error *error) {
     return ok;
 }
 
+bool output_rewrite_start(Output *output, Str text, Error *error) {
+    bool ok = write_all(output->fd, buf_str(&output->pending)) && !lseek(output->fd, 0, SEEK_SET) &&
+              write_all(output->fd, text) && lseek(output->fd, 0, SEEK_END) >= 0;
+    output->pending.len = 0;
+    return ok || fail_errno(error, output->label, "write");
+}
+
 bool output_finish(Output *output, Error *error) {
     if (output->compression == COMPRESSION_GZIP) {
         buf_add_str(&output->pending, STR("\x03\0")); /* an empty final block */

@@ -33,6 +33,8 @@ void output_pack(const Output *output, Piece *piece);
 bool output_write(Output *output, const Piece *piece, Error *error);
 /* Packs and writes. */
 bool output_put(Output *output, Str text, Error *error);
+/* Replaces the first bytes of a file that is neither compressed nor a stream. */
+bool output_rewrite_start(Output *output, Str text, Error *error);
 /* Writes what is left. After this, a full disk can no longer make the output fail. */
 bool output_finish(Output *output, Error *error);
 /* Opens, puts and finishes. */

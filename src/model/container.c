@@ -28,6 +28,8 @@ void container_note_unread(Container *container, uint64_t count, Str what) {
 void member_identify(const ContainerMember *member, Part *part) {
     part->learning.recorded = member->process->recorded;
     part->learning.environment = member->process->environment;
+    if (member->process->describe_merged)
+        member->process->describe_merged(member, part);
 }
 
 uint64_t member_agent_uuid(const ContainerMember *member, int64_t node) {

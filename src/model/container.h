@@ -15,6 +15,8 @@ typedef struct {
     Str guid;
     Agents agents; /* only for their uuids */
     Arena arena;
+    /* If rocmerge wrote the container: fills in a member's part from what it recorded of the source. Else NULL. */
+    void (*describe_merged)(const ContainerMember *member, Part *part);
 } ContainerProcess;
 
 struct ContainerMember {
@@ -27,6 +29,8 @@ struct ContainerMember {
     int64_t begin, end; /* in a text, where its records lie; in a database, the ids of its first and last rows */
     uint64_t size;      /* about how many bytes of the file reading it takes */
     Input *input;
+    const struct json_t *merged; /* what rocmerge recorded of it, if it wrote the container */
+    int64_t base_ns;             /* the base time of the trace that such a member was made of, where it matters */
 };
 
 struct Container {
@@ -60,6 +64,11 @@ static inline bool input_is_database(const Input *input) {
 static inline uint64_t input_process_number(const Input *input) {
     return input->facts.member && input->facts.container->processes.len > 1 ? input->facts.member->process->number + 1
                                                                             : 0;
+}
+
+/* Whether it is a part of a database that rocmerge wrote. Those of one process never repeat each other's records. */
+static inline bool part_is_merged_member(const Part *part) {
+    return part->input->facts.member && part->input->facts.rocmerge_wrote;
 }
 
 /* Whether an earlier Input stands for the same file. */

@@ -10,6 +10,7 @@ typedef struct Page Page;
 typedef enum {
     OUTPUT_TABLE, /* a merged table, or one summary */
     OUTPUT_TIMELINE,
+    OUTPUT_DATABASE, /* every record and the agents, in a file whose start is written last */
     OUTPUT_PAGE,     /* every summary, for people */
     OUTPUT_BRIEF,    /* the same, or only the summary that --summary names */
     OUTPUT_TEXT,     /* one summary, for people */
@@ -23,7 +24,7 @@ typedef struct {
     const char *name;   /* in the report, and for --format */
     const char *suffix; /* the end of an output's name that stands for it, or NULL */
     OutputKind kind;
-    Consumer *(*new_writer)(const Selection *selection);                         /* for a table or a timeline */
+    Consumer *(*new_writer)(const Selection *selection);                         /* for the kinds that hold records */
     void (*write_sheet)(const Sheet *sheet, const Settings *settings, Buf *out); /* for a table */
     void (*write_page)(const Page *page, Buf *out);                              /* for the kinds that people read */
     bool is_export; /* it is binary, is compressed already, and cannot be read back */

@@ -19,7 +19,7 @@ typedef struct {
  * prefers a process's trace, and a table its CSV. */
 typedef struct {
     const Plan *plan;            /* NULL if the plan has no such output */
-    Table table;                 /* TABLE_EVENTS for a timeline or a summary */
+    Table table;                 /* TABLE_EVENTS for a timeline, a database or a summary */
     TableSet reads;              /* the tables whose records become that table's */
     PartUse *parts;              /* by the part's number */
     JoinPlan **joins;            /* by Source_ID; NULL where its dispatches are simply one file's rows */
@@ -28,7 +28,7 @@ typedef struct {
     bool awaits_columns; /* its rows are traces' kernels, whose columns are known only once all have been read */
 } Selection;
 
-typedef enum { GOAL_TABLE, GOAL_TIMELINE, GOAL_SUMMARY, GOAL_FOLDER, GOAL_CHECK, GOAL_LIST } Goal;
+typedef enum { GOAL_TABLE, GOAL_TIMELINE, GOAL_DATABASE, GOAL_SUMMARY, GOAL_FOLDER, GOAL_CHECK, GOAL_LIST } Goal;
 
 /* What a plan is made for. */
 typedef struct {

@@ -116,8 +116,8 @@ void record_from_event(Record *record, const Event *event, unsigned fields) {
     /* PyTorch writes a lost timestamp as its base time, which may lie weeks before. The duration still holds. */
     int64_t base = part->input->facts.trace.base_ns;
     if (UNLIKELY(recorded_time(part, event->time) == base))
-        record->is_placed &=
-            part->input->facts.rocmerge_wrote || (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
+        record->is_placed &= (part->input->facts.rocmerge_wrote && !part->input->facts.member) ||
+                             (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
     if (fields & WITH_SHAPES)
         hash_shapes(record, NULL);
     if (!(fields & WITH_LINKS))

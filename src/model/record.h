@@ -10,8 +10,9 @@
 typedef enum {
     WITH_LINKS = 1, /* `thread`, `correlation` and `external_id` */
     WITH_GPU = 2,
-    WITH_TEXT = 4,   /* the text of its row or event, which a binary format has to spell first */
-    WITH_SHAPES = 8, /* `shapes_hash` */
+    WITH_TEXT = 4,        /* the text of its row or event, which a binary format has to spell first */
+    WITH_SHAPES = 8,      /* `shapes_hash` */
+    WITH_EVENT_TEXT = 16, /* the text of an event, but not that of a row */
 } RecordFields;
 
 /* How a name is written where it lies. It is decoded only when the plain text is needed. */

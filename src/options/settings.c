@@ -95,8 +95,8 @@ static bool parse_format(Settings *settings, const RmOptions *options, Error *er
         settings->format = &folder_output;
     else if (settings->output && !str_starts(name, "/dev/"))
         return usage(error,
-                     "the name '%s' tells no format; end it in .csv, .parquet, .json, .pftrace, .html, .md or /, or "
-                     "give --format",
+                     "the name '%s' tells no format; end it in .csv, .parquet, .json, .pftrace, .db, .html, .md or /, "
+                     "or give --format",
                      options->output);
     return true;
 }

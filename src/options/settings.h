@@ -49,8 +49,8 @@ struct Settings {
 
 /* Whether the output puts the sources on one time axis. */
 static inline bool settings_compare_times(const Settings *settings) {
-    return settings->format->kind == OUTPUT_TIMELINE || settings->format->kind == OUTPUT_FOLDER ||
-           settings->sort_by_time || settings->criteria.has_window;
+    return settings->format->kind == OUTPUT_TIMELINE || settings->format->kind == OUTPUT_DATABASE ||
+           settings->format->kind == OUTPUT_FOLDER || settings->sort_by_time || settings->criteria.has_window;
 }
 
 /* The memory for each sorter of --sort time and of a sorting join, which has two at a time. */

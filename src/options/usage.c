@@ -34,6 +34,15 @@ static bool check_export(const Settings *settings, const RmOptions *options, Err
            usage(error, "%s is binary, and standard output is a terminal; redirect it, or name a file with -o", name);
 }
 
+static bool check_database(const Settings *settings, Error *error) {
+    if (settings->compression)
+        return usage(error, "a database is opened in place, so it is not compressed; end the name '%s' in %s",
+                     settings->output, settings->format->suffix);
+    return !output_is_stream(settings->output) ||
+           usage(error,
+                 "a database cannot go to a pipe or a device, since its start is written last; name a file with -o");
+}
+
 static bool check_summary(const Settings *settings, const RmOptions *options, Error *error) {
     const char *asked = options->summary ? "--summary" : "--baseline";
     OutputKind format = settings->format->kind;
@@ -43,11 +52,12 @@ static bool check_summary(const Settings *settings, const RmOptions *options, Er
     if (!settings->summaries)
         return (!options->by && !options->top) ||
                usage(error, "%s applies only to a summary; add --summary", options->by ? "--by" : "--top");
-    if (format == OUTPUT_TIMELINE || format == OUTPUT_WORKLOAD || format == OUTPUT_LIST)
+    if (format == OUTPUT_TIMELINE || format == OUTPUT_DATABASE || format == OUTPUT_WORKLOAD || format == OUTPUT_LIST)
         return usage(error, "%s cannot go with %s; a summary is text, .csv, .parquet, .md or .html, or part of DIR/",
                      asked,
                      format == OUTPUT_LIST       ? "--list"
                      : format == OUTPUT_WORKLOAD ? "--format compute"
+                     : format == OUTPUT_DATABASE ? "a database"
                                                  : "a timeline");
     return true;
 }
@@ -101,5 +111,6 @@ static bool check_combinations(const Settings *settings, const RmOptions *option
 bool usage_check(const Settings *settings, const RmOptions *options, Error *error) {
     return (!options->share || check_share(settings, options, error)) && check_summary(settings, options, error) &&
            (!settings->format->is_export || check_export(settings, options, error)) &&
+           (settings->format->kind != OUTPUT_DATABASE || check_database(settings, error)) &&
            check_combinations(settings, options, error);
 }

@@ -240,8 +240,10 @@ static bool has_data(const Selection *selection, Error *error) {
     if (!present)
         return fail(error, "found no profile data in %s%s; --list shows why each file was skipped",
                     options->paths.at[0], options->paths.len > 1 ? " and the other paths" : "");
-    if (plan->request.goal == GOAL_LIST || plan->request.goal == GOAL_CHECK ||
-        (present & (selection->table == TABLE_COUNTERS ? TABLE_BIT(TABLE_COUNTERS) : selection->reads)))
+    TableSet needed = selection->table == TABLE_COUNTERS    ? TABLE_BIT(TABLE_COUNTERS)
+                      : plan->request.goal == GOAL_DATABASE ? TIMED_TABLES
+                                                            : selection->reads;
+    if (plan->request.goal == GOAL_LIST || plan->request.goal == GOAL_CHECK || (present & needed))
         return true;
     Buf names = {0};
     add_table_options(&names, present);

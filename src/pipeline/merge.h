@@ -15,6 +15,7 @@ typedef struct {
     bool joins_by_sorting; /* a streaming join has failed */
     bool found_nothing;    /* the error is only that there is nothing to write */
     uint64_t untimed;      /* rows that the timeline has no place for */
+    Names notes;           /* what writers have to tell the user */
 } Merge;
 
 /* A timeline, every table, and two kinds of summary. */

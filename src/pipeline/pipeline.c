@@ -59,7 +59,7 @@ static Step cut_drained(Pipeline *pipeline, Batch *batch) {
 /* A consumer that takes events apart needs no text, unless they first have to be made of rows. */
 static bool wants_text(const Consumer *consumer, const Part *part) {
     if (consumer->takes == TAKES_RECORDS)
-        return consumer->fields & WITH_TEXT;
+        return consumer->fields & (WITH_TEXT | WITH_EVENT_TEXT);
     return !consumer->takes_members || part->layout;
 }
 

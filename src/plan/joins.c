@@ -1,7 +1,9 @@
 #include "plan/joins.h"
 
+#include "model/container.h"
+
 bool is_join_input(const Selection *selection, const Part *part) {
-    return part->layout && !part->plan.is_capture &&
+    return part->layout && !part->plan.is_capture && !part_is_merged_member(part) &&
            (selection_use(selection, part)->gives & TABLE_BIT(TABLE_DISPATCHES));
 }
 

@@ -153,9 +153,11 @@ static void ask_for_full_scans(Plan *plan) {
             continue;
         }
         part->input->planning.needs_full_scan |= wants_all || !is_streamed(plan, part);
-        /* A trace's kernels decide the columns of `dispatches`. Only a further table can await them; see Selection. */
+        /* A trace's kernels decide the columns of `dispatches`, and their launches the grids that a database has too.
+         * Only a further table can await them; see Selection. */
         part->input->planning.needs_digest |=
-            !part->layout && plan->request.goal != GOAL_CHECK && plan->main.reads == TABLE_BIT(TABLE_DISPATCHES);
+            !part->layout && (plan->request.goal == GOAL_DATABASE ||
+                              (plan->request.goal != GOAL_CHECK && plan->main.reads == TABLE_BIT(TABLE_DISPATCHES)));
     }
     /* An arrow is drawn only where both of its ends were recorded. */
     const TableSet work = TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES), calls = TABLE_BIT(TABLE_API);

@@ -62,6 +62,9 @@ static Process *new_process(Grouping *grouping) {
 
 /* Whether one process could not have written both. */
 static bool clash(const Part *a, const Part *b) {
+    if (part_is_merged_member(a) && part_is_merged_member(b) &&
+        a->input->facts.member->process == b->input->facts.member->process)
+        return false;
     if (a->input->facts.rocmerge_wrote)
         return (a->facts.carried && b->facts.carried) ||
                ((a->facts.tables & b->facts.tables) && a->plan.is_capture == b->plan.is_capture &&
@@ -156,7 +159,8 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
                 part->planning.who = part_identity(plan, part);
             Bundle *bundle = bundle_of(&grouping, part);
             add_to_run(&grouping, process_for(&grouping, bundle, part), part);
-            if (part->facts.agents.len && !bundle->agents && !part->input->facts.rocmerge_wrote)
+            if (part->facts.agents.len && !bundle->agents &&
+                (!part->input->facts.rocmerge_wrote || part_is_merged_member(part)))
                 bundle->agents = &part->facts.agents;
         }
     }

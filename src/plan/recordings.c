@@ -6,7 +6,7 @@
 
 Recording part_recording(const Part *part) {
     const Input *input = part->input;
-    if (input->facts.member)
+    if (input->facts.member && !input->facts.rocmerge_wrote)
         return input->facts.container->is_database ? AS_ROCPD : AS_JSON;
     if (input->facts.rocmerge_wrote || !part->facts.tables)
         return AS_OTHER;
@@ -18,7 +18,7 @@ Recording part_recording(const Part *part) {
 FileName part_file_name(const Part *part) {
     FileName name = part->input->facts.name ? *part->input->facts.name : file_name_parse(part->file);
     bool is_results = part_recording(part) == AS_PERFETTO && str_strip_suffix(&name.stem, "_results");
-    if (part->input->facts.member || is_results) {
+    if ((part->input->facts.member && !part_is_merged_member(part)) || is_results) {
         if (!is_results)
             str_strip_suffix(&name.stem, "_results");
         name.kind = STR("results");

@@ -20,11 +20,27 @@ static bool is_selected(const Part *part) {
 }
 
 /* Where a process's kernels are in several files, the last of these that it has gives them. */
-typedef enum { NO_KERNELS, IN_OPERATIONS, IN_TRACE, IN_TABLE, IN_TRACE_WITH_ALL_ELSE } KernelFile;
+typedef enum {
+    NO_KERNELS,
+    IN_OPERATIONS,
+    IN_TRACE,
+    IN_TABLE,
+    IN_TRACE_WITH_ALL_ELSE,
+    IN_TABLE_WITH_COUNTERS
+} KernelFile;
+
+static bool has_counters(const Source *source) {
+    FOR_EACH (part, source->parts)
+        if (part_counter_hash(part))
+            return true;
+    return false;
+}
 
 static KernelFile kernel_file(const Selection *selection, const Part *part) {
     if (!(*gives_of(selection, part) & DISPATCHES))
         return NO_KERNELS;
+    if (selection->plan->request.goal == GOAL_DATABASE && part->layout && has_counters(part->plan.source))
+        return part->layout->route ? IN_OPERATIONS : IN_TABLE_WITH_COUNTERS;
     if (!part->layout)
         return selection->reads & EVENTS ? IN_TRACE_WITH_ALL_ELSE : IN_TRACE;
     return part->layout->route ? IN_OPERATIONS : IN_TABLE;
@@ -202,9 +218,10 @@ static bool sums_up_stats(const Plan *plan) {
 
 static void build_main(Plan *plan) {
     Goal goal = plan->request.goal;
-    Table table = goal == GOAL_TIMELINE || goal == GOAL_SUMMARY || goal == GOAL_FOLDER ? TABLE_EVENTS
-                  : plan->request.table == TABLE_COUNT                                 ? default_table(plan)
-                                                                                       : plan->request.table;
+    Table table = goal == GOAL_TIMELINE || goal == GOAL_DATABASE || goal == GOAL_SUMMARY || goal == GOAL_FOLDER
+                      ? TABLE_EVENTS
+                  : plan->request.table == TABLE_COUNT ? default_table(plan)
+                                                       : plan->request.table;
     /* A full scan tells --list all that it shows, and --check all but whether the passes match. */
     plan->main = new_selection(plan, table,
                                goal == GOAL_LIST    ? 0
@@ -212,6 +229,8 @@ static void build_main(Plan *plan) {
                                                     : tables_read_for(table));
     if ((goal == GOAL_SUMMARY || goal == GOAL_FOLDER) && sums_up_stats(plan))
         plan->main.reads |= TABLE_BIT(TABLE_STATS);
+    if (goal == GOAL_DATABASE)
+        plan->main.reads |= TABLE_BIT(TABLE_AGENTS);
     fill(plan, &plan->main);
     FOR_EACH (part, plan->parts)
         part->planning.gives = *gives_of(&plan->main, part);

@@ -40,7 +40,7 @@ static int64_t choose_base(const Plan *plan) {
     return earliest < guess ? whole_second(earliest) : guess;
 }
 
-static void add_title(const Source *source, Buf *out) {
+void timeline_add_title(const Source *source, Buf *out) {
     const Identity *who = &source->who;
     if (who->rank >= 0) {
         buf_printf(out, "rank %" PRId64 "%s", who->rank, who->host.len ? " (" : "");
@@ -108,7 +108,7 @@ void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *w
     Buf title = {0};
     FOR_EACH (source, plan->sources) {
         title.len = 0;
-        add_title(source, &title);
+        timeline_add_title(source, &title);
         uint32_t number = names_add(&timeline->titles, buf_str(&title));
         if (number == timeline->title_uses.len)
             vec_push(&timeline->title_uses, 0);
@@ -117,28 +117,33 @@ void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *w
     buf_free(&title);
 }
 
+void timeline_describe_source(const Source *source, Buf *out) {
+    const json_t *earlier = source->parts.at[0]->facts.merged_entry;
+    double drift_ppm = source_drift_ppm(source) + json_number_value(json_object_get(earlier, "drift_ppm"));
+    buf_printf(out, "{\"id\":%u,\"host\":", source->id);
+    json_add_string(out, host_or_unknown(source->who.host));
+    buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64, source->who.rank,
+               source->who.pid, saturating_add(source->offset_ns, tree_number_at(earlier, "offset_ns")));
+    if (drift_ppm != 0)
+        buf_printf(out, ",\"drift_ppm\":%.9g", drift_ppm);
+    if (lost_records(source))
+        buf_add_text(out, ",\"lost_records\":true");
+    add_files(source, false, out);
+    add_files(source, true, out);
+    buf_add_text(out, ",\"metadata\":");
+    add_metadata(source, out);
+    buf_add_char(out, '}');
+}
+
 void timeline_add_head(const Timeline *timeline, Buf *out) {
-    const char *joint = "";
+    const char *joint = "\n";
     buf_printf(out, "\"rocmerge\":{\"format\":%d,\"sources\":[", TRACE_FORMAT);
     FOR_EACH (source, timeline->plan->sources) {
         if (!source->selected)
             continue;
-        const json_t *earlier = source->parts.at[0]->facts.merged_entry;
-        double drift_ppm = source_drift_ppm(source) + json_number_value(json_object_get(earlier, "drift_ppm"));
-        buf_printf(out, "%s\n{\"id\":%u,\"host\":", joint, source->id);
-        json_add_string(out, host_or_unknown(source->who.host));
-        buf_printf(out, ",\"rank\":%" PRId64 ",\"pid\":%" PRId64 ",\"offset_ns\":%" PRId64, source->who.rank,
-                   source->who.pid, saturating_add(source->offset_ns, tree_number_at(earlier, "offset_ns")));
-        if (drift_ppm != 0)
-            buf_printf(out, ",\"drift_ppm\":%.9g", drift_ppm);
-        if (lost_records(source))
-            buf_add_text(out, ",\"lost_records\":true");
-        add_files(source, false, out);
-        add_files(source, true, out);
-        buf_add_text(out, ",\"metadata\":");
-        add_metadata(source, out);
-        buf_add_char(out, '}');
-        joint = ",";
+        buf_add_text(out, joint);
+        timeline_describe_source(source, out);
+        joint = ",\n";
     }
     buf_printf(out, "\n]},\n\"baseTimeNanoseconds\":%" PRId64, timeline->base_ns);
 }
@@ -165,7 +170,7 @@ void timeline_end_source(Timeline *timeline, Buf *out) {
     if (!timeline->lanes[false])
         return;
     Naming naming = {.timeline = timeline, .out = out};
-    add_title(timeline->source, &naming.title);
+    timeline_add_title(timeline->source, &naming.title);
     if (timeline->title_uses.at[names_find(&timeline->titles, buf_str(&naming.title))] > 1)
         buf_printf(&naming.title, " source %u", timeline->source->id);
     lanes_each(timeline->lanes[false], name_lane, &naming);

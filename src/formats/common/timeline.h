@@ -22,6 +22,10 @@ typedef struct {
 
 void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *write_lane);
 
+/* Appends a name such as "rank 3 (node0)", JSON-escaped. */
+void timeline_add_title(const Source *source, Buf *out);
+/* Appends the source's entry in the list of sources, a JSON object. trace_describe_source() reads it. */
+void timeline_describe_source(const Source *source, Buf *out);
 /* Appends the JSON members "rocmerge" and "baseTimeNanoseconds". */
 void timeline_add_head(const Timeline *timeline, Buf *out);
 

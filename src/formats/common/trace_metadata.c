@@ -203,6 +203,22 @@ static const json_t *first_file(const json_t *entry, bool of_capture) {
     return json_array_get(of_capture ? capture : all, first);
 }
 
+void trace_describe_source(const json_t *entry, Part *part) {
+    Str host = kept_string(part, json_object_get(entry, "host"));
+    part->learning.recorded =
+        (Identity){str_is(host, "unknown") ? STR("") : host, integer_of(json_object_get(entry, "rank"), -1),
+                   integer_of(json_object_get(entry, "pid"), -1)};
+    part->learning.recorded_source = integer_of(json_object_get(entry, "id"), 0);
+    part->file = kept_string(part, first_file(entry, part->facts.marked_capture));
+    part->learning.merged_entry = entry;
+    json_t *metadata = json_object_get(entry, "metadata");
+    Str device = tree_text_at(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name");
+    for (void *member = json_object_iter(metadata); member; member = json_object_iter_next(metadata, member))
+        part->learning.merged_signs |= signs_in(str_of(json_object_iter_key(member)), device);
+    part->learning.environment.world_size =
+        integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
+}
+
 bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     /* The list is in order of id. */
     size_t low = 0, high = json_array_size(facts->merged_sources);
@@ -216,18 +232,6 @@ bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part) {
     const json_t *entry = json_array_get(facts->merged_sources, low);
     if (source < 0 || integer_of(json_object_get(entry, "id"), -1) != source)
         return false;
-    Str host = kept_string(part, json_object_get(entry, "host"));
-    part->learning.recorded =
-        (Identity){str_is(host, "unknown") ? STR("") : host, integer_of(json_object_get(entry, "rank"), -1),
-                   integer_of(json_object_get(entry, "pid"), -1)};
-    part->learning.recorded_source = source;
-    part->file = kept_string(part, first_file(entry, part->facts.marked_capture));
-    part->learning.merged_entry = entry;
-    json_t *metadata = json_object_get(entry, "metadata");
-    Str device = tree_text_at(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name");
-    for (void *member = json_object_iter(metadata); member; member = json_object_iter_next(metadata, member))
-        part->learning.merged_signs |= signs_in(str_of(json_object_iter_key(member)), device);
-    part->learning.environment.world_size =
-        integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
+    trace_describe_source(entry, part);
     return true;
 }

@@ -29,3 +29,5 @@ const char *trace_find_trailer(Str tail);
 
 /* Fills in a merged trace's part from the list of its sources. False if that lacks it. */
 bool trace_describe_part(const TraceFacts *facts, int64_t source, Part *part);
+/* The same, from the source's entry in such a list, which must outlast the part. */
+void trace_describe_source(const struct json_t *entry, Part *part);

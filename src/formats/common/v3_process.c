@@ -54,12 +54,20 @@ static void take_property(Str *cells, Str key, Str value, Arena *arena) {
 void v3_add_agent(V3Process *process, Str first, Str second) {
     Arena *arena = &process->facts.arena;
     Str *cells = arena_new(arena, COUNT_OF(agent_columns), sizeof *cells), key, value;
+    Str recorded = json_find(first, "id.handle").len ? first : json_find(second, "id.handle").len ? second : STR("{}");
     while (json_next_member(&first, &key, &value) || json_next_member(&second, &key, &value))
         take_property(cells, key, value, arena);
     int64_t type = int_or(cells[TYPE_COLUMN], -1);
     if (type >= 0)
         cells[TYPE_COLUMN] = type == 1 ? STR("CPU") : type == 2 ? STR("GPU") : STR("UNK");
-    vec_push(&process->agents, (V3Agent){int_or(cells[NODE_COLUMN], -1), cells});
+    vec_push(&process->agents, (V3Agent){int_or(cells[NODE_COLUMN], -1), cells, arena_copy(arena, recorded)});
+}
+
+Str v3_recorded_agent(const ContainerProcess *process, int64_t node) {
+    VEC_EACH (agent, ((const V3Process *)process)->agents)
+        if (agent->node == node)
+            return agent->recorded;
+    return STR("{}");
 }
 
 static void cut_agents(Batch *batch, Cursor *cursor, size_t block_size) {

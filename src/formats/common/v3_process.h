@@ -6,6 +6,7 @@
 typedef struct {
     int64_t node;
     const Str *cells; /* the values of its row in agent_info.csv */
+    Str recorded;     /* the profiler's own JSON object for it, if there is one */
 } V3Agent;
 
 typedef struct {
@@ -22,3 +23,5 @@ void v3_process_free(ContainerProcess *process);
 void v3_add_agent(V3Process *process, Str first, Str second);
 /* Adds the member that lists the process's agents, if it has any. */
 void v3_add_agents_member(Container *container, V3Process *process, Layouts *layouts);
+/* The profiler's own JSON object for the agent on this node, or else an empty object. */
+Str v3_recorded_agent(const ContainerProcess *process, int64_t node);

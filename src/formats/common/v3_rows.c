@@ -185,7 +185,7 @@ void v3_count(V3Counters *counters, V3Counter instance) {
     counters->at[place] = instance;
 }
 
-static Value volume(const Value *sides) {
+Value v3_volume(const Value *sides) {
     int64_t product = 1;
     for (int i = 0; i < 3; i++)
         if (sides[i].form != VALUE_INT || __builtin_mul_overflow(product, sides[i].number, &product))
@@ -206,8 +206,8 @@ static Str spell_count(double value, Arena *arena) {
 
 const char *v3_add_counter_rows(Batch *batch, V3Record *dispatch, V3Counters *counters) {
     const char *fault = NULL;
-    dispatch->at[ROLE_GRID] = volume(&dispatch->at[ROLE_GRID_X]);
-    dispatch->at[ROLE_WORKGROUP] = volume(&dispatch->at[ROLE_WORKGROUP_X]);
+    dispatch->at[ROLE_GRID] = v3_volume(&dispatch->at[ROLE_GRID_X]);
+    dispatch->at[ROLE_WORKGROUP] = v3_volume(&dispatch->at[ROLE_WORKGROUP_X]);
     for (size_t i = 0; i < counters->len && !fault; i++) {
         dispatch->at[ROLE_COUNTER_NAME] = value_text(counters->at[i].name);
         dispatch->at[ROLE_COUNTER_VALUE] = value_text(spell_count(counters->at[i].value, &batch->arena));

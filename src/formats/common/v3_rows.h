@@ -67,6 +67,9 @@ ContainerMember *v3_add_member(Container *container, const ContainerProcess *pro
 /* Adds the record to the batch. Returns what is wrong with it, or NULL. */
 const char *v3_add_row(Batch *batch, V3Kind kind, V3Record *record);
 
+/* The product of three values; empty unless all are integers. */
+Value v3_volume(const Value *sides);
+
 /* Adds one point of a counter track, as a row of events_layout(). The texts are copied. */
 const char *v3_add_metric(Batch *batch, uint64_t offset, Str name, Value time, Str value);
 

@@ -1,8 +1,9 @@
 /* Finds the processes of a rocpd database, and which kinds of record each has. */
-#include "formats/rocpd/rocpd.h"
+#include "formats/rocpd/merged.h"
 
 #include "syntax/json_scan.h"
 #include "syntax/json_text.h"
+#include "syntax/json_tree.h"
 #include "syntax/json_walk.h"
 
 /* Most properties of an agent are in its `extdata`, and the columns fill gaps. rocpd's uuids are unreliable. */
@@ -133,6 +134,10 @@ static void read_run(DbProbe *probe) {
     Container *container = probe->input->facts.container;
     size_t first = container->processes.len;
     check_schema(probe);
+    if (probe_has_table(probe, SOURCES_TABLE)) {
+        merged_read_run(probe);
+        return;
+    }
     list_processes(probe);
     bool streamed = probe_has_column(probe, "rocpd_pmc_event", "sample_id"), lanes = names_lanes(probe),
          shared = container->processes.len - first != 1;
@@ -194,6 +199,7 @@ static void free_process(ContainerProcess *facts) {
     vec_free(&process->samples);
     vec_free(&process->regions);
     rccl_free(process->rccl);
+    json_decref(process->description);
     v3_process_free(facts);
 }
 

@@ -64,6 +64,7 @@ typedef struct {
 extern const RocpdColumn rocpd_columns[ROCPD_QUERY_COUNT][ROCPD_MOST_COLUMNS];
 
 typedef struct Rccl Rccl;
+typedef struct MergedPart MergedPart;
 
 typedef struct {
     DbProcess db;
@@ -76,6 +77,9 @@ typedef struct {
     /* From an event to its rows, for the events that have values. */
     RowIndex dispatches, samples, regions;
     Rccl *rccl; /* NULL unless calls of RCCL have arguments */
+    /* Only if rocmerge wrote the database; see merged.h. */
+    struct json_t *description;
+    MergedPart *merged_parts;
 } RocpdProcess;
 
 /* Appends " FROM ... WHERE ..." for the process's records. */

@@ -161,8 +161,9 @@ static void add_process(DbProbe *probe, const Found *found, RpdFile *file) {
             continue;
         const Layout *layout =
             kind == RPD_METRICS ? events_layout(layouts) : v3_layout(layouts, labels[kind], &rpd_shapes[kind]);
-        vec_push(&container->members, (ContainerMember){container, &rpd_reader, layout, labels[kind],
-                                                        &process->db.base.facts, kind, rows.first, rows.last, 0, NULL});
+        vec_push(&container->members,
+                 (ContainerMember){container, &rpd_reader, layout, labels[kind], &process->db.base.facts, kind,
+                                   .begin = rows.first, .end = rows.last});
     }
 }
 
