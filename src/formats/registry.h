@@ -10,5 +10,6 @@ Consumer *csv_writer_new(const Selection *selection);
 Consumer *parquet_writer_new(const Selection *selection);
 Consumer *chrome_writer_new(const Selection *selection);
 Consumer *perfetto_writer_new(const Selection *selection);
+Consumer *rocpd_writer_new(const Selection *selection);
 void csv_write_sheet(const Sheet *sheet, const Settings *settings, Buf *out);
 void parquet_write_sheet(const Sheet *sheet, const Settings *settings, Buf *out);

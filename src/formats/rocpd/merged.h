@@ -17,6 +17,7 @@
 typedef enum {
     /* The tables of records. */
     DB_DISPATCHES,
+    DB_EXTRA_DISPATCHES, /* see Row's `is_extra`; AMD's tools would add their times to those of the main pass */
     DB_COPIES,
     DB_ALLOCATIONS,
     DB_REGIONS,
@@ -42,6 +43,10 @@ typedef enum {
 } DbTable;
 
 #define RECORD_TABLES DB_EVENTS
+
+static inline bool holds_dispatches(DbTable table) {
+    return table <= DB_EXTRA_DISPATCHES;
+}
 
 /* `columns` is SQL, for those that follow `id` and `guid`. */
 typedef struct {

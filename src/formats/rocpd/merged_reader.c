@@ -28,15 +28,16 @@ enum { OF_VALUES = RECORD_TABLES, OF_STRING, OF_THREAD, OF_AGENT, OF_SYMBOL, OF_
 #define RECORDS(table, columns, joins) "SELECT r.id, r.extdata, e.category_id, e.stack_id, " columns FROM(table) \
     "LEFT JOIN \"rocpd_event$\" e ON e.id = r.event_id " joins " WHERE r.id BETWEEN ?1 AND ?2 ORDER BY r.id"
 #define ON_GPU "r.start, r.\"end\", r.tid, r.queue_id, r.stream_id, "
+#define OF_KERNEL "r.kernel_id, " ON_GPU "r.agent_id, r.dispatch_id, r.private_segment_size, r.group_segment_size, " \
+    "r.grid_size_x, r.grid_size_y, r.grid_size_z, r.workgroup_size_x, r.workgroup_size_y, r.workgroup_size_z"
 #define BY_ID "WHERE id = ?"
 
 /* Each query for records starts with the same columns, as far as its table has them. */
 enum { AT_EXTDATA = 1, AT_CATEGORY, AT_LINK, AT_NAME, AT_START, AT_END, AT_THREAD, AT_QUEUE, AT_STREAM, AT_AGENT, AT_OWN };
 
 static const char *const queries[STATEMENT_COUNT] = {
-    [DB_DISPATCHES] = RECORDS("kernel_dispatch", "r.kernel_id, " ON_GPU "r.agent_id, r.dispatch_id, "
-        "r.private_segment_size, r.group_segment_size, r.grid_size_x, r.grid_size_y, r.grid_size_z, "
-        "r.workgroup_size_x, r.workgroup_size_y, r.workgroup_size_z", ""),
+    [DB_DISPATCHES] = RECORDS("kernel_dispatch", OF_KERNEL, ""),
+    [DB_EXTRA_DISPATCHES] = RECORDS("rocmerge_extra_dispatch", OF_KERNEL, ""),
     [DB_COPIES] = RECORDS("memory_copy", "r.name_id, " ON_GPU "r.dst_agent_id, r.size, r.src_agent_id", ""),
     [DB_ALLOCATIONS] = RECORDS("memory_allocate", "NULL, " ON_GPU "r.agent_id, r.size", ""),
     [DB_REGIONS] = RECORDS("region", "r.name_id, r.start, r.\"end\", r.tid", ""),
@@ -110,7 +111,7 @@ static void read_fields(Decoder *decoder, DbTable table, sqlite3_stmt *rows) {
         at[ROLE_DURATION] = value_int(time_difference(at[ROLE_END].number, at[ROLE_START].number));
     Value tid = *look_up(decoder, OF_THREAD, rows, AT_THREAD);
     at[ROLE_TID] = is_tid(value_or(tid, 0)) ? tid : (Value){0};
-    if (table == DB_DISPATCHES)
+    if (holds_dispatches(table))
         read_dispatch(decoder, rows);
     else
         at[ROLE_NAME] = *look_up(decoder, OF_STRING, rows, AT_NAME);
@@ -120,7 +121,7 @@ static void read_fields(Decoder *decoder, DbTable table, sqlite3_stmt *rows) {
         const Value *agent = look_up(decoder, OF_AGENT, rows, AT_AGENT);
         at[table == DB_COPIES ? ROLE_TO_AGENT : ROLE_AGENT] = agent[0];
         at[ROLE_GPU] = agent[1];
-        at[FIELD_SIZE] = table == DB_DISPATCHES ? (Value){0} : read_number(rows, AT_OWN);
+        at[FIELD_SIZE] = holds_dispatches(table) ? (Value){0} : read_number(rows, AT_OWN);
     }
     if (table == DB_COPIES) {
         const Value *from = look_up(decoder, OF_AGENT, rows, AT_OWN + 1);
@@ -193,14 +194,16 @@ static int64_t time_in(Row *row, Role role) {
     return parse_scaled(cell, 0, &time, &exact) ? time : NO_TIME;
 }
 
-static void add_row(Decoder *decoder) {
+static void add_row(Decoder *decoder, DbTable table) {
     Batch *batch = decoder->block.batch;
     const Layout *layout = batch->input->facts.layout;
     uint64_t value = first_value_of(decoder, decoder->block.id);
     for (uint32_t i = 0; i < layout->count; i++)
         decoder->cells[i] = decoder->part->fields[i] == ROLE_COUNTER ? read_counter(decoder, (int64_t)value++)
                                                                      : decoder->at[decoder->part->fields[i]];
-    Row row = {.offset = (uint64_t)decoder->block.id, .table = (uint8_t)read_extdata(decoder, layout)};
+    Row row = {.offset = (uint64_t)decoder->block.id,
+               .table = (uint8_t)read_extdata(decoder, layout),
+               .is_extra = table == DB_EXTRA_DISPATCHES};
     size_t room = 0;
     for (uint32_t i = 0; i < layout->count; i++)
         room += INT_CHARS + CELL_ROOM((size_t)decoder->cells[i].len);
@@ -300,7 +303,7 @@ static void decode(Batch *batch) {
         decoder.fault = NULL;
         read_fields(&decoder, next, rows[next]);
         if (!decoder.fault && !connection->database.failed)
-            layout ? add_row(&decoder) : add_event(&decoder, next);
+            layout ? add_row(&decoder, next) : add_event(&decoder, next);
         /* db_go_on() counts only the texts of typed rows. */
         connection->counted_rows = batch->rows.len;
         connection->text_bytes += decoder.at[ROLE_NAME].len + decoder.at[ROLE_CATEGORY].len;
@@ -375,9 +378,9 @@ static bool add_member(DbProbe *probe, RocpdProcess *process, const json_t *entr
     return true;
 }
 
-static void read_agents(DbProbe *probe, RocpdProcess *process, Str description) {
+static void read_agents(DbProbe *probe, RocpdProcess *process, Str agents) {
     sqlite3_stmt *recorded = probe_prepare(probe, "SELECT extdata FROM \"rocpd_info_agent$\" WHERE id = ?");
-    for (Str rest = json_find(description, "agents"), agent; recorded && json_next_item(&rest, &agent);) {
+    for (Str rest = agents, agent; recorded && json_next_item(&rest, &agent);) {
         sqlite3_reset(recorded);
         sqlite3_bind_int64(recorded, 1, int_or(json_find(agent, "row"), 0));
         v3_add_agent(&process->db.base, agent,
@@ -387,7 +390,7 @@ static void read_agents(DbProbe *probe, RocpdProcess *process, Str description) 
 }
 
 /* Returns the last id of the process's records. */
-static int64_t read_process(DbProbe *probe, Str description) {
+static int64_t read_process(DbProbe *probe, Str description, Str agents) {
     RocpdProcess *process = probe_add_process(probe, sizeof *process);
     ContainerProcess *facts = &process->db.base.facts;
     process->description = json_loadb(description.at, description.len, JSON_ALLOW_NUL, NULL);
@@ -395,7 +398,7 @@ static int64_t read_process(DbProbe *probe, Str description) {
     facts->describe_merged = describe;
     facts->recorded.pid = tree_number_at(process->description, "pid");
     process->merged_parts = arena_new(&facts->arena, json_array_size(parts), sizeof(MergedPart));
-    read_agents(probe, process, description);
+    read_agents(probe, process, agents);
     bool is_sound = json_is_array(parts);
     int64_t last = 0;
     for (unsigned i = 0; is_sound && i < json_array_size(parts); i++) {
@@ -420,10 +423,10 @@ static void check_format(DbProbe *probe) {
 
 void merged_read_run(DbProbe *probe) {
     check_format(probe);
-    sqlite3_stmt *rows = probe_prepare(probe, "SELECT description FROM \"" SOURCES_TABLE "$\" ORDER BY id");
+    sqlite3_stmt *rows = probe_prepare(probe, "SELECT description, agents FROM \"" SOURCES_TABLE "$\" ORDER BY id");
     int64_t last = 0;
     while (database_step(&probe->database, rows)) {
-        int64_t own = read_process(probe, database_text(rows, 0));
+        int64_t own = read_process(probe, database_text(rows, 0), database_text(rows, 1));
         last = MAX(last, own);
     }
     sqlite3_finalize(rows);

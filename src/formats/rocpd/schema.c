@@ -13,14 +13,16 @@
 #define SPAN "start BIGINT NOT NULL, \"end\" BIGINT NOT NULL, "
 #define JSON(column) column " TEXT NOT NULL DEFAULT '{}'"
 #define EXTDATA JSON("extdata")
+#define OF_KERNEL \
+    OWNER THREAD AGENT("agent_id") "kernel_id INTEGER NOT NULL" REFERS("info_kernel_symbol") \
+    "dispatch_id INTEGER NOT NULL, " LANES SPAN "private_segment_size INTEGER, group_segment_size INTEGER, " \
+    "workgroup_size_x INTEGER NOT NULL, workgroup_size_y INTEGER NOT NULL, workgroup_size_z INTEGER NOT NULL, " \
+    "grid_size_x INTEGER NOT NULL, grid_size_y INTEGER NOT NULL, grid_size_z INTEGER NOT NULL, " \
+    STRING("region_name_id") EVENT EXTDATA
 
 const DbTableInfo db_tables[DB_TABLE_COUNT] = {
-    [DB_DISPATCHES] = {"rocpd_kernel_dispatch",
-        OWNER THREAD AGENT("agent_id") "kernel_id INTEGER NOT NULL" REFERS("info_kernel_symbol")
-        "dispatch_id INTEGER NOT NULL, " LANES SPAN "private_segment_size INTEGER, group_segment_size INTEGER, "
-        "workgroup_size_x INTEGER NOT NULL, workgroup_size_y INTEGER NOT NULL, workgroup_size_z INTEGER NOT NULL, "
-        "grid_size_x INTEGER NOT NULL, grid_size_y INTEGER NOT NULL, grid_size_z INTEGER NOT NULL, "
-        STRING("region_name_id") EVENT EXTDATA},
+    [DB_DISPATCHES] = {"rocpd_kernel_dispatch", OF_KERNEL},
+    [DB_EXTRA_DISPATCHES] = {"rocpd_rocmerge_extra_dispatch", OF_KERNEL},
     [DB_COPIES] = {"rocpd_memory_copy",
         OWNER THREAD SPAN STRING("name_id") AGENT("dst_agent_id") "dst_address INTEGER, " AGENT("src_agent_id")
         "src_address INTEGER, size INTEGER NOT NULL, " LANES STRING("region_name_id") EVENT EXTDATA},
@@ -65,7 +67,8 @@ const DbTableInfo db_tables[DB_TABLE_COUNT] = {
         "group_segment_size INTEGER, private_segment_size INTEGER, sgpr_count INTEGER, arch_vgpr_count INTEGER, "
         "accum_vgpr_count INTEGER, " EXTDATA},
     [DB_TRACKS] = {"rocpd_track", OWNER THREAD STRING("name_id") EXTDATA},
-    [DB_SOURCES] = {SOURCES_TABLE, "rank INTEGER, host TEXT, pid INTEGER, gpus TEXT, file TEXT, " JSON("description")},
+    [DB_SOURCES] = {SOURCES_TABLE,
+        "rank INTEGER, host TEXT, pid INTEGER, gpus TEXT, file TEXT, description TEXT NOT NULL, agents TEXT NOT NULL"},
 };
 
 /* Each view calls the table of its records `r`. */
@@ -78,6 +81,10 @@ const DbTableInfo db_tables[DB_TABLE_COUNT] = {
 #define DISPATCH "a.type_index AS gpu, r.dispatch_id, r.kernel_id"
 #define OF_DISPATCH OWNED_BY("r") JOIN("info_kernel_symbol", "k", "r.kernel_id") JOIN("info_agent", "a", "r.agent_id")
 #define STREAM JOIN("info_stream", "st", "r.stream_id")
+#define COUNTERS_OF(table) \
+    "SELECT " WHO "k.display_name AS kernel_name, " DISPATCH WHEN ", n.name AS counter_name, v.value, e.stack_id, " \
+    "r.event_id FROM rocpd_pmc_event$ v JOIN rocpd_" table "$ r ON r.id = v.event_id" OF_DISPATCH \
+    JOIN("info_pmc", "n", "v.pmc_id")
 
 const DbTableInfo db_views[] = {
     {"sources", "SELECT id AS source_id, rank, host, pid, gpus, file FROM " SOURCES_TABLE "$"},
@@ -87,10 +94,8 @@ const DbTableInfo db_views[] = {
         "r.workgroup_size_y AS workgroup_y, r.workgroup_size_z AS workgroup_z, r.group_segment_size AS lds_size, "
         "r.private_segment_size AS scratch_size, k.arch_vgpr_count AS vgpr_count, k.accum_vgpr_count, k.sgpr_count"
         LAST " FROM rocpd_kernel_dispatch$ r" OF_DISPATCH JOIN("info_queue", "q", "r.queue_id") STREAM},
-    {"counters_collection",
-        "SELECT " WHO "k.display_name AS kernel_name, " DISPATCH WHEN ", n.name AS counter_name, v.value, e.stack_id, "
-        "r.event_id FROM rocpd_pmc_event$ v JOIN rocpd_kernel_dispatch$ r ON r.id = v.event_id" OF_DISPATCH
-        JOIN("info_pmc", "n", "v.pmc_id")},
+    {"counters_collection", COUNTERS_OF("kernel_dispatch")},
+    {"extra_counters", COUNTERS_OF("rocmerge_extra_dispatch")},
     {"regions",
         "SELECT " WHO "n.string AS name" WHEN LAST " FROM rocpd_region$ r" OWNED_BY("r")
         JOIN("string", "n", "r.name_id")},
