@@ -115,6 +115,10 @@ class Disk(Faulty):
         self.write_traces()
         self.assert_full_disk("-o", "out/new/")
 
+    def test_full_while_it_writes_parquet(self):
+        self.write_passes()
+        self.assert_full_disk("-f", "parquet", "-o", "out/new/")
+
     def test_full_while_it_unpacks(self):
         self.write_archive("tar.zst")
         self.assert_full_disk("-j", 2)
@@ -199,6 +203,10 @@ class Signals(Faulty):
         self.write_traces()
         self.assert_all_or_nothing(signal.SIGTERM, {}, "-f", "perfetto")
 
+    def test_terminate_while_it_writes_parquet(self):
+        self.write_passes()
+        self.assert_all_or_nothing(signal.SIGTERM, NFS, "-f", "parquet")
+
     def test_terminate_while_it_fills_a_new_folder(self):
         self.write_workload()
         self.assert_all_or_nothing(signal.SIGTERM, NFS, "-f", "compute", "-o", "out/new/workload")
@@ -242,6 +250,10 @@ class Allocations(Faulty):
         self.write_passes()
         self.write("sources.csv", "file,host\npmc_*,node0\n")
         self.assert_each_failure({}, "--sources", "sources.csv", "--name", "a.py|sten", "--memory", "1K")
+
+    def test_parquet(self):
+        self.write_passes()
+        self.assert_each_failure({}, "-f", "parquet")
 
     def test_timeline_without_unnamed_files(self):
         self.write_traces()
