@@ -5,6 +5,7 @@ groups' sizes. A string is SQL for DuckDB, and gives its rows. The results are p
 """
 
 import csv
+import gc
 import json
 import math
 import sys
@@ -24,6 +25,8 @@ def as_bytes(cell):
 
 
 def as_integer(cell):
+    if cell.isdigit():
+        return int(cell)
     assert Decimal(cell) == int(Decimal(cell)), f"{cell} is no integer"
     return int(Decimal(cell))
 
@@ -74,14 +77,16 @@ def check(path, csv_path):
     file = pyarrow.parquet.ParquetFile(path)
     table, frame, relation = file.read(), polars.read_parquet(path), duckdb.read_parquet(path)
     table.validate(full=True)
-    from_duckdb = list(zip(*relation.fetchall(), strict=True)) or [()] * len(header)
+    from_csv, from_duckdb = (
+        list(zip(*each, strict=True)) or [()] * len(header) for each in (rows, relation.fetchall())
+    )
     types = {field.name: str(field.type) for field in table.schema}
     assert len(types) == len(header) and frame.columns == list(types), path
     assert [str(each) for each in relation.types] == [DUCKDB_TYPES[each] for each in types.values()], path
     assert [str(each) for each in frame.dtypes] == [POLARS_TYPES[each] for each in types.values()], path
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     for number, (name, kind) in enumerate(types.items()):
-        cells = [row[number] for row in rows]
+        cells = from_csv[number]
         parsed = {cell: PARSERS[kind](cell) if cell else None for cell in set(cells)}
         values = [parsed[cell] for cell in cells]
         assert_same(table.column(number).to_pylist(), values, f"{path}: {name} in pyarrow")
@@ -99,5 +104,6 @@ def check(path, csv_path):
     }
 
 
+gc.disable()
 jobs = json.load(sys.stdin)
 json.dump([duckdb.sql(job).fetchall() if isinstance(job, str) else check(*job) for job in jobs], sys.stdout)

@@ -28,7 +28,7 @@ def kernels(columns, names=None):
     """A CSV of dispatches with these further columns, as bytes. Each column is a list of cells."""
     count = len(names or next(iter(columns.values())))
     starts = [p.EPOCH + 1000 * n + n * n % 97 for n in range(count)]
-    cells = [range(count), names or ["k"] * count, starts, [start + 500 for start in starts], *columns.values()]
+    cells = [range(count), names or ['"k"'] * count, starts, [start + 500 for start in starts], *columns.values()]
     header = ",".join(["Dispatch_ID,Kernel_Name,Start_Timestamp,End_Timestamp", *columns])
     return p.lines(header, (",".join(map(str, row)) for row in zip(*cells, strict=True))).encode(
         errors="surrogateescape"
@@ -149,6 +149,7 @@ LATE_CELLS = {
         "double",
     ),
     "NOT_FINITE": (3, ["nan", "-nan", "inf", "-inf"], "double"),
+    "SIX_DECIMALS": ("0.100000", ["99999999.999999", "123456789.123456", "0.000001", "-2.500000"], "double"),
     "INFINITE": (3, ["-inf"], "double"),
     "PAST_A_DOUBLE": ("3.000000", [2**53 + 1, f"{2**63 - 1}.000000", -(2**63), "1.5e3"], "int64"),
     "ROUND_LOOKING": (3, [1152921504606847000], "int64"),
@@ -164,6 +165,7 @@ LATE_CELLS = {
     "BAD_WORD": (3, ["\udcff"], "binary"),
     "SGPR": (32, ["1.5"], "double"),
     "Wave_Size": (64, [2**63], "uint64"),
+    "Grid_Size": (1, [1798192970906326673, 2**63 - 1, 2**63 - 10**8], "int64"),
     "Arch_VGPR": (8, ["8.000", "+9", "007", "1.2E+2"], "int64"),
     "Accum_VGPR": (8, ["many"], "string"),
     "obj": (12, [13], "string"),
@@ -177,9 +179,13 @@ def late_cells(count):
 @needs_readers
 class Values(ParquetCase):
     def test_a_late_cell_changes_its_column_s_type(self):
-        self.write("in/results_1.csv", late_cells(9000))
-        jobs = self.both("wide", "in") + self.both("long", "in", "-t", "counters") + self.both_folders("folder", "in")
-        wide, long, *_ = self.read(jobs)
+        self.write("in/results_1.csv", late_cells(2000))
+        wide, long = self.read(self.both("wide", "in") + self.both("long", "in", "-t", "counters"))
+        self.rocmerge("in", "-f", "parquet", "-o", "folder/")
+        for name, table in ("wide", "dispatches"), ("long", "counters"):
+            self.assertTrue(
+                (self.dir / f"{name}.parquet").read_bytes() == (self.dir / f"folder/{table}.parquet").read_bytes()
+            )
         self.assertEqual({name: wide["types"][name] for name in LATE_CELLS}, {n: c[2] for n, c in LATE_CELLS.items()})
         self.assertEqual(long["types"]["Counter_Value"], "binary")
 
@@ -275,7 +281,7 @@ class Runs(ParquetCase, NodesCase):
         rng = random.Random(1)
         block = kernels({f"C{k}": [f"{rng.random():.6f}" for _ in range(100)] for k in range(5000)})
         for pid in range(70):
-            self.write(f"in/results_{pid}.csv", block.replace(b",k,", b",k%d," % pid))
+            self.write(f"in/results_{pid}.csv", block.replace(b'"k"', b'"k%d"' % pid))
         self.assertLess(self.peak_megabytes("in"), 128)
 
     def test_a_folder_replaces_its_tables_and_is_a_baseline(self):

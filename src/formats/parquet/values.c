@@ -135,29 +135,55 @@ static inline bool read_short(const char *at, size_t length, int64_t *value) {
     return is_digits;
 }
 
-/* Nearly all cells are whole numbers, which profilers print as 12 or as 12.000000. */
+/* Nearly all cells are whole numbers, which profilers print as 12 or as 12.000000. Timestamps have up to 19 digits. */
 static inline bool read_whole(Str cell, int64_t *value) {
     if (cell.len >= 8 && load_little_endian(cell.at + cell.len - 8) >> 8 == load_little_endian(".000000"))
         cell.len -= 7;
-    return cell.len <= 8 ? read_short(cell.at, cell.len, value) : parse_digits(cell, value);
+    if (cell.len <= 8)
+        return read_short(cell.at, cell.len, value);
+    int64_t high = 0, low = 0;
+    if (!parse_digits(str_head(cell, cell.len - 8), &high) || !read_short(cell.at + cell.len - 8, 8, &low) ||
+        high >= INT64_MAX / 100000000)
+        return false;
+    *value = high * 100000000 + low;
+    return true;
+}
+
+/* Most others are like 12.345678, with so few digits that one division gives the nearest double. */
+static inline bool read_fraction(Str cell, double *value) {
+    int64_t whole = 0, fraction = 0;
+    if (cell.len < 8 || cell.len > SAFE_DIGITS || cell.at[cell.len - 7] != '.' ||
+        !read_short(cell.at, cell.len - 7, &whole) || !read_short(cell.at + cell.len - 6, 6, &fraction))
+        return false;
+    *value = (double)(whole * 1000000 + fraction) / 1e6;
+    return true;
 }
 
 __attribute__((always_inline)) static inline Misfits read_numbers(Storage storage, const Str *cells, size_t count,
                                                                   Datum *values, bool *present) {
     unsigned misfits = 0;
+    Str before = {0};
+    uint64_t bits = 0;
     for (size_t i = 0; i < count; i++) {
         Str cell = cells[i];
         int64_t whole = 0;
+        double real = 0;
         present[i] = cell.len;
-        if (!cell.len)
-            continue;
-        if (LIKELY(read_whole(cell, &whole))) {
+        if (!cell.len || cell.at == before.at) {
+            /* The rows of one dispatch's counters share their other cells. */
+        } else if (LIKELY(read_whole(cell, &whole))) {
             if (UNLIKELY(whole >> 53) && (int64_t)(double)whole != whole)
                 misfits |= MISFIT(AS_DOUBLE);
-            values[i].bits = storage == AS_DOUBLE ? bits_of((double)whole) : (uint64_t)whole;
+            bits = storage == AS_DOUBLE ? bits_of((double)whole) : (uint64_t)whole;
+        } else if (read_fraction(cell, &real)) {
+            misfits |= NO_INTEGER;
+            bits = bits_of(real);
         } else {
             misfits |= read_any_number(cell, storage, &values[i].bits);
+            bits = values[i].bits;
         }
+        before = cell.len ? cell : before;
+        values[i].bits = bits;
     }
     return (Misfits)misfits;
 }
