@@ -25,6 +25,18 @@ static inline uint64_t load_little_endian(const char *from) {
     return word;
 }
 
+#define EIGHT_ZEROS 0x3030303030303030U
+
+/* `word` holds eight digits' values, the first in its lowest byte. False if one is above 9. */
+static inline bool parse_eight(uint64_t word, uint64_t *value) {
+    if (((word + 0x7676767676767676U) | word) & 0x8080808080808080U)
+        return false;
+    word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ffU;
+    word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffffU;
+    *value = word * ((uint64_t)10000 << 32 | 1) >> 32;
+    return true;
+}
+
 /* 1 to 18 digits, and nothing else. */
 static inline bool parse_digits(Str s, int64_t *value) {
     if (s.len - 1 >= 18)
@@ -32,12 +44,10 @@ static inline bool parse_digits(Str s, int64_t *value) {
     uint64_t sum = 0;
     size_t i = 0;
     for (; i + 8 <= s.len; i += 8) {
-        uint64_t word = load_little_endian(s.at + i) ^ 0x3030303030303030U;
-        if (((word + 0x7676767676767676U) | word) & 0x8080808080808080U)
+        uint64_t eight = 0;
+        if (!parse_eight(load_little_endian(s.at + i) ^ EIGHT_ZEROS, &eight))
             return false;
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-        sum = sum * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
+        sum = sum * 100000000 + eight;
     }
     for (; i < s.len; i++) {
         if (!is_digit(s.at[i]))
@@ -45,6 +55,19 @@ static inline bool parse_digits(Str s, int64_t *value) {
         sum = sum * 10 + (uint64_t)(s.at[i] - '0');
     }
     *value = (int64_t)sum;
+    return true;
+}
+
+/* The same, for text that is followed by PADDING. Up to eight digits take no branch. */
+static inline bool parse_padded_digits(Str s, int64_t *value) {
+    if (s.len - 1 >= 16)
+        return parse_digits(s, value);
+    size_t head = (s.len - 1) % 8 + 1;
+    uint64_t high = 0, low = 0;
+    if (!parse_eight((load_little_endian(s.at) ^ EIGHT_ZEROS) << (64 - 8 * head), &high) ||
+        (s.len > 8 && !parse_eight(load_little_endian(s.at + head) ^ EIGHT_ZEROS, &low)))
+        return false;
+    *value = (int64_t)(s.len > 8 ? high * 100000000 + low : high);
     return true;
 }
 

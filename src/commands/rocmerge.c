@@ -218,5 +218,9 @@ void rm_report_free(RmReport *report) {
 }
 
 const char *rm_features(void) {
-    return cpu_has_avx2() ? "AVX2, " GZIP_LIBRARY : "portable scanners, " GZIP_LIBRARY;
+    static const char *const features[VECTORS_COUNT] = {[VECTORS_NONE] = "portable scanners, " GZIP_LIBRARY,
+                                                        [VECTORS_NEON] = "NEON, " GZIP_LIBRARY,
+                                                        [VECTORS_AVX2] = "AVX2, " GZIP_LIBRARY,
+                                                        [VECTORS_AVX512] = "AVX-512, AVX2, " GZIP_LIBRARY};
+    return features[cpu_vectors()];
 }

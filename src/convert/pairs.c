@@ -84,10 +84,7 @@ static Event close_slice(Pairs *pairs, size_t number, const Event *end, Batch *b
 }
 
 void pairs_join(Pairs *pairs, Batch *batch, Part *part, bool keeps_unpaired) {
-    bool has_pairs = pairs->slices.len > 0;
-    VEC_EACH (event, batch->events)
-        has_pairs |= event->phase == 'B';
-    if (!has_pairs)
+    if (!pairs->slices.len && !batch->has_begins)
         return;
     batch->has_unpaired = keeps_unpaired;
     batch->unpaired.len = 0;

@@ -1,7 +1,6 @@
 #include "convert/shift.h"
 
 #include "model/clock.h"
-#include "syntax/json_walk.h"
 
 static bool shift_time(int64_t *time, int64_t offset) {
     return *time == NO_TIME || !__builtin_add_overflow(*time, offset, time);
@@ -91,23 +90,7 @@ void drift_rows(Rows *rows, Arena *arena) {
             drift_row(row, arena);
 }
 
-/* A reader leaves "dur" unmarked where it is already spelled as a writer would spell it. */
-static void mark_duration(Event *event, Arena *arena) {
-    Str value = json_find(event->text, "dur");
-    uint32_t count = event->edit_count, begin = value.len ? (uint32_t)(value.at - event->text.at) : 0, place = 0;
-    while (place < count && event->edits[place].begin < begin)
-        place++;
-    if (!value.len || (place < count && event->edits[place].begin == begin))
-        return;
-    Edit *edits = arena_alloc(arena, (count + 1) * sizeof *edits);
-    memcpy(edits, event->edits, place * sizeof *edits);
-    edits[place] = (Edit){begin, begin + (uint32_t)value.len, EDIT_DURATION};
-    memcpy(edits + place + 1, event->edits + place, (count - place) * sizeof *edits);
-    event->edits = edits;
-    event->edit_count++;
-}
-
-void drift_events(View *view, bool has_text) {
+void drift_events(View *view) {
     const Source *source = view->events.len ? view->events.at[0].part->plan.source : NULL;
     if (!source || source->drift == 0)
         return;
@@ -120,7 +103,5 @@ void drift_events(View *view, bool has_text) {
         if (duration > 0 && start != NO_TIME)
             event->duration = time_difference(drifted(source, event_end(event)), start);
         event->time = start;
-        if (has_text && event->duration != duration)
-            mark_duration(event, &view->arena);
     }
 }

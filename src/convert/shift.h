@@ -11,5 +11,5 @@ bool shift_batch(Batch *batch);
  * their ends moves by itself. */
 void drift_rows(Rows *rows, Arena *arena);
 /* Gives the view its own events, with drift. Each end moves by itself, since a viewer needs slices to nest, and
- * neighbours not to overlap. `has_text` says that a writer will copy their JSON. */
-void drift_events(View *view, bool has_text);
+ * neighbours not to overlap. */
+void drift_events(View *view);

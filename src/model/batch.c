@@ -11,7 +11,7 @@ void batch_clear(Batch *batch) {
     incident_clear(&batch->fault);
     batch->tally = (Tally){0};
     batch->checked_rows = batch->window_ends = 0;
-    batch->has_host_copies = false;
+    batch->has_host_copies = batch->has_begins = false;
     batch->surprised = batch->abandons = batch->has_unpaired = false;
     batch->events.len = batch->steps.len = batch->collectives.len = batch->trailer.len = 0;
 }
@@ -40,6 +40,7 @@ void batch_free(Batch *batch) {
     batch_clear(batch);
     if (batch->connection)
         batch->free_connection(batch->connection);
+    templates_free(batch->templates);
     buf_free(&batch->in);
     buf_free(&batch->fragments);
     buf_free(&batch->repeats);

@@ -4,6 +4,8 @@
 #include "model/consumer.h"
 
 typedef struct BlockReader BlockReader;
+typedef struct Templates Templates;
+void templates_free(Templates *templates);
 
 /* What follows a block in its file. */
 typedef enum { FOLLOWS_MORE, FOLLOWS_NOTHING, FOLLOWS_DAMAGE } Follows;
@@ -26,12 +28,13 @@ typedef struct {
     Str trailer;     /* what follows the last record, for the reader's learn_trailer() */
     size_t consumed; /* the rest of `in` is the start of a record */
     Incident repaired, dropped;
-    Incident fault;   /* ended the decoding */
-    bool abandons;    /* --salvage must drop the rest of the file */
-    bool salvageable; /* --salvage would get past the fault */
-    CsvFields fields; /* scratch */
-    JsonScan scan;    /* likewise */
-    void *connection; /* to a database; kept from block to block */
+    Incident fault;       /* ended the decoding */
+    bool abandons;        /* --salvage must drop the rest of the file */
+    bool salvageable;     /* --salvage would get past the fault */
+    CsvFields fields;     /* scratch */
+    JsonScan scan;        /* likewise */
+    Templates *templates; /* see model/event_templates.h */
+    void *connection;     /* to a database; kept from block to block */
     void (*free_connection)(void *connection);
 
     /* For the stages of the pipeline. */
@@ -44,6 +47,7 @@ typedef struct {
     size_t most_collectives; /* that a part keeps; the same for all batches of a run */
     IntMap matches;          /* what regular expressions said of names; kept from block to block */
     bool surprised;          /* a record is not as the plan guessed */
+    bool has_begins;         /* some event has the phase B */
     bool has_host_copies;    /* see reading/host_copies.h */
     Buf fragments, repeats;  /* see pipeline/join.h */
     Buf scratch;
@@ -51,7 +55,7 @@ typedef struct {
     Error error;
 
     /* What the consumers get. */
-    VEC(Record) records; /* one for each row or event, if any consumer or filter needs them */
+    VEC(Record) records; /* of the rows and events that a consumer or a filter needs */
     Events unpaired;     /* `events` before begins and ends were joined, if `has_unpaired` */
     bool has_unpaired;
     VEC(View) views; /* one for each consumer */

@@ -37,6 +37,7 @@ struct Consumer {
     Takes takes;
     unsigned fields;      /* the RecordFields that it needs, with TAKES_RECORDS */
     bool ignores_filters; /* with TAKES_ROWS, it also gets the rows that the filters dropped */
+    unsigned idle_kinds;  /* a KIND_BIT for each kind of event that it needs no Record of, unless there is a filter */
     bool takes_members;   /* it takes each event apart, so it wants the members that the reader's scan found */
 
     /* Each view goes through `prepare`, `take` and `encode`. `take` sees one view at a time, in the output's order, and

@@ -120,6 +120,11 @@ static const Category *find(Str name) {
 }
 
 RecordKind category_kind(Str category) {
+    /* Comparing with a constant takes no call. */
+    if (str_is(category, "cpu_op"))
+        return RECORD_OPERATOR;
+    if (str_is(category, "cuda_runtime"))
+        return RECORD_API_CALL;
     const Category *known = find(category);
     return known ? known->kind : RECORD_OTHER;
 }

@@ -20,6 +20,9 @@ typedef enum {
     RECORD_MEMSET,
 } RecordKind;
 
+#define KIND_BIT(kind) (1U << (kind))
+#define GPU_TIME_KINDS (KIND_BIT(RECORD_KERNEL) | KIND_BIT(RECORD_COPY) | KIND_BIT(RECORD_MEMSET))
+
 typedef enum {
     EDIT_PID,
     EDIT_TID,

@@ -1,17 +1,11 @@
 #include "model/event_parse.h"
 
+#include "model/event_draft.h"
 #include "model/hints.h"
+#include "syntax/scanners.h"
 
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define KEY_IS(key, literal) ((key).len == sizeof(literal) - 1 && !memcmp((key).at, literal, sizeof(literal) - 1))
-
-typedef struct {
-    Event *event;
-    Edit *edits;
-    Str time, duration;
-    Str device, hinted_gpu, hinted_work;
-    bool from_rocprof, names_kernel, is_operation; /* rocprof's events have no category, but their args tell */
-} Draft;
 
 static inline void mark(Draft *draft, Str value, EditKind kind) {
     uint32_t begin = (uint32_t)(value.at - draft->event->text.at);
@@ -27,15 +21,15 @@ static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
     Event *event = draft->event;
     if (key.len == 2) {
         if (KEY_IS(key, "ph")) {
-            event->phase = (char)(value.len == 3 ? value.at[1] : '?');
+            draft->texts.phase = value;
         } else if (KEY_IS(key, "ts") && value.at[0] != 'n') {
-            draft->time = json_unquoted(value);
+            draft->texts.time = json_unquoted(value);
             mark(draft, value, EDIT_TIME);
         } else if (KEY_IS(key, "id") && is_scalar(value)) {
             event->id = json_unquoted(value);
             mark(draft, value, EDIT_ID);
         } else if (KEY_IS(key, "bp")) {
-            event->binds_enclosing = KEY_IS(value, "\"e\"");
+            draft->texts.binding = value;
         }
     } else if (key.len == 3) {
         if (KEY_IS(key, "pid")) {
@@ -47,12 +41,10 @@ static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
         } else if (KEY_IS(key, "cat") && value.at[0] == '"') {
             event->category = json_unquoted(value);
         } else if (KEY_IS(key, HINT_GPU_KEY)) {
-            draft->hinted_gpu = value;
+            draft->texts.hinted_gpu = value;
         } else if (KEY_IS(key, "dur") && value.at[0] != 'n') {
-            draft->duration = json_unquoted(value);
-            /* With three decimals, it is already as a writer would spell it. */
-            if (value.len < 5 || !is_digit(value.at[0]) || value.at[value.len - 4] != '.')
-                mark(draft, value, EDIT_DURATION);
+            draft->texts.duration = json_unquoted(value);
+            mark(draft, value, EDIT_DURATION);
         }
     } else if (KEY_IS(key, "name") && is_scalar(value)) {
         event->name = json_unquoted(value);
@@ -64,7 +56,7 @@ static ALWAYS_INLINE void take_member(Draft *draft, Str key, Str value) {
         event->recorded_tid = json_unquoted(value);
         event->spelled_hints |= HINT_BIT(HINT_TID);
     } else if (KEY_IS(key, HINT_WORK_KEY)) {
-        draft->hinted_work = json_unquoted(value);
+        draft->texts.hinted_work = json_unquoted(value);
     }
 }
 
@@ -87,17 +79,17 @@ static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
         if (KEY_IS(key, "stream"))
             event->stream = json_unquoted(value);
         else if (KEY_IS(key, "device") || KEY_IS(key, "gpu-id") || KEY_IS(key, "dev-id"))
-            draft->device = json_unquoted(value);
-        draft->is_operation |= KEY_IS(key, "dev-id");
+            draft->texts.device = json_unquoted(value);
+        draft->signs.is_operation |= KEY_IS(key, "dev-id");
         break;
-    case 7: draft->from_rocprof |= KEY_IS(key, "BeginNs"); break;
+    case 7: draft->signs.from_rocprof |= KEY_IS(key, "BeginNs"); break;
     case 9:
         if (KEY_IS(key, "Kernel_ID"))
             take_link(draft, value, EDIT_ID);
         else if (KEY_IS(key, "stream_id") || KEY_IS(key, "stream_ID"))
-            event->stream = event->stream.len || !is_digit(value.at[0]) ? event->stream : value;
+            event->stream = event->stream.at || !is_digit(value.at[0]) ? event->stream : value;
         break;
-    case 10: draft->names_kernel |= KEY_IS(key, "KernelName"); break;
+    case 10: draft->signs.names_kernel |= KEY_IS(key, "KernelName"); break;
     case 11:
         if (KEY_IS(key, "External id") || KEY_IS(key, "external id"))
             event->external_id = take_link(draft, value, EDIT_LINK);
@@ -111,16 +103,16 @@ static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
 }
 
 /* Microseconds as fixed point, since a double would lose the last digits. */
-static bool parse_micros(Str text, int64_t *nanoseconds) {
+static ALWAYS_INLINE bool parse_micros(Str text, int64_t *nanoseconds) {
     int64_t whole = 0, fraction = 0;
     bool exact = false;
     if (LIKELY(text.len > 4 && text.len < 20 && text.at[text.len - 4] == '.' &&
-               parse_digits(str_head(text, text.len - 4), &whole) &&
-               parse_digits(str_from(text, text.len - 3), &fraction))) {
+               parse_padded_digits(str_head(text, text.len - 4), &whole) &&
+               parse_padded_digits(str_from(text, text.len - 3), &fraction))) {
         *nanoseconds = whole * 1000 + fraction;
         return true;
     }
-    if (parse_digits(text, &whole))
+    if (parse_padded_digits(text, &whole))
         return !__builtin_mul_overflow(whole, 1000, nanoseconds);
     return parse_scaled(text, 3, nanoseconds, &exact);
 }
@@ -139,21 +131,21 @@ static inline RecordKind kind_of(const Draft *draft) {
         return RECORD_FLOW;
     if (event->phase == 'M')
         return RECORD_METADATA;
-    if (event->category.len || !draft->from_rocprof) {
+    if (event->category.len || !draft->signs.from_rocprof) {
         RecordKind kind = event->kind ? event->kind : category_kind(event->category);
-        if (UNLIKELY(draft->hinted_work.len) && !kind)
-            kind = category_kind(draft->hinted_work);
-        if (!kind && UNLIKELY(event->stream.len) && draft->device.len && !category_is_known(event->category))
+        if (UNLIKELY(draft->texts.hinted_work.len) && !kind)
+            kind = category_kind(draft->texts.hinted_work);
+        if (!kind && UNLIKELY(event->stream.len) && draft->texts.device.len && !category_is_known(event->category))
             kind = kind_on_stream(event);
         if (kind == RECORD_KERNEL && !KEY_IS(event->category, "kernel"))
             kind = gpu_work_kind(event->category, event->name);
         return kind < RECORD_GPU_SPAN || event->phase == 'X' ? kind : RECORD_OTHER;
     }
     if (str_is(event->name, "async-copy") ||
-        (draft->is_operation && (str_starts(event->name, "Copy") || str_starts(event->name, "Fill"))))
+        (draft->signs.is_operation && (str_starts(event->name, "Copy") || str_starts(event->name, "Fill"))))
         return RECORD_COPY;
     bool is_barrier = str_is(event->name, "Marker") || str_is(event->name, "<barrier packet>");
-    return draft->names_kernel || (draft->is_operation && !is_barrier) ? RECORD_KERNEL : RECORD_OTHER;
+    return draft->signs.names_kernel || (draft->signs.is_operation && !is_barrier) ? RECORD_KERNEL : RECORD_OTHER;
 }
 
 /* An `id` links only flows and async slices. Elsewhere it is part of a counter's name, or an object's address. */
@@ -169,15 +161,15 @@ static void unmark_plain_id(Draft *draft) {
 static inline void find_gpu(const Draft *draft, bool is_merged) {
     Event *event = draft->event;
     int64_t in_args = -1;
-    bool is_told = parse_int(draft->device, &in_args);
+    bool is_told = parse_int(draft->texts.device, &in_args);
     in_args = is_told ? in_args : -1;
-    if (draft->hinted_gpu.len && parse_int(draft->hinted_gpu, &event->gpu))
+    if (draft->texts.hinted_gpu.len && parse_int(draft->texts.hinted_gpu, &event->gpu))
         event->spelled_hints |= HINT_BIT(HINT_GPU);
     else
-        event->gpu = is_told || draft->from_rocprof || is_merged ? in_args : int_or(event->pid, -1);
+        event->gpu = is_told || draft->signs.from_rocprof || is_merged ? in_args : int_or(event->pid, -1);
     if (event->gpu != in_args)
         event->hints |= HINT_BIT(HINT_GPU);
-    if (draft->hinted_work.len) {
+    if (draft->texts.hinted_work.len) {
         event->hints |= HINT_BIT(HINT_WORK);
         event->spelled_hints |= HINT_BIT(HINT_WORK);
     }
@@ -186,23 +178,28 @@ static inline void find_gpu(const Draft *draft, bool is_merged) {
 /* Works out what depends on several members. */
 static ALWAYS_INLINE void finish(Draft *draft, Batch *batch) {
     Event *event = draft->event;
+    if (draft->texts.phase.at)
+        event->phase = (char)(draft->texts.phase.len == 3 ? draft->texts.phase.at[1] : '?');
+    if (draft->texts.binding.at)
+        event->binds_enclosing = KEY_IS(draft->texts.binding, "\"e\"");
     event->edits = draft->edits;
+
     event->kind = (uint8_t)kind_of(draft);
     if (event->id.at && event->kind != RECORD_FLOW && (!event->phase || !strchr("benSTpF", event->phase)))
         unmark_plain_id(draft);
     arena_commit(&batch->arena, draft->edits + event->edit_count);
     bool is_merged = batch->input->facts.rocmerge_wrote;
-    event->has_begin_ns = draft->from_rocprof && (is_merged || !event->category.len);
+    event->has_begin_ns = draft->signs.from_rocprof && (is_merged || !event->category.len);
     if (event_is_on_gpu(event))
         find_gpu(draft, is_merged);
-    else if (is_merged && draft->device.len && event_is_of_minor_table(event))
-        event->gpu = int_or(draft->device, -1);
+    else if (is_merged && draft->texts.device.len && event_is_of_minor_table(event))
+        event->gpu = int_or(draft->texts.device, -1);
     if (is_merged && !event->recorded_tid.at)
         event->recorded_tid = event_implied_tid(event, int_or(event->tid, 0));
 }
 
-/* Tells each member whether it is an id to scope. Members and edits are both in the order of the text. */
-static inline void note_ids(const Event *event, EventMember *members) {
+/* Members and edits are both in the order of the text. */
+void event_note_ids(const Event *event, EventMember *members) {
     EventMember *member = members, *end = members + event->member_count;
     for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++) {
         while (edit->kind >= EDIT_ID && member < end && member->begin < edit->begin)
@@ -237,12 +234,12 @@ const char *event_from_members(Batch *batch, Event *event, EventMember *members)
             take_link(&draft, member_text(event, member), EDIT_ID);
     }
     finish(&draft, batch);
-    note_ids(event, members);
+    event_note_ids(event, members);
     return check_times(event, batch->input->facts.trace.base_ns, event->time != NO_TIME, event->duration != NO_TIME);
 }
 
 /* Lists the args, the members of "id2", and the other members that no field of an Event stands for. */
-static void keep_members(Batch *batch, Event *event) {
+EventMember *event_keep_members(Batch *batch, Event *event) {
     const JsonScan *scan = &batch->scan;
     EventMember *members = arena_reserve(&batch->arena, scan->members.len * sizeof *members), *next = members;
     bool in_args = false, in_id2 = false;
@@ -259,12 +256,12 @@ static void keep_members(Batch *batch, Event *event) {
     arena_commit(&batch->arena, next);
     event->members = members;
     event->member_count = (uint32_t)(next - members);
-    note_ids(event, members);
+    return members;
 }
 
-const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
+void draft_from_scan(Draft *draft, Batch *batch, Event *event) {
     const JsonScan *scan = &batch->scan;
-    Draft draft = {.event = event, .edits = arena_reserve(&batch->arena, scan->members.len * sizeof(Edit))};
+    *draft = (Draft){.event = event, .edits = arena_reserve(&batch->arena, scan->members.len * sizeof(Edit))};
     event_clear(event);
     event->text = (Str){scan->copy, scan->length};
     Str parent = {0};
@@ -272,26 +269,38 @@ const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
     for (size_t left = scan->members.len; left; left--, member++) {
         Str key = member_key(scan->copy, member), value = member_value(scan->copy, member);
         if (member->depth == 1)
-            take_member(&draft, parent = key, value);
+            take_member(draft, parent = key, value);
         else if (KEY_IS(parent, "args"))
-            take_arg(&draft, key, value);
+            take_arg(draft, key, value);
         else if (KEY_IS(parent, "id2") && KEY_IS(key, "global"))
-            take_link(&draft, value, EDIT_ID);
+            take_link(draft, value, EDIT_ID);
     }
-    finish(&draft, batch);
-    if (batch->keeps_members && scan->members.len)
-        keep_members(batch, event);
-    if (draft.time.at && !parse_micros(draft.time, &event->time))
+}
+
+const char *draft_finish(Draft *draft, Batch *batch, int64_t base_ns) {
+    Event *event = draft->event;
+    Str time = draft->texts.time, duration = draft->texts.duration;
+    finish(draft, batch);
+    if (time.at && !parse_micros(time, &event->time))
         event->time = NO_TIME;
-    if (draft.duration.at && !parse_micros(draft.duration, &event->duration))
+    if (duration.at && !parse_micros(duration, &event->duration))
         event->duration = NO_TIME;
-    return event->phase ? check_times(event, base_ns, draft.time.at, draft.duration.at) : "an event has no \"ph\"";
+    return event->phase ? check_times(event, base_ns, time.at, duration.at) : "an event has no \"ph\"";
+}
+
+const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event) {
+    Draft draft;
+    draft_from_scan(&draft, batch, event);
+    const char *problem = draft_finish(&draft, batch, base_ns);
+    if (batch->keeps_members && batch->scan.members.len)
+        event_note_ids(event, event_keep_members(batch, event));
+    return problem;
 }
 
 bool event_from_text(Batch *batch, Buf *text, Event *event) {
     JsonScan *scan = &batch->scan;
     scan->at = buf_text(text);
     scan->copy = arena_alloc(&batch->arena, text->len + PADDING);
-    return json_scanner(batch->portable)(scan) == JSON_OK && scan->at == text->at + text->len &&
+    return best_scanners(batch->portable)->scan_json(scan) == JSON_OK && scan->at == text->at + text->len &&
            !event_from_scan(batch, 0, event);
 }

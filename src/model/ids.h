@@ -40,8 +40,15 @@ static inline int64_t link_scoped(const Part *part, int64_t local) {
     return local ? id_scoped(part, local) : 0;
 }
 
+/* Nearly every id is a few digits, which are the id within its source's range too. */
+static inline bool edit_is_small_number(const Event *event, const Edit *edit, int64_t *local) {
+    return parse_padded_digits(edit_value(event, edit), local) && *local < FIRST_ODD_ID;
+}
+
 static inline int64_t edit_scoped(const Event *event, const Edit *edit) {
-    int64_t local = id_within(event->part, json_unquoted(edit_value(event, edit)));
+    int64_t local = 0;
+    if (UNLIKELY(!edit_is_small_number(event, edit, &local)))
+        local = id_within(event->part, json_unquoted(edit_value(event, edit)));
     return edit->kind == EDIT_LINK ? link_scoped(event->part, local) : id_scoped(event->part, local);
 }
 

@@ -58,6 +58,7 @@ typedef struct {
     bool takes_dispatches; /* it needs the rows of that table, with their counters, not the records of all tables */
     bool takes_stats;      /* in a profile that has only the profiler's stats, `take` gets their rows */
     unsigned fields;       /* the RecordFields that it needs */
+    unsigned only_kinds;   /* a KIND_BIT for each kind of event that `take` looks at, or 0 for all */
     unsigned needs;        /* a set of Needs */
     size_t size;           /* of its state, which starts with a Summariser and is otherwise zeroed */
     size_t group_size;     /* of the totals of a group, which start with a SummaryGroup */

@@ -49,7 +49,11 @@ static void unpack_kernels(Str bytes, const Selection *selection, Batch *batch) 
 }
 
 Holder holder_for_kernels(size_t budget) {
-    return (Holder){{.takes = TAKES_RECORDS, .fields = WITH_TEXT, .prepare = pack_kernels, .take = hold_kernels},
+    return (Holder){{.takes = TAKES_RECORDS,
+                     .fields = WITH_TEXT,
+                     .idle_kinds = ~(KIND_BIT(RECORD_KERNEL) | KIND_BIT(RECORD_API_CALL)),
+                     .prepare = pack_kernels,
+                     .take = hold_kernels},
                     sorter_new(budget),
                     unpack_kernels};
 }

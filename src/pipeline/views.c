@@ -27,8 +27,8 @@ static TableSet wanted_tables(const Outlet *outlet, const Part *part, const Join
     return unjoined_tables(selection, part);
 }
 
-/* Builds one Record for each row or event, and lets the filter judge it. */
-static void build_records(const Filter *filter, unsigned fields, Batch *batch) {
+/* Builds a Record for each row, and for each event of the wanted `kinds`, and lets the filter judge it. */
+static void build_records(const Filter *filter, unsigned fields, unsigned kinds, Batch *batch) {
     batch->records.len = 0;
     vec_reserve(&batch->records, batch_size(batch));
     VEC_EACH (row, batch->rows) {
@@ -39,6 +39,8 @@ static void build_records(const Filter *filter, unsigned fields, Batch *batch) {
         row->dropped = record->dropped;
     }
     VEC_EACH (event, batch->events) {
+        if (!(kinds & KIND_BIT(event->kind)))
+            continue;
         Record *record = &batch->records.at[batch->records.len++];
         record_from_event(record, event, fields);
         if (filter && event_is_record(event))
@@ -81,21 +83,22 @@ static bool view_rows(const Outlet *outlet, Batch *batch, TableSet wanted, View 
 }
 
 bool views_build(const Reading *reading, const Part *part, const JoinPlan *join, Batch *batch) {
-    bool is_wanted = false, needs_records = reading->filter;
+    bool is_wanted = false;
+    unsigned kinds = reading->filter ? ~0U : 0;
     unsigned fields = reading->filter ? filter_fields(reading->filter) : 0;
     for (const Outlet *outlet = reading->outlets; outlet < reading->outlets + reading->outlet_count; outlet++) {
         if (!wanted_tables(outlet, part, join))
             continue;
         is_wanted = true;
-        needs_records |= outlet->consumer->takes == TAKES_RECORDS;
+        kinds |= outlet->consumer->takes == TAKES_RECORDS ? ~outlet->consumer->idle_kinds : 0;
         fields |= outlet->consumer->fields;
     }
     if (!is_wanted || !shift_batch(batch))
         return !is_wanted;
     if (fields & WITH_TEXT)
         rows_spell(batch->rows.at, batch->rows.len, &batch->arena);
-    if (needs_records)
-        build_records(reading->filter, fields, batch);
+    if (kinds)
+        build_records(reading->filter, fields, kinds, batch);
     for (size_t i = 0; i < reading->outlet_count; i++) {
         const Outlet *outlet = &reading->outlets[i];
         const Consumer *consumer = outlet->consumer;
@@ -110,7 +113,7 @@ bool views_build(const Reading *reading, const Part *part, const JoinPlan *join,
             return false;
         if (view->rows.len && view->rows.at[0].part->plan.source->drift != 0)
             drift_rows(&view->rows, &view->arena);
-        drift_events(view, !consumer->takes_members);
+        drift_events(view);
         if (consumer->prepare)
             consumer->prepare(consumer, view);
     }

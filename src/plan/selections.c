@@ -107,8 +107,8 @@ static void choose_parts(const Selection *selection, const Source *source) {
 
 static TableSet streamed_tables(const Selection *selection, const Part *part) {
     bool native = selection->plan->settings->options->native;
-    /* --native copies rows, and --check streams only in order to compare passes. Neither has a use for a trace. */
-    if (!part->layout ? native || selection->plan->request.goal == GOAL_CHECK
+    /* --native copies rows, so it has no use for a trace. --check has none for a trace that was read already. */
+    if (!part->layout ? native || (selection->plan->request.goal == GOAL_CHECK && part->input->totals.fully_read)
                       : native && selection->table == TABLE_COUNTERS && !part_counter_hash(part))
         return 0;
     return is_selected(part) ? *gives_of(selection, part) & selection->reads : 0;

@@ -42,15 +42,15 @@ static uint64_t event_hash(const Event *event) {
     return str_hash(event->name, hash_mix((uint64_t)event->time, (uint64_t)event->duration));
 }
 
-static bool is_odd(const Event *event, const Edit *edit, Str *id) {
+static inline bool is_odd(const Event *event, const Edit *edit, Str *id) {
     int64_t local = 0;
-    if (edit->kind < EDIT_ID)
+    if (edit->kind < EDIT_ID || LIKELY(edit_is_small_number(event, edit, &local)))
         return false;
     *id = json_unquoted(edit_value(event, edit));
     return !id_local(*id, event->part->input->facts.rocmerge_wrote, &local);
 }
 
-static void tally_event(Tally *tally, const Event *event) {
+__attribute__((always_inline)) static inline void tally_event(Tally *tally, const Event *event) {
     if (event->kind != RECORD_METADATA)
         tally_span(tally, event->time, event_end(event));
     if (!event_is_record(event))
@@ -139,6 +139,9 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     Tally tally = {0};
     /* Its offsets are not those of its file, and it has no other part's events. */
     bool is_regrouped = part->totals.regrouped.spill;
+    const InputFacts *facts = &part->input->facts;
+    bool has_one_key = is_regrouped || (!facts->rocmerge_wrote && !facts->trace.holds_several &&
+                                        !facts->reader->process_key && !part->key.len);
     host_copies_find(batch);
     if (sole)
         seams_check(part, batch);
@@ -147,12 +150,12 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
         Str id;
         /* The key depends only on the pid, so an event on the thread of the last one that was kept has it too. */
         bool is_known = event->thread && kept && event->thread == batch->events.at[kept - 1].thread;
-        if (!is_known && !is_regrouped && !str_eq(event_key(part->input, event, &number), part->key)) {
+        if (!has_one_key && !is_known && !str_eq(event_key(part->input, event, &number), part->key)) {
             batch->surprised |= sole;
             continue;
         }
         event->part = part;
-
+        batch->has_begins |= event->phase == 'B';
         for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
             batch->surprised |= is_odd(event, edit, &id) && names_find(&part->facts.odd_ids, id) == NOT_FOUND;
         if (sole) {

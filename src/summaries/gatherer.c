@@ -60,7 +60,7 @@ static bool take(Consumer *consumer, View *view) {
 Consumer *gatherer_open(const Selection *selection, void *context) {
     const Settings *settings = selection->plan->settings;
     Gatherer *gatherer = context;
-    unsigned needs = 0;
+    unsigned needs = 0, kinds = 0;
     gatherer_close(gatherer);
     gatherer->consumer.take = take;
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
@@ -73,6 +73,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
         *summariser = (Summariser){&gatherer->context, definition, .kind = kind};
         vec_push(&gatherer->summarisers, summariser);
         needs |= definition->needs;
+        kinds |= definition->only_kinds ? definition->only_kinds : ~0U;
         gatherer->consumer.fields |= definition->fields;
         gatherer->consumer.takes = definition->takes_dispatches ? TAKES_ROWS : TAKES_RECORDS;
     }
@@ -82,6 +83,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
                                          .top = settings->top,
                                          .labels.settings = settings};
     gatherer->consumer.fields |= (needs ? WITH_LINKS : 0) | (needs & NEEDS_WAITS ? WITH_GPU : 0);
+    gatherer->consumer.idle_kinds = (needs ? 0 : ~kinds) | KIND_BIT(RECORD_FLOW) | KIND_BIT(RECORD_METADATA);
     analysis_init(&gatherer->context.analysis, selection->plan, &gatherer->context.labels, needs);
     gatherer->context.analysis.attribution.visit = needs & NEEDS_CALLS ? show_call : NULL;
     gatherer->context.analysis.attribution.context = gatherer;

@@ -1,14 +1,5 @@
 #include "syntax/csv_scan.h"
 
-CsvScanner *csv_scanner(bool portable) {
-#if HAVE_AVX2_KERNELS
-    if (!portable && cpu_has_avx2())
-        return csv_scan_avx2;
-#endif
-    (void)portable;
-    return csv_scan_portable;
-}
-
 /* Returns what follows the closing quote, or NULL. */
 static const char *skip_quoted(const char *p, const char *end) {
     const char *begin = p;

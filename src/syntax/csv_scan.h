@@ -1,7 +1,6 @@
 /* Splits one well-formed CSV record into cells. This is the hot path; csv_record.h handles everything else. */
 #pragma once
 
-#include "base/cpu.h"
 #include "base/str.h"
 
 /* A scanner may write this many cuts past the `cells` + 1 that it returns. */
@@ -21,9 +20,3 @@ typedef enum {
 typedef CsvShape CsvScanner(Str text, char separator, uint32_t cells, uint32_t *cuts);
 
 CsvScanner csv_scan_portable;
-#if HAVE_AVX2_KERNELS
-CsvScanner csv_scan_avx2;
-#endif
-
-/* The fastest scanner that this CPU runs, or the portable one. */
-CsvScanner *csv_scanner(bool portable);

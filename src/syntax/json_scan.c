@@ -3,15 +3,6 @@
 const bool json_plain_bytes[256] = {
     [' ' ... '"' - 1] = true, ['"' + 1 ... '\\' - 1] = true, ['\\' + 1 ... 0x7f] = true};
 
-JsonScanner *json_scanner(bool portable) {
-#if HAVE_AVX2_KERNELS
-    if (!portable && cpu_has_avx2())
-        return json_scan_avx2;
-#endif
-    (void)portable;
-    return json_scan_portable;
-}
-
 void json_scan_valid(JsonScan *scan, Str value, Arena *arena) {
     scan->members.len = 0;
     scan->at = value.at;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/cpu.h"
 #include "base/str.h"
 
 #define JSON_MAX_DEPTH 256
@@ -31,12 +30,6 @@ typedef enum { JSON_OK, JSON_INVALID, JSON_TOO_DEEP, JSON_TOO_WIDE, JSON_UNFINIS
 typedef JsonStatus JsonScanner(JsonScan *scan);
 
 JsonScanner json_scan_portable;
-#if HAVE_AVX2_KERNELS
-JsonScanner json_scan_avx2;
-#endif
-
-/* The fastest scanner that this CPU runs, or the portable one. */
-JsonScanner *json_scanner(bool portable);
 
 /* Finds the members of a value that was scanned before; of an empty text, none. */
 void json_scan_valid(JsonScan *scan, Str value, Arena *arena);

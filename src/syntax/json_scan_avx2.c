@@ -1,6 +1,6 @@
-#include "syntax/json_scan.h"
+#include "syntax/scanners.h"
 
-#if HAVE_AVX2_KERNELS
+#if HAVE_X86_KERNELS
 #include <immintrin.h>
 
 #define KERNEL TARGET_AVX2 __attribute__((always_inline)) static inline

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "syntax/csv_record.h"
 #include "syntax/csv_scan.h"
+#include "syntax/scanners.h"
 
 #define MOST_LINES 24
 
@@ -15,7 +16,7 @@ static void compare_scanners(Str text, char separator) {
     uint32_t *slow = mem_new(cells + 1 + CSV_SPARE_CUTS, sizeof *slow);
     uint32_t *fast = mem_new(cells + 1 + CSV_SPARE_CUTS, sizeof *fast);
     CsvShape shape = csv_scan_portable(text, separator, cells, slow);
-    require(csv_scanner(false)(text, separator, cells, fast) == shape);
+    require(best_scanners(false)->scan_csv(text, separator, cells, fast) == shape);
     if (shape != CSV_IRREGULAR) {
         require(!memcmp(slow, fast, (cells + 1) * sizeof *slow));
         require(status == SPLIT_OK && length == slow[cells] - 1);

@@ -4,6 +4,7 @@
 #include "fuzz.h"
 #include "syntax/json_repair.h"
 #include "syntax/json_walk.h"
+#include "syntax/scanners.h"
 
 #define MOST_OBJECTS 8
 
@@ -21,7 +22,7 @@ static void scan_free(JsonScan *scan) {
 static size_t compare_scanners(Str text) {
     JsonScan slow, fast;
     JsonStatus status = scan_with(json_scan_portable, text, &slow);
-    require(scan_with(json_scanner(false), text, &fast) == status && slow.at == fast.at);
+    require(scan_with(best_scanners(false)->scan_json, text, &fast) == status && slow.at == fast.at);
     size_t length = status == JSON_OK ? (size_t)(slow.at - text.at) : 0;
     if (length) {
         require(str_eq((Str){slow.copy, slow.length}, (Str){fast.copy, fast.length}));

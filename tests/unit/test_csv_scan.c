@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "syntax/csv_record.h"
 #include "syntax/csv_scan.h"
+#include "syntax/scanners.h"
 
 #include <csv.h>
 
@@ -60,7 +61,7 @@ static CsvShape scan(const Record *record, size_t length, uint32_t cells, uint32
     Str text = {record->text.at, length};
     uint32_t *twin = mem_new(cells + 1 + CSV_SPARE_CUTS, sizeof *twin);
     CsvShape shape = csv_scan_portable(text, record->separator, cells, cuts);
-    assert_int_equal(csv_scanner(false)(text, record->separator, cells, twin), shape);
+    assert_int_equal(best_scanners(false)->scan_csv(text, record->separator, cells, twin), shape);
     if (shape != CSV_IRREGULAR)
         assert_memory_equal(cuts, twin, (cells + 1) * sizeof *cuts);
     free(twin);

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "syntax/json_repair.h"
+#include "syntax/scanners.h"
 
 #include <jansson.h>
 
@@ -124,7 +125,7 @@ TEST(scanners_accept_what_jansson_accepts) {
         buf_add_str(&placed, buf_str(&text));
         const char *start = buf_text(&placed) + shift;
         json_t *expected = load(buf_str(&text), &decidable);
-        bool valid = scan_whole(json_scanner(false), start, text.len, &fast);
+        bool valid = scan_whole(best_scanners(false)->scan_json, start, text.len, &fast);
         assert_int_equal(valid, scan_whole(json_scan_portable, start, text.len, &portable));
         assert_true(!decidable || valid == (expected != NULL));
         if (expected) {
@@ -149,7 +150,7 @@ TEST(members_of_two_levels_are_found) {
     Buf text = {0}, found = {0}, copy = {0};
     buf_add_text(&text, "{ \"a\": [ {\"x\": 1} ], \"args\" : { \"b\": {\"c\": 2}, \"d\": \"e\" }, \"f\": {} }");
     JsonScan scan = {.at = buf_text(&text), .copy = buf_reserve(&copy, text.len)};
-    assert_int_equal(json_scanner(false)(&scan), JSON_OK);
+    assert_int_equal(best_scanners(false)->scan_json(&scan), JSON_OK);
     VEC_EACH (member, scan.members)
         buf_printf(&found, "%u %.*s=%.*s;", member->depth, STR_ARG(member_key(scan.copy, member)),
                    STR_ARG(member_value(scan.copy, member)));

@@ -4,7 +4,9 @@
 #include "formats/chrome/probe.h"
 #include "formats/common/trace_metadata.h"
 #include "model/event_parse.h"
+#include "model/event_templates.h"
 #include "syntax/json_repair.h"
+#include "syntax/scanners.h"
 
 #include <inttypes.h>
 
@@ -148,14 +150,18 @@ static const char *take_event(Decoder *decoder, const char *p) {
 static void decode_events(Batch *batch) {
     const char *p = buf_text(&batch->in);
     Decoder decoder = {batch,
-                       json_scanner(batch->portable),
+                       best_scanners(batch->portable)->scan_json,
                        p + batch->in.len,
                        arena_alloc(&batch->arena, batch->in.len + PADDING),
                        batch->follows == FOLLOWS_NOTHING,
                        false};
 
+    bool is_stuck = false; /* the templates stopped at this event */
+    templates_begin(batch);
     for (p = json_skip_space(p); p < decoder.end && *p != ']';) {
-        const char *taken = take_event(&decoder, p);
+        const char *taken = LIKELY(!is_stuck) ? events_from_templates(batch, p, &decoder.copies) : p;
+        is_stuck = taken != p;
+        taken = is_stuck ? taken : take_event(&decoder, p);
         if (!taken) {
             batch->consumed = (size_t)(p - batch->in.at);
             return;

@@ -1,6 +1,7 @@
 /* Decodes CSV into rows. A plain record is used where it lies; any other is checked and respelled. */
 #include "formats/csv/probe.h"
 #include "syntax/csv_scan.h"
+#include "syntax/scanners.h"
 
 #define SHARED_FILE "as when a job is killed or several processes share one output file"
 
@@ -333,7 +334,7 @@ static bool is_plain_but_for_source(Batch *batch, CsvScanner *scan, const Row *r
 static void csv_decode(Batch *batch) {
     const Layout *layout = batch->input->facts.csv.layout;
     const CsvStyle *style = &batch->input->facts.csv;
-    CsvScanner *scan = csv_scanner(batch->portable);
+    CsvScanner *scan = best_scanners(batch->portable)->scan_csv;
     const char *p = batch->in.at, *end = p + batch->in.len;
     bool repeats = layout_is_long(layout) && layout->at[ROLE_COUNTER_VALUE] == layout->at[ROLE_COUNTER_NAME] + 1 &&
                    style->separator == ',' && !style->spaced;

@@ -1,6 +1,7 @@
 /* Decodes one of the arrays of records in rocprofv3's JSON. */
 #include "formats/rocprof_json/rocprof_json.h"
 #include "syntax/json_walk.h"
+#include "syntax/scanners.h"
 
 /* Works on the record in the batch's `scan`. */
 typedef struct {
@@ -225,7 +226,7 @@ static const char *add_record(Decoder *decoder, uint64_t offset) {
 
 static void v3_json_decode(Batch *batch) {
     Decoder decoder = {.batch = batch, .process = (const JsonProcess *)batch->input->facts.member->process};
-    JsonScanner *scanner = json_scanner(batch->portable);
+    JsonScanner *scanner = best_scanners(batch->portable)->scan_json;
     const char *p = buf_text(&batch->in), *end = p + batch->in.len;
     batch->scan.copy = arena_alloc(&batch->arena, batch->in.len + PADDING);
     while (p < end) {
