@@ -14,6 +14,7 @@ if cmocka.found()
   foreach name : unit_tests
     test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: [core, cmocka]), suite: 'unit')
   endforeach
+  test('twins', executable('test_twins', 'unit/twins.c', dependencies: core), suite: 'unit')
 endif
 
 if cmocka.found()

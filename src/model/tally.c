@@ -20,7 +20,7 @@ static bool means_no_value(Str text) {
 }
 
 static void tally_value(Tally *tally, Str cell, unsigned bits) {
-    if (!cell.len)
+    if (!cell.len || !cell.at)
         return;
     if (cell.at[0] == '"') {
         tally->measured |= means_no_value(cell_inside(cell)) ? 0 : ANY_WORDS;

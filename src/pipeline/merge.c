@@ -83,7 +83,7 @@ static const char *purpose_of(const Merge *merge, Destination *const *destinatio
     bool has_output = false;
     for (size_t i = 0; i < count; i++)
         has_output |= destinations[i]->output != NULL;
-    return merge->plan.request.goal == GOAL_CHECK ? "to compare the passes"
+    return merge->plan.request.goal == GOAL_CHECK ? "to check it and to compare its passes"
            : !has_output                          ? "to sum it up"
            : !writes                              ? "as a trial, since output to a pipe cannot be taken back"
            : count > 1                            ? "to write all outputs"

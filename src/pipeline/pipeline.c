@@ -240,7 +240,7 @@ static bool queue_source(Pipeline *pipeline, const Source *source) {
         JoinPlan *join = outlet->selection->joins[source->id];
         for (const Outlet *earlier = reading->outlets; join && earlier < outlet; earlier++)
             join = joins_are_alike(earlier->selection->joins[source->id], join) ? NULL : join;
-        if (join && !*reading->joins_by_sorting)
+        if (join && (!reading->joins_by_sorting || !*reading->joins_by_sorting))
             queue_join(pipeline, join);
         else if (join && !join_by_sorting(pipeline, join))
             return false;

@@ -1,6 +1,8 @@
 /* cmocka with the headers that it needs first, and seeded random numbers. */
 #pragma once
 
+#include "random.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -12,15 +14,3 @@
 #undef fail
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
-
-/* SplitMix64: the same numbers on every machine. */
-static inline uint64_t random_next(uint64_t *seed) {
-    uint64_t x = *seed += 0x9e3779b97f4a7c15U;
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
-    return x ^ (x >> 31);
-}
-
-static inline size_t random_below(uint64_t *seed, size_t bound) {
-    return bound ? (size_t)(random_next(seed) % bound) : 0;
-}
