@@ -36,13 +36,16 @@ bool label_is_of_collective(const Label *label, const Record *record) {
     return is_named_so && record->is_slice && span_is_sound((TimeSpan){record->span.start, record->recorded_end});
 }
 
-uint32_t labels_add_record(Labels *labels, const Record *record) {
+uint32_t labels_look_up(Labels *labels, const Record *record) {
     uint32_t number = names_add(&labels->spellings[record->spelling], record->name);
     if (number == labels->by_spelling[record->spelling].len) {
         vec_push(&labels->by_spelling[record->spelling], labels_add(labels, record_name(record, &labels->scratch)));
         arena_reset(&labels->scratch);
     }
-    return labels->by_spelling[record->spelling].at[number];
+    number = labels->by_spelling[record->spelling].at[number];
+    if (labels->known)
+        *labels->known = number + 1;
+    return number;
 }
 
 void labels_free(Labels *labels) {

@@ -22,13 +22,18 @@ typedef struct {
     Names spellings[SPELLING_COUNT];
     VEC(uint32_t) by_spelling[SPELLING_COUNT];
     Arena scratch;
+    /* While one record is in hand, this may point to where its label is kept, plus 1; or 0 until that is looked up. */
+    uint32_t *known;
 } Labels;
 
 #define NO_LABEL UINT32_MAX
 
 /* Each returns the index in `list`, adding the name if it is new. */
 uint32_t labels_add(Labels *labels, Str name);
-uint32_t labels_add_record(Labels *labels, const Record *record);
+uint32_t labels_look_up(Labels *labels, const Record *record);
+static inline uint32_t labels_add_record(Labels *labels, const Record *record) {
+    return labels->known && *labels->known ? *labels->known - 1 : labels_look_up(labels, record);
+}
 /* Valid until the next name is added. */
 static inline const Label *labels_of(Labels *labels, const Record *record) {
     uint32_t number = labels_add_record(labels, record);

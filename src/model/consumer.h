@@ -19,6 +19,7 @@ typedef struct {
     uint64_t untimed;            /* rows that could not become events, for lack of a timestamp */
     Events converted;            /* what `events` borrows, if they were made from rows */
     Arena arena;                 /* lasts until the view is written */
+    void *prepared;              /* what `prepare` leaves there for `take` */
     Buf scratch;
     JsonScan scan;
     Error error;

@@ -37,7 +37,7 @@ static const Alias aliases[] = {
 /* Columns that keep their names, by type. Knowing them mends their letter case, and tells them from counters. */
 static const char *const plain_columns[] = {
     [TYPE_TEXT] = ("sig obj Kind Domain Function Operation Direction Address Message Instruction Instruction_Comment "
-                  "PC_Sample GPU_Address"),
+                   "PC_Sample GPU_Address"),
     [TYPE_ID] = "queue-index XCC_Index Graph_Exec_Id Graph_Node_Id ROCTX_ID",
     [TYPE_COUNT] = "vgpr fbar Group_Segment_Size Allocation_Size Alloc_Flags Exec_Mask Shader_Engines Wave_Count",
     [TYPE_TIMESTAMP] = "DispatchNs CompleteNs Timestamp Sample_Timestamp",

@@ -110,9 +110,9 @@ static TableSet streamed_tables(const Selection *selection, const Part *part) {
     /* --native copies rows, so it has no use for a trace. */
     if (native && (!part->layout || (selection->table == TABLE_COUNTERS && !part_counter_hash(part))))
         return 0;
-/* --check takes no events. It streams a trace only because that, unlike a full scan, checks it on all threads. */
-if (!part->layout && selection->plan->request.goal == GOAL_CHECK)
-return is_selected(part) && !part->input->totals.fully_read ? *gives_of(selection, part) & EVENTS : 0;
+    /* --check takes no events. It streams a trace only because that, unlike a full scan, checks it on all threads. */
+    if (!part->layout && selection->plan->request.goal == GOAL_CHECK)
+        return is_selected(part) && !part->input->totals.fully_read ? *gives_of(selection, part) & EVENTS : 0;
     return is_selected(part) ? *gives_of(selection, part) & selection->reads : 0;
 }
 

@@ -22,9 +22,63 @@ static bool end_source(Gatherer *gatherer) {
     return true;
 }
 
-static bool take_record(Gatherer *gatherer, const Record *record) {
-    if (UNLIKELY(record->part->plan.is_set_aside))
-        return true;
+/* What any thread can work out about a view's records, so that little is left to do in order. */
+typedef struct {
+    const Record *record;
+    uint32_t *label;  /* shared by the view's records of one name; see Labels */
+    const void **own; /* what each summariser prepared, or NULL */
+} Prepared;
+
+static const Record *record_at(const Consumer *consumer, View *view, size_t index) {
+    if (!view->rows.len)
+        return view->records.at[index];
+    Record *record = arena_alloc(&view->arena, sizeof *record);
+    record_from_row(record, &view->rows.at[index], consumer->fields, &view->arena);
+    return record;
+}
+
+/* `slots` is a hash table of the first record of each name. */
+static uint32_t *label_slot(const Prepared **slots, size_t mask, const Prepared *own, Arena *arena) {
+    const Record *record = own->record;
+    size_t i = str_hash(record->name, 0) & mask;
+    while (slots[i] &&
+           (slots[i]->record->spelling != record->spelling || !str_eq(slots[i]->record->name, record->name)))
+        i = (i + 1) & mask;
+    if (slots[i])
+        return slots[i]->label;
+    slots[i] = own;
+    return arena_new(arena, 1, sizeof(uint32_t));
+}
+
+/* The list ends with an entry that has no record. */
+static void prepare(const Consumer *consumer, View *view) {
+    const Gatherer *gatherer = (const Gatherer *)consumer;
+    size_t count = view->rows.len + view->records.len, mask = 15;
+    while (mask < 2 * count)
+        mask = mask * 2 + 1;
+    const Prepared **slots = arena_new(&view->arena, mask + 1, sizeof(const Prepared *));
+    Prepared *next = view->prepared = arena_alloc(&view->arena, (count + 1) * sizeof *next);
+    for (size_t i = 0; i < count; i++) {
+        const Record *record = record_at(consumer, view, i);
+        if ((record->event && (consumer->idle_kinds & KIND_BIT(record->kind)) && !consumer->is_filtered) ||
+            record->kind == RECORD_FLOW || record->kind == RECORD_METADATA || record->part->plan.is_set_aside)
+            continue;
+        *next = (Prepared){.record = record};
+        next->label = label_slot(slots, mask, next, &view->arena);
+        if (view->rows.len) {
+            next->own = arena_alloc(&view->arena, gatherer->summarisers.len * sizeof *next->own);
+            FOR_EACH (each, gatherer->summarisers)
+                next->own[each_index] =
+                    each->definition->prepare ? each->definition->prepare(record, &view->arena) : NULL;
+        }
+        next++;
+    }
+    next->record = NULL;
+}
+
+static bool take_record(Gatherer *gatherer, const Prepared *prepared) {
+    const Record *record = prepared->record;
+    SummaryContext *context = &gatherer->context;
     if (UNLIKELY(record->part->plan.source != gatherer->source)) {
         if (!end_source(gatherer))
             return false;
@@ -32,11 +86,15 @@ static bool take_record(Gatherer *gatherer, const Record *record) {
     }
     gatherer->consumer.records += !record->dropped;
     gatherer->untimed += record->kind == RECORD_KERNEL && !record->is_slice && !record->dropped;
-    if (gatherer->context.analysis.needs)
-        analysis_take(&gatherer->context.analysis, record);
-    FOR_EACH (each, gatherer->summarisers)
+    context->labels.known = prepared->label;
+    if (context->analysis.needs)
+        analysis_take(&context->analysis, record);
+    FOR_EACH (each, gatherer->summarisers) {
+        context->prepared = prepared->own ? prepared->own[each_index] : NULL;
         if (each->definition->take && !each->definition->take(each, record))
             return false;
+    }
+    context->labels.known = NULL;
     return true;
 }
 
@@ -45,14 +103,8 @@ static bool take(Consumer *consumer, View *view) {
     gatherer->context.error = &view->error;
     gatherer->context.scratch = &view->arena;
     gatherer->context.analysis.window = consumer->window;
-    VEC_EACH (row, view->rows) {
-        Record record;
-        record_from_row(&record, row, consumer->fields, &view->arena);
-        if (!take_record(gatherer, &record))
-            return false;
-    }
-    FOR_EACH (record, view->records)
-        if (record->kind != RECORD_FLOW && record->kind != RECORD_METADATA && !take_record(gatherer, record))
+    for (const Prepared *each = view->prepared; each->record; each++)
+        if (!take_record(gatherer, each))
             return false;
     return pager_ok(&gatherer->context.analysis.pager, &view->error);
 }
@@ -62,6 +114,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
     Gatherer *gatherer = context;
     unsigned needs = 0, kinds = 0;
     gatherer_close(gatherer);
+    gatherer->consumer.prepare = prepare;
     gatherer->consumer.take = take;
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
         const SummaryDefinition *definition = summary_kinds[kind];

@@ -14,7 +14,8 @@ typedef struct {
     size_t top; /* the value of --top, or SIZE_MAX */
 
     Error *error;
-    Arena *scratch; /* lasts while a record is taken */
+    Arena *scratch;       /* lasts while a record is taken */
+    const void *prepared; /* by the definition's `prepare`, for the record in hand */
     Labels labels;
     Analysis analysis;
 } SummaryContext;

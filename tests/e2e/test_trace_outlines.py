@@ -10,7 +10,17 @@ FORM = (
     '{{"ph": "{ph}", "cat": "{cat}", "name": "{name}", "pid": 7, "tid": {tid},\n  "ts": {ts}, "dur": {dur}, '
     '"args": {{"External id": {link}, "note":"{note}", "dims": [[{size}, 4], ["{size}"]]}}}}'
 )
-USUAL = {"ph": "X", "cat": "cpu_op", "name": "a", "tid": 7, "ts": "5.250", "dur": "1.5", "link": 1, "note": "", "size": 8}
+USUAL = {
+    "ph": "X",
+    "cat": "cpu_op",
+    "name": "a",
+    "tid": 7,
+    "ts": "5.250",
+    "dur": "1.5",
+    "link": 1,
+    "note": "",
+    "size": 8,
+}
 
 
 def trace(events):
@@ -44,8 +54,12 @@ class Outlines(TraceCase):
         for event, text, own in zip(found, events, values, strict=True):
             given = json.loads(text)
             given["args"]["External id"] += SCOPE
-            self.assertEqual([event[key] for key in ("name", "cat", "args")], [given[key] for key in ("name", "cat", "args")])
-            self.assertEqual((event["time"], event["length"]), tuple(round(float(own[key]) * 1000) for key in ("ts", "dur")))
+            self.assertEqual(
+                [event[key] for key in ("name", "cat", "args")], [given[key] for key in ("name", "cat", "args")]
+            )
+            self.assertEqual(
+                (event["time"], event["length"]), tuple(round(float(own[key]) * 1000) for key in ("ts", "dur"))
+            )
 
     def test_a_fault_in_a_hole_is_found(self):
         usual = [FORM.format(**USUAL)] * 20

@@ -83,10 +83,9 @@ static bool outline_both(JsonOutliner *outliner, const Text *text, char *copy, J
     Str all = {text->at, text->len};
     bool is_outlined = outliner(all, copy, outline);
     require(is_outlined == json_outline_portable(all, twin_copy.at, &twin), "one outliner refuses", text);
-    require(!is_outlined ||
-                (are_same(outline, &twin) && outline->taken == twin.taken && outline->holes == twin.holes &&
-                 str_eq((Str){copy, outline->copied}, (Str){twin_copy.at, twin.copied}) &&
-                 !memcmp(outline->hole_ends, twin.hole_ends, (twin.holes + 1) * sizeof *twin.hole_ends)),
+    require(!is_outlined || (are_same(outline, &twin) && outline->taken == twin.taken && outline->holes == twin.holes &&
+                             str_eq((Str){copy, outline->copied}, (Str){twin_copy.at, twin.copied}) &&
+                             !memcmp(outline->hole_ends, twin.hole_ends, (twin.holes + 1) * sizeof *twin.hole_ends)),
             "the outlines differ", text);
     return is_outlined;
 }
@@ -116,8 +115,8 @@ static void check_outlines(JsonOutliner *outliner) {
 }
 
 static void check_csv(CsvScanner *scanner) {
-    static const char *const cells[] = {"",    "",      "0",    "12.5", "1.2.3",    "2073121808553045", ".5",
-                                        "-1",  "word",  "\"\"", "\"a\"", "\"1,\n\"", "\"_a\"\"b\""};
+    static const char *const cells[] = {"",   "",     "0",    "12.5",  "1.2.3",    "2073121808553045", ".5",
+                                        "-1", "word", "\"\"", "\"a\"", "\"1,\n\"", "\"_a\"\"b\""};
     static uint32_t cuts[ROOM], twin_cuts[ROOM];
     static Text text;
     size_t shapes[CSV_IRREGULAR + 1] = {0};
@@ -133,8 +132,10 @@ static void check_csv(CsvScanner *scanner) {
         if (round % 2)
             damage(&text, &seed);
         CsvShape shape = scanner((Str){text.at, text.len}, ',', count, cuts);
-        require(shape == csv_scan_portable((Str){text.at, text.len}, ',', count, twin_cuts), "the shapes differ", &text);
-        require(shape == CSV_IRREGULAR || !memcmp(cuts, twin_cuts, (count + 1) * sizeof *cuts), "the cuts differ", &text);
+        require(shape == csv_scan_portable((Str){text.at, text.len}, ',', count, twin_cuts), "the shapes differ",
+                &text);
+        require(shape == CSV_IRREGULAR || !memcmp(cuts, twin_cuts, (count + 1) * sizeof *cuts), "the cuts differ",
+                &text);
         shapes[shape]++;
     }
     for (CsvShape shape = 0; shape <= CSV_IRREGULAR; shape++)
