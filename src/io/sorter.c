@@ -4,6 +4,7 @@
 #include "io/spill.h"
 
 #define FAN_IN 128
+#define SMALLEST_FAST_RUN ((size_t)8 << 20)
 #define READ_AHEAD ((size_t)64 << 10)
 
 /* What precedes a record's bytes in a run. The bytes are padded to a multiple of 8. */
@@ -25,6 +26,7 @@ typedef struct {
 
 struct Sorter {
     size_t budget, held;
+    bool is_packed; /* each record in the arena has its header before it */
     Arena arena;
     VEC(Sorted) records;
     size_t position; /* in `records`, when nothing was spilled */
@@ -39,6 +41,10 @@ Sorter *sorter_new(size_t budget) {
     Sorter *sorter = mem_new(1, sizeof *sorter);
     sorter->budget = budget;
     return sorter;
+}
+
+size_t sorter_best_budget(size_t budget, uint64_t bytes) {
+    return bytes < budget ? budget : (size_t)MIN(budget, MAX(SMALLEST_FAST_RUN, bytes / (FAN_IN / 2)));
 }
 
 void sorter_free(Sorter *sorter) {
@@ -96,15 +102,32 @@ static bool put_record(Spill *spill, const Sorted *record, Error *error) {
            spill_add(spill, (Str){"\0\0\0\0\0\0\0", padded(record->bytes.len) - record->bytes.len}, error);
 }
 
+/* Records that stayed neighbours are written at once. */
+static bool put_packed(Sorter *sorter, Error *error) {
+    Str stretch = STR("");
+    VEC_EACH (record, sorter->records) {
+        const char *header = record->bytes.at - sizeof(Header);
+        if (header != stretch.at + stretch.len) {
+            if (!spill_add(&sorter->spill, stretch, error))
+                return false;
+            stretch = (Str){header, 0};
+        }
+        stretch.len += sizeof(Header) + padded(record->bytes.len);
+    }
+    return spill_add(&sorter->spill, stretch, error);
+}
+
 static bool spill_held(Sorter *sorter, Error *error) {
     sort_held(sorter);
     uint64_t begin = sorter->spill.size;
-    VEC_EACH (record, sorter->records)
-        if (!put_record(&sorter->spill, record, error))
+    if (sorter->is_packed && !put_packed(sorter, error))
+        return false;
+    for (size_t i = 0; !sorter->is_packed && i < sorter->records.len; i++)
+        if (!put_record(&sorter->spill, &sorter->records.at[i], error))
             return false;
     vec_push(&sorter->runs, (Run){begin, sorter->spill.size});
     sorter->records.len = sorter->held = 0;
-    arena_free(&sorter->arena);
+    arena_reset(&sorter->arena);
     return spill_flush(&sorter->spill, error);
 }
 
@@ -114,6 +137,30 @@ bool sorter_add(Sorter *sorter, SortKey key, Str bytes, Error *error) {
     /* Besides its bytes, a record costs its entry, that array's spare capacity, and its share of the merge sort's
      * buffer. */
     sorter->held += padded(bytes.len) + 2 * sizeof(Sorted);
+    return sorter->held < sorter->budget || spill_held(sorter, error);
+}
+
+size_t sorter_begin_record(Buf *packed, SortKey key) {
+    buf_add(packed, &(Header){key, 0}, sizeof(Header));
+    return packed->len;
+}
+
+void sorter_end_record(Buf *packed, size_t begun) {
+    Header *header = (Header *)(void *)(packed->at + begun) - 1;
+    header->length = packed->len - begun;
+    buf_add(packed, "\0\0\0\0\0\0\0", padded(packed->len) - packed->len);
+}
+
+bool sorter_add_packed(Sorter *sorter, Str packed, Error *error) {
+    const char *at = memcpy(arena_alloc(&sorter->arena, packed.len), packed.at, packed.len), *end = at + packed.len;
+    sorter->is_packed = true;
+    while (at < end) {
+        const Header *header = (const Header *)(const void *)at;
+        vec_push(&sorter->records, (Sorted){header->key, {at + sizeof *header, header->length}});
+        at += sizeof *header + padded(header->length);
+        sorter->held += 2 * sizeof(Sorted);
+    }
+    sorter->held += packed.len;
     return sorter->held < sorter->budget || spill_held(sorter, error);
 }
 
@@ -204,6 +251,7 @@ bool sorter_start(Sorter *sorter, Error *error) {
     if (sorter->records.len && !spill_held(sorter, error))
         return false;
     vec_free(&sorter->records);
+    arena_free(&sorter->arena);
     while (sorter->runs.len > FAN_IN)
         if (!merge_level(sorter, error))
             return false;

@@ -3,16 +3,20 @@
 #include "activity/launches.h"
 #include "convert/kernel_rows.h"
 #include "convert/shift.h"
+#include "options/settings.h"
+
+static void pack_by_time(const Consumer *consumer, View *view) {
+    (void)consumer;
+    view->scratch.len = 0;
+    VEC_EACH (row, view->rows) {
+        size_t begun = sorter_begin_record(&view->scratch, (SortKey){{row->start == NO_TIME, sort_signed(row->start)}});
+        row_pack(row, &view->scratch);
+        sorter_end_record(&view->scratch, begun);
+    }
+}
 
 static bool hold_by_time(Consumer *consumer, View *view) {
-    VEC_EACH (row, view->rows) {
-        view->scratch.len = 0;
-        row_pack(row, &view->scratch);
-        SortKey key = {{row->start == NO_TIME, sort_signed(row->start)}};
-        if (!sorter_add(((Holder *)consumer)->held, key, buf_str(&view->scratch), &view->error))
-            return false;
-    }
-    return true;
+    return sorter_add_packed(((Holder *)consumer)->held, buf_str(&view->scratch), &view->error);
 }
 
 static void unpack_rows(Str bytes, const Selection *selection, Batch *batch) {
@@ -21,8 +25,20 @@ static void unpack_rows(Str bytes, const Selection *selection, Batch *batch) {
         vec_push(&batch->rows, row_unpack(&cursor));
 }
 
-Holder holder_for_sorting(size_t budget) {
-    return (Holder){{.takes = TAKES_ROWS, .take = hold_by_time}, sorter_new(budget), unpack_rows};
+/* The size of the files whose every line is a row of the table. */
+static uint64_t least_bytes(const Selection *selection) {
+    uint64_t bytes = 0;
+    FOR_EACH (part, selection->plan->parts)
+        if (selection_use(selection, part)->streams && part->layout && !layout_is_long(part->layout) &&
+            !part->plan.pass && !part->input->facts.member && part->input->parts.len == 1)
+            bytes += part->input->location.size;
+    return selection->plan->settings->criteria.first_option ? 0 : bytes;
+}
+
+Holder holder_for_sorting(const Selection *selection, size_t budget) {
+    return (Holder){{.takes = TAKES_ROWS, .prepare = pack_by_time, .take = hold_by_time},
+                    sorter_new(sorter_best_budget(budget, least_bytes(selection))),
+                    unpack_rows};
 }
 
 /* Kernels that the filters dropped are packed too, since a table has the same columns under any filter. */

@@ -11,5 +11,5 @@ typedef struct {
 } Holder;
 
 /* Each keeps up to `budget` bytes in memory, and spills the rest. */
-Holder holder_for_sorting(size_t budget);
+Holder holder_for_sorting(const Selection *selection, size_t budget);
 Holder holder_for_kernels(size_t budget);

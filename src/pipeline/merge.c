@@ -109,7 +109,8 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
             continue;
         }
         holders[i] = settings->sort_by_time
-                         ? holder_for_sorting(settings_sort_budget(settings, merge->joins_by_sorting))
+                         ? holder_for_sorting(destinations[i]->selection,
+                                              settings_sort_budget(settings, merge->joins_by_sorting))
                          : holder_for_kernels(MIN(settings->memory, MOST_HELD_KERNELS));
         outlets[i] = (Outlet){destinations[i]->selection, &holders[i].consumer, NULL, 0};
     }

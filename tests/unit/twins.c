@@ -142,15 +142,17 @@ static void check_csv(CsvScanner *scanner) {
         require(shapes[shape] > ROUNDS / 10, "too few records have one of the shapes", &text);
 }
 
+/* It prints what cmocka would. */
 int main(void) {
     static const char *const names[] = {
-        [VECTORS_NONE] = "portable", [VECTORS_NEON] = "NEON", [VECTORS_AVX2] = "AVX2", [VECTORS_AVX512] = "AVX-512"};
+        [VECTORS_NONE] = "portable", [VECTORS_NEON] = "NEON", [VECTORS_AVX2] = "AVX2", [VECTORS_AVX512] = "AVX512"};
     for (Vectors vectors = 0; vectors < VECTORS_COUNT; vectors++) {
         if (!cpu_runs(vectors))
             continue;
+        printf("[ RUN      ] %s\n", names[vectors]);
         check_outlines(scanners_by_vectors[vectors].outline_json);
         check_csv(scanners_by_vectors[vectors].scan_csv);
-        printf("%s: passed\n", names[vectors]);
+        printf("[       OK ] %s\n", names[vectors]);
     }
     return 0;
 }
