@@ -54,7 +54,7 @@ core = declare_dependency(
   include_directories: includes,
   dependencies: libraries,
 )
-rocmerge = executable('rocmerge', cli_sources, dependencies: core, install: true)
+rocmerge = executable('rocmerge', cli_sources, 'src/cli/main.c', dependencies: core, install: true)
 configure_file(
   input: 'scripts/rocmerge-nodes',
   output: 'rocmerge-nodes',

@@ -34,6 +34,7 @@ core_sources = files(
   'base/names.c',
   'base/number.c',
   'base/str.c',
+  'base/wire.c',
   'checks/checks.c',
   'checks/counters.c',
   'checks/devices.c',

@@ -16,6 +16,11 @@ const char *rm_format_name(size_t index);
 const char *rm_summary_name(size_t index);
 const char *rm_table_name(size_t index);
 
+/* The bytes that were read of files, and those that were encoded, before any compression. */
+typedef struct {
+    uint64_t read, encoded;
+} RmWork;
+
 /* Each text is as the user gave it, or NULL; rm_run() checks them. The manual page says what they mean. */
 typedef struct {
     RmStrings paths, include, exclude, allow, carry, collectives;
@@ -42,6 +47,10 @@ typedef struct {
     /* Called now and then, from any thread but one at a time. May be NULL. */
     void (*progress)(void *context, const char *phase, uint64_t done, uint64_t total);
     void *progress_context;
+
+    /* These are for rocmerge-mpi, and otherwise NULL. */
+    struct RmDivider *divider;
+    RmWork *work; /* the run adds to it */
 } RmOptions;
 
 typedef enum {

@@ -39,13 +39,17 @@ void litter_forget(const char *path) {
 }
 
 /* The lock is kept, so of several threads that fail, one speaks. */
-void end_process(const char *message) {
+void say_last_words(const char *message) {
     lock_litter();
     for (const Litter *litter = latest_litter; litter; litter = litter->earlier)
         remove(litter->path);
     const char *const parts[] = {"rocmerge: error: ", message, "\n"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         (void)!write(STDERR_FILENO, parts[i], strlen(parts[i]));
+}
+
+void end_process(const char *message) {
+    say_last_words(message);
     _exit(1);
 }
 

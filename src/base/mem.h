@@ -20,6 +20,8 @@
 
 /* Ends the process with status 1 and this message, after removing the temporary paths, latest first. */
 _Noreturn void end_process(const char *message);
+/* All of that but the end, which must follow. */
+void say_last_words(const char *message);
 _Noreturn void mem_exhausted(void);
 
 /* "Litter" is the temporary files and empty folders that must not outlive a failure. Add a path before creating it. */

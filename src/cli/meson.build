@@ -1,7 +1,7 @@
 cli_sources = files(
   'console.c',
-  'main.c',
   'option_table.c',
   'options.c',
+  'program.c',
 )
 completions_sources = files('completions.c', 'option_table.c')

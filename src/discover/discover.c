@@ -57,6 +57,8 @@ typedef struct {
     Links links; /* followed last, so that a file keeps its own name */
     FileId targets[2], sources_file;
     Buf scratch;
+    const PathKind *kinds; /* see discover_own() */
+    bool is_first;
 } Walk;
 
 static FileId id_of(const struct stat *status) {
@@ -266,16 +268,22 @@ static bool walk_paths(Walk *walk, Entry *entries) {
         Entry *entry = &entries[i];
         entry->place = (Place){str_of(paths->at[i]), i};
         walk->absolutes[i] = make_absolute(walk, paths->at[i]);
-        if (!str_is(entry->place.path, "-") && !look_at(entry, true))
+        bool is_there = str_is(entry->place.path, "-") || look_at(entry, true);
+        PathKind kind = S_ISDIR(entry->mode) ? PATH_FOLDER : S_ISREG(entry->mode) ? PATH_FILE : PATH_ABSENT;
+        bool is_left_to_others = walk->kinds && !kind && (walk->kinds[i] || !walk->is_first) &&
+                                 (is_there || errno == ENOENT || errno == ENOTDIR);
+        if (!is_there && !is_left_to_others)
             return fail_errno(&run->error, paths->at[i], "open it");
-        if (S_ISDIR(entry->mode) || S_ISREG(entry->mode))
-            narrow_root(walk, walk->absolutes[i], S_ISDIR(entry->mode));
+        entry->failure = is_left_to_others ? ENOENT : 0;
+        kind = walk->kinds ? walk->kinds[i] : kind;
+        if (kind)
+            narrow_root(walk, walk->absolutes[i], kind == PATH_FOLDER);
     }
     /* Files before folders, so that one that is named counts as named wherever else it is found. */
     for (int folders = 0; folders < 2; folders++) {
         for (const Entry *entry = entries; entry < entries + paths->len; entry++) {
             mode_t mode = entry->mode;
-            if (S_ISDIR(mode) == folders &&
+            if (!entry->failure && S_ISDIR(mode) == folders &&
                 !(folders || S_ISREG(mode) ? visit(walk, entry, !folders, false) : add_pipe(walk, entry->place)))
                 return false;
         }
@@ -405,34 +413,55 @@ static int compare_inputs(const void *a, const void *b) {
     return order ? order : ORDER(x->argument, y->argument);
 }
 
-bool discover(Run *run, Profile *profile) {
-    Walk walk = {.run = run,
-                 .profile = profile,
-                 .absolutes = mem_new(run->options->paths.len, sizeof(Str)),
-                 .targets = {id_at(run->settings.output), id_at(run->options->report)},
-                 .sources_file = id_at(run->options->sources)};
+static bool list_files(Walk *walk) {
+    const Run *run = walk->run;
+    walk->absolutes = mem_new(run->options->paths.len, sizeof(Str));
+    walk->targets[0] = id_at(run->settings.output);
+    walk->targets[1] = id_at(run->options->report);
+    walk->sources_file = id_at(run->options->sources);
     /* A shell creates the file for `> combined.csv` before the scan. */
     struct stat status;
     if (!run->settings.output && !fstat(STDOUT_FILENO, &status) && S_ISREG(status.st_mode))
-        walk.targets[0] = id_of(&status);
+        walk->targets[0] = id_of(&status);
     Entry *entries = mem_new(run->options->paths.len, sizeof *entries);
-    bool ok = walk_paths(&walk, entries);
-    for (size_t i = 0; ok && i < walk.found.len; i++)
-        add_found(&walk, &walk.found.at[i]);
+    bool ok = walk_paths(walk, entries);
+    for (size_t i = 0; ok && i < walk->found.len; i++)
+        add_found(walk, &walk->found.at[i]);
+    free(entries);
+    return ok;
+}
+
+static void walk_free(Walk *walk) {
+    names_free(&walk->seen);
+    free(walk->absolutes);
+    vec_free(&walk->found);
+    vec_free(&walk->links);
+    buf_free(&walk->scratch);
+}
+
+bool discover_own(Run *run, Profile *profile, const PathKind *kinds, bool is_first, Str *root) {
+    Walk walk = {.run = run, .profile = profile, .kinds = kinds, .is_first = is_first};
+    bool ok = list_files(&walk);
+    vec_sort(&profile->inputs, compare_inputs);
+    ok = ok && follow_indexes(&walk);
+    *root = walk.root;
+    walk_free(&walk);
+    return ok;
+}
+
+bool discover(Run *run, Profile *profile) {
+    Walk walk = {.run = run, .profile = profile};
+    const Divider *divider = run->options->divider;
+    bool ok = divider ? divider->find_files(run, profile, &walk.root) : list_files(&walk);
     /* Which of two archives with the same members counts must not depend on the order of a folder's entries. */
     vec_sort(&profile->inputs, compare_inputs);
     ok = ok && archives_unpack(run, profile);
     size_t scanned = profile->inputs.len;
     ok = ok && follow_indexes(&walk);
-    names_free(&walk.seen);
+    walk_free(&walk);
     if (profile->listings.len || profile->inputs.len > scanned)
         vec_sort(&profile->inputs, compare_inputs);
     ok = ok && workloads_find(profile, &run->error);
     skip_clutter(profile);
-    free(entries);
-    free(walk.absolutes);
-    vec_free(&walk.found);
-    vec_free(&walk.links);
-    buf_free(&walk.scratch);
     return ok;
 }

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "model/profile.h"
-#include "options/run.h"
+#include "options/divider.h"
 
 /* Lists the files under the PATHs in the profile's `inputs`, and notes the workload folders. */
 bool discover(Run *run, Profile *profile);
+
+typedef enum { PATH_ABSENT, PATH_FILE, PATH_FOLDER } PathKind;
+/* For one task of several: only lists the files that it sees, and sets the folder that their names start from. `kinds`
+ * says what each PATH is to any task. Only the task that `is_first` reads pipes, and fails on a PATH that none has. */
+bool discover_own(Run *run, Profile *profile, const PathKind *kinds, bool is_first, Str *root);
 
 #define TOO_MANY_FILES "there are over 900,000 files, which is the limit; merge them in parts, then merge the parts"
 
@@ -18,10 +23,13 @@ extern const char not_included[];
 bool archives_unpack(Run *run, Profile *profile);
 
 /* After the probes. Each member is left as a probe leaves a file: with what its first records tell. */
-void members_expand(Run *run, Profile *profile);
+bool members_expand(Run *run, Profile *profile);
 
 /* Finds each input's format and first facts from its head, and decides which of rocmerge's own outputs to read. */
 bool probe_inputs(Run *run, Profile *profile);
+
+/* The step of that which looks at each file alone. It is an InputWork. */
+size_t probe_each(Run *run, Profile *profile, const Inputs *inputs);
 
 /* Whether some format takes this file, of which `location` may hold only the start. Safe from any thread. */
 bool probe_recognises(Str name, Location location);

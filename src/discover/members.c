@@ -14,8 +14,6 @@ typedef struct {
 static void sample(void *context, size_t index, unsigned worker) {
     const Run *run = ((Sampling *)context)->run;
     Input *input = ((Sampling *)context)->inputs->at[index];
-    if (!input->facts.member)
-        return;
     Batch *batch = &run->batches[worker];
     BlockReaders readers = {0};
     bool clean = block_reader_cut(run, block_readers_add(&readers, input, NULL), batch);
@@ -31,6 +29,12 @@ static void sample(void *context, size_t index, unsigned worker) {
     input->learning.head_is_unclear |=
         !clean || !input->parts.len ||
         (input->facts.layout && input->facts.layout->route && input->facts.container->is_database);
+}
+
+static size_t sample_each(Run *run, Profile *profile, const Inputs *inputs) {
+    (void)profile;
+    parallel_for(run->settings.threads, inputs->len, sample, &(Sampling){run, inputs});
+    return inputs->len;
 }
 
 static Input *member_input(Profile *profile, Input *file, ContainerMember *member) {
@@ -52,7 +56,7 @@ static Input *member_input(Profile *profile, Input *file, ContainerMember *membe
     return member->input = input;
 }
 
-void members_expand(Run *run, Profile *profile) {
+bool members_expand(Run *run, Profile *profile) {
     Inputs all = {0};
     FOR_EACH (file, profile->inputs) {
         Container *container = file->facts.container;
@@ -71,5 +75,11 @@ void members_expand(Run *run, Profile *profile) {
     }
     vec_free(&profile->inputs);
     profile->inputs = all;
-    parallel_for(run->settings.threads, all.len, sample, &(Sampling){run, &all});
+    Inputs members = {0};
+    FOR_EACH (input, all)
+        if (input->facts.member)
+            vec_push(&members, input);
+    bool ok = work_on_inputs(run, profile, &members, sample_each);
+    vec_free(&members);
+    return ok;
 }

@@ -15,6 +15,7 @@
 typedef struct {
     Run *run;
     Profile *profile;
+    const Inputs *inputs;
     Lock lock;
     size_t first_failed;
 } Probing;
@@ -206,7 +207,7 @@ static void probe_one(void *context, size_t index, unsigned worker) {
     Probing *probing = context;
     Run *run = probing->run;
     Profile *profile = probing->profile;
-    Input *input = profile->inputs.at[index];
+    Input *input = probing->inputs->at[index];
     Batch *batch = &run->batches[worker];
     if (input->facts.skipped && !input->is_target)
         return;
@@ -321,17 +322,24 @@ static void say_long_probes(Run *run, Profile *profile) {
     run_begin_reading(run, "reading", "for metadata that lies behind the records", files, bytes);
 }
 
+size_t probe_each(Run *run, Profile *profile, const Inputs *inputs) {
+    Probing probing = {run, profile, inputs, .lock = LOCK_INIT, .first_failed = inputs->len};
+    parallel_for(run->settings.threads, inputs->len, probe_one, &probing);
+    for (size_t i = 0; run->options->work && i < inputs->len; i++)
+        run->options->work->read += inputs->at[i]->facts.probed_to_end ? inputs->at[i]->location.size : 0;
+    return probing.first_failed;
+}
+
 bool probe_inputs(Run *run, Profile *profile) {
-    Probing probing = {.run = run, .profile = profile, .lock = LOCK_INIT, .first_failed = SIZE_MAX};
     for (size_t i = 0; input_formats[i]; i++)
         if (input_formats[i]->skip_before_probing)
             input_formats[i]->skip_before_probing(&profile->inputs);
-    parallel_for(run->settings.threads, profile->inputs.len, probe_one, &probing);
-    if (probing.first_failed != SIZE_MAX)
+    if (!work_on_inputs(run, profile, &profile->inputs, probe_each))
         return false;
     say_long_probes(run, profile);
     judge_unread_by_place(profile);
-    members_expand(run, profile);
+    if (!members_expand(run, profile))
+        return false;
     skip_own_outputs(run, profile);
     for (size_t i = 0; input_formats[i]; i++)
         if (input_formats[i]->skip_after_probing)

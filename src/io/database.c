@@ -77,7 +77,7 @@ bool database_open(Database *database, Location location, bool is_cut_off, const
     if (!check_size(database))
         return false;
     Buf uri = {0};
-    if (location_is_file(&location))
+    if (location_is_file(&location) && !location_is_far(&location))
         add_uri(&uri, location.path);
     else
         database_range_uri(&uri, &database->location);
@@ -162,7 +162,9 @@ static bool holds_changes(const Listing *listing, const char *path, const char *
 }
 
 const char *database_pending_log(const Location *location) {
-    char *real = location->listing || location->is_piped ? NULL : mem_checked(realpath(location->path, NULL));
+    char *real = location->listing || location->is_piped || location_is_far(location)
+                     ? NULL
+                     : mem_checked(realpath(location->path, NULL));
     const char *path = location->listing ? location->path : real;
     const char *log = !path                                                ? NULL
                       : holds_changes(location->listing, path, "-wal")     ? "-wal"

@@ -8,6 +8,8 @@
 
 #define CHUNK ((size_t)64 << 10)
 
+const FarFiles *far_files;
+
 bool location_of(const char *path, Spill *spill, Location *location, Error *error) {
     struct stat status;
     bool standard = !strcmp(path, "-");
@@ -45,8 +47,17 @@ bool location_at(const Listing *listing, const char *path, Location *found) {
 }
 
 bool location_find(const Listing *listing, Buf *path, Location *found) {
+    return location_find_near(&(Location){.listing = listing}, path, found);
+}
+
+static bool location_near(const Location *near, const char *path, Location *found) {
+    return near && !near->listing && near->site ? far_files->find(near->site, path, found)
+                                                : location_at(near ? near->listing : NULL, path, found);
+}
+
+bool location_find_near(const Location *near, Buf *path, Location *found) {
     size_t length = path->len;
-    for (size_t i = 0; !location_at(listing, buf_text(path), found); i++) {
+    for (size_t i = 0; !location_near(near, buf_text(path), found); i++) {
         path->len = length;
         if (!compression_suffix(i))
             return false;
@@ -56,6 +67,8 @@ bool location_find(const Listing *listing, Buf *path, Location *found) {
 }
 
 bool location_read(const Location *location, int *fd, uint64_t offset, size_t length, Buf *out, Error *error) {
+    if (location_is_far(location))
+        return far_files->read(location, offset, length, out, error);
     if (location->spill)
         return spill_read(location->spill, location->offset + offset, length, out, error);
     const char *path = location->archive ? location->archive : location->path;
@@ -80,5 +93,6 @@ bool location_read(const Location *location, int *fd, uint64_t offset, size_t le
 
 bool size_changed(const Location *location) {
     struct stat status;
-    return location_is_file(location) && !stat(location->path, &status) && (uint64_t)status.st_size != location->size;
+    return location_is_file(location) && !location_is_far(location) && !stat(location->path, &status) &&
+           (uint64_t)status.st_size != location->size;
 }

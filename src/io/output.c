@@ -81,6 +81,12 @@ static bool create(Output *output, const char *path) {
     return true;
 }
 
+static bool distrusts_terminal;
+
+void output_distrust_terminal(void) {
+    distrusts_terminal = true;
+}
+
 bool output_open(Output *output, const char *path, Compression compression, Error *error) {
     *output = (Output){.label = path ? path : "standard output", .compression = compression, .fd = -1, .open = true};
     if (!path)
@@ -91,7 +97,7 @@ bool output_open(Output *output, const char *path, Compression compression, Erro
         return fail_errno(error, path, "create it");
     if (output->fd < 0)
         return fail_errno(error, output->label, "open it");
-    output->is_terminal = !compression && isatty(output->fd);
+    output->is_terminal = !compression && !distrusts_terminal && isatty(output->fd);
     if (compression == COMPRESSION_GZIP)
         buf_add_str(&output->pending, STR("\x1f\x8b\x08\0\0\0\0\0\0\x03"));
     return true;
@@ -138,14 +144,18 @@ static bool write_units(Output *output, Str bytes) {
     return true;
 }
 
-bool output_write(Output *output, const Piece *piece, Error *error) {
-    if (!piece->text.len)
-        return true;
+bool output_write_packed(Output *output, Str packed, uint64_t length, uint32_t crc, Error *error) {
+    if (output->divert)
+        return output->divert(output, packed, length, crc, error);
     if (output->compression == COMPRESSION_GZIP)
-        output->crc = (uint32_t)crc32_combine(output->crc, piece->crc, (z_off_t)piece->text.len);
-    output->length += piece->text.len;
-    return write_units(output, buf_str(output->compression || output->is_terminal ? &piece->packed : &piece->text)) ||
-           fail_errno(error, output->label, "write");
+        output->crc = (uint32_t)crc32_combine(output->crc, crc, (z_off_t)length);
+    output->length += length;
+    return write_units(output, packed) || fail_errno(error, output->label, "write");
+}
+
+bool output_write(Output *output, const Piece *piece, Error *error) {
+    const Buf *packed = output->compression || output->is_terminal ? &piece->packed : &piece->text;
+    return !piece->text.len || output_write_packed(output, buf_str(packed), piece->text.len, piece->crc, error);
 }
 
 bool output_put(Output *output, Str text, Error *error) {

@@ -240,6 +240,7 @@ bool location_decompress(Location *location, Spill *spill, Error *error) {
     if (!ok || !spill_flush(spill, error))
         return false;
     location->spill = spill;
+    location->site = 0;
     location->offset = begin;
     location->size = spill->size - begin;
     if (damage.kind)

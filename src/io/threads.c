@@ -1,6 +1,7 @@
 #include "io/threads.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -9,6 +10,19 @@ void lock_take(Lock *lock) {
 }
 void lock_release(Lock *lock) {
     pthread_mutex_unlock(lock);
+}
+
+bool thread_start(SideThread *thread, void *(*work)(void *context), void *context) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool ok = !pthread_create(thread, NULL, work, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return ok;
+}
+
+void thread_join(SideThread thread) {
+    pthread_join(thread, NULL);
 }
 
 static unsigned cpu_quota(void) {

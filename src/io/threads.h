@@ -17,6 +17,11 @@ unsigned cpus_available(void);
 void parallel_for(unsigned threads, size_t count, void (*task)(void *context, size_t index, unsigned worker),
                   void *context);
 
+/* A thread that runs beside all else, until it is joined. It takes no signals. */
+typedef pthread_t SideThread;
+bool thread_start(SideThread *thread, void *(*work)(void *context), void *context);
+void thread_join(SideThread thread);
+
 typedef enum { STEP_NEXT, STEP_END, STEP_FAILED } Step;
 
 typedef struct {

@@ -257,7 +257,8 @@ bool unpacker_find_in_place(const Unpacker *unpacker, Location *location) {
     *location = (Location){.size = unpacker->entry.size,
                            .spill = whole->spill,
                            .offset = whole->offset + unpacker->begin,
-                           .archive = location_is_file(whole) ? whole->path : whole->archive};
+                           .archive = location_is_file(whole) ? whole->path : whole->archive,
+                           .site = whole->site};
     return true;
 }
 

@@ -31,6 +31,8 @@ void run_begin_reading(Run *run, const char *phase, const char *purpose, size_t 
 
 void run_advance(Run *run, uint64_t bytes) {
     run->bytes_done += bytes;
+    if (run->options->work)
+        run->options->work->read += bytes;
     if (run->options->progress)
         run->options->progress(run->options->progress_context, run->phase, MIN(run->bytes_done, run->bytes_total),
                                run->bytes_total);

@@ -4,12 +4,15 @@
 #include "model/batch.h"
 #include "options/settings.h"
 
+typedef struct SourceTurns SourceTurns;
+
 typedef struct {
     const RmOptions *options;
     Settings settings;
     RmReport *report;
     Error error;
-    Batch *batches; /* two for each thread */
+    Batch *batches;     /* two for each thread */
+    SourceTurns *turns; /* or NULL; see divider.h */
 
     unsigned readings; /* begun so far */
     const char *phase;

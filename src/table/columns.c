@@ -102,6 +102,7 @@ static void claim_ids(Builder *builder, const Layout *layout) {
         if (holds_id(&layout->columns[i], builder->kind))
             claim(builder, layout->columns[i]);
     builder->id_columns = (uint32_t)builder->table->columns.len;
+    builder->table->shows_ids = builder->id_columns > 0;
 }
 
 static void place_layout(Builder *builder, const Layout *layout) {

@@ -53,6 +53,7 @@ typedef struct {
     SourceCells *sources; /* by the part's number */
     Buf source_text, commas;
     size_t most_added; /* the most bytes by which an output row is longer than its input row */
+    bool shows_ids;
     int64_t next_id;
     NativeIds native_ids;
 } MergedTable;
@@ -63,6 +64,9 @@ void merged_table_close(MergedTable *table);
 /* Gives the view's rows their ids, and returns how many output rows they make. Call it for each view in order, before
  * the functions below, which are safe from many threads. */
 uint64_t merged_table_number(MergedTable *table, View *view);
+
+/* For a table that is written source by source, in any order: the next source's ids start here. */
+void merged_table_number_from(MergedTable *table, int64_t id);
 
 /* Calls `visit` for each output row that `row` makes, with a cell for each column. The cells borrow from `scratch`. */
 void merged_table_visit(const MergedTable *table, const Row *row, Buf *scratch,

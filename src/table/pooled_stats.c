@@ -240,9 +240,13 @@ static void keep_if_read(Sheet *sheet, const Selection *selection, const char *n
     sheet->columns.at[columns_index(&sheet->columns, name)].name = STR("");
 }
 
+bool selection_pools_stats(const Selection *selection) {
+    return selection->table == TABLE_STATS && !selection->plan->settings->options->native;
+}
+
 Consumer *output_writer_new(const OutputFormat *format, const Selection *selection) {
     const Settings *settings = selection->plan->settings;
-    if (selection->table != TABLE_STATS || settings->options->native)
+    if (!selection_pools_stats(selection))
         return format->new_writer(selection);
     Pool *pool = mem_new(1, sizeof *pool);
     *pool = (Pool){{.take = take, .end = end, .free = free_pool}, format, .settings = settings};

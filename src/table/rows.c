@@ -44,6 +44,11 @@ uint64_t merged_table_number(MergedTable *table, View *view) {
     return table->unpivots ? measured : view->rows.len;
 }
 
+void merged_table_number_from(MergedTable *table, int64_t id) {
+    table->next_id = id;
+    table->native_ids.source = NULL;
+}
+
 /* Rounded or reversed timestamps give no duration at all, since a wrong one would look right. Nor do those of another
  * pass, so that the column adds up to the time of one run. */
 static int64_t duration_of(const Row *row) {

@@ -42,6 +42,7 @@ typedef enum { STATS_AS_V1, STATS_AS_V3 } StatsStyle;
 /* Fills the cells of those columns after the name. `whole` is the total that counts as 100%. */
 void sheet_put_stats(Sheet *sheet, const Stats *stats, Wide whole, StatsStyle style);
 
+bool selection_pools_stats(const Selection *selection);
 /* Makes the consumer that writes the selection in this format. That is the format's own, unless stats are to be pooled
  * into a sheet. The source columns of that sheet describe all of it. If one source gave it, they are that source's.
  * Otherwise the id, rank and pid are -1, the host is the one that all share, if any, and the file is "(pooled)". */

@@ -16,10 +16,10 @@ static bool is_from_analyze(Str name) {
 }
 
 /* Adds the names of the files that rocmerge wrote in `folder`, if it wrote a workload there. */
-static void read_list(const Listing *listing, Str folder, Names *files) {
+static void read_list(const Location *near, Str folder, Names *files) {
     Buf text = {0};
     Error ignored;
-    Str rest = side_file_read(listing, folder, COMPUTE_CONFIG, &text, &ignored) ? buf_str(&text) : STR("");
+    Str rest = side_file_read(near, folder, COMPUTE_CONFIG, &text, &ignored) ? buf_str(&text) : STR("");
     if (str_strip_prefix(&rest, LIST_KEY))
         for (Str line; str_split(&rest, '\n', &line) && str_strip_prefix(&line, "- ");)
             names_add(files, line);
@@ -41,7 +41,7 @@ static void skip_repeats(const Inputs *inputs) {
         if (!str_eq(folder, folder_or_dot(input->location.path))) {
             names_free(&listed);
             listed = (Names){0};
-            read_list(input->location.listing, folder = folder_or_dot(input->location.path), &listed);
+            read_list(&input->location, folder = folder_or_dot(input->location.path), &listed);
         }
         bool is_listed = names_find(&listed, name) != NOT_FOUND || names_find(&listed, inner) != NOT_FOUND;
         if (names_find(&listed, STR(OWN_DISPATCHES)) != NOT_FOUND && (is_listed || is_from_analyze(name)))

@@ -107,7 +107,7 @@ void perfmon_find(const Inputs *inputs, Str workload, Machine *machine);
 /* Reads a small file whole, without a BOM. */
 bool small_file_read(Location location, Buf *text, Error *error);
 /* The same by its name. One that does not exist leaves `text` empty. */
-bool side_file_read(const Listing *listing, Str folder, const char *name, Buf *text, Error *error);
+bool side_file_read(const Location *near, Str folder, const char *name, Buf *text, Error *error);
 /* The folder of a path, which is "." for a bare name. */
 Str folder_or_dot(const char *path);
 

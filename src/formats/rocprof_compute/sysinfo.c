@@ -25,11 +25,11 @@ bool small_file_read(Location location, Buf *text, Error *error) {
     return ok;
 }
 
-bool side_file_read(const Listing *listing, Str folder, const char *name, Buf *text, Error *error) {
+bool side_file_read(const Location *near, Str folder, const char *name, Buf *text, Error *error) {
     Buf path = {0};
     Location location;
     buf_printf(&path, "%.*s/%s", STR_ARG(folder), name);
-    bool ok = !location_find(listing, &path, &location) || small_file_read(location, text, error);
+    bool ok = !location_find_near(near, &path, &location) || small_file_read(location, text, error);
     buf_free(&path);
     return ok;
 }
@@ -87,7 +87,7 @@ static void write_sysinfo(const Sysinfo *info, Buf *out) {
 
 static bool read_config(Merge *merge, const Input *sysinfo, Config *config) {
     Buf text = {0};
-    bool ok = side_file_read(sysinfo->location.listing, folder_or_dot(sysinfo->location.path), COMPUTE_CONFIG, &text,
+    bool ok = side_file_read(&sysinfo->location, folder_or_dot(sysinfo->location.path), COMPUTE_CONFIG, &text,
                              &merge->run.error);
     config_parse(buf_str(&text), config);
     buf_free(&text);
@@ -114,9 +114,9 @@ static bool describe(Merge *merge, const Sysinfo *info, bool own, Machine *machi
                 "one from the same kind of GPU",
                 info->input->location.path);
     const Location *location = &info->input->location;
-    bool ok = side_file_read(location->listing, folder_or_dot(location->path), ROOFLINE, &machine->roofline,
-                             &merge->run.error) &&
-              read_config(merge, info->input, &machine->config);
+    bool ok =
+        side_file_read(location, folder_or_dot(location->path), ROOFLINE, &machine->roofline, &merge->run.error) &&
+        read_config(merge, info->input, &machine->config);
     if (own) {
         perfmon_find(&merge->profile.inputs, path_folder(info->input->absolute), machine);
         return ok;
