@@ -38,6 +38,7 @@ struct Consumer {
     Takes takes;
     unsigned fields;      /* the RecordFields that it needs, with TAKES_RECORDS */
     bool ignores_filters; /* with TAKES_ROWS, it also gets the rows that the filters dropped */
+    bool takes_extras;    /* with TAKES_RECORDS, it also gets the rows that are `is_extra` */
     unsigned idle_kinds;  /* a KIND_BIT for each kind of event that it needs no Record of, unless there is a filter */
     bool takes_members;   /* it takes each event apart, so it wants the members that the reader's scan found */
 
@@ -57,6 +58,7 @@ struct Consumer {
     TimeSpan window; /* of --time; records that overlap it come whole */
     bool is_filtered;
     Output *output;
+    Names *notes; /* takes what it has to tell the user */
     /* A writer that finds its own guesses wrong reads on, notes here what it has learnt, and sets `guessed_wrong`. Its
      * output is discarded, and a new writer gets the same lesson and the same records. */
     Buf *lesson;

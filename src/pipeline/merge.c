@@ -52,6 +52,7 @@ static bool open_outlet(Merge *merge, Destination *destination, bool writes, Out
     consumer->window = filter_window(&merge->filter);
     consumer->is_filtered = merge->filter.criteria != NULL;
     consumer->output = output;
+    consumer->notes = &merge->notes;
     consumer->lesson = &destination->lesson;
     *outlet = (Outlet){selection, consumer, output, 0};
     return true;

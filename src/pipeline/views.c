@@ -49,10 +49,11 @@ static void build_records(const Filter *filter, unsigned fields, unsigned kinds,
     }
 }
 
-static void view_records(const Batch *batch, TableSet wanted, View *view) {
+static void view_records(const Consumer *consumer, const Batch *batch, TableSet wanted, View *view) {
     vec_reserve(&view->records, batch->records.len);
     VEC_EACH (record, batch->records)
-        if (!record->row || (!record->row->is_extra && (wanted & TABLE_BIT(record->row->table))))
+        if (!record->row ||
+            ((!record->row->is_extra || consumer->takes_extras) && (wanted & TABLE_BIT(record->row->table))))
             view->records.at[view->records.len++] = record;
 }
 
@@ -107,7 +108,7 @@ bool views_build(const Reading *reading, const Part *part, const JoinPlan *join,
         if (!wanted)
             continue;
         if (consumer->takes == TAKES_RECORDS)
-            view_records(batch, wanted, view);
+            view_records(consumer, batch, wanted, view);
         else if (consumer->takes == TAKES_EVENTS ? !view_events(batch, wanted, view)
                                                  : !view_rows(outlet, batch, wanted, view))
             return false;

@@ -3,6 +3,7 @@
 #include "activity/launches.h"
 #include "activity/steps.h"
 #include "convert/kernel_rows.h"
+#include "model/container.h"
 #include "model/ids.h"
 #include "model/masks.h"
 #include "model/reader.h"
@@ -10,7 +11,8 @@
 #include "reading/seams.h"
 
 /* A merged trace's pids tell its sources and their graph capture, and a Perfetto trace's its processes; in any other,
- * the seams do. The key may borrow `number`, which in a merged trace is the start of the event's range of pids. */
+ * the seams do. A database's member has one part. The key may borrow `number`, which in a merged trace is the start of
+ * the event's range of pids. */
 static Str event_key(const Input *input, const Event *event, int64_t *number) {
     int64_t pid = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) : 0;
     *number = pid - (input->facts.trace.has_capture_lanes ? pid % FIRST_CAPTURE_LANE : pid % LANES_PER_SOURCE);
@@ -18,7 +20,7 @@ static Str event_key(const Input *input, const Event *event, int64_t *number) {
         *number = seams_stretch(input, event->offset);
         return BYTES_OF(*number);
     }
-    return input->facts.rocmerge_wrote        ? BYTES_OF(*number)
+    return input->facts.rocmerge_wrote        ? (input->facts.member ? STR("") : BYTES_OF(*number))
            : input->facts.reader->process_key ? input->facts.reader->process_key(event)
                                               : STR("");
 }
@@ -118,8 +120,12 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
         seams_learn(input, event);
         int64_t number = 0;
         Part *part = event->part = input_enter_part(input, event_key(input, event, &number), event->offset);
-        part->learning.marked_capture = input->facts.rocmerge_wrote && number % LANES_PER_SOURCE;
-        if (!input->facts.rocmerge_wrote && !input->facts.trace.holds_several) {
+        if (!input->facts.member)
+            part->learning.marked_capture = input->facts.rocmerge_wrote && number % LANES_PER_SOURCE;
+        if (input->facts.member) {
+            if (!part->facts.tables)
+                member_identify(input->facts.member, part);
+        } else if (!input->facts.rocmerge_wrote && !input->facts.trace.holds_several) {
             part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
             if (input->facts.trace.host.len && !part->facts.recorded.host.len)
                 part->learning.recorded.host = arena_copy(&part->arena, buf_str(&input->facts.trace.host));

@@ -60,7 +60,8 @@ typedef struct {
 /* Numbers the rows that one source adds to a table. */
 typedef struct {
     Names keys;
-    int64_t before; /* how many rows earlier sources added */
+    int64_t before;               /* how many rows earlier sources added */
+    int64_t last_key[2], last_id; /* the latest answer for a pair of numbers, which the next record mostly needs too */
 } Numbering;
 
 /* What is known of the source that is being written. */
@@ -90,7 +91,8 @@ typedef struct {
     TableTree tables[DB_TABLE_COUNT];
     char guid[GUID_CHARS + 1];
     Names strings, hosts;
-    IntSet pids; /* each with its node */
+    int64_t category; /* the id of the last record's */
+    IntSet pids;      /* each with its node */
     Numbering numberings[DB_TABLE_COUNT];
     size_t next_source;
     Process process;
@@ -121,6 +123,19 @@ static inline SqlValue sql_known(int64_t number) {
 
 /* The id of the source's row with this key, in a table that all sources add to. Says whether the row is new. */
 bool writer_number(Writer *writer, DbTable table, Str key, int64_t *id);
+/* The same, where the key is two numbers. */
+static inline bool writer_number_pair(Writer *writer, DbTable table, int64_t first, int64_t second, int64_t *id) {
+    Numbering *numbering = &writer->numberings[table];
+    bool is_new = false;
+    if (numbering->last_id <= numbering->before || numbering->last_key[0] != first ||
+        numbering->last_key[1] != second) {
+        numbering->last_key[0] = first;
+        numbering->last_key[1] = second;
+        is_new = writer_number(writer, table, BYTES_OF(numbering->last_key), &numbering->last_id);
+    }
+    *id = numbering->last_id;
+    return is_new;
+}
 
 /* Writes the sources before this one, which may be NULL for all, and starts on it. */
 void process_move_to(Writer *writer, const Source *source);

@@ -23,16 +23,16 @@ Str process_keep(Process *process, Str text) {
 int64_t process_thread(Writer *writer, int64_t tid, Str name) {
     Process *process = &writer->process;
     int64_t id = 0;
-    if (name.len)
-        tid = FIRST_SPARE_TID + names_add(&process->texts, name);
-    if (writer_number(writer, DB_THREADS, BYTES_OF(tid), &id))
-        vec_push(&process->threads, (Thread){tid, tid ? process_keep(process, name) : STR("unknown")});
+    if (!writer_number_pair(writer, DB_THREADS, tid, name.len ? 1 + (int64_t)names_add(&process->texts, name) : 0, &id))
+        return id;
+    tid = name.len ? FIRST_SPARE_TID + (int64_t)process->threads.len : tid;
+    vec_push(&process->threads, (Thread){tid, tid ? process_keep(process, name) : STR("unknown")});
     return id;
 }
 
 int64_t process_agent(Writer *writer, AgentKey key) {
     int64_t id = 0;
-    if (writer_number(writer, DB_AGENTS, BYTES_OF(key), &id))
+    if (writer_number_pair(writer, DB_AGENTS, key.index, key.gpu, &id))
         vec_push(&writer->process.agents, key);
     return id;
 }
@@ -195,9 +195,14 @@ static void add_stretch(Buf *out, const Stretch *stretch) {
     buf_add_char(out, '}');
 }
 
+/* A source's later recordings follow its first. */
+static uint64_t place_in_source(const Part *part) {
+    return (uint64_t)part->plan.attachment << 32 | part->plan.number;
+}
+
 static int compare_stretches(const void *a, const void *b) {
     const Stretch *x = a, *y = b;
-    return x->part != y->part ? ORDER(x->part->plan.number, y->part->plan.number) : ORDER(x->first, y->first);
+    return x->part != y->part ? ORDER(place_in_source(x->part), place_in_source(y->part)) : ORDER(x->first, y->first);
 }
 
 /* What a timeline says of a source, and then its ranges of ids. */

@@ -22,7 +22,7 @@ static SqlValue string_id(Writer *writer, Str text) {
 /* A queue or a stream. Its id is unique in the file, so its own number is in its name. */
 static SqlValue lane_id(Writer *writer, DbTable table, int64_t number) {
     int64_t id = 0;
-    if (writer_number(writer, table, BYTES_OF(number), &id)) {
+    if (writer_number_pair(writer, table, number, 0, &id)) {
         char name[16 + INT_CHARS];
         snprintf(name, sizeof name, number < 0 ? "Default %s" : "%s %" PRId64, table == DB_QUEUES ? "Queue" : "Stream",
                  number);
@@ -173,9 +173,10 @@ static void add_memory_work(Writer *writer, const Entry *entry, int64_t id, SqlV
 }
 
 static void add_sample(Writer *writer, const Entry *entry, int64_t id, SqlValue thread, Arena *arena) {
-    int64_t key[] = {thread.number, string_id(writer, entry->name).number}, track = 0;
-    if (writer_number(writer, DB_TRACKS, BYTES_OF(key), &track))
-        ADD_ROW(writer, DB_TRACKS, track, OWNER(writer), thread, sql_int(key[1]), NO_EXTDATA);
+    SqlValue name = string_id(writer, entry->name);
+    int64_t track = 0;
+    if (writer_number_pair(writer, DB_TRACKS, thread.number, name.number, &track))
+        ADD_ROW(writer, DB_TRACKS, track, OWNER(writer), thread, name, NO_EXTDATA);
     ADD_ROW(writer, DB_SAMPLES, id, sql_int(track), sql_int(entry->start), sql_int(id), sql_text(entry->extdata));
     for (Str rest = entry->values, series, text; json_next_member(&rest, &series, &text);) {
         SqlValue value = real_of(text, arena);
@@ -220,7 +221,9 @@ static void add_entry(Writer *writer, const Entry *entry, Arena *arena) {
     else if (record->event)
         stretch->lost_time = entry->start;
     SqlValue thread = sql_int(process_thread(writer, entry->tid, entry->thread_name));
-    ADD_ROW(writer, DB_EVENTS, id, string_id(writer, entry->category), sql_known(entry->link), sql_int(0), sql_int(0),
+    if (!str_eq(entry->category, names_get(&writer->strings, (uint32_t)writer->category - 1)))
+        writer->category = string_id(writer, entry->category).number;
+    ADD_ROW(writer, DB_EVENTS, id, sql_int(writer->category), sql_known(entry->link), sql_int(0), sql_int(0),
             NO_EXTDATA, NO_EXTDATA, NO_EXTDATA);
     if (holds_dispatches(entry->table))
         add_dispatch(writer, entry, id, thread);
@@ -282,7 +285,7 @@ static void begin(Consumer *consumer, Buf *out) {
         SqlValue row[] = {NO_VALUE, sql_text(str_of(metadata[i][0])), sql_text(str_of(metadata[i][1]))};
         database_add_row(&writer->file, &writer->tables[DB_METADATA], 1 + (int64_t)i, row, COUNT_OF(row));
     }
-    string_id(writer, STR(""));
+    writer->category = string_id(writer, STR("")).number;
 }
 
 /* Declares a table, or a view if `table` is NULL. The name and the statement may have a '$'. */
@@ -295,6 +298,16 @@ static void declare(Writer *writer, TableTree *table, const char *name, const ch
     buf_printf(&writer->key, table ? "%s_%s" : "%s", name, writer->guid);
     database_declare(&writer->file, table, buf_str(&writer->key), buf_str(sql));
     buf_free(&draft);
+}
+
+static void add_note(Consumer *consumer, uint64_t count, const char *one, const char *many, const char *rest) {
+    if (!count)
+        return;
+    Buf note = {0};
+    buf_add_counted(&note, count, one, many);
+    buf_add_text(&note, rest);
+    names_add(consumer->notes, buf_str(&note));
+    buf_free(&note);
 }
 
 static void end(Consumer *consumer, Buf *out) {
@@ -312,6 +325,10 @@ static void end(Consumer *consumer, Buf *out) {
     for (const DbTableInfo *view = db_views; view->name; view++)
         declare(writer, NULL, view->name, "", view->columns);
     writer->fits = database_end(&writer->file, writer->first_page);
+    add_note(consumer, writer->arrows, "arrow", "arrows",
+             " between events stayed out of the database, which links only launches; a timeline has them");
+    add_note(consumer, writer->extras, "dispatch", "dispatches",
+             " ran only in a later pass, so AMD's tools do not show their counters; the view extra_counters does");
 }
 
 static bool finish(Consumer *consumer, Error *error) {
@@ -356,6 +373,7 @@ Consumer *rocpd_writer_new(const Selection *selection) {
     Writer *writer = mem_new(1, sizeof *writer);
     writer->consumer = (Consumer){.takes = TAKES_RECORDS,
                                   .fields = WITH_LINKS | WITH_GPU | WITH_EVENT_TEXT,
+                                  .takes_extras = true,
                                   .begin = begin,
                                   .prepare = prepare,
                                   .take = take,
