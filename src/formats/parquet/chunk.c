@@ -7,7 +7,9 @@
 #include <endian.h>
 #include <zstd.h>
 
+/* Below level 1, zstd only looks for repeats. Its coding of single bytes gains little on values that straddle them. */
 #define ZSTD_LEVEL 1
+#define ZSTD_LEVEL_FOR_WIDE_BITS (-1)
 /* A dictionary of text is kept up to the first size whether it pays or not, and never past the second. */
 #define SMALL_DICTIONARY ((size_t)1 << 20)
 #define LARGE_DICTIONARY ((size_t)16 << 20)
@@ -220,10 +222,12 @@ static void add_presence(const Chunk *chunk, const bool *present, size_t rows, s
 static void pack_page(Chunk *chunk, PageHeader header, PageScratch *scratch) {
     if (!scratch->zstd && !(scratch->zstd = ZSTD_createCCtx()))
         mem_exhausted();
+    bool has_wide_bits =
+        header.encoding == ENCODED_DELTAS || (header.encoding == ENCODED_INDICES && chunk->dictionary.used > 256);
     size_t room = ZSTD_compressBound(scratch->page.len);
     header.size = scratch->page.len;
     header.packed_size = ZSTD_compressCCtx(scratch->zstd, buf_reserve(&scratch->packed, room), room, scratch->page.at,
-                                           header.size, ZSTD_LEVEL);
+                                           header.size, has_wide_bits ? ZSTD_LEVEL_FOR_WIDE_BITS : ZSTD_LEVEL);
     if (ZSTD_isError(header.packed_size))
         mem_exhausted();
     Buf *out = header.is_dictionary ? &chunk->dictionary_page : &chunk->pages;
