@@ -31,6 +31,8 @@ INTENDED: list[tuple[str, str, str, str]] = [
     ("--within keeps only the calls of a range's own threads", ANY, "--within", f"rows changed|{TIMELINES}"),
     ("TID and Stream_ID hold only numbers", ANY, ANY, PLACES),
     ("a workload's host is in its sysinfo.csv", "compute-", ANY, HOSTS),
+    ("a workload has perfmon/, and lists it", "compute-", "-f compute", "perfmon|profiling_config"),
+    ("a rocpd workload keeps its long layout", "compute-(long-format|per-process|torch-trace)", "-f compute", ANY),
     ("the release got these cases wrong", "faults", ANY, VALUES),
     ("each counter has one column", "compute-torch-trace", ANY, "@.* removed"),
     ("each process of another tool's merge is a source", "merged-by-another-tool", ANY, "traceEvents"),
