@@ -55,7 +55,9 @@ def all_jobs() -> dict[str, Job]:
         "trace-folder-step-align": Job("trace", "out/", ["--step", "3", "--align", "collectives"]),
     }
     jobs |= {name: Job(name, run.output_name(name)) for name in WORKLOADS}
-    jobs |= {name: Job(workload, run.output_name(name), given) for name, (workload, given) in run.JOBS.items()}
+    for name, (workload, given) in run.JOBS.items():
+        if name not in run.NEW_SUFFIX:
+            jobs[name] = Job(workload, run.output_name(name), given)
     for workload, prefix, given in options.JOBS:
         name = re.sub(r"\W+", "-", " ".join([workload, *prefix[1:], *given]))
         jobs.setdefault(name, Job(workload, options.output_name(workload, given), given, prefix))

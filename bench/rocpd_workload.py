@@ -85,6 +85,26 @@ def write_rocpd(
         write_database(path, rank, kernels, list(dispatches(rank, PER_RANK * scale)))
 
 
+def shell_merge(files: Sequence[str], out: Path) -> list[str]:
+    """The command that attaches all the databases, and copies their tables in one transaction without a journal."""
+    attach, copy = [], []
+    for number, file in enumerate(files):
+        attach.append(f"ATTACH '{file}' AS part{number}")
+        with closing(sqlite3.connect(f"file:{file}?immutable=1", uri=True)) as db:
+            for name, create in db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"):
+                copy += [create, f"INSERT INTO main.{name} SELECT * FROM part{number}.{name}"]
+    start = ["PRAGMA main.journal_mode = OFF", "PRAGMA main.synchronous = OFF", "BEGIN"]
+    return ["sqlite3", "-bail", str(out), ";".join([*attach, *start, *copy, "COMMIT"])]
+
+
+def dispatch_totals(path: Path) -> tuple[int, int]:
+    """How many dispatches all of a database's sets of tables have, and their time."""
+    with closing(sqlite3.connect(path)) as db:
+        tables = db.execute("SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_kernel_dispatch_*'").fetchall()
+        totals = [db.execute(f"SELECT count(*), sum(end - start) FROM {name}").fetchone() for (name,) in tables]
+    return sum(count for count, _ in totals), sum(time for _, time in totals)
+
+
 def shell_export(files: Sequence[str], out: Path) -> list[str]:
     """The command that exports each database's view, one after another."""
     script = 'for db; do sqlite3 -readonly -csv -header "$db" "SELECT * FROM kernels" || exit; done >"$0"'

@@ -7,11 +7,11 @@
 const Option option_table[] = {
     {.kind = HEADING, .help = "Output"},
     {"output", 'o', VALUE, CORE(output), "OUT", VALUES_FILES,
-     "write OUT: .csv, .json or .pftrace, each also .gz\nor .zst; .parquet; .html or .md for a report; DIR/\n"
-     "for everything; default: CSV on standard output"},
+     "write OUT: .csv, .json or .pftrace, each also .gz\nor .zst; .parquet; .db for one rocpd database;\n"
+     ".html or .md for a report; DIR/ for everything;\ndefault: CSV on standard output"},
     {"format", 'f', VALUE, CORE(format), "F", VALUES_FORMATS,
-     "csv, parquet, json, perfetto, html, md or text,\nwhatever the name says; compute: a rocprof-compute\n"
-     "workload, with -o DIR/"},
+     "csv, parquet, json, perfetto, rocpd, html, md or\ntext, whatever the name says; compute: a\n"
+     "rocprof-compute workload, with -o DIR/"},
     {"table", 't', VALUE, CORE(table), "T", VALUES_TABLES,
      "dispatches, events, counters, api, markers, copies,\nallocations, scratch, samples, agents or stats"},
     {"list", 'l', FLAG, CORE(list), NULL, NULL, "show the sources, their files, and what is skipped"},

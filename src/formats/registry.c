@@ -14,6 +14,7 @@ const OutputFormat output_formats[] = {
     {"parquet", ".parquet", OUTPUT_TABLE, parquet_writer_new, parquet_write_sheet, .is_export = true},
     {"json", ".json", OUTPUT_TIMELINE, .new_writer = chrome_writer_new},
     {"perfetto", ".pftrace", OUTPUT_TIMELINE, .new_writer = perfetto_writer_new},
+    {"rocpd", ".db", OUTPUT_DATABASE, .new_writer = rocpd_writer_new},
     {"html", ".html", OUTPUT_PAGE, .write_page = page_write_html},
     {"md", ".md", OUTPUT_BRIEF, .write_page = page_write_markdown},
     {"text", ".txt", OUTPUT_TEXT, .write_page = page_write_text},

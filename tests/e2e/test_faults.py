@@ -115,6 +115,10 @@ class Disk(Faulty):
         self.write_traces()
         self.assert_full_disk("-o", "out/new/")
 
+    def test_full_while_it_writes_a_database(self):
+        self.write_passes()
+        self.assert_full_disk("-f", "rocpd")
+
     def test_full_while_it_writes_parquet(self):
         self.write_passes()
         self.assert_full_disk("-f", "parquet", "-o", "out/new/")
@@ -203,6 +207,10 @@ class Signals(Faulty):
         self.write_traces()
         self.assert_all_or_nothing(signal.SIGTERM, {}, "-f", "perfetto")
 
+    def test_terminate_while_it_writes_a_database(self):
+        self.write_traces()
+        self.assert_all_or_nothing(signal.SIGTERM, NFS, "-f", "rocpd")
+
     def test_terminate_while_it_writes_parquet(self):
         self.write_passes()
         self.assert_all_or_nothing(signal.SIGTERM, NFS, "-f", "parquet")
@@ -250,6 +258,14 @@ class Allocations(Faulty):
         self.write_passes()
         self.write("sources.csv", "file,host\npmc_*,node0\n")
         self.assert_each_failure({}, "--sources", "sources.csv", "--name", "a.py|sten", "--memory", "1K")
+
+    def test_a_merged_database(self):
+        self.write_passes()
+        self.write_traces()
+        self.rocmerge("in", "-o", "once.db")
+        shutil.rmtree(self.dir / "in")
+        (self.dir / "once.db").rename(self.dir / "in")
+        self.assert_each_failure({}, "-f", "rocpd")
 
     def test_parquet(self):
         self.write_passes()

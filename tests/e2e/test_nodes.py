@@ -273,6 +273,7 @@ class OwnFiles(NodesCase):
         self.write("a/in/a.csv", p.v2(p.dispatches(1)))
         self.write("b/in/b.csv", p.v2(p.dispatches(1, pid=101)))
         self.assertIn("different files", self.on_nodes("ab", "-f", "compute", status=2).stderr)
+        self.assertIn("different files", self.on_nodes("ab", "-f", "rocpd", status=2).stderr)
 
 
 class Failures(NodesCase):

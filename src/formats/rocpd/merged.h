@@ -66,5 +66,15 @@ static inline bool is_tid(int64_t number) {
 /* Fills in the Field of each of the layout's columns: ROLE_OTHER if rocpd has no column for it. */
 void fields_of_layout(const Layout *layout, Field *fields);
 
+/* What the reader needs of one range of ids. A member's `kind` is the number of its own. */
+struct MergedPart {
+    Field *fields; /* of each column; ROLE_COUNTER where rocpd_pmc_event has the cell */
+    uint32_t counters;
+    uint64_t first_value; /* the id of its first record's first counter */
+    Str pid, guid, decimals;
+};
+
+extern const Reader rocpd_merged_reader;
+
 /* Adds the processes of the tables at hand, which rocmerge wrote. */
 void merged_read_run(DbProbe *probe);

@@ -1,24 +1,9 @@
-/* Reads a database that rocmerge wrote. Each range of ids that a source lists is a member, and gives rows with the
- * columns, or events with the members, that went in. */
-#include "convert/to_rows.h"
-#include "formats/common/trace_metadata.h"
+/* Decodes a database that rocmerge wrote. A member gives rows with the columns, or events with the members, that went
+ * in. */
 #include "formats/rocpd/merged.h"
-#include "model/dialects.h"
 #include "model/event_parse.h"
 #include "syntax/json_text.h"
-#include "syntax/json_tree.h"
 #include "syntax/json_walk.h"
-
-#include <inttypes.h>
-
-#define NOT_AS_WRITTEN "its table " SOURCES_TABLE " is not as rocmerge writes it"
-
-struct MergedPart {
-    Field *fields; /* of each column; ROLE_COUNTER where rocpd_pmc_event has the cell */
-    uint32_t counters;
-    uint64_t first_value;
-    Str pid, guid, decimals;
-};
 
 /* The connection's statements. The first are those for the tables of records. */
 enum { OF_VALUES = RECORD_TABLES, OF_STRING, OF_THREAD, OF_AGENT, OF_SYMBOL, OF_QUEUE, OF_STREAM, STATEMENT_COUNT };
@@ -313,7 +298,16 @@ static void decode(Batch *batch) {
     db_end(block);
 }
 
-static const Reader merged_reader = {.cut = cut, .decode = decode};
+const Reader rocpd_merged_reader = {.cut = cut, .decode = decode};
+
+#include "convert/to_rows.h"
+#include "formats/common/trace_metadata.h"
+#include "formats/rocpd/merged.h"
+#include "model/dialects.h"
+#include "syntax/json_tree.h"
+#include "syntax/json_walk.h"
+
+#define NOT_AS_WRITTEN "its table " SOURCES_TABLE " is not as rocmerge writes it"
 
 static void describe(const ContainerMember *member, Part *part) {
     trace_describe_source(((const RocpdProcess *)member->process)->description, part);
@@ -340,6 +334,16 @@ static const Layout *table_layout(Layouts *layouts, const json_t *columns) {
                : NULL;
 }
 
+/* A user may have deleted some rows, or trimmed the file in ROCm Optiq. */
+static bool has_records(DbProbe *probe, const json_t *entry) {
+    bool found = false;
+    for (DbTable table = 0; table < RECORD_TABLES && !found; table++)
+        found = probe_ask(probe, probe_prepare(probe, "SELECT 1 FROM \"%s$\" WHERE id BETWEEN %lld AND %lld LIMIT 1",
+                                               db_tables[table].name, (long long)tree_number_at(entry, "first"),
+                                               (long long)tree_number_at(entry, "last")));
+    return found;
+}
+
 static bool add_member(DbProbe *probe, RocpdProcess *process, const json_t *entry, unsigned number) {
     Container *container = probe->input->facts.container;
     const json_t *columns = json_object_get(entry, "columns");
@@ -354,6 +358,8 @@ static bool add_member(DbProbe *probe, RocpdProcess *process, const json_t *entr
     }
     if (!layout && !str_is(form, "trace"))
         return false;
+    if (!has_records(probe, entry))
+        return true;
     MergedPart *part = &process->merged_parts[number];
     *part = (MergedPart){arena_new(&process->db.base.facts.arena, layout ? layout->count : 0, sizeof(Field)),
                          .first_value = (uint64_t)tree_number_at(entry, "first_value"), tree_text_at(entry, "pid"),
@@ -366,7 +372,7 @@ static bool add_member(DbProbe *probe, RocpdProcess *process, const json_t *entr
         part->counters += is_counter;
     }
     vec_push(&container->members, (ContainerMember){.container = container,
-                                                    .reader = &merged_reader,
+                                                    .reader = &rocpd_merged_reader,
                                                     .layout = layout,
                                                     .dialect = "merged database",
                                                     .process = &process->db.base.facts,
@@ -389,8 +395,31 @@ static void read_agents(DbProbe *probe, RocpdProcess *process, Str agents) {
     sqlite3_finalize(recorded);
 }
 
-/* Returns the last id of the process's records. */
-static int64_t read_process(DbProbe *probe, Str description, Str agents) {
+static int compare_ranges(const void *a, const void *b) {
+    return ORDER(((const RowRange *)a)->first, ((const RowRange *)b)->first);
+}
+
+/* Whether the ranges of these parts follow `last` without overlapping. Moves `last` to their end. */
+static bool ranges_follow(const json_t *parts, int64_t *last) {
+    VEC(RowRange) ranges = {0};
+    bool follow = true;
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *entry = json_array_get(parts, i);
+        if (!str_is(tree_text_at(entry, "form"), "agents"))
+            vec_push(&ranges,
+                     (RowRange){.first = tree_number_at(entry, "first"), .last = tree_number_at(entry, "last")});
+    }
+    vec_sort(&ranges, compare_ranges);
+    VEC_EACH (range, ranges) {
+        follow &= range->first > *last && range->last >= range->first;
+        *last = range->last;
+    }
+    follow &= json_array_size(parts) <= ranges.len + 1;
+    vec_free(&ranges);
+    return follow;
+}
+
+static void read_process(DbProbe *probe, Str description, Str agents, int64_t *last) {
     RocpdProcess *process = probe_add_process(probe, sizeof *process);
     ContainerProcess *facts = &process->db.base.facts;
     process->description = json_loadb(description.at, description.len, JSON_ALLOW_NUL, NULL);
@@ -399,19 +428,16 @@ static int64_t read_process(DbProbe *probe, Str description, Str agents) {
     facts->recorded.pid = tree_number_at(process->description, "pid");
     process->merged_parts = arena_new(&facts->arena, json_array_size(parts), sizeof(MergedPart));
     read_agents(probe, process, agents);
-    bool is_sound = json_is_array(parts);
-    int64_t last = 0;
-    for (unsigned i = 0; is_sound && i < json_array_size(parts); i++) {
+    bool is_sound = json_is_array(parts) && ranges_follow(parts, last);
+    for (unsigned i = 0; is_sound && i < json_array_size(parts); i++)
         is_sound = add_member(probe, process, json_array_get(parts, i), i);
-        last = MAX(last, tree_number_at(json_array_get(parts, i), "last"));
-    }
     if (!is_sound)
         database_fail(&probe->database, NOT_AS_WRITTEN);
-    return last;
 }
 
 static void check_format(DbProbe *probe) {
     probe_check_table(probe, SOURCES_TABLE, "id");
+    probe_check_table(probe, db_tables[DB_EXTRA_DISPATCHES].name, "id");
     int64_t format = probe_ask(
         probe, probe_prepare(probe, "SELECT value FROM \"rocpd_metadata$\" WHERE tag = '" MERGED_FORMAT_TAG "'"));
     if (format > int_or(STR(MERGED_FORMAT), 0) && !probe->database.failed) {
@@ -425,10 +451,8 @@ void merged_read_run(DbProbe *probe) {
     check_format(probe);
     sqlite3_stmt *rows = probe_prepare(probe, "SELECT description, agents FROM \"" SOURCES_TABLE "$\" ORDER BY id");
     int64_t last = 0;
-    while (database_step(&probe->database, rows)) {
-        int64_t own = read_process(probe, database_text(rows, 0), database_text(rows, 1));
-        last = MAX(last, own);
-    }
+    while (database_step(&probe->database, rows))
+        read_process(probe, database_text(rows, 0), database_text(rows, 1), &last);
     sqlite3_finalize(rows);
     /* Rows that were added since belong to no source. */
     for (DbTable table = 0; table < RECORD_TABLES; table++) {

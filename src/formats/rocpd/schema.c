@@ -71,8 +71,9 @@ const DbTableInfo db_tables[DB_TABLE_COUNT] = {
         "rank INTEGER, host TEXT, pid INTEGER, gpus TEXT, file TEXT, description TEXT NOT NULL, agents TEXT NOT NULL"},
 };
 
-/* Each view calls the table of its records `r`. */
-#define WHO "r.id, r.guid, s.id AS source_id, s.rank, s.host, p.pid, t.tid, c.string AS category, "
+/* Each view calls the table of its records `r`. Optiq asks them for the file's guid, and not for a source's. */
+#define WHO "r.id, substr('$', 2) AS guid, s.id AS source_id, s.rank, s.host, p.pid, t.tid, " \
+    "c.string AS category, "
 #define WHEN ", r.start, r.\"end\", r.\"end\" - r.start AS duration"
 #define LAST ", e.stack_id, r.event_id, r.extdata"
 #define JOIN(table, alias, id) " LEFT JOIN rocpd_" table "$ " alias " ON " alias ".id = " id

@@ -7,8 +7,6 @@
 #include "model/plan.h"
 
 #define UNKNOWN (-1)
-/* The id of "" among the strings. */
-#define EMPTY_STRING 1
 
 /* An agent of one source. */
 typedef struct {
@@ -64,10 +62,15 @@ typedef struct {
     int64_t last_key[2], last_id; /* the latest answer for a pair of numbers, which the next record mostly needs too */
 } Numbering;
 
+#define GUID_CHARS 16
+
 /* What is known of the source that is being written. */
 typedef struct {
     const Source *source;
-    int64_t node;
+    char guid[GUID_CHARS + 1]; /* AMD's tools take each guid for one rank, and join only rows that share it */
+    int64_t no_name;           /* the id of "" among its strings */
+    Str category;              /* of its last record */
+    int64_t category_id;
     TimeSpan span;
     uint64_t gpus; /* a gpu_bit() for each that ran its kernels */
     VEC(Stretch) stretches;
@@ -82,17 +85,13 @@ typedef struct {
     bool has_code_object;
 } Process;
 
-#define GUID_CHARS 16
-
 typedef struct {
     Consumer consumer;
     const Selection *selection;
     DatabaseWriter file;
     TableTree tables[DB_TABLE_COUNT];
+    uint64_t hash; /* gives the file its guid, and each source one that follows it */
     char guid[GUID_CHARS + 1];
-    Names strings, hosts;
-    int64_t category; /* the id of the last record's */
-    IntSet pids;      /* each with its node */
     Numbering numberings[DB_TABLE_COUNT];
     size_t next_source;
     Process process;
@@ -108,11 +107,11 @@ typedef struct {
 /* Adds a row with these values after its id and guid. */
 #define ADD_ROW(writer, table, id, ...)                                                                                \
     do {                                                                                                               \
-        SqlValue row_[] = {NO_VALUE, sql_text((Str){(writer)->guid, GUID_CHARS}), __VA_ARGS__};                        \
+        SqlValue row_[] = {NO_VALUE, sql_text((Str){(writer)->process.guid, GUID_CHARS}), __VA_ARGS__};                \
         database_add_row(&(writer)->file, &(writer)->tables[table], id, row_, COUNT_OF(row_));                         \
     } while (0)
-/* The values of `nid` and `pid`. A process's id is its Source_ID. */
-#define OWNER(writer) sql_int((writer)->process.node), sql_int((writer)->process.source->id)
+/* The values of `nid` and `pid`. A source has a node and a process of its own, with its Source_ID as their id. */
+#define OWNER(writer) sql_int((writer)->process.source->id), sql_int((writer)->process.source->id)
 #define NO_VALUE ((SqlValue){.type = SQL_NULL})
 #define NO_EXTDATA sql_text(STR("{}"))
 #define NO_TEXT sql_text(STR(""))
@@ -136,6 +135,8 @@ static inline bool writer_number_pair(Writer *writer, DbTable table, int64_t fir
     *id = numbering->last_id;
     return is_new;
 }
+
+SqlValue writer_string(Writer *writer, Str text);
 
 /* Writes the sources before this one, which may be NULL for all, and starts on it. */
 void process_move_to(Writer *writer, const Source *source);

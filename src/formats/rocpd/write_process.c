@@ -15,6 +15,13 @@ bool writer_number(Writer *writer, DbTable table, Str key, int64_t *id) {
     return number == known;
 }
 
+SqlValue writer_string(Writer *writer, Str text) {
+    int64_t id = 0;
+    if (writer_number(writer, DB_STRINGS, text, &id))
+        ADD_ROW(writer, DB_STRINGS, id, sql_text(text));
+    return sql_int(id);
+}
+
 Str process_keep(Process *process, Str text) {
     return names_get(&process->texts, names_add(&process->texts, text));
 }
@@ -139,7 +146,7 @@ static void write_threads(Writer *writer) {
         snprintf(numbered, sizeof numbered, "thread %" PRId64, thread->tid);
         Str name = named ? names_get(&process->texts, (uint32_t)named - 1) : thread->name;
         ADD_ROW(writer, DB_THREADS, writer->numberings[DB_THREADS].before + 1 + (int64_t)thread_index,
-                sql_int(process->node), NO_VALUE, sql_int(process->source->id), sql_int(thread->tid),
+                sql_int(process->source->id), NO_VALUE, sql_int(process->source->id), sql_int(thread->tid),
                 sql_text(name.len ? name : str_of(numbered)), NO_VALUE, NO_VALUE, NO_EXTDATA);
     }
 }
@@ -257,19 +264,17 @@ static void write_source(Writer *writer) {
     buf_free(&agents);
 }
 
-/* AMD's tools tell a node's processes apart by pid, so one that is unknown or taken gets a number that no real one has.
- * They name a process after its command, so that holds the source's title. */
+/* An unknown pid gets a number that no real one has. AMD's tools name a process after its command, so that holds the
+ * source's title. */
 static void write_process(Writer *writer) {
     const Process *process = &writer->process;
-    int64_t pid = process->source->who.pid;
-    if (pid < 0 || pid >= FIRST_SPARE_TID || !intset_add(&writer->pids, process->node * FIRST_SPARE_TID + pid))
-        pid = FIRST_SPARE_TID + process->source->id;
+    int64_t pid = process->source->who.pid < 0 ? FIRST_SPARE_TID + process->source->id : process->source->who.pid;
     Arena arena = {0};
     writer->text.len = 0;
     timeline_add_title(process->source, &writer->text);
     bool is_timed = process->span.start <= process->span.end;
     SqlValue start = sql_int(is_timed ? process->span.start : 0), end = sql_int(is_timed ? process->span.end : 0);
-    ADD_ROW(writer, DB_PROCESSES, process->source->id, sql_int(process->node), NO_VALUE, sql_int(pid), start, end,
+    ADD_ROW(writer, DB_PROCESSES, process->source->id, sql_int(process->source->id), NO_VALUE, sql_int(pid), start, end,
             start, end, sql_text(json_unescape(buf_str(&writer->text), &arena)), NO_EXTDATA, NO_EXTDATA);
     arena_free(&arena);
 }
@@ -300,11 +305,12 @@ static void end_process_rows(Writer *writer) {
 
 static void begin_process(Writer *writer, const Source *source) {
     Str host = host_or_unknown(source->who.host);
-    int64_t known = names_count(&writer->hosts), node = 1 + names_add(&writer->hosts, host);
-    if (node > known)
-        ADD_ROW(writer, DB_NODES, node, sql_int(node), sql_text(host), NO_TEXT, sql_text(host), NO_TEXT, NO_TEXT,
-                NO_TEXT, NO_TEXT);
-    writer->process = (Process){.source = source, .node = node, .span = {INT64_MAX, INT64_MIN}};
+    Process *process = &writer->process;
+    *process = (Process){.source = source, .span = {INT64_MAX, INT64_MIN}};
+    snprintf(process->guid, sizeof process->guid, "%016" PRIx64, writer->hash + source->id);
+    process->category_id = process->no_name = writer_string(writer, STR("")).number;
+    ADD_ROW(writer, DB_NODES, source->id, sql_int(source->id), sql_text(host), NO_TEXT, sql_text(host), NO_TEXT,
+            NO_TEXT, NO_TEXT, NO_TEXT);
 }
 
 void process_move_to(Writer *writer, const Source *source) {

@@ -12,13 +12,6 @@
 /* A double holds every integer of this many digits. */
 #define EXACT_DIGITS 15
 
-static SqlValue string_id(Writer *writer, Str text) {
-    int64_t known = names_count(&writer->strings), id = 1 + names_add(&writer->strings, text);
-    if (id > known)
-        ADD_ROW(writer, DB_STRINGS, id, sql_text(text));
-    return sql_int(id);
-}
-
 /* A queue or a stream. Its id is unique in the file, so its own number is in its name. */
 static SqlValue lane_id(Writer *writer, DbTable table, int64_t number) {
     int64_t id = 0;
@@ -69,6 +62,17 @@ static int64_t counter_id(Writer *writer, Str name, AgentKey agent) {
     return id;
 }
 
+/* A JSON object with one text, which it writes over `out`. */
+static Str object_of(Buf *out, const char *key, Str text) {
+    out->len = 0;
+    buf_add_text(out, "{\"");
+    buf_add_text(out, key);
+    buf_add_text(out, "\":");
+    json_add_string(out, text);
+    buf_add_char(out, '}');
+    return buf_str(out);
+}
+
 static SqlValue real_of(Str text, Arena *arena) {
     double real = is_number(text) ? strtod(arena_copy(arena, text).at, NULL) : NAN;
     return isfinite(real) ? sql_real(real) : NO_VALUE;
@@ -107,11 +111,7 @@ static void add_counters(Writer *writer, Stretch *stretch, const Entry *entry, i
         SqlValue value = sql_int(0);
         if (!is_whole(stretch, cell, &value.number)) {
             value = real_of(cell, arena);
-            writer->text.len = 0;
-            buf_add_text(&writer->text, "{\"text\":");
-            json_add_string(&writer->text, cell_value(cell, arena));
-            buf_add_char(&writer->text, '}');
-            extdata = buf_str(&writer->text);
+            extdata = object_of(&writer->text, "text", cell_value(cell, arena));
         }
         /* A trace's kernel keeps all its args anyway, so those that are no numbers need no row. */
         if (value.type == SQL_NULL && !entry->record->row)
@@ -148,7 +148,7 @@ static void add_dispatch(Writer *writer, const Entry *entry, int64_t id, SqlValu
     ADD_ROW(writer, entry->table, id, OWNER(writer), thread, agent, symbol, sql_int(dispatch), queue, stream,
             sql_int(entry->start), sql_int(entry->end), sql_known(entry->scratch), sql_known(entry->lds),
             sql_int(entry->workgroup[0]), sql_int(entry->workgroup[1]), sql_int(entry->workgroup[2]),
-            sql_int(entry->grid[0]), sql_int(entry->grid[1]), sql_int(entry->grid[2]), sql_int(EMPTY_STRING),
+            sql_int(entry->grid[0]), sql_int(entry->grid[1]), sql_int(entry->grid[2]), sql_int(writer->process.no_name),
             sql_int(id), sql_text(extdata));
 }
 
@@ -157,8 +157,8 @@ static void add_memory_work(Writer *writer, const Entry *entry, int64_t id, SqlV
              queue = lane_id(writer, DB_QUEUES, entry->queue), stream = lane_id(writer, DB_STREAMS, entry->stream);
     if (entry->table == DB_COPIES) {
         ADD_ROW(writer, DB_COPIES, id, OWNER(writer), thread, sql_int(entry->start), sql_int(entry->end),
-                string_id(writer, entry->name), agent, NO_VALUE, from, NO_VALUE, sql_int(entry->size), queue, stream,
-                sql_int(EMPTY_STRING), sql_int(id), sql_text(entry->extdata));
+                writer_string(writer, entry->name), agent, NO_VALUE, from, NO_VALUE, sql_int(entry->size), queue,
+                stream, sql_int(writer->process.no_name), sql_int(id), sql_text(entry->extdata));
         return;
     }
     Str type = str_contains(entry->name, "FREE")      ? STR("FREE")
@@ -173,7 +173,7 @@ static void add_memory_work(Writer *writer, const Entry *entry, int64_t id, SqlV
 }
 
 static void add_sample(Writer *writer, const Entry *entry, int64_t id, SqlValue thread, Arena *arena) {
-    SqlValue name = string_id(writer, entry->name);
+    SqlValue name = writer_string(writer, entry->name);
     int64_t track = 0;
     if (writer_number_pair(writer, DB_TRACKS, thread.number, name.number, &track))
         ADD_ROW(writer, DB_TRACKS, track, OWNER(writer), thread, name, NO_EXTDATA);
@@ -189,6 +189,20 @@ static void add_sample(Writer *writer, const Entry *entry, int64_t id, SqlValue 
         int64_t counter = counter_id(writer, buf_str(&writer->text), HOST_AGENT);
         ADD_ROW(writer, DB_VALUES, ++writer->values, sql_int(id), sql_int(counter), value, NO_EXTDATA);
     }
+}
+
+/* AMD's tools look for the name of a ROCTx range in its event. */
+static void add_event(Writer *writer, const Entry *entry, int64_t id) {
+    Process *process = &writer->process;
+    Str extdata = STR("{}");
+    if (!str_eq(entry->category, process->category)) {
+        process->category = process_keep(process, entry->category);
+        process->category_id = writer_string(writer, entry->category).number;
+    }
+    if (UNLIKELY(str_starts(entry->category, "MARKER_")))
+        extdata = object_of(&writer->text, "message", entry->name);
+    ADD_ROW(writer, DB_EVENTS, id, sql_int(process->category_id), sql_known(entry->link), sql_int(0), sql_int(0),
+            NO_EXTDATA, NO_EXTDATA, sql_text(extdata));
 }
 
 /* A join's rows stay one stretch, whichever file each came from. */
@@ -221,15 +235,12 @@ static void add_entry(Writer *writer, const Entry *entry, Arena *arena) {
     else if (record->event)
         stretch->lost_time = entry->start;
     SqlValue thread = sql_int(process_thread(writer, entry->tid, entry->thread_name));
-    if (!str_eq(entry->category, names_get(&writer->strings, (uint32_t)writer->category - 1)))
-        writer->category = string_id(writer, entry->category).number;
-    ADD_ROW(writer, DB_EVENTS, id, sql_int(writer->category), sql_known(entry->link), sql_int(0), sql_int(0),
-            NO_EXTDATA, NO_EXTDATA, NO_EXTDATA);
+    add_event(writer, entry, id);
     if (holds_dispatches(entry->table))
         add_dispatch(writer, entry, id, thread);
     else if (entry->table == DB_REGIONS)
         ADD_ROW(writer, DB_REGIONS, id, OWNER(writer), thread, sql_int(entry->start), sql_int(entry->end),
-                string_id(writer, entry->name), sql_int(id), sql_text(entry->extdata));
+                writer_string(writer, entry->name), sql_int(id), sql_text(entry->extdata));
     else if (entry->table == DB_SAMPLES)
         add_sample(writer, entry, id, thread, arena);
     else
@@ -285,7 +296,6 @@ static void begin(Consumer *consumer, Buf *out) {
         SqlValue row[] = {NO_VALUE, sql_text(str_of(metadata[i][0])), sql_text(str_of(metadata[i][1]))};
         database_add_row(&writer->file, &writer->tables[DB_METADATA], 1 + (int64_t)i, row, COUNT_OF(row));
     }
-    writer->category = string_id(writer, STR("")).number;
 }
 
 /* Declares a table, or a view if `table` is NULL. The name and the statement may have a '$'. */
@@ -346,9 +356,6 @@ static void free_writer(Consumer *consumer) {
     }
     table_tree_free(&writer->file.schema);
     process_free(&writer->process);
-    names_free(&writer->strings);
-    names_free(&writer->hosts);
-    intmap_free(&writer->pids);
     vec_free(&writer->counter_ids);
     buf_free(&writer->key);
     buf_free(&writer->text);
@@ -381,6 +388,7 @@ Consumer *rocpd_writer_new(const Selection *selection) {
                                   .finish = finish,
                                   .free = free_writer};
     writer->selection = selection;
-    snprintf(writer->guid, sizeof writer->guid, "%016" PRIx64, hash_sources(selection->plan));
+    writer->hash = hash_sources(selection->plan);
+    snprintf(writer->guid, sizeof writer->guid, "%016" PRIx64, writer->hash);
     return &writer->consumer;
 }
