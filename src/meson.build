@@ -218,16 +218,23 @@ core_sources = files(
   'reading/host_copies.c',
   'reading/overlong.c',
   'reading/seams.c',
+  'report/about.c',
   'report/excerpt.c',
-  'report/html.c',
-  'report/html_charts.c',
+  'report/html/bandwidth.c',
+  'report/html/html.c',
+  'report/html/split.c',
+  'report/html/step_map.c',
+  'report/html/table.c',
+  'report/html/timeline.c',
   'report/json_report.c',
   'report/list.c',
   'report/markdown.c',
   'report/page.c',
   'report/text.c',
+  'report/verdict.c',
   'summaries/api.c',
   'summaries/causes.c',
+  'summaries/changes.c',
   'summaries/collectives.c',
   'summaries/compare.c',
   'summaries/copies.c',
@@ -237,6 +244,11 @@ core_sources = files(
   'summaries/gatherer.c',
   'summaries/kernels.c',
   'summaries/operators.c',
+  'summaries/overview/bands.c',
+  'summaries/overview/bins.c',
+  'summaries/overview/lanes.c',
+  'summaries/overview/overview.c',
+  'summaries/overview/step_map.c',
   'summaries/ranges.c',
   'summaries/ranks.c',
   'summaries/regression.c',
@@ -269,9 +281,4 @@ core_sources = files(
 
 subdir('cli')
 
-core_sources += custom_target(
-  'page',
-  input: files('report/page/embed.py', 'report/page/page.html', 'report/page/page.css', 'report/page/page.js'),
-  output: 'page_files.c',
-  command: [find_program('python3'), '@INPUT0@', '@OUTPUT@', '@INPUT1@', '@INPUT2@', '@INPUT3@'],
-)
+subdir('report/page')

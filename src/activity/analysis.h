@@ -8,17 +8,6 @@
 #include "activity/busy.h"
 #include "model/summaries.h"
 
-/* Why a GPU was not computing, in order of precedence. */
-typedef enum {
-    CAUSE_WAITING,
-    CAUSE_COMMUNICATION,
-    CAUSE_COPY,
-    CAUSE_HOST,
-    CAUSE_QUEUE,
-    CAUSE_UNKNOWN, /* counters were being collected */
-    CAUSE_NONE,    /* it was computing */
-} Cause;
-
 #define SEGMENT_NAMES ((1U << 29) - 1)
 
 /* A stretch of a source's timeline, which lasts until the next one starts. Waiting is not told from communication. */
@@ -40,6 +29,11 @@ typedef struct {
 /* A step's time is the longer of its range and of its work's span. */
 static inline uint64_t step_time(const SourceStep *step) {
     return MAX(span_length(step->range.span), span_length(step->busy.gpu_span));
+}
+
+/* Whether the filters leave anything of it. */
+static inline bool step_is_kept(const SourceStep *step) {
+    return step->range.is_kept || step->busy.has_gpu_work;
 }
 
 typedef struct {

@@ -68,8 +68,8 @@ static double span_past_sample(const Source *source) {
     return span;
 }
 
-static void add_straggler(Findings *findings, const Source *source, const Waiting *own, double late_ns, double share,
-                          bool is_partial) {
+static void add_straggler(Findings *findings, const Source *source, const Waiting *own, double late_ns,
+                          double longest_wait, bool is_partial) {
     Buf text = {0};
     human_add_source(&text, source);
     buf_add_text(&text, is_partial ? " is at least " : " is ");
@@ -79,10 +79,10 @@ static void add_straggler(Findings *findings, const Source *source, const Waitin
         buf_add_text(&text, ", ");
         human_add_place(&text, own->place);
     }
-    findings_add(findings, FINDING_STRAGGLER, source,
-                 "%s (%s was late at %" PRIu64 " of %" PRIu64
-                 " collectives, and others waited up to %.0f%% of the time)",
-                 buf_text(&text), source->path.at, own->late, own->matched, 100 * share);
+    buf_printf(&text, " (%s was late at %" PRIu64 " of %" PRIu64 " collectives, and another waited ", source->path.at,
+               own->late, own->matched);
+    human_add_time(&text, longest_wait);
+    findings_add(findings, FINDING_STRAGGLER, source, "%s%s)", buf_text(&text), is_partial ? " in those" : " in all");
     buf_free(&text);
 }
 
@@ -113,7 +113,7 @@ void check_straggler(const Plan *plan, Findings *findings, const Waiting *waitin
         double whole = sampled ? span_past_sample(source) : 0;
         if (caused > LEAST_SHARE * MAX(job.span, whole) && own->worst_ns < MOST_IN_ONE * own->caused_ns &&
             (double)own->kept_at_once < MOST_IN_ONE * late_ns && caused / 2 > (double)own->waited_ns)
-            add_straggler(findings, source, own, late_ns, job.longest_wait / job.span, whole > 0);
+            add_straggler(findings, source, own, late_ns, job.longest_wait, whole > 0);
     }
     vec_free(&jobs);
     free(sampled);

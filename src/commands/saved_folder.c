@@ -11,19 +11,8 @@ static void add_option(Buf *out, const char *option, const char *value) {
 
 /* The options that chose the records. */
 static json_t *filters_of(const RmOptions *options) {
-    const char *const given[][2] = {{"--rank", options->rank},
-                                    {"--host", options->host},
-                                    {"--gpu", options->gpu},
-                                    {"--name", options->name},
-                                    {"--category", options->category},
-                                    {"--drop-category", options->drop_category},
-                                    {"--min-duration", options->min_duration},
-                                    {"--step", options->step},
-                                    {"--within", options->within},
-                                    {"--time", options->time}};
     Buf text = {0};
-    for (size_t i = 0; i < COUNT_OF(given); i++)
-        add_option(&text, given[i][0], given[i][1]);
+    filters_spell(options, &text);
     json_t *value = tree_string(buf_str(&text));
     buf_free(&text);
     return value;

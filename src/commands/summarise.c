@@ -43,7 +43,8 @@ Request summaries_request(const Settings *settings) {
     if (!kinds_of(settings, false))
         return (Request){.goal = GOAL_TABLE, .table = TABLE_DISPATCHES};
     return (Request){settings->format->kind == OUTPUT_FOLDER && !settings->is_baseline ? GOAL_FOLDER : GOAL_SUMMARY,
-                     TABLE_COUNT, .with_dispatches = kinds_of(settings, true) != 0};
+                     TABLE_COUNT, .with_dispatches = (kinds_of(settings, true) & settings->shown) != 0,
+                     .with_counters = settings->is_page};
 }
 
 static bool finish(Merge *merge, Gatherer *gatherer, Summaries *summaries) {
@@ -62,7 +63,7 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
     size_t used = 0;
     for (; used < count; used++)
         all[used] = others[used];
-    /* A folder gets these unasked only if there are counters, since a trace's dispatches would be held back twice. */
+    /* A page gets these unasked only if there are counters, since a trace's dispatches would be held back twice. */
     bool are_asked = of_dispatches.kinds & plan->settings->shown;
     if (!are_asked && !plan->tables[TABLE_COUNTERS].plan)
         of_dispatches.kinds = 0;
@@ -94,8 +95,6 @@ void summaries_mark_stragglers(Summaries *summaries, const Findings *findings) {
         intset_add(&stragglers, source->id);
     VEC_EACH (row, summaries->sheets[SUMMARY_RANKS].rows)
         row->alarm = intset_has(&stragglers, row->source);
-    VEC_EACH (usage, summaries->usages)
-        usage->straggles = intset_has(&stragglers, usage->source);
     intmap_free(&stragglers);
 }
 
@@ -112,11 +111,13 @@ void summaries_write(const Merge *merge, const Summaries *summaries, const Outpu
     const RmOptions *options = settings->options;
     bool is_page = format->kind == OUTPUT_PAGE || format->kind == OUTPUT_BRIEF;
     Page page = {.said = merge->run.report,
+                 .plan = &merge->plan,
                  .summaries = summaries,
-                 .kinds = settings->shown |
-                          (settings->is_page && plan_sums_up_stats(&merge->plan) ? summaries_of_stats() : 0),
-                 .sources = plan_count_selected(&merge->plan),
-                 .first = options->summary || options->baseline || !is_page ? settings->summary : SUMMARY_RANKS,
+                 .kinds = format->kind == OUTPUT_PAGE
+                              ? settings->summaries
+                              : settings->shown |
+                                    (settings->is_page && plan_sums_up_stats(&merge->plan) ? summaries_of_stats() : 0),
+                 .first = options->summary || options->baseline || !is_page ? settings->summary : SUMMARY_CAUSES,
                  .is_whole = settings->is_page,
                  .width = settings->output ? 0 : options->columns};
     const Sheet *sheet = &summaries->sheets[settings->summary];

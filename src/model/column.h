@@ -86,7 +86,8 @@ typedef struct {
     bool adds;           /* its sum over rows means something */
     bool optional;       /* people are not shown it where room is short */
     Role role;
-    Str native; /* the name as the profiler spells it */
+    Str native;   /* the name as the profiler spells it */
+    bool is_gain; /* it is how much longer something took than in a baseline, which may be negative */
 } Column;
 
 typedef VEC(Column) Columns;

@@ -118,6 +118,7 @@ typedef struct {
     int64_t node, logical_node;
     bool is_gpu;
     uint64_t name_hash;
+    Str model;                         /* its product name, which may be empty */
     uint32_t pci_domain, pci_location; /* bus, device and function; 0 if unknown */
     uint64_t uuid;                     /* as in GPU-<uuid>, or 0 */
     int64_t gpu_id;                    /* its GPU_ID, which plan/gpus.h fills in */

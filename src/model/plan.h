@@ -35,6 +35,7 @@ typedef struct {
     Goal goal;
     Table table;          /* with GOAL_TABLE; TABLE_COUNT for whichever suits the input */
     bool with_dispatches; /* the same reading must give that table too */
+    bool with_counters;   /* or only if there are counters, and then with their table */
     bool with_markers;    /* and this one, if a file has it as rows */
 } Request;
 

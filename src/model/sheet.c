@@ -84,6 +84,13 @@ void sheet_put_source(Sheet *sheet, const Source *source) {
     sheet_put_identity(sheet, source->id, source->who, first_timed_file(source));
 }
 
+Str sheet_cell(const Sheet *sheet, const SheetRow *row, Str column) {
+    VEC_EACH (each, sheet->columns)
+        if (str_eq(each->name, column))
+            return row->cells[each_index];
+    return STR("");
+}
+
 void sheet_free(Sheet *sheet) {
     vec_free(&sheet->columns);
     vec_free(&sheet->rows);

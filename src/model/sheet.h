@@ -17,6 +17,7 @@ typedef struct {
     Str *cells;      /* each has a NUL after it, and is empty if it was not measured */
     Cost cost;       /* of a summary's row that stands for a name */
     Str description; /* of a cause: a phrase such as "waiting for rank 3, which is in load_batch" */
+    double gain;     /* against a baseline, for ordering: the time that it gained, or a mean's change */
     uint32_t source; /* its Source_ID, where rows are by source */
     bool hidden;     /* by --top */
     bool is_rest;    /* it sums the rows that an excerpt leaves out */
@@ -33,6 +34,7 @@ typedef struct {
     Str verdict;       /* a sentence that comes before it, which may hold names from the input */
     const char *lacks; /* if it has no rows because the input lacks something: what, and how to record it */
     Names notes;       /* sentences that go with it */
+    bool is_by_gain;   /* people are shown the rows that changed most first */
     Str *next;         /* the cell that the next sheet_put function fills */
     Arena arena;
 } Sheet;
@@ -54,6 +56,9 @@ void sheet_put_share(Sheet *sheet, double part, double whole);
 /* These two fill the source columns. */
 void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file);
 void sheet_put_source(Sheet *sheet, const Source *source);
+
+/* The row's cell in the column of this name, which is empty if there is none. */
+Str sheet_cell(const Sheet *sheet, const SheetRow *row, Str column);
 
 static inline bool sheet_row_shows(const SheetRow *row) {
     return !row->hidden || row->alarm;

@@ -1,6 +1,7 @@
 /* The kinds of summary, and the finished summaries of a run. */
 #pragma once
 
+#include "model/overview.h"
 #include "model/record.h"
 #include "model/sheet.h"
 #include "model/waiting.h"
@@ -52,7 +53,7 @@ typedef struct {
     bool shares_are_partial;    /* its Percentage does not add up to 100 */
     bool shares_calls;          /* one call is of several sources, so rows by source do not add up */
     const char *no_cost_note;   /* what it says if no row has that time */
-    bool is_on_pages;           /* reports show it without being asked */
+    bool is_on_pages;           /* the Markdown report shows it without being asked */
     bool is_by_source;          /* it has one row for each source, also without --by */
     bool is_by_step;            /* it has one for each step of each source */
     bool takes_dispatches; /* it needs the rows of that table, with their counters, not the records of all tables */
@@ -79,28 +80,25 @@ extern const SummaryDefinition *const summary_kinds[SUMMARY_COUNT];
 /* A moment of a source's time counts as the first of these that is going on then, or else as idle. */
 typedef enum { ACTIVITY_COMPUTE, ACTIVITY_COLLECTIVE, ACTIVITY_COPY, ACTIVITY_COUNT } Activity;
 
-#define OVERVIEW_BINS 400
-#define OVERVIEW_LEVELS 25
-#define MOST_DRAWN 256
+/* The columns that each sheet of Changes starts with. */
+enum { CHANGE_NAME, CHANGE_BEFORE, CHANGE_NOW, CHANGE_GAIN, CHANGE_PERCENT };
 
-/* What one source spent its time on, for the charts. */
+/* What a page says first of a baseline. All zeros is nothing. */
 typedef struct {
-    uint32_t source;
-    Identity who;
-    int64_t start;
-    uint64_t span;
-    uint64_t gpu_span, spent[ACTIVITY_COUNT]; /* without GPU records, these are of the whole span */
-    bool has_gpu_records, straggles, is_serialised;
-    /* The span is cut into OVERVIEW_BINS bins. For each activity and bin, a letter from 'a' on tells how much of the
-     * bin this activity and those before it fill. NULL for the sources after the first MOST_DRAWN. */
-    const char *levels;
-} Usage;
+    Str headline, reason; /* two sentences */
+    Str total;            /* one on the total of the summary that is shown, if it has one */
+    double ratio;         /* of the time that the headline is about to the baseline's */
+    int direction;        /* 1 if it says slower, and -1 if faster */
+    Sheet pace, causes, ranks;
+} Changes;
 
 struct Summaries {
     Sheet sheets[SUMMARY_COUNT];
-    VEC(Usage) usages;      /* made with the ranks sheet, whose arena holds their text */
+    Overview overview; /* of a page; made with the ranks sheet */
+    Changes changes;
+    Spent *spent;           /* by Source_ID; made with the causes sheet */
+    Str without_gpu;        /* a sentence on the sources that totals of GPU work leave out, or empty; in `arena` */
     bool is_serialised;     /* some source collected counters; set with the ranks sheet */
-    bool one_clock;         /* the usages' starts can be compared */
     const Waiting *waiting; /* by Source_ID, if collectives were matched; in `arena` */
     SlowSteps slow_steps;   /* their text is in `arena` */
     double lost_share;      /* at least this much of the GPU span was without compute; set with the kernels sheet */
@@ -111,7 +109,11 @@ struct Summaries {
 static inline void summaries_free(Summaries *summaries) {
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++)
         sheet_free(&summaries->sheets[kind]);
-    vec_free(&summaries->usages);
+    overview_free(&summaries->overview);
+    sheet_free(&summaries->changes.pace);
+    sheet_free(&summaries->changes.causes);
+    sheet_free(&summaries->changes.ranks);
+    free(summaries->spent);
     vec_free(&summaries->slow_steps);
     arena_free(&summaries->arena);
 }

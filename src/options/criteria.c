@@ -78,3 +78,19 @@ void criteria_free(Criteria *criteria) {
     if (criteria->has_within)
         regfree(&criteria->within);
 }
+
+void filters_spell(const RmOptions *options, Buf *out) {
+    const char *const given[][2] = {{"--rank", options->rank},
+                                    {"--host", options->host},
+                                    {"--gpu", options->gpu},
+                                    {"--name", options->name},
+                                    {"--category", options->category},
+                                    {"--drop-category", options->drop_category},
+                                    {"--min-duration", options->min_duration},
+                                    {"--step", options->step},
+                                    {"--within", options->within},
+                                    {"--time", options->time}};
+    for (size_t i = 0, count = 0; i < COUNT_OF(given); i++)
+        if (given[i][1])
+            buf_printf(out, "%s%s %s", count++ ? " " : "", given[i][0], given[i][1]);
+}

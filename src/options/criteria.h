@@ -1,6 +1,7 @@
 /* The options that choose records, parsed. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/match.h"
 #include "model/masks.h"
 #include "rocmerge/rocmerge.h"
@@ -25,3 +26,6 @@ static inline bool criteria_have_scope(const Criteria *criteria) {
 /* Fails with a usage error. Call criteria_free() either way. */
 bool criteria_parse(Criteria *criteria, const RmOptions *options, Error *error);
 void criteria_free(Criteria *criteria);
+
+/* Appends the options that choose sources and records, as they were given. */
+void filters_spell(const RmOptions *options, Buf *out);

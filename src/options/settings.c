@@ -117,11 +117,14 @@ unsigned settings_need_of_baseline(const Settings *settings) {
            (settings->limit != NO_LIMIT ? SUMMARY_BIT(settings_gated_summary(settings)) : 0);
 }
 
-/* Totals are compared per step. Finding the steps also tells which kernels were launched ahead. */
+/* Totals are compared per step, and over the sources that have GPU records. Finding the steps also tells which kernels
+ * were launched ahead. A page compares all that needs no table of its own. */
 unsigned settings_compared(const Settings *settings) {
     unsigned kinds = settings_need_of_baseline(settings);
     bool has_totals = kinds != SUMMARY_BIT(settings->summary) || !summary_kinds[settings->summary]->takes_dispatches;
-    return kinds | (has_totals ? SUMMARY_BIT(SUMMARY_STEPS) : 0);
+    for (SummaryKind kind = 0; settings->is_page && kind < SUMMARY_COUNT; kind++)
+        kinds |= summary_kinds[kind]->takes_dispatches ? 0 : SUMMARY_BIT(kind);
+    return kinds | (has_totals ? SUMMARY_BIT(SUMMARY_STEPS) | SUMMARY_BIT(SUMMARY_RANKS) : 0);
 }
 
 static bool parse_summary(Settings *settings, const RmOptions *options, Error *error) {
@@ -146,9 +149,9 @@ static bool parse_summary(Settings *settings, const RmOptions *options, Error *e
     for (SummaryKind each = 0; settings->is_page && each < SUMMARY_COUNT; each++)
         settings->summaries |= summary_kinds[each]->is_on_pages ? SUMMARY_BIT(each) : 0;
     settings->shown = settings->summaries;
-    settings->summaries |= format == OUTPUT_FOLDER ? SUMMARY_BIT(SUMMARY_COUNT) - 1
-                           : options->baseline     ? settings_compared(settings)
-                                                   : 0;
+    settings->summaries |= settings->is_page   ? SUMMARY_BIT(SUMMARY_COUNT) - 1
+                           : options->baseline ? settings_compared(settings)
+                                               : 0;
     return true;
 }
 

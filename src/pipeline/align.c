@@ -67,7 +67,8 @@ bool aligner_finish(Aligner *aligner, Error *error) {
     Plan *plan = aligner->plan;
     const int64_t *anchors = aligner->anchors;
     Alignment how = plan->settings->align;
-    if (how == ALIGN_NONE && settings_compare_times(plan->settings) && !plan->settings->tasks)
+    if (how == ALIGN_NONE && (settings_compare_times(plan->settings) || plan->settings->is_page) &&
+        !plan->settings->tasks)
         clocks_use_recorded(plan);
     if (how == ALIGN_NONE)
         return true;

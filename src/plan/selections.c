@@ -242,6 +242,8 @@ static TableSet further_tables(const Plan *plan) {
     TableSet tables = plan->request.with_dispatches ? DISPATCHES : 0;
     for (size_t i = 0; plan->request.with_markers && i < plan->parts.len; i++)
         tables |= plan->parts.at[i]->layout ? plan->parts.at[i]->facts.tables & TABLE_BIT(TABLE_MARKERS) : 0;
+    for (size_t i = 0; plan->request.with_counters && i < plan->parts.len; i++)
+        tables |= part_counter_hash(plan->parts.at[i]) ? DISPATCHES | TABLE_BIT(TABLE_COUNTERS) : 0;
     if (plan->request.goal != GOAL_FOLDER)
         return tables;
     FOR_EACH (part, plan->parts)

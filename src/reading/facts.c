@@ -152,6 +152,7 @@ static void learn_agent(Part *part, const Row *row) {
                      .pci_location = (uint32_t)int_or(row_named(row, "Location_Id"), 0),
                      .logical_node = int_or(row_named(row, "Logical_Node_Id"), node),
                      .is_gpu = str_is_nocase(row_named(row, "Agent_Type"), "GPU"),
+                     .model = arena_copy(&part->arena, row_named(row, "Product_Name")),
                      .name_hash = str_hash(row_named(row, "Name"), 0)});
 }
 

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #define MOST_TEXT 48
+/* Alarms may add this many rows for each that was asked for. */
+#define ALARMS_PER_ROW 4
 
 /* People are shown a column if it has a heading and some known value. A Source_ID that equals the rank tells nothing.
  */
@@ -45,20 +47,105 @@ static SheetRow sum_of(const Sheet *sheet, const SheetRows *rest, Excerpt *excer
     return sum;
 }
 
+/* A row's claim to be shown. */
+typedef struct {
+    const SheetRow *row;
+    double weight;
+    size_t turn; /* its place among its source's rows */
+    bool is_shown;
+} Claim;
+
+static int by_row(const void *a, const void *b) {
+    return ORDER(((const Claim *)a)->row, ((const Claim *)b)->row);
+}
+
+static int by_weight(const void *a, const void *b) {
+    const Claim *x = a, *y = b;
+    return x->weight != y->weight ? ORDER(y->weight, x->weight) : by_row(a, b);
+}
+
+static int by_source(const void *a, const void *b) {
+    const Claim *x = a, *y = b;
+    return x->row->source != y->row->source ? ORDER(x->row->source, y->row->source) : by_weight(a, b);
+}
+
+static int by_turn(const void *a, const void *b) {
+    const Claim *x = a, *y = b;
+    return x->turn != y->turn ? ORDER(x->turn, y->turn) : by_weight(a, b);
+}
+
+/* --top hides rows by their cost. Where gains decide, it only says how many rows to show. */
+static void choose_rows(const Sheet *sheet, size_t most, SheetRows *shown, SheetRows *rest) {
+    VEC(Claim) claims = {0};
+    size_t unhidden = 0, count = 0, alarms = 0;
+    VEC_EACH (row, sheet->rows) {
+        vec_push(&claims, (Claim){row, sheet->is_by_gain ? fabs(row->gain) : (double)row->cost.total, .turn = 0});
+        unhidden += !row->hidden;
+    }
+    if (most < claims.len || sheet->is_by_gain) {
+        vec_sort(&claims, by_source);
+        VEC_EACH (claim, claims)
+            claim->turn = claim_index && claim->row->source == claim[-1].row->source ? claim[-1].turn + 1 : 0;
+        vec_sort(&claims, by_turn);
+    }
+    VEC_EACH (claim, claims) {
+        claim->is_shown = (sheet->is_by_gain || !claim->row->hidden) && count < MIN(most, unhidden);
+        count += claim->is_shown;
+        claim->is_shown |= claim->row->alarm && alarms++ / ALARMS_PER_ROW < most;
+    }
+    vec_sort(&claims, sheet->is_by_gain ? by_weight : by_row);
+    VEC_EACH (claim, claims) {
+        SheetRows *to = claim->is_shown ? shown : rest;
+        vec_push(to, *claim->row);
+    }
+    vec_free(&claims);
+}
+
 Excerpt excerpt_of(const Sheet *sheet, size_t most) {
     Excerpt excerpt = {0};
     SheetRows rest = {0};
     VEC_EACH (column, sheet->columns)
         if (shows_column(sheet, column, column_index))
             vec_push(&excerpt.columns, (ShownColumn){column, column_index, 0});
-    VEC_EACH (row, sheet->rows) {
-        SheetRows *to = (!row->hidden && excerpt.rows.len < most) || (row->alarm && most) ? &excerpt.rows : &rest;
-        vec_push(to, *row);
-    }
+    choose_rows(sheet, most, &excerpt.rows, &rest);
+    excerpt.left_out = rest.len;
     if (rest.len)
         vec_push(&excerpt.rows, sum_of(sheet, &rest, &excerpt));
     vec_free(&rest);
     return excerpt;
+}
+
+static bool is_listed(const char *list, Str name) {
+    for (Str rest = str_of(list), item; str_split(&rest, ' ', &item);)
+        if (item.len && str_eq(item, name))
+            return true;
+    return false;
+}
+
+typedef enum { SOURCE_PLACE, KEY_PLACE, GAIN_PLACE, COST_PLACE, OTHER_PLACE, HOST_PLACE, PLACE_COUNT } ColumnPlace;
+
+static ColumnPlace place_of(const Column *column, bool is_in_key, const char *cost) {
+    if (column->role >= ROLE_SOURCE_ID)
+        return column->role == ROLE_SOURCE_HOST ? HOST_PLACE : SOURCE_PLACE;
+    if (is_in_key || !*cost)
+        return KEY_PLACE;
+    if (column->is_gain || str_is(column->name, "Status"))
+        return GAIN_PLACE;
+    return is_listed(cost, column->name) || column->type == TYPE_PERCENT ? COST_PLACE : OTHER_PLACE;
+}
+
+void excerpt_lead_with_cost(Excerpt *excerpt, const char *cost) {
+    ShownColumns ordered = {0};
+    for (ColumnPlace place = 0; place < PLACE_COUNT; place++) {
+        bool is_in_key = true;
+        FOR_EACH (shown, excerpt->columns) {
+            is_in_key &= shown.column->type <= TYPE_ID || str_is(shown.column->name, "Bytes");
+            if (place_of(shown.column, is_in_key, cost) == place)
+                vec_push(&ordered, shown);
+        }
+    }
+    vec_free(&excerpt->columns);
+    excerpt->columns = ordered;
 }
 
 static void add_number(Buf *out, double value) {
@@ -71,16 +158,19 @@ static void add_number(Buf *out, double value) {
     buf_add_count(out, (uint64_t)llround(size));
 }
 
-Str excerpt_spell(Excerpt *excerpt, Str cell, ColumnType type, size_t name_width) {
+Str excerpt_spell(Excerpt *excerpt, Str cell, const Column *column, size_t name_width) {
+    ColumnType type = column->type;
     Buf *out = &excerpt->text;
     double value = strtod(cell.at, NULL);
     out->len = 0;
+    if (column->is_gain && value != 0)
+        buf_add_char(out, value > 0 ? '+' : '-');
     if (type_is_text(type))
         human_add_name(out, cell, type == TYPE_NAME ? name_width : MOST_TEXT);
     else if (!cell.len || type == TYPE_ID)
         buf_add_str(out, str_starts(cell, "-") ? STR("") : cell);
     else if (type == TYPE_NANOSECONDS || type == TYPE_MEAN_NANOSECONDS)
-        human_add_time(out, value);
+        human_add_time(out, column->is_gain ? fabs(value) : value);
     else if (type == TYPE_PERCENT || type == TYPE_CHANGE)
         buf_printf(out, type == TYPE_CHANGE && fabs(value) >= 0.05 ? "%+.1f%%" : "%.1f%%",
                    fabs(value) < 0.05 ? 0 : value);

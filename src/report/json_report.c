@@ -6,6 +6,7 @@
 #include "model/ids.h"
 #include "model/masks.h"
 #include "options/settings.h"
+#include "report/about.h"
 #include "syntax/json_tree.h"
 
 #define REPORT_FORMAT 1
@@ -141,6 +142,10 @@ static json_t *describe_facts(const Source *source) {
                   (json_int_t)work.launches, "operators", (json_int_t)work.operators, "event_timed",
                   work.event_timed > 0, "registers_library", registers_library, "aligned", source->aligned,
                   "world_size", (json_int_t)world_size, "wall_minus_boot_ns", (json_int_t)wall_minus_boot_ns);
+    Buf model = {0};
+    about_gpu_model(source, &model);
+    tree_set(facts, "gpu_model", tree_string(buf_str(&model)));
+    buf_free(&model);
     if (is_capture)
         tree_set(facts, "capture", json_true());
     if (times.timed) {
@@ -163,6 +168,7 @@ static void narrow_to_share(json_t *report, const Plan *plan) {
         tree_append(deferred, tree_string(error));
     tree_set(report, "sources", own);
     tree_set(report, "deferred", deferred);
+    tree_set(report, "input", about_input(plan));
 }
 
 void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {

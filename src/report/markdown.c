@@ -1,3 +1,4 @@
+#include "options/settings.h"
 #include "report/excerpt.h"
 #include "report/page.h"
 
@@ -46,8 +47,10 @@ static void add_cell(Buf *out, const SheetRow *row, Str text, ColumnType type) {
     buf_add_text(out, is_bold ? "** |" : " |");
 }
 
-static void add_table(Buf *out, const Sheet *sheet, size_t most) {
+static void add_table(Buf *out, const Sheet *sheet, size_t most, const char *cost) {
     Excerpt excerpt = excerpt_of(sheet, most);
+    if (sheet->is_by_gain)
+        excerpt_lead_with_cost(&excerpt, cost);
     buf_add_text(out, "\n|");
     VEC_EACH (shown, excerpt.columns)
         buf_printf(out, " %s |", shown->column->heading);
@@ -57,35 +60,76 @@ static void add_table(Buf *out, const Sheet *sheet, size_t most) {
     VEC_EACH (row, excerpt.rows) {
         buf_add_text(out, "\n|");
         VEC_EACH (shown, excerpt.columns) {
-            ColumnType type = shown->column->type;
-            add_cell(out, row, excerpt_spell(&excerpt, row->cells[shown->number], type, NAME_WIDTH), type);
+            Str text = excerpt_spell(&excerpt, row->cells[shown->number], shown->column, NAME_WIDTH);
+            add_cell(out, row, text, shown->column->type);
         }
     }
     buf_add_char(out, '\n');
     excerpt_free(&excerpt);
 }
 
-void page_write_markdown(const Page *page, Buf *out) {
+static void add_paragraph(Buf *out, const char *emphasis, Str text) {
+    if (!text.len)
+        return;
+    buf_printf(out, "\n%s", emphasis);
+    add_escaped(out, text);
+    buf_printf(out, "%s\n", emphasis);
+}
+
+static void add_fact(Buf *out, const char *label, Str text) {
+    buf_printf(out, "- %s: ", label);
+    (strcmp(label, "Filters") != 0 ? add_escaped : add_name)(out, text);
+    buf_add_char(out, '\n');
+}
+
+static void add_top(const Page *page, Buf *out) {
+    Buf title = {0};
+    page_add_title(page, &title);
     buf_add_text(out, "## GPU profile of ");
-    buf_add_counted(out, page->sources, "source", "sources");
-    buf_add_text(out, "\n\n### Findings\n\n");
+    add_name(out, str_of(buf_text(&title)));
+    buf_add_char(out, '\n');
+    buf_free(&title);
+    if (page->is_whole) {
+        PageVerdict verdict = page_verdict(page);
+        add_paragraph(out, "**", buf_str(&verdict.headline));
+        add_paragraph(out, "", buf_str(&verdict.more));
+        buf_free(&verdict.headline);
+        buf_free(&verdict.more);
+    }
+    buf_add_char(out, '\n');
+    page_each_fact(page, add_fact, out);
+}
+
+static void add_findings(const Page *page, Buf *out) {
+    buf_add_text(out, "\n### Findings\n\n");
     size_t messages = page_each_message(page, add_message, out);
     if (messages > MOST_MESSAGES)
         buf_printf(out, "- And %zu more, on standard error.\n", messages - MOST_MESSAGES);
     if (!page_count_warnings(page))
-        buf_add_text(out, messages ? "\nNo warnings.\n" : "No warnings.\n");
-    const Sheet *sheet = NULL;
+        buf_printf(out, "%s" NO_WARNINGS "\n", messages ? "\n" : "");
+}
+
+static void add_sheet(const Page *page, const Sheet *sheet, size_t most, const char *cost, Buf *out) {
+    buf_printf(out, "\n### %s\n", sheet->title);
+    if (!page->is_whole)
+        add_paragraph(out, "", sheet->verdict);
+    if (sheet->rows.len)
+        add_table(out, sheet, page->is_whole ? most : SIZE_MAX, cost);
+    VEC_EACH (note, sheet->notes.list)
+        buf_printf(out, "\n%s\n", note->at);
+}
+
+void page_write_markdown(const Page *page, Buf *out) {
+    const Changes *changes = &page->summaries->changes;
+    const Sheet *changed[] = {&changes->pace, &changes->causes, &changes->ranks}, *sheet = NULL;
+    add_top(page, out);
+    add_findings(page, out);
+    for (size_t i = 0; page->is_whole && i < COUNT_OF(changed); i++)
+        if (changed[i]->rows.len)
+            add_sheet(page, changed[i], BRIEF_ROWS, "", out);
     for (size_t place = 0; (sheet = page_sheet(page, place)); place++) {
-        bool is_ranks = sheet == &page->summaries->sheets[SUMMARY_RANKS];
-        buf_printf(out, "\n### %s\n", sheet->title);
-        if (sheet->verdict.len) {
-            buf_add_char(out, '\n');
-            add_escaped(out, sheet->verdict);
-            buf_add_char(out, '\n');
-        }
-        if (sheet->rows.len)
-            add_table(out, sheet, !page->is_whole ? SIZE_MAX : is_ranks ? BRIEF_RANKS : BRIEF_ROWS);
-        VEC_EACH (note, sheet->notes.list)
-            buf_printf(out, "\n%s\n", note->at);
+        const SummaryDefinition *definition = summary_kinds[sheet - page->summaries->sheets];
+        bool is_by_source = definition->is_by_source || page->plan->settings->options->by;
+        add_sheet(page, sheet, is_by_source ? BRIEF_RANKS : BRIEF_ROWS, definition->cost_column, out);
     }
 }

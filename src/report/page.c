@@ -1,19 +1,49 @@
+/* What the HTML and the Markdown page have in common. */
 #include "report/page.h"
 
+#include "model/human.h"
+#include "options/settings.h"
+#include "report/about.h"
+#include "syntax/json_tree.h"
+
+#define FACT_WIDTH 300
+
+/* Where the text has this absolute path, leaves only its last name. */
+static void shorten_path(Buf *text, const char *path) {
+    Str given = str_of(path ? path : "");
+    while (str_strip_suffix(&given, "/"))
+        continue;
+    size_t folders = given.len - path_base(given).len;
+    for (char *at = text->at;
+         str_starts(given, "/") && (at = memmem(at, text->len - (size_t)(at - text->at), given.at, given.len));) {
+        text->len -= folders;
+        memmove(at, at + folders, text->len - (size_t)(at - text->at));
+    }
+}
+
+static void shorten_paths(Buf *text, const RmOptions *options) {
+    FOR_EACH (path, options->paths)
+        shorten_path(text, path);
+    shorten_path(text, options->baseline);
+    shorten_path(text, options->sources);
+}
+
 size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessage *message, Str text), Buf *out) {
-    Buf text = {0};
+    Buf whole = {0}, text = {0};
     size_t count = 0;
     for (RmLevel level = RM_WARNING; level >= RM_NOTE; level--) {
         VEC_EACH (message, page->said->messages) {
-            Str whole = str_of(message->text);
             if (message->level != level || count++ >= MOST_MESSAGES)
                 continue;
-            text.len = 0;
-            buf_add_printable(&text, str_head(whole, MIN(whole.len, MOST_MESSAGE_LENGTH)));
+            whole.len = text.len = 0;
+            buf_add_text(&whole, message->text);
+            shorten_paths(&whole, page->plan->settings->options);
+            buf_add_printable(&text, str_head(buf_str(&whole), MIN(whole.len, MOST_MESSAGE_LENGTH)));
             buf_add_text(&text, whole.len > MOST_MESSAGE_LENGTH ? "\u2026" : "");
             visit(out, message, buf_str(&text));
         }
     }
+    buf_free(&whole);
     buf_free(&text);
     return count;
 }
@@ -25,12 +55,106 @@ size_t page_count_warnings(const Page *page) {
     return count;
 }
 
+/* A sheet that was not asked for is shown only if it has something to say. */
+static bool shows(const Page *page, SummaryKind kind) {
+    const Sheet *sheet = &page->summaries->sheets[kind];
+    const RmOptions *options = page->plan->settings->options;
+    if (!sheet->title || !(page->kinds & SUMMARY_BIT(kind)))
+        return false;
+    if (kind == page->first && (options->summary || options->baseline || !page->is_whole))
+        return true;
+    if (kind == SUMMARY_OPS && sheet->rows.len == 1 && str_is(sheet->rows.at[0].cost.name, "(unattributed)"))
+        return false;
+    return sheet->rows.len && (kind != SUMMARY_CAUSES || page_tells_causes(page));
+}
+
 const Sheet *page_sheet(const Page *page, size_t place) {
-    for (size_t i = 0; i < 2 + SUMMARY_COUNT; i++) {
-        SummaryKind kind = i == 0 ? page->first : i == 1 ? SUMMARY_RANKS : (SummaryKind)(i - 2);
-        bool came_before = (i > 0 && kind == page->first) || (i > 1 && kind == SUMMARY_RANKS);
-        if (page->summaries->sheets[kind].title && (page->kinds & SUMMARY_BIT(kind)) && !came_before && !place--)
+    static const SummaryKind early[] = {SUMMARY_CAUSES, SUMMARY_RANKS, SUMMARY_KERNELS, SUMMARY_COUNTERS,
+                                        SUMMARY_COLLECTIVES};
+    unsigned seen = 0;
+    for (size_t i = 0; i <= COUNT_OF(early) + SUMMARY_COUNT; i++) {
+        SummaryKind kind = !i                     ? page->first
+                           : i <= COUNT_OF(early) ? early[i - 1]
+                                                  : (SummaryKind)(i - 1 - COUNT_OF(early));
+        if (!(seen & SUMMARY_BIT(kind)) && shows(page, kind) && !place--)
             return &page->summaries->sheets[kind];
+        seen |= SUMMARY_BIT(kind);
     }
     return NULL;
+}
+
+static void add_about(const Page *page, const char *key, Buf *out) {
+    json_t *about = about_input(page->plan);
+    human_add_name(out, tree_text_at(about, key), FACT_WIDTH);
+    json_decref(about);
+}
+
+void page_add_title(const Page *page, Buf *out) {
+    add_about(page, "name", out);
+}
+
+static void add_sources(const Page *page, Buf *out) {
+    about_sources(page->plan, out);
+}
+
+static void add_gpus(const Page *page, Buf *out) {
+    about_gpus(page->plan, out);
+}
+
+static void add_length(const Page *page, Buf *out) {
+    const Overview *overview = &page->summaries->overview;
+    size_t steps = 0;
+    for (size_t id = 0; page->summaries->waiting && id < page->plan->sources.len; id++)
+        steps = MAX(steps, page->summaries->waiting[id].steps);
+    if (overview->extent.end > overview->extent.start)
+        human_add_time(out, (double)(overview->extent.end - overview->extent.start));
+    if (steps) {
+        buf_add_text(out, out->len ? ", " : "");
+        buf_add_counted(out, steps, "step", "steps");
+    }
+}
+
+static void add_filters(const Page *page, Buf *out) {
+    add_about(page, "filters", out);
+}
+
+static void add_baseline(const Page *page, Buf *out) {
+    Buf name = {0};
+    if (page->plan->settings->options->baseline)
+        about_path(page->plan->settings->options->baseline, &name);
+    human_add_name(out, buf_str(&name), FACT_WIDTH);
+    buf_free(&name);
+}
+
+void page_each_fact(const Page *page, void (*visit)(Buf *out, const char *label, Str text), Buf *out) {
+    static const struct {
+        const char *label;
+        void (*add)(const Page *page, Buf *out);
+    } facts[] = {{"Job", add_sources},
+                 {"GPUs", add_gpus},
+                 {"Recorded", add_length},
+                 {"Filters", add_filters},
+                 {"Baseline", add_baseline}};
+    Buf text = {0};
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        text.len = 0;
+        facts[i].add(page, &text);
+        if (text.len)
+            visit(out, facts[i].label, str_of(buf_text(&text)));
+    }
+    buf_free(&text);
+}
+
+Spent page_spent(const Page *page) {
+    Spent sum = {0};
+    for (size_t id = 0; page->summaries->spent && id < page->plan->sources.len; id++)
+        spent_add(&sum, &page->summaries->spent[id]);
+    return sum;
+}
+
+bool page_tells_causes(const Page *page) {
+    for (size_t id = 0; page->summaries->spent && id < page->plan->sources.len; id++)
+        if (page->summaries->spent[id].whole > 0 && !page->summaries->spent[id].is_serialised)
+            return true;
+    return false;
 }

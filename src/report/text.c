@@ -23,7 +23,7 @@ static Str spell(Excerpt *excerpt, const ShownColumn *shown, const SheetRow *row
     ColumnType type = shown->column->type;
     if (!row)
         return str_of(shown->column->heading);
-    if (!excerpt_spell(excerpt, row->cells[shown->number], type, shown->width).len && !row->is_rest &&
+    if (!excerpt_spell(excerpt, row->cells[shown->number], shown->column, shown->width).len && !row->is_rest &&
         !type_is_text(type))
         buf_add_char(&excerpt->text, '-');
     if (type == TYPE_PERCENT)

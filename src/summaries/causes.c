@@ -18,10 +18,6 @@ static const Column columns[] = {
     COLUMN("", TYPE_TEXT, "For"),
 };
 
-static const char *const cause_names[] = {[CAUSE_WAITING] = "waiting", [CAUSE_COMMUNICATION] = "communication",
-                                          [CAUSE_COPY] = "copy",       [CAUSE_HOST] = "host",
-                                          [CAUSE_QUEUE] = "queue",     [CAUSE_UNKNOWN] = ""};
-
 typedef struct {
     SummaryGroup group;
     Loss loss;
@@ -44,6 +40,7 @@ typedef struct {
     VEC(Total) totals;
     IntMap numbers; /* from a loss to its place in `totals`, plus 1 */
     Wide whole;     /* the sum of the spans */
+    Spent *spent;   /* by Source_ID */
 } Causes;
 
 static TimeSpan span_of(const SourceActivity *own) {
@@ -61,6 +58,7 @@ static void add_loss(void *context, Loss loss, uint64_t ns) {
         intmap_put(&self->numbers, key, number = self->totals.len);
     }
     CauseRow *row = summariser_group_as(&self->base, self->source, (uint32_t)number, loss.name);
+    self->spent[self->source->id].ns[loss.cause] += (double)ns;
     row->loss = loss;
     row->group.cost.calls = 1;
     row->group.cost.total += ns;
@@ -81,6 +79,7 @@ static void add_loss(void *context, Loss loss, uint64_t ns) {
 static void settle(Summariser *base) {
     Causes *self = (Causes *)base;
     Analysis *analysis = &base->context->analysis;
+    self->spent = mem_new(analysis->plan->sources.len, sizeof *self->spent);
     FOR_EACH (source, analysis->plan->sources) {
         const SourceActivity *own = &analysis->sources[source->id];
         if (!own->busy.has_gpu_work && !analysis->waiting[source->id].collectives)
@@ -89,6 +88,8 @@ static void settle(Summariser *base) {
         self->source = source;
         self->has_gpu_work = own->busy.has_gpu_work;
         self->whole += span;
+        self->spent[source->id] =
+            (Spent){(double)span, {[CAUSE_NONE] = (double)own->busy.ns[UP_TO_COMPUTE]}, own->is_serialised};
         if (!own->is_serialised) {
             losses_each(analysis, source->id, span_of(own), add_loss, self);
         } else if (span > own->busy.ns[UP_TO_COMPUTE]) {
@@ -111,7 +112,7 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     Wide whole = group->source ? span_length(span_of(&analysis->sources[group->source->id])) : ((Causes *)base)->whole;
     Buf who = {0};
     group_add_row(group, sheet);
-    sheet->rows.at[sheet->rows.len - 1].cells[0] = str_of(cause_names[loss.cause]);
+    sheet->rows.at[sheet->rows.len - 1].cells[0] = str_of(cause_name(loss.cause));
     sheet_put_integer(sheet, group->cost.total, true);
     sheet_put_share(sheet, (double)group->cost.total, (double)whole);
     sheet_put_integer(sheet, late->id, loss.cause == CAUSE_WAITING);
@@ -155,7 +156,8 @@ static void add_verdict(const Causes *self, bool has_gpu_work, Sheet *sheet) {
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     const Analysis *analysis = &base->context->analysis;
     bool has_gpu_work = false, has_collectives = false, lacks_launches = false;
-    (void)summaries;
+    summaries->spent = ((Causes *)base)->spent;
+    ((Causes *)base)->spent = NULL;
     for (size_t id = 0; id < analysis->plan->sources.len; id++) {
         const SourceActivity *own = &analysis->sources[id];
         has_gpu_work |= own->busy.has_gpu_work;
@@ -178,6 +180,7 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
 }
 
 static void free_causes(Summariser *base) {
+    free(((Causes *)base)->spent);
     vec_free(&((Causes *)base)->totals);
     intmap_free(&((Causes *)base)->numbers);
 }
@@ -191,6 +194,7 @@ const SummaryDefinition causes_summary = {"causes",
                                           .total_name = "lost time",
                                           .heading_before = "Lost before",
                                           .shares_are_partial = true,
+                                          .is_on_pages = true,
                                           .needs = NEEDS_WAITS | NEEDS_CAUSES,
                                           .size = sizeof(Causes),
                                           .group_size = sizeof(CauseRow),

@@ -14,11 +14,21 @@ typedef struct {
     const Sheet *earlier_sheet;
     Costs now, earlier;
     Costs steps, earlier_steps; /* by source */
+    Divisors divisors, of_calls;
     bool by_source, has_calls;
     size_t first; /* the number of the first added column */
 } Sides;
 
-enum { ADDED_CALLS, ADDED_TOTAL, ADDED_MEAN, ADDED_CHANGE, ADDED_STATUS, ADDED_TOTAL_CHANGE, ADDED_CALLS_CHANGE };
+enum {
+    ADDED_CALLS,
+    ADDED_TOTAL,
+    ADDED_MEAN,
+    ADDED_CHANGE,
+    ADDED_STATUS,
+    ADDED_TOTAL_CHANGE,
+    ADDED_CALLS_CHANGE,
+    ADDED_GAIN
+};
 
 static void add_columns(Sides *self) {
     Column columns[] = {
@@ -29,7 +39,14 @@ static void add_columns(Sides *self) {
         COLUMN("Status", TYPE_TEXT, "Status"),
         COLUMN("TotalChangePercent", TYPE_CHANGE, "In total"),
         COLUMN("CallsChangePercent", TYPE_CHANGE, "In calls"),
+        COLUMN("", TYPE_NANOSECONDS, "Time added", .adds = true, .is_gain = true),
     };
+    self->sheet->is_by_gain = self->comparison->run->settings.is_page;
+    if (!self->sheet->is_by_gain || summary_kinds[self->kind]->cost_is_mean)
+        columns[ADDED_GAIN].heading = NULL;
+    else if (self->divisors.now != self->divisors.before && !summary_kinds[self->kind]->is_by_step)
+        names_add(&self->sheet->notes,
+                  STR("For the time added, the baseline is scaled to the steps and sources here."));
     if (summary_kinds[self->kind]->cost_is_mean) {
         columns[ADDED_CALLS].adds = false;
         columns[ADDED_TOTAL] = (Column)COLUMN("", TYPE_NUMBER, NULL);
@@ -68,13 +85,38 @@ static void put_change(const Sides *self, SheetRow *row, size_t column, long dou
         sheet_put_printf(self->sheet, "%.2Lf", percent < 0 && percent > -0.005L ? 0 : percent);
 }
 
-static size_t steps_of_source(const Costs *steps, Str source) {
-    uint32_t number = names_find(&steps->keys, source);
-    return number == NOT_FOUND ? 0 : (size_t)steps->list.at[number].cost.calls;
+static void put_gain(const Sides *self, SheetRow *row, long double gain) {
+    self->sheet->next = &row->cells[self->first + ADDED_GAIN];
+    sheet_put_printf(self->sheet, "%.0Lf", gain);
+    row->gain = (double)gain;
 }
 
-/* Counts each source's steps, under its name. */
-static void count_steps(Costs *counts, const Summaries *summaries) {
+static size_t count_without_gpu(const Summaries *summaries) {
+    const Sheet *ranks = &summaries->sheets[SUMMARY_RANKS];
+    return ranks->rows.len - rows_with_cell(ranks, "GpuSpanNs");
+}
+
+/* A source that lost its GPU records must not make the others look faster. */
+Divisors divisors_of(const Comparison *self, SummaryKind kind) {
+    const Summaries *now = self->now, *before = &self->before->summaries;
+    bool has_steps = now->sheets[SUMMARY_STEPS].rows.len && before->sheets[SUMMARY_STEPS].rows.len,
+         on_gpu = is_of_gpu_work(kind) && count_without_gpu(now) != count_without_gpu(before);
+    SummaryKind units = has_steps ? SUMMARY_STEPS : SUMMARY_RANKS;
+    Divisors counts = {now->sheets[units].rows.len, before->sheets[units].rows.len, ", per step,"};
+    if (on_gpu)
+        counts = (Divisors){rows_with_cell(&now->sheets[units], "GpuSpanNs"),
+                            rows_with_cell(&before->sheets[units], "GpuSpanNs"),
+                            has_steps ? ", per step of a source with GPU records," : ", per source with GPU records,"};
+    bool differ = (has_steps || on_gpu) && counts.now && counts.before && counts.now != counts.before;
+    return differ ? counts : (Divisors){1, 1, ""};
+}
+
+size_t steps_of_source(const Costs *counts, Str source) {
+    uint32_t number = names_find(&counts->keys, source);
+    return number == NOT_FOUND ? 0 : (size_t)counts->list.at[number].cost.calls;
+}
+
+void count_steps(Costs *counts, const Summaries *summaries) {
     Costs all = {0};
     costs_of_sheet(&all, &summaries->sheets[SUMMARY_STEPS], SUMMARY_STEPS, true);
     VEC_EACH (step, all.list) {
@@ -87,26 +129,31 @@ static void count_steps(Costs *counts, const Summaries *summaries) {
 }
 
 /* Returns what the baseline's totals are multiplied by, to stand for as many steps as this run's do. */
-static long double scale_of(const Sides *self, const KeyedCost *entry) {
+static long double scale_of(const Sides *self, Divisors divisors, const Costs *costs, const KeyedCost *entry) {
     if (summary_kinds[self->kind]->is_by_step)
         return 1;
     if (!self->by_source)
-        return (long double)self->comparison->steps / (long double)self->comparison->steps_before;
-    Str source = names_get(&self->now.sources, entry->source);
+        return (long double)divisors.now / (long double)divisors.before;
+    Str source = names_get(&costs->sources, entry->source);
     size_t now = steps_of_source(&self->steps, source), before = steps_of_source(&self->earlier_steps, source);
     return now && before ? (long double)now / (long double)before : 1;
 }
 
 static const char *compare_row(const Sides *self, SheetRow *row, const KeyedCost *now, const KeyedCost *before) {
-    long double scale = scale_of(self, now), calls = (long double)now->cost.calls,
-                calls_before = (long double)before->cost.calls;
+    long double calls = (long double)now->cost.calls,
+                calls_before = (long double)before->cost.calls * scale_of(self, self->of_calls, &self->now, now),
+                sum_before = before->sum * scale_of(self, self->divisors, &self->now, now);
     put_baseline(self, row, before);
     if (now->is_measured) {
-        put_change(self, row, ADDED_CHANGE, now->sum, before->sum * (self->has_calls ? calls / calls_before : scale));
-        put_change(self, row, ADDED_TOTAL_CHANGE, now->sum, before->sum * scale);
+        put_change(self, row, ADDED_CHANGE, now->sum, sum_before * (self->has_calls ? calls / calls_before : 1));
+        put_change(self, row, ADDED_TOTAL_CHANGE, now->sum, sum_before);
     }
+    if (summary_kinds[self->kind]->cost_is_mean)
+        row->gain = strtod(row->cells[self->first + ADDED_CHANGE].at, NULL);
+    else if (now->is_measured && before->is_measured)
+        put_gain(self, row, now->sum - sum_before);
     if (self->has_calls)
-        put_change(self, row, ADDED_CALLS_CHANGE, calls, calls_before * scale);
+        put_change(self, row, ADDED_CALLS_CHANGE, calls, calls_before);
     return !summary_kinds[self->kind]->is_gated ? ""
            : now->cost.is_waiting               ? "collective"
            : row->alarm                         ? "regressed"
@@ -131,6 +178,8 @@ static void add_vanished(const Sides *self, const KeyedCost *before, bool hidden
     }
     row->cells[self->first + ADDED_STATUS] = STR("vanished");
     put_baseline(self, row, before);
+    if (takes_no_time)
+        put_gain(self, row, -before->sum * scale_of(self, self->divisors, &self->earlier, before));
 }
 
 static void compare_rows(const Sides *self) {
@@ -145,6 +194,8 @@ static void compare_rows(const Sides *self) {
             names_add(&self->sheet->notes, STR("Rows that look alike are compared as one, in the first of them."));
         else
             row->cells[self->first + ADDED_STATUS] = str_of(before ? compare_row(self, row, now, before) : "new");
+        if (!before && now->row == row_index && now->is_measured && !summary_kinds[self->kind]->cost_is_mean)
+            put_gain(self, row, now->sum);
     }
     VEC_EACH (before, self->earlier.list)
         if (!costs_find(&self->now, &self->earlier, before))
@@ -157,7 +208,7 @@ static void note_totals(const Sides *self) {
     double now = (double)self->now.sum, before = (double)self->earlier.sum;
     if (!self->earlier.list.len)
         names_add(&self->sheet->notes, STR("The baseline has no rows of this summary."));
-    if (!self->now.list.len && self->sheet->lacks)
+    if (!self->now.list.len && self->sheet->lacks && self->kind == comparison->run->settings.summary)
         run_say(comparison->run, RM_WARNING, "all rows have vanished: %s", self->sheet->lacks);
     if (!definition->total_name)
         return;
@@ -166,11 +217,12 @@ static void note_totals(const Sides *self) {
         before = (double)sum_without_waiting(&self->earlier, &self->now).total;
     }
     Buf text = {0};
-    buf_printf(&text, "The %s is%s ", definition->total_name,
-               comparison->steps != comparison->steps_before ? ", per step," : "");
-    add_growth(&text, now / (double)comparison->steps, before / (double)comparison->steps_before);
+    buf_printf(&text, "The %s is%s ", definition->total_name, self->divisors.per);
+    add_growth(&text, now / (double)self->divisors.now, before / (double)self->divisors.before);
     buf_add_text(&text, " in the baseline.");
-    names_add(&self->sheet->notes, buf_str(&text));
+    uint32_t note = names_add(&self->sheet->notes, buf_str(&text));
+    if (self->kind == comparison->run->settings.summary)
+        comparison->now->changes.total = names_get(&self->sheet->notes, note);
     buf_free(&text);
 }
 
@@ -260,16 +312,18 @@ static void say_differences(const Sides *self, const Plan *plan) {
     note_lacking(&notes, "The baseline", earlier, own);
     const Sheet *earlier_steps = &comparison->before->summaries.sheets[SUMMARY_STEPS];
     size_t steps = comparison->now->sheets[SUMMARY_STEPS].rows.len;
-    bool is_per_step = comparison->steps != comparison->steps_before;
+    bool is_per_step = self->divisors.now != self->divisors.before;
     if (earlier_steps->title && steps != earlier_steps->rows.len)
         buf_printf(&text, "Over all sources, this run has %zu steps and the baseline %zu%s.", steps,
                    earlier_steps->rows.len, is_per_step ? ", so changes in total and in calls are per step" : "");
-    else if (names_count(own) != names_count(earlier) && !self->by_source)
+    else if (names_count(own) != names_count(earlier) && !self->by_source && !is_per_step)
         buf_add_text(&text, "Totals are over all the sources of each run.");
     if (text.len)
         names_add(&notes, buf_str(&text));
     FOR_EACH (note, notes.list) {
         names_add(&self->sheet->notes, note);
+        if (self->kind != comparison->run->settings.summary)
+            continue;
         if (comparison->run->settings.format->kind == OUTPUT_TABLE ||
             comparison->run->settings.format->kind == OUTPUT_FOLDER)
             run_say(comparison->run, RM_NOTE, "%c%.*s", to_lower(note.at[0]), (int)note.len - 2, note.at + 1);
@@ -280,42 +334,64 @@ static void say_differences(const Sides *self, const Plan *plan) {
 }
 
 static void sides_open(Sides *self, const Comparison *comparison, SummaryKind kind, bool by_source) {
-    *self = (Sides){comparison,
-                    kind,
-                    &comparison->now->sheets[kind],
-                    &comparison->before->summaries.sheets[kind],
-                    .by_source = is_keyed_by_source(kind, by_source),
-                    .has_calls = summary_has_column(kind, "Calls")};
+    *self = (Sides){comparison, kind, &comparison->now->sheets[kind], &comparison->before->summaries.sheets[kind],
+                    .divisors = divisors_of(comparison, kind),
+                    /* Operators are called also where their GPU work is not recorded. */
+                    .of_calls = divisors_of(comparison, summary_kinds[kind]->needs & NEEDS_CALLS ? SUMMARY_API : kind),
+                    .by_source = is_keyed_by_source(kind, by_source), .has_calls = summary_has_column(kind, "Calls")};
     costs_of_sheet(&self->now, self->sheet, kind, self->by_source);
     costs_of_sheet(&self->earlier, self->earlier_sheet, kind, self->by_source);
     count_steps(&self->steps, comparison->now);
     count_steps(&self->earlier_steps, &comparison->before->summaries);
 }
 
+static void sides_finish(Sides *self) {
+    add_columns(self);
+    compare_rows(self);
+    costs_free(&self->now);
+    costs_free(&self->earlier);
+    costs_free(&self->steps);
+    costs_free(&self->earlier_steps);
+}
+
+/* The changes of a page show the ranks and the steps. Causes are compared only if both runs know them alike. */
+static bool is_compared_unasked(const Comparison *self, SummaryKind kind) {
+    const Summaries *now = self->now, *before = &self->before->summaries;
+    if (kind == SUMMARY_CAUSES &&
+        (now->is_serialised || before->is_serialised || count_without_gpu(now) != count_without_gpu(before)))
+        return false;
+    return !is_keyed_by_source(kind, false) && now->sheets[kind].title && before->sheets[kind].rows.len;
+}
+
+static void compare_others(const Comparison *comparison, const Plan *plan) {
+    for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
+        if (kind == plan->settings->summary || !is_compared_unasked(comparison, kind))
+            continue;
+        Sides sides;
+        sides_open(&sides, comparison, kind, plan->settings->options->by != NULL);
+        say_differences(&sides, plan);
+        note_totals(&sides);
+        sides_finish(&sides);
+    }
+}
+
 void compare_with_baseline(Run *run, Plan *plan, Summaries *summaries, const EarlierRun *before) {
     const Settings *settings = &run->settings;
     SummaryKind kind = settings->summary;
-    Comparison comparison = {run, &plan->findings, summaries, before, 1, 1, &summaries->sheets[kind].notes};
+    Comparison comparison = {run, &plan->findings, summaries, before, &summaries->sheets[kind].notes};
     Sides sides;
     sides_open(&sides, &comparison, kind, run->options->by != NULL);
-    size_t steps = summaries->sheets[SUMMARY_STEPS].rows.len,
-           steps_before = before->summaries.sheets[SUMMARY_STEPS].rows.len;
-    if (steps && steps_before && steps != steps_before) {
-        comparison.steps = steps;
-        comparison.steps_before = steps_before;
-    }
     say_differences(&sides, plan);
     note_totals(&sides);
     if (before->maybe_cut & SUMMARY_BIT(kind))
         notice_top(&sides);
-    if (settings->slowdown_limit != NO_LIMIT)
-        gate_slowdown(&comparison);
+    if (settings->slowdown_limit != NO_LIMIT || settings->is_page)
+        compare_speed(&comparison);
     if (settings->limit != NO_LIMIT)
         gate_regression(&comparison, settings_gated_summary(settings));
-    add_columns(&sides);
-    compare_rows(&sides);
-    costs_free(&sides.now);
-    costs_free(&sides.earlier);
-    costs_free(&sides.steps);
-    costs_free(&sides.earlier_steps);
+    if (settings->is_page) {
+        changes_find(&comparison);
+        compare_others(&comparison, plan);
+    }
+    sides_finish(&sides);
 }

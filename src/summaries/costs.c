@@ -3,11 +3,11 @@
 #include "model/human.h"
 #include "table/stats.h"
 
-Str sheet_cell(const Sheet *sheet, const SheetRow *row, Str column) {
-    VEC_EACH (each, sheet->columns)
-        if (str_eq(each->name, column))
-            return row->cells[each_index];
-    return STR("");
+size_t rows_with_cell(const Sheet *sheet, const char *column) {
+    size_t count = 0;
+    VEC_EACH (row, sheet->rows)
+        count += sheet_cell(sheet, row, str_of(column)).len > 0;
+    return count;
 }
 
 Str cost_cell(const Sheet *sheet, const SheetRow *row, SummaryKind kind) {

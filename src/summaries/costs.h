@@ -31,8 +31,8 @@ void costs_free(Costs *costs);
  * share a rank match in their order. */
 uint32_t sources_add(Names *sources, int64_t rank, int64_t id);
 
-/* The row's cell in the column of this name, which is empty if there is none. */
-Str sheet_cell(const Sheet *sheet, const SheetRow *row, Str column);
+/* Counts the rows in which the column was measured. */
+size_t rows_with_cell(const Sheet *sheet, const char *column);
 /* The cell of the row's cost: the largest of the definition's cost columns. */
 Str cost_cell(const Sheet *sheet, const SheetRow *row, SummaryKind kind);
 /* Whether the column is one of the summary's key, or of its cost. */
@@ -45,6 +45,11 @@ static inline Str key_columns_of(SummaryKind kind) {
 
 static inline bool summary_has_column(SummaryKind kind, const char *name) {
     return column_find(summary_kinds[kind]->columns, summary_kinds[kind]->column_count, name) != NO_COLUMN;
+}
+
+/* Whether its costs leave out a source that has no GPU records. */
+static inline bool is_of_gpu_work(SummaryKind kind) {
+    return kind == SUMMARY_KERNELS || kind == SUMMARY_OPS || kind == SUMMARY_COPIES || kind == SUMMARY_SHAPES;
 }
 
 /* Whether a key of the summary includes the source. */

@@ -2,6 +2,8 @@
 #include "activity/memory.h"
 #include "model/human.h"
 #include "options/settings.h"
+#include "summaries/costs.h"
+#include "summaries/overview/overview.h"
 #include "summaries/summariser.h"
 
 static const Column columns[] = {
@@ -22,14 +24,17 @@ static const Column columns[] = {
 
 typedef struct {
     Summariser base;
-    VEC(Usage) usages;
-    Arena arena;      /* holds their levels */
-    MemoryUse memory; /* of the source in hand */
-    IntMap peaks;     /* by Source_ID, plus 1 */
+    bool has_timeline;
+    NamedSlices slices; /* for that */
+    MemoryUse memory;   /* of the source in hand */
+    IntMap peaks;       /* by Source_ID, plus 1 */
 } Ranks;
 
 static void begin(Summariser *base) {
-    ((Ranks *)base)->memory.changes.pages.pager = &base->context->analysis.pager;
+    Ranks *self = (Ranks *)base;
+    const Settings *settings = base->context->plan->settings;
+    self->memory.changes.pages.pager = self->slices.slices.pages.pager = &base->context->analysis.pager;
+    self->has_timeline = settings->is_page && settings->format->kind != OUTPUT_BRIEF;
 }
 
 static bool take(Summariser *base, const Record *record) {
@@ -37,58 +42,13 @@ static bool take(Summariser *base, const Record *record) {
     return true;
 }
 
-/* Adds to each bin how much of it lies between `from` and `to`, which are measured in bins. */
-static void fill_bins(double *bins, double from, double to) {
-    for (size_t bin = (size_t)from; bin < OVERVIEW_BINS && (double)bin < to; bin++)
-        bins[bin] += MIN(to, (double)bin + 1) - MAX(from, (double)bin);
-}
-
-/* The levels are rounded up, so that no work vanishes from the picture. */
-static const char *levels_of(double (*bins)[OVERVIEW_BINS], Arena *arena) {
-    char *levels = arena_new(arena, ACTIVITY_COUNT * OVERVIEW_BINS + 1, 1), *to = levels;
-    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-        for (size_t bin = 0; bin < OVERVIEW_BINS; bin++)
-            *to++ = (char)('a' + (int)MIN(bins[activity][bin] * OVERVIEW_LEVELS + 0.999, OVERVIEW_LEVELS));
-    return levels;
-}
-
-/* Host collectives may lie outside the GPU span, and there they are drawn but have no share. */
 static void end_source(Summariser *base, const Source *source) {
     Ranks *self = (Ranks *)base;
-    const Analysis *analysis = &base->context->analysis;
-    const SourceActivity *own = &analysis->sources[source->id];
     int64_t peak = memory_end_source(&self->memory);
     if (peak >= 0)
         intmap_put(&self->peaks, source->id, (uint64_t)peak + 1);
-    if (!own->is_timed || !base->context->plan->settings->is_page)
-        return;
-    TimeSpan shared = own->busy.has_gpu_work ? own->busy.gpu_span : own->span;
-    Usage usage = {source->id,
-                   source->who,
-                   own->span.start,
-                   span_length(own->span),
-                   span_length(shared),
-                   .has_gpu_records = own->has_gpu_records,
-                   .is_serialised = own->is_serialised};
-    double bins[ACTIVITY_COUNT][OVERVIEW_BINS] = {0}, scale = OVERVIEW_BINS / (double)MAX(usage.span, 1);
-    int64_t covered[ACTIVITY_COUNT] = {INT64_MIN, INT64_MIN, INT64_MIN};
-    for (size_t i = 0; i < analysis->attribution.works.len; i++) {
-        const Work *work = paged_at(&analysis->attribution.works, i);
-        for (Activity activity = work_activity(work); activity < ACTIVITY_COUNT; activity++) {
-            TimeSpan new = {MAX(work->span.start, covered[activity]), work->span.end},
-                     inside = {MAX(new.start, shared.start), MIN(new.end, shared.end)};
-            if (new.end <= new.start)
-                continue;
-            covered[activity] = new.end;
-            usage.spent[activity] += inside.end > inside.start ? span_length(inside) : 0;
-            fill_bins(bins[activity], (double)span_length((TimeSpan){usage.start, new.start}) * scale,
-                      (double)span_length((TimeSpan){usage.start, new.end}) * scale);
-        }
-    }
-    for (Activity activity = ACTIVITY_COUNT - 1; activity > 0; activity--)
-        usage.spent[activity] -= usage.spent[activity - 1];
-    usage.levels = self->usages.len < MOST_DRAWN ? levels_of(bins, &self->arena) : NULL;
-    vec_push(&self->usages, usage);
+    if (self->has_timeline)
+        named_slices_keep(&self->slices, &base->context->analysis, source->id);
 }
 
 static void add_row(Sheet *sheet, const Ranks *self, const Source *source) {
@@ -119,53 +79,57 @@ static void add_row(Sheet *sheet, const Ranks *self, const Source *source) {
     buf_free(&root);
 }
 
-/* Time since boot on two hosts may overlap by chance, and records that never overlap share no useful axis. */
-static bool share_a_clock(const Analysis *analysis) {
-    const Source *first = NULL;
-    TimeSpan common = ALL_TIME;
-    bool same = true;
+static void say_who_lacks_gpu_records(const Analysis *analysis, Summaries *summaries) {
+    size_t count = 0, lacking = 0;
+    Buf text = {0};
     FOR_EACH (source, analysis->plan->sources) {
-        const SourceActivity *own = &analysis->sources[source->id];
-        if (!own->is_timed)
+        if (!source->selected || source_is_set_aside(source))
             continue;
-        first = first ? first : source;
-        same &= source->aligned || time_is_wall_clock(own->span.end) || str_eq(source->who.host, first->who.host);
-        common = (TimeSpan){MAX(common.start, own->span.start), MIN(common.end, own->span.end)};
+        count++;
+        if (!analysis->sources[source->id].has_gpu_records && !lacking++) {
+            buf_add_text(&text, "There are no timed GPU records of ");
+            human_add_source(&text, source);
+        }
     }
-    return same && common.start <= common.end;
+    if (lacking > 1)
+        buf_printf(&text, " and %zu more", lacking - 1);
+    buf_printf(&text, ", so totals of GPU work cover %zu of the %zu sources.", count - lacking, count);
+    if (lacking && lacking < count)
+        summaries->without_gpu = arena_copy(&summaries->arena, buf_str(&text));
+    for (SummaryKind kind = 0; summaries->without_gpu.len && kind < SUMMARY_COUNT; kind++)
+        if (is_of_gpu_work(kind) || kind == SUMMARY_CAUSES)
+            names_add(&summaries->sheets[kind].notes, summaries->without_gpu);
+    buf_free(&text);
 }
 
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
+    Ranks *self = (Ranks *)base;
     const Analysis *analysis = &base->context->analysis;
     FOR_EACH (source, analysis->plan->sources)
         if (source->selected && !plan_sums_up_stats(analysis->plan)) {
-            add_row(sheet, (Ranks *)base, source);
+            add_row(sheet, self, source);
             summaries->is_serialised |= analysis->sources[source->id].is_serialised;
         }
     /* On a page, --top is meant for the long tables. */
     if (!base->context->plan->settings->is_page)
         summariser_hide_past_top(base, sheet);
-    FOR_EACH (usage, ((Ranks *)base)->usages) {
-        usage.who.host = arena_copy(&sheet->arena, host_or_unknown(usage.who.host));
-        usage.levels = usage.levels ? arena_copy(&sheet->arena, str_of(usage.levels)).at : NULL;
-        vec_push(&summaries->usages, usage);
-    }
+    else
+        overview_make(&summaries->overview, analysis, self->has_timeline ? &self->slices : NULL);
+    say_who_lacks_gpu_records(analysis, summaries);
     if (analysis->arrivals.list.len)
-        names_add(
-            &sheet->notes,
-            STR("Exposed: collective time that compute does not hide. Last: collectives that it arrived at last."));
+        names_add(&sheet->notes,
+                  STR("Exposed: collective time that compute does not hide. Waited: in collectives, hidden or not. "
+                      "Last: collectives that it arrived at last."));
     analysis_add_caveats(analysis, &sheet->notes);
     if (base->context->consumer->is_filtered)
         names_add(&sheet->notes, STR("Work that the filters dropped counts as idle time."));
-    summaries->one_clock = share_a_clock(analysis);
     return true;
 }
 
 static void free_ranks(Summariser *base) {
-    vec_free(&((Ranks *)base)->usages);
+    named_slices_free(&((Ranks *)base)->slices);
     memory_free(&((Ranks *)base)->memory);
     intmap_free(&((Ranks *)base)->peaks);
-    arena_free(&((Ranks *)base)->arena);
 }
 
 const SummaryDefinition ranks_summary = {"ranks",

@@ -34,14 +34,15 @@ static bool has_regressed(const Comparison *self, SummaryKind kind, Cost now, Co
 }
 
 static void gate_total(const Comparison *self, SummaryKind kind, Cost sum, Cost before) {
-    long double steps = (long double)self->steps, steps_before = (long double)self->steps_before;
+    Divisors divisors = divisors_of(self, kind);
+    long double steps = (long double)divisors.now, steps_before = (long double)divisors.before;
     if (!summary_kinds[kind]->total_name ||
         !grew_past(running(sum), steps, running(before), steps_before, self->run->settings.limit))
         return;
     Buf text = {0};
     add_growth(&text, (double)(running(sum) / steps), (double)(running(before) / steps_before));
     findings_add(self->findings, FINDING_REGRESSION, NULL, "the %s is%s %s", summary_kinds[kind]->total_name,
-                 self->steps != self->steps_before ? ", per step," : "", buf_text(&text));
+                 divisors.per, buf_text(&text));
     buf_free(&text);
 }
 

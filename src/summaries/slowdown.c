@@ -1,7 +1,10 @@
-/* --max-slowdown: the time that a user feels, waiting included. */
+/* The time that a user feels, waiting included: for --max-slowdown, and for the verdict of a page. */
 #include "activity/steps.h"
 #include "model/human.h"
 #include "summaries/compare.h"
+
+/* A page calls times alike if they differ by less than this share. */
+#define ALIKE 0.02
 
 /* One step; and later the median of its kind on the slowest source. */
 typedef struct {
@@ -74,16 +77,18 @@ static Figures figures_of(const Summaries *summaries, const char *column) {
 }
 
 /* Causes are compared per step and source, or without steps, per source. */
-static double divisor_of(const Summaries *summaries) {
-    size_t steps = summaries->sheets[SUMMARY_STEPS].rows.len;
-    return steps ? (double)steps : MAX(figures_of(summaries, "GpuSpanNs").count, 1);
+static double divisor_of(const Summaries *summaries, bool on_gpu) {
+    const Sheet *steps = &summaries->sheets[SUMMARY_STEPS];
+    size_t count = on_gpu ? rows_with_cell(steps, "GpuSpanNs") : steps->rows.len;
+    return count ? (double)count : MAX(figures_of(summaries, "GpuSpanNs").count, 1);
 }
 
 /* Returns the row that grew most, and sets `most` to its growth; or NULL if none grew by more than `most`. */
 static const SheetRow *grew_most(const Comparison *self, SummaryKind kind, double *most) {
     const Sheet *sheet = &self->now->sheets[kind];
     const SheetRow *row = NULL;
-    double count = divisor_of(self->now), count_before = divisor_of(&self->before->summaries);
+    double count = divisor_of(self->now, is_of_gpu_work(kind)),
+           count_before = divisor_of(&self->before->summaries, is_of_gpu_work(kind));
     Costs now = {0}, earlier = {0};
     costs_of_sheet(&now, sheet, kind, false);
     costs_of_sheet(&earlier, &self->before->summaries.sheets[kind], kind, false);
@@ -103,7 +108,7 @@ static const SheetRow *grew_most(const Comparison *self, SummaryKind kind, doubl
 
 static double compute_growth(const Comparison *self) {
     Figures now = figures_of(self->now, "ComputeNs"), before = figures_of(&self->before->summaries, "ComputeNs");
-    return now.sum / divisor_of(self->now) - before.sum / divisor_of(&self->before->summaries);
+    return now.sum / divisor_of(self->now, true) - before.sum / divisor_of(&self->before->summaries, true);
 }
 
 static void add_cause(const Comparison *self, Buf *out) {
@@ -122,18 +127,52 @@ static void add_cause(const Comparison *self, Buf *out) {
     }
 }
 
+static bool is_gate(const Comparison *self) {
+    return self->run->settings.slowdown_limit != NO_LIMIT;
+}
+
+/* Of several kinds of step, the verdict is on the one that fared worst. `text` says how the time changed. */
+static void give_verdict(const Comparison *self, const char *subject, Str text, double ratio) {
+    Changes *changes = &self->now->changes;
+    Buf out = {0};
+    if (changes->headline.len && ratio <= changes->ratio)
+        return;
+    changes->ratio = ratio;
+    changes->direction = (ratio > 1 + ALIKE) - (ratio < 1 - ALIKE);
+    buf_printf(&out, "%s takes ", subject);
+    if (!changes->direction)
+        buf_add_text(&out, "about as long as");
+    else if (ratio >= 2)
+        buf_printf(&out, "%.1f times as long as", ratio);
+    else
+        buf_printf(&out, ratio > 1 ? "%.1f%% longer than" : "%.1f%% less time than",
+                   100 * (ratio > 1 ? ratio - 1 : 1 - ratio));
+    buf_add_text(&out, " in the baseline.");
+    changes->headline = arena_copy(&self->now->arena, buf_str(&out));
+    out.len = 0;
+    buf_printf(&out, "T%.*s", STR_ARG(str_from(text, 1)));
+    if (changes->direction > 0 && self->before->summaries.sheets[SUMMARY_CAUSES].title)
+        add_cause(self, &out);
+    buf_add_char(&out, '.');
+    changes->reason = arena_copy(&self->now->arena, buf_str(&out));
+    buf_free(&out);
+}
+
 /* Judges one time, which `text` names. */
-static void judge(const Comparison *self, Buf *text, double now, double before) {
+static void judge(const Comparison *self, const char *subject, Buf *text, double now, double before) {
     add_growth(text, now, before);
     size_t length = text->len;
-    if (grew_past(now, 1, before, 1, self->run->settings.slowdown_limit)) {
+    if (self->run->settings.is_page && before > 0)
+        give_verdict(self, subject, buf_str(text), now / before);
+    if (is_gate(self) && grew_past(now, 1, before, 1, self->run->settings.slowdown_limit)) {
         add_cause(self, text);
         findings_add(self->findings, FINDING_REGRESSION, NULL, "%s", buf_text(text));
     }
     text->len = length;
     text->at[0] = 'T';
     buf_add_text(text, " in the baseline.");
-    names_add(self->notes, buf_str(text));
+    if (is_gate(self))
+        names_add(self->notes, buf_str(text));
     text->len = 0;
 }
 
@@ -150,7 +189,7 @@ static void say_lone_kinds(const Comparison *self, const Paces *own, const Paces
 }
 
 /* Returns why the steps cannot be compared, or NULL. */
-static const char *gate_steps(const Comparison *self, Buf *text) {
+static const char *compare_steps(const Comparison *self, Buf *text) {
     Paces now = paces_of(&self->now->sheets[SUMMARY_STEPS]),
           earlier = paces_of(&self->before->summaries.sheets[SUMMARY_STEPS]);
     const char *why = !now.len       ? "only the baseline has steps"
@@ -161,12 +200,16 @@ static const char *gate_steps(const Comparison *self, Buf *text) {
         if (!before)
             continue;
         why = NULL;
+        add_kind(text, pace->name);
+        changes_add_pace(&self->now->changes, "Median step, on the slowest source", buf_str(text), pace->ns,
+                         before->ns);
+        text->len = 0;
         buf_add_text(text, "the median ");
         add_kind(text, pace->name);
         buf_add_text(text, " on the slowest source takes ");
-        judge(self, text, pace->ns, before->ns);
+        judge(self, now.len > 1 ? "One kind of step" : "A step", text, pace->ns, before->ns);
     }
-    if (!why) {
+    if (!why && is_gate(self)) {
         say_lone_kinds(self, &now, &earlier, "this run");
         say_lone_kinds(self, &earlier, &now, "the baseline");
     }
@@ -175,7 +218,18 @@ static const char *gate_steps(const Comparison *self, Buf *text) {
     return why;
 }
 
-void gate_slowdown(const Comparison *self) {
+/* The total of the summary that is shown then has to do. */
+static void give_no_verdict(const Comparison *self, const char *why) {
+    Changes *changes = &self->now->changes;
+    Buf text = {0};
+    buf_printf(&text, "How fast the job runs cannot be compared%s: %s.", changes->total.len ? "" : " with the baseline",
+               why);
+    changes->headline = changes->total;
+    changes->reason = arena_copy(&self->now->arena, buf_str(&text));
+    buf_free(&text);
+}
+
+void compare_speed(const Comparison *self) {
     const Summaries *now = self->now, *before = &self->before->summaries;
     double span = figures_of(now, "GpuSpanNs").most, span_before = figures_of(before, "GpuSpanNs").most;
     const char *why = NULL;
@@ -183,15 +237,20 @@ void gate_slowdown(const Comparison *self) {
     if (now->is_serialised || before->is_serialised) {
         why = now->is_serialised ? "this run collected counters, which makes kernels run one at a time"
                                  : "the baseline collected counters, which makes kernels run one at a time";
+    } else if (!before->sheets[SUMMARY_STEPS].title) {
+        why = "a saved summary tells neither steps nor waiting; a profile or a DIR/ does";
     } else if (now->sheets[SUMMARY_STEPS].rows.len || before->sheets[SUMMARY_STEPS].rows.len) {
-        why = gate_steps(self, &text);
+        why = compare_steps(self, &text);
     } else if (span > 0 && span_before > 0) {
         buf_add_text(&text, "the longest GPU span is ");
-        judge(self, &text, span, span_before);
+        changes_add_pace(&self->now->changes, "Longest GPU span", STR("first to last GPU record"), span, span_before);
+        judge(self, "The GPU work", &text, span, span_before);
     } else {
         why = span > 0 ? "the baseline has no steps and no GPU span" : "this run has no steps and no GPU span";
     }
-    if (why) {
+    if (why)
+        give_no_verdict(self, why);
+    if (why && is_gate(self)) {
         findings_add(self->findings, FINDING_REGRESSION, NULL, "--max-slowdown cannot compare the runs: %s", why);
         self->findings->by_code[FINDING_REGRESSION].advice =
             "Record both runs alike and without counters, and name their steps with --step-name if need be";

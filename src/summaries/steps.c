@@ -39,7 +39,7 @@ static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     if (!base->context->by_source)
         sheet_add_source_columns(sheet);
     VEC_EACH (step, analysis->steps)
-        if (step->range.is_kept || step->busy.has_gpu_work)
+        if (step_is_kept(step))
             add_row(analysis, step, sheet);
     summariser_hide_past_top(base, sheet);
     analysis_add_caveats(analysis, &sheet->notes);
