@@ -111,6 +111,7 @@ core_sources = files(
   'formats/perfetto/write_event.c',
   'formats/perfetto/writer.c',
   'formats/registry.c',
+  'formats/rocpd/merged_probe.c',
   'formats/rocpd/merged_reader.c',
   'formats/rocpd/package.c',
   'formats/rocpd/processes.c',

@@ -1,5 +1,7 @@
 #include "model/sheet.h"
 
+#include "syntax/json_tree.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -72,7 +74,10 @@ void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
     sheet_put(sheet, file);
 }
 
-static Str first_timed_file(const Source *source) {
+Str first_timed_file(const Source *source) {
+    Str recorded = tree_text_at(source->parts.at[0]->facts.merged_entry, "path");
+    if (recorded.len)
+        return recorded;
     FOR_EACH (part, source->parts)
         if ((part->plan.gives & TIMED_TABLES) && !part->plan.is_set_aside)
             return part->file;

@@ -60,6 +60,9 @@ void sheet_put_source(Sheet *sheet, const Source *source);
 /* The row's cell in the column of this name, which is empty if there is none. */
 Str sheet_cell(const Sheet *sheet, const SheetRow *row, Str column);
 
+/* The Source_File that summaries show for a source. A merged database has recorded it. */
+Str first_timed_file(const Source *source);
+
 static inline bool sheet_row_shows(const SheetRow *row) {
     return !row->hidden || row->alarm;
 }

@@ -29,17 +29,26 @@ typedef enum {
     IN_TABLE_WITH_COUNTERS
 } KernelFile;
 
-static bool has_counters(const Source *source) {
-    FOR_EACH (part, source->parts)
-        if (part_counter_hash(part))
-            return true;
-    return false;
+/* Whether the source has counters, and a table with as many dispatches as its traces have kernels. A table that is not
+ * streamed is scanned in full, so the last plan knows. */
+static bool counters_cover_traces(const Source *source) {
+    uint64_t in_table = 0, in_traces = 0;
+    bool has_counters = false;
+    FOR_EACH (part, source->parts) {
+        has_counters |= part_counter_hash(part) != 0;
+        if (part->plan.pass || part->plan.is_capture)
+            continue;
+        uint64_t rows = part->totals.tally.records[TABLE_DISPATCHES] - part->totals.tally.extra_rows;
+        in_table = MAX(in_table, rows / MAX(names_count(&part->facts.counters), 1));
+        in_traces += part->totals.tally.kernels;
+    }
+    return has_counters && in_table >= in_traces;
 }
 
 static KernelFile kernel_file(const Selection *selection, const Part *part) {
     if (!(*gives_of(selection, part) & DISPATCHES))
         return NO_KERNELS;
-    if (selection->plan->request.goal == GOAL_DATABASE && part->layout && has_counters(part->plan.source))
+    if (selection->plan->request.goal == GOAL_DATABASE && part->layout && counters_cover_traces(part->plan.source))
         return part->layout->route ? IN_OPERATIONS : IN_TABLE_WITH_COUNTERS;
     if (!part->layout)
         return selection->reads & EVENTS ? IN_TRACE_WITH_ALL_ELSE : IN_TRACE;
@@ -78,7 +87,8 @@ static void count_timeline_once(const Selection *selection, const Source *source
         bool is_table = part->layout && (source_carried(source) || part->input->is_artifact);
         part->planning.also_in_timeline = is_partial ? part == timeline : timeline && is_table;
         if (part->plan.also_in_timeline && (is_partial || selection->table == TABLE_EVENTS))
-            *gives_of(selection, part) &= ~TIMED_TABLES;
+            *gives_of(selection, part) &=
+                ~TIMED_TABLES | (kernel_file(selection, part) == IN_TABLE_WITH_COUNTERS ? DISPATCHES : 0);
         else if (timeline && part->plan.also_in_timeline)
             *gives_of(selection, timeline) &= ~part->facts.tables;
         else if (is_partial && is_table)

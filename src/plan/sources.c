@@ -1,12 +1,8 @@
 /* Makes sources of processes. */
 #include "plan/steps.h"
-#include "syntax/json_tree.h"
 
-/* A source goes by the file of its work, if it has any besides graph capture. A merged database says which. */
+/* A source goes by the file of its work, if it has any besides graph capture. */
 static Str path_of(const Process *process) {
-    Str recorded = tree_text_at(process->parts.at[0]->facts.merged_entry, "path");
-    if (recorded.len)
-        return recorded;
     FOR_EACH (part, process->parts)
         if (!part->plan.is_capture)
             return part->file;

@@ -45,12 +45,12 @@ class Database(TraceCase):
         self.rocmerge(*args, "-o", f"{out}/")
         return {path.name: read_table(path) for path in out.glob("*.csv") if path.name != "stats.csv"}
 
-    def assert_reads_back(self, *args, tables=True):
+    def assert_reads_back(self, *args, tables=True, without=()):
         expected, found = self.folder(*args), self.folder(self.path)
         self.assertIn("summary-ranks.csv", expected)
         for name in expected if tables else [name for name in expected if name.startswith("summary")]:
             rows = [
-                [{k: v for k, v in row.items() if v} for row in each[name].without(*PACKED, "Source_File")]
+                [{k: v for k, v in row.items() if v} for row in each[name].without(*PACKED, *without)]
                 for each in (found, expected)
             ]
             self.assert_same_rows(*rows, f"{name} of {args}")
@@ -122,7 +122,7 @@ class Writing(Database):
 
     def test_a_table_with_counters_gives_the_kernels_of_a_trace_unless_it_lacks_some(self):
         rows = p.dispatches(3, "A", pid=40, start=5_000_000)
-        for count, values in [(3, 3)]:
+        for count, values in (3, 3), (2, 0):
             args = [
                 {"KernelName": d.name, "gpu-id": "2", "pid": "40", "BeginNs": d.start, "EndNs": d.end} for d in rows
             ]
@@ -143,6 +143,7 @@ class Writing(Database):
             db = self.database("in")
             self.assert_gives(db, 'SELECT start, "end" FROM kernels', [(d.start, d.end) for d in rows])
             self.assert_gives(db, "SELECT count(*) FROM counters_collection", [(values,)])
+            self.assertEqual("1 file of counters stayed out" in self.stderr, not values)
 
     def test_cells_that_no_column_can_hold_come_back_as_they_were(self):
         rows = p.dispatches(8, "A")
@@ -377,10 +378,10 @@ class EveryInput(Database):
                 self.assert_reads_back(case, tables=False)
 
     def test_merged_files(self):
-        for name in "dispatches.csv", "native.csv", "events.csv", "timeline.json", "timeline.pftrace":
+        for name in "dispatches.csv", "native.csv", "events.csv", "timeline.json", "timeline.pftrace", "folder":
             with self.subTest(name):
                 self.database(TESTDATA / "outputs" / "0.1.0" / name)
-                self.assert_reads_back(TESTDATA / "outputs" / "0.1.0" / name, tables=False)
+                self.assert_reads_back(TESTDATA / "outputs" / "0.1.0" / name, tables=False, without=["Source_File"])
 
 
 @needs_corpus

@@ -454,21 +454,13 @@ static DbTable table_of(const Record *record) {
     return record->is_slice ? DB_REGIONS : DB_SAMPLES;
 }
 
-static bool table_gives_kernels(const Selection *selection, const Part *trace) {
-    FOR_EACH (part, trace->plan.source->parts)
-        if (part->layout && part->plan.is_capture == trace->plan.is_capture &&
-            (selection_use(selection, part)->streams & TABLE_BIT(TABLE_DISPATCHES)))
-            return true;
-    return false;
-}
-
+/* A trace's kernels are left out where a table gives them. */
 static bool is_written(const Selection *selection, const Record *record) {
     if (record->row)
         return !record->dropped && record->row->table != TABLE_AGENTS;
     return !record->dropped && event_is_record(record->event) &&
            (record->kind != RECORD_KERNEL ||
-            (selection_use(selection, record->part)->gives & TABLE_BIT(TABLE_DISPATCHES)) ||
-            !table_gives_kernels(selection, record->part));
+            (selection_use(selection, record->part)->gives & TABLE_BIT(TABLE_DISPATCHES)));
 }
 
 void entries_make(const Selection *selection, View *view) {

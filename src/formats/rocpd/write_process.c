@@ -2,6 +2,7 @@
 #include "activity/arrivals.h"
 #include "formats/common/timeline.h"
 #include "formats/rocpd/write.h"
+#include "model/sheet.h"
 #include "syntax/json_text.h"
 #include "syntax/json_walk.h"
 
@@ -218,7 +219,7 @@ static void add_description(Process *process, Buf *out) {
     bool has_counters = false;
     timeline_describe_source(process->source, out);
     out->len--;
-    add_text_member(out, "path", process->source->path);
+    add_text_member(out, "path", first_timed_file(process->source));
     if (process->listed_agents.len)
         vec_push(&process->stretches, (Stretch){.part = agents_part(process), .layout = &of_agents});
     vec_sort(&process->stretches, compare_stretches);
@@ -257,8 +258,8 @@ static void write_source(Writer *writer) {
     add_listed_agents(writer, &agents);
     ADD_ROW(writer, DB_SOURCES, source->id, sql_known(source->who.rank),
             source->who.host.len ? sql_text(source->who.host) : NO_VALUE, sql_known(source->who.pid),
-            gpus.len ? sql_text(buf_str(&gpus)) : NO_VALUE, sql_text(source->path), sql_text(buf_str(&description)),
-            sql_text(buf_str(&agents)));
+            gpus.len ? sql_text(buf_str(&gpus)) : NO_VALUE, sql_text(first_timed_file(source)),
+            sql_text(buf_str(&description)), sql_text(buf_str(&agents)));
     buf_free(&gpus);
     buf_free(&description);
     buf_free(&agents);

@@ -52,7 +52,7 @@ static SqlValue symbol_id(Writer *writer, const Entry *entry, SqlValue agent) {
 static int64_t counter_id(Writer *writer, Str name, AgentKey agent) {
     int64_t id = 0;
     writer->key.len = 0;
-    buf_add_char(&writer->key, agent.gpu == A_CPU);
+    buf_add_char(&writer->key, agent.gpu == A_CPU ? 'C' : 'G');
     buf_add_str(&writer->key, name);
     if (writer_number(writer, DB_COUNTERS, buf_str(&writer->key), &id))
         ADD_ROW(writer, DB_COUNTERS, id, OWNER(writer), agent_id(writer, agent),
@@ -320,6 +320,14 @@ static void add_note(Consumer *consumer, uint64_t count, const char *one, const 
     buf_free(&note);
 }
 
+static uint64_t count_unused_counter_files(const Selection *selection) {
+    uint64_t count = 0;
+    FOR_EACH (part, selection->plan->parts)
+        count += part->plan.source && part->plan.source->selected && part_counter_hash(part) &&
+                 (part->plan.offers & ~selection_use(selection, part)->streams & TABLE_BIT(TABLE_DISPATCHES));
+    return count;
+}
+
 static void end(Consumer *consumer, Buf *out) {
     Writer *writer = (Writer *)consumer;
     writer->file.out = out;
@@ -337,6 +345,9 @@ static void end(Consumer *consumer, Buf *out) {
     writer->fits = database_end(&writer->file, writer->first_page);
     add_note(consumer, writer->arrows, "arrow", "arrows",
              " between events stayed out of the database, which links only launches; a timeline has them");
+    add_note(consumer, count_unused_counter_files(writer->selection), "file", "files",
+             " of counters stayed out of the database, since a trace of the same process has more kernels; "
+             "--exclude the trace to keep the counters");
     add_note(consumer, writer->extras, "dispatch", "dispatches",
              " ran only in a later pass, so AMD's tools do not show their counters; the view extra_counters does");
 }
