@@ -149,6 +149,7 @@ core_sources = files(
   'io/sorter.c',
   'io/spill.c',
   'io/stream.c',
+  'io/table_pages.c',
   'io/threads.c',
   'io/unpacker.c',
   'io/zlib_stream.c',

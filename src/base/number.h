@@ -98,6 +98,11 @@ static inline char *put_eight(char *to, uint64_t value, bool trim) {
 
 static inline char *put_uint(char *to, uint64_t value) {
     const uint64_t eight = 100000000;
+    /* Half of a dispatch's numbers are 0 or 1. */
+    if (value < 10) {
+        *to = (char)('0' + value);
+        return to + 1;
+    }
     if (value < eight)
         return put_eight(to, value, true);
     uint64_t high = value / eight;

@@ -9,7 +9,7 @@
 #define KEY(name) STR("\"" name "\":")
 
 /* Writes the text of a row's event into the batch's `scratch`, and meanwhile lists its members in the batch's `scan`.
- * That gives what the JSON scanner would find, so the text need not be scanned. */
+ * That gives all that matters of what the JSON scanner would find, so the text need not be scanned. */
 typedef struct {
     Batch *batch;
     const Row *row;
@@ -84,21 +84,53 @@ static Str arg_name(const Layout *layout, const Column *column) {
     }
 }
 
-static void spell_keys(ArgKeys *keys, const Layout *layout, Arena *arena) {
+struct ArgKey {
+    Str text; /* with a comma before it, its quotes and its colon; followed by PADDING */
+    uint32_t column;
+    bool is_listed; /* among the members */
+};
+
+static void spell_keys(ArgKeys *keys, const Layout *layout, Batch *batch) {
+    Arena *arena = &batch->arena;
     Buf key = {0};
-    *keys = (ArgKeys){layout, arena_new(arena, layout->count, sizeof *keys->at)};
+    *keys = (ArgKeys){layout, .at = arena_new(arena, layout->count, sizeof *keys->at)};
     for (uint32_t i = 0, repeats = 0; i < layout->count; i++, key.len = 0) {
         Str name = arg_name(layout, &layout->columns[i]);
         repeats = i && str_eq(layout->columns[i].name, layout->columns[i - 1].name) ? repeats + 1 : 0;
-        buf_add_char(&key, '"');
+        if (!name.len)
+            continue;
+        buf_add_text(&key, ",\"");
         json_add_escaped(&key, name);
         /* An object cannot have a key twice. */
         if (repeats)
             buf_printf(&key, "#%u", repeats + 1);
         buf_add_text(&key, "\":");
-        keys->at[i] = name.len ? arena_copy(arena, buf_str(&key)) : name;
+        keys->at[keys->count++] =
+            (struct ArgKey){arena_copy(arena, buf_str(&key)), i, batch->keeps_members || event_heeds_arg(name)};
+        keys->room += key.len + INT_CHARS;
     }
     buf_free(&key);
+}
+
+/* Most columns are integers that no field of an Event stands for, and those take a short way. */
+static void add_columns(Writer *writer) {
+    const ArgKeys *keys = writer->keys;
+    const Row *row = writer->row;
+    Buf *out = &writer->batch->scratch;
+    char *to = buf_reserve(out, keys->room);
+    bool is_first = to[-1] == '{';
+    for (const struct ArgKey *key = keys->at, *end = key + keys->count; key < end; key++) {
+        Value value = row_column_value(row, key->column);
+        if (value.form == VALUE_INT && !key->is_listed && !is_first) {
+            to = put_int(copy_padded(to, key->text.at, key->text.len), value.number);
+        } else if (!value_is_empty(value)) {
+            buf_commit(out, to);
+            add_value(writer, str_from(key->text, 1), value);
+            to = buf_reserve(out, keys->room);
+            is_first = false;
+        }
+    }
+    buf_commit(out, to);
 }
 
 /* Adds the values that no other member of the event holds. This must be its last member. */
@@ -113,7 +145,7 @@ static void add_args(Writer *writer) {
         return;
     }
     if (writer->keys->layout != row->layout)
-        spell_keys(writer->keys, row->layout, &batch->arena);
+        spell_keys(writer->keys, row->layout, batch);
     buf_add_char(&batch->scratch, '{');
     writer->depth = 2;
     if (writer->gpu != NO_GPU)
@@ -121,11 +153,7 @@ static void add_args(Writer *writer) {
     char address[ADDRESS_CHARS], *end = row->table == TABLE_DISPATCHES ? put_gpu_address(address, row) : address;
     if (end > address)
         add_string(writer, KEY(ADDRESS_COLUMN), cell_inside(str_between(address, end)));
-    for (uint32_t i = 0; i < row->layout->count; i++) {
-        Value value = row_column_value(row, i);
-        if (writer->keys->at[i].len && !value_is_empty(value))
-            add_value(writer, writer->keys->at[i], value);
-    }
+    add_columns(writer);
     buf_add_char(&batch->scratch, '}');
     batch->scan.members.at[member].end = (uint32_t)batch->scratch.len;
 }

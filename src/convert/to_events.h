@@ -9,7 +9,9 @@
 /* The keys that a layout's columns have in args, spelled once for all rows of a batch. All zeros is empty. */
 typedef struct {
     const Layout *layout;
-    Str *at; /* each with its quotes and colon; empty if args leave that column out */
+    struct ArgKey *at; /* of the columns that args have */
+    uint32_t count;
+    size_t room; /* for all keys, and a number after each */
 } ArgKeys;
 
 /* Makes an event that has only the row's args, with their ids as recorded. False if an Args cell is not JSON. */

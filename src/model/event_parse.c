@@ -102,6 +102,17 @@ static ALWAYS_INLINE void take_arg(Draft *draft, Str key, Str value) {
     }
 }
 
+bool event_heeds_arg(Str key) {
+    Edit edit;
+    Event event;
+    event_clear(&event);
+    event.text = STR("1");
+    Draft draft = {.event = &event, .edits = &edit};
+    take_arg(&draft, key, event.text);
+    return event.edit_count || event.stream.at || event.tid_arg.at || draft.texts.device.at ||
+           draft.signs.from_rocprof || draft.signs.names_kernel;
+}
+
 /* Microseconds as fixed point, since a double would lose the last digits. */
 static ALWAYS_INLINE bool parse_micros(Str text, int64_t *nanoseconds) {
     int64_t whole = 0, fraction = 0;

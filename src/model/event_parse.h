@@ -9,6 +9,9 @@
  * category. Times count from the trace's base time. Returns NULL, or what is wrong with the event. */
 const char *event_from_members(Batch *batch, Event *event, EventMember *members);
 
+/* Whether an arg with this key can change anything of an Event but its `members`. */
+bool event_heeds_arg(Str key);
+
 /* From the batch's last scan. Times count from `base_ns`. Returns NULL, or what is wrong with the event. */
 const char *event_from_scan(Batch *batch, int64_t base_ns, Event *event);
 

@@ -4,6 +4,8 @@ static int64_t numbered_gpu(const Part *part, int64_t number, bool among_gpus) {
     int64_t position = 0;
     if (number < 0 || !part->plan.gpus)
         return MAX(number, NO_GPU);
+    if (!among_gpus && (uint64_t)number < part->plan.gpus->len && part->plan.gpus->at[number].logical_node == number)
+        return part->plan.gpus->at[number].gpu_id;
     const Agent *by_node = NULL, *by_logical_node = NULL;
     VEC_EACH (agent, *part->plan.gpus) {
         if (among_gpus ? agent->is_gpu && position++ == number : agent->logical_node == number)

@@ -19,15 +19,10 @@ static void spell_row(Row *row, Arena *arena) {
     size_t count = row->layout->count;
     RowBuilder builder = row_build(row, row->layout, arena, count * INT_CHARS + 2 * values->text_bytes);
     for (const Value *value = values->at; value < values->at + count; value++) {
-        if (value->form != VALUE_INT) {
-            row_add_value(&builder, value_str(*value));
-        } else if ((uint64_t)value->number < 10) {
-            /* This is a shortcut, since half of a dispatch's numbers are 0 or 1. */
-            *builder.to = (char)('0' + value->number);
-            row_end_cell(&builder, builder.to + 1);
-        } else {
+        if (value->form == VALUE_INT)
             row_add_int(&builder, value->number);
-        }
+        else
+            row_add_value(&builder, value_str(*value));
     }
     row_finish(&builder);
 }

@@ -65,15 +65,3 @@ bool json_is_number(Str text) {
     return digits.len && is_digit(digits.at[0]) && !(digits.at[0] == '0' && digits.len > 1 && is_digit(digits.at[1])) &&
            (!point || (point + 1 < digits.at + digits.len && is_digit(point[1]))) && is_number(digits);
 }
-
-char *json_put_micros(char *to, int64_t nanoseconds) {
-    uint64_t size = nanoseconds < 0 ? 0 - (uint64_t)nanoseconds : (uint64_t)nanoseconds;
-    if (nanoseconds < 0)
-        *to++ = '-';
-    to = put_uint(to, size / 1000);
-    unsigned fraction = (unsigned)(size % 1000);
-    memcpy(to,
-           (char[]){'.', (char)('0' + fraction / 100), (char)('0' + fraction / 10 % 10), (char)('0' + fraction % 10)},
-           4);
-    return to + 4;
-}

@@ -137,8 +137,13 @@ static void free_writer(Consumer *consumer) {
 
 Consumer *chrome_writer_new(const Selection *selection) {
     ChromeWriter *writer = mem_new(1, sizeof *writer);
-    writer->consumer = (Consumer){
-        .takes = TAKES_EVENTS, .begin = begin, .take = take, .encode = encode, .end = end, .free = free_writer};
+    writer->consumer = (Consumer){.takes = TAKES_EVENTS,
+                                  .begin = begin,
+                                  .prepare = timeline_prepare,
+                                  .take = take,
+                                  .encode = encode,
+                                  .end = end,
+                                  .free = free_writer};
     timeline_init(&writer->timeline, selection, write_lane);
     return &writer->consumer;
 }

@@ -180,6 +180,21 @@ void timeline_end_source(Timeline *timeline, Buf *out) {
     free_lanes(timeline);
 }
 
+/* Only for up to eight bytes, which must be followed by PADDING. */
+static inline bool is_same_short(Str a, Str b) {
+    return a.len == b.len && a.len - 1 < 8 &&
+           !((load_little_endian(a.at) ^ load_little_endian(b.at)) << (64 - 8 * a.len));
+}
+
+void timeline_prepare(const Consumer *consumer, View *view) {
+    (void)consumer;
+    for (Event *event = view->events.at, *last = NULL; event < view->events.at + view->events.len; last = event++)
+        if (!event->thread)
+            event->thread = last && is_same_short(event->pid, last->pid) && is_same_short(event->tid, last->tid)
+                                ? last->thread
+                                : thread_key(event->pid, event->tid);
+}
+
 bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
     const Source *source = view->events.len ? view->events.at[0].part->plan.source : timeline->source;
     if (source != timeline->source) {

@@ -29,6 +29,8 @@ void timeline_describe_source(const Source *source, Buf *out);
 /* Appends the JSON members "rocmerge" and "baseTimeNanoseconds". */
 void timeline_add_head(const Timeline *timeline, Buf *out);
 
+/* A writer's `prepare`. It finds each event's thread, so that this need not be done in order. */
+void timeline_prepare(const Consumer *consumer, View *view);
 /* In order. Gives the view's events their lanes, and adds its records to `records`. If it begins a source, the lanes
  * of the last one are named in its `out`. An event before the base time is ERROR_REPLAN. */
 bool timeline_place(Timeline *timeline, View *view, uint64_t *records);

@@ -143,6 +143,7 @@ Consumer *perfetto_writer_new(const Selection *selection) {
     writer->consumer = (Consumer){.takes = TAKES_EVENTS,
                                   .takes_members = true,
                                   .begin = begin,
+                                  .prepare = timeline_prepare,
                                   .take = take,
                                   .encode = encode,
                                   .end = end,
