@@ -21,6 +21,7 @@ from workloads import WORKLOADS, ensure
 
 # How many times as fast as the release a job must be. Any other may take 10% longer.
 SPEEDUPS = {"trace-folder": 2.5, "trace-folder-step-align": 4.0, "perfetto": 2.0}
+SPEEDUPS |= {"trace-pftrace": 1.5, "wide-sort-time": 2.0, "wide-summary-counters": 2.5, "rocpd-folder": 2.5}
 LEAST_SPEEDUP = 1 / 1.1
 # The release lacks these summaries, or their notes, so they may take so many times as long as its plain --summary.
 SLOWDOWNS = {f"--summary={kind}": 2.0 for kind in options.EVERYDAY_SUMMARIES}
@@ -49,9 +50,10 @@ class Job:
 
 
 def all_jobs() -> dict[str, Job]:
-    """The two that write a folder, then those of run.py and of options.py."""
+    """Those that write a folder, then those of run.py and of options.py."""
     jobs = {
         "trace-folder": Job("trace", "out/"),
+        "rocpd-folder": Job("rocpd", "out/"),
         "trace-folder-step-align": Job("trace", "out/", ["--step", "3", "--align", "collectives"]),
     }
     jobs |= {name: Job(name, run.output_name(name)) for name in WORKLOADS}

@@ -121,6 +121,11 @@ static Seat *choose(Ring *ring, Seat *own) {
     return oldest ? oldest : !ring->filling && ring->turn[0] < ring->limit ? vacant : NULL;
 }
 
+/* A function of its own, so that bench/ordered.py finds it on a profile's stacks. */
+__attribute__((noinline)) static void run_on_any_thread(const Stage *stage, void *context, void *slot, Step *step) {
+    *step = stage->run(context, slot);
+}
+
 static void run_stage(Ring *ring, Seat *seat) {
     size_t stage = seat->stage;
     if (!stage) {
@@ -132,7 +137,11 @@ static void run_stage(Ring *ring, Seat *seat) {
     if (ring->sleeping && choose(ring, NULL))
         pthread_cond_signal(&ring->changed);
     lock_release(&ring->lock);
-    Step step = ring->stages[stage].run(ring->context, seat->slot);
+    Step step = STEP_NEXT;
+    if (ring->stages[stage].ordered)
+        step = ring->stages[stage].run(ring->context, seat->slot);
+    else
+        run_on_any_thread(&ring->stages[stage], ring->context, seat->slot, &step);
     lock_take(&ring->lock);
     ring->running--;
     seat->busy = false;
