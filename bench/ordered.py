@@ -1,8 +1,8 @@
-"""Measures the share of each job's CPU time that only one thread can work on at a time, which bounds what more cores gain.
+"""Measures the share of each job's CPU time that runs in order, which bounds what more cores gain.
 
 usage: ordered.py ROCMERGE [--dir DIR] [--scale N] [--runs N] [--cpus N] [NAME...]
 
-The jobs are those of `release.py --list`. It needs perf, leave to sample the kernel, and a ROCMERGE that is not stripped.
+The jobs are those of `release.py --list`. It needs perf, the right to sample the kernel, and an unstripped ROCMERGE.
 A sample is ordered unless its stack shows a stage or a loop that runs on any thread. Those in the kernel's reads and
 writes, and in decompression, are counted apart.
 """

@@ -36,18 +36,26 @@ static inline void end_member(Writer *writer, const char *end) {
     batch->scan.members.at[batch->scan.members.len - 1].end = (uint32_t)batch->scratch.len;
 }
 
-/* Few texts need escapes, and this test for them compiles to vector code. */
+/* For a text that is followed by PADDING, which this overwrites. It compiles to vector code. */
+static inline bool needs_escapes(char *text, size_t length) {
+    uint8_t is_special = 0;
+    memset(text + length, ' ', 16);
+    for (size_t i = 0; i < ((length + 15) & ~(size_t)15); i++)
+        is_special |= ((signed char)text[i] < ' ') | (text[i] == '"') | (text[i] == '\\');
+    return is_special;
+}
+
 static void add_string(Writer *writer, Str key, Str text) {
     Buf *out = &writer->batch->scratch;
-    uint8_t is_special = 0;
-    for (size_t i = 0; i < text.len; i++)
-        is_special |= ((signed char)text.at[i] < ' ') | (text.at[i] == '"') | (text.at[i] == '\\');
-    add_key(writer, key, 0);
-    buf_add_char(out, '"');
-    if (is_special)
-        json_add_escaped(out, text);
+    char *to = add_key(writer, key, text.len + 2);
+    *to++ = '"';
+    buf_commit(out, to);
+    if (text.len)
+        memcpy(to, text.at, text.len);
+    if (LIKELY(!needs_escapes(to, text.len)))
+        out->len += text.len;
     else
-        buf_add_str(out, text);
+        json_add_escaped(out, text);
     buf_add_char(out, '"');
     end_member(writer, out->at + out->len);
 }

@@ -72,83 +72,109 @@ void table_pages_open(TablePages *table, Database *database, const char *name, c
     Buf whole = {0};
     unsigned char header[FILE_HEADER] = {0};
     buf_printf(&whole, "%s%s", name, suffix);
-    table->gave_up = database->failed || !read_columns(table, database, buf_text(&whole)) ||
-                     sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &table->file) ||
-                     table->file->pMethods->xRead(table->file, header, sizeof header, 0);
-    table->root = table->gave_up ? 0 : find_root(database, whole.at);
+    bool failed = database->failed || !read_columns(table, database, buf_text(&whole)) ||
+                  sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_FILE_POINTER, &table->file) ||
+                  table->file->pMethods->xRead(table->file, header, sizeof header, 0);
+    table->root = failed ? 0 : find_root(database, whole.at);
     table->page_size = two_bytes(header + 16) == 1 ? 65536 : two_bytes(header + 16);
     bool reserves_bytes = header[20], is_utf8 = four_bytes(header + 56) == 1;
-    table->gave_up |= reserves_bytes || !is_utf8 || table->page_size < 512;
-    table->span = table->gave_up ? 0 : table->id_column + 1;
+    table->is_plain = !failed && !reserves_bytes && is_utf8 && table->page_size >= 512;
+    table->span = table->is_plain ? table->id_column + 1 : 0;
     buf_free(&whole);
 }
 
 uint32_t table_pages_want(TablePages *table, Str column) {
     uint32_t number = names_find(&table->columns, column);
-    if (number >= MOST_PAGE_COLUMNS || number == table->id_column)
-        return give_up(table);
+    if (number >= MOST_PAGE_COLUMNS || number == table->id_column) {
+        table->is_plain = false;
+        return 0;
+    }
     table->wanted |= 1U << number;
     table->span = MAX(table->span, number + 1);
     return number;
 }
 
-/* NULL if it cannot be read. It is followed by PADDING, so a cell that starts inside it can be looked at. */
-static const unsigned char *load(TablePages *table, unsigned level, uint32_t number) {
-    TablePage *page = &table->pages[level];
-    if (number < 2)
-        return NULL;
-    if (page->number != number) {
-        char *bytes = buf_reserve(&page->bytes, table->page_size);
-        memset(bytes + table->page_size, 0, PADDING);
-        bool failed = table->file->pMethods->xRead(table->file, bytes, (int)table->page_size,
-                                                   (int64_t)(number - 1) * table->page_size);
-        page->number = failed ? 0 : number;
+static inline const unsigned char *bytes_of(const TablePage *page) {
+    return (const unsigned char *)page->bytes.at;
+}
+
+static inline uint32_t cell_list(const TablePage *page) {
+    return bytes_of(page)[0] == LEAF_PAGE ? 8 : 12;
+}
+
+static inline uint32_t cell_offset(const TablePage *page, size_t index) {
+    return two_bytes(bytes_of(page) + cell_list(page) + 2 * index);
+}
+
+/* The page is followed by PADDING, so the key of any cell that starts inside it can be read. */
+static bool read_keys(TablePage *page, uint32_t page_size) {
+    const unsigned char *bytes = bytes_of(page);
+    uint32_t count = two_bytes(bytes + 3), first_cell = cell_list(page) + 2 * count;
+    if ((bytes[0] != LEAF_PAGE && bytes[0] != INTERIOR_PAGE) || first_cell > page_size)
+        return false;
+    page->keys.len = 0;
+    vec_reserve(&page->keys, count);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t offset = cell_offset(page, i);
+        if (offset < first_cell || offset >= page_size)
+            return false;
+        const unsigned char *at = bytes + offset;
+        if (bytes[0] == LEAF_PAGE)
+            take_varint(&at);
+        else
+            at += 4;
+        page->keys.at[i] = (int64_t)take_varint(&at);
+        if (i && page->keys.at[i] <= page->keys.at[i - 1])
+            return false;
     }
-    return page->number ? (const unsigned char *)page->bytes.at : NULL;
+    page->keys.len = count;
+    return true;
 }
 
-/* NULL unless it starts in the page, after the list of cells. */
-static inline const unsigned char *cell_at(const TablePages *table, const unsigned char *page, uint32_t index) {
-    uint32_t list = page[0] == LEAF_PAGE ? 8 : 12, offset = two_bytes(page + list + (size_t)2 * index);
-    return offset >= list + 2 * two_bytes(page + 3) && offset < table->page_size ? page + offset : NULL;
+static bool load(const TablePages *table, TablePage *page, uint32_t number) {
+    if (number < 2 || page->number == number)
+        return number >= 2;
+    char *bytes = buf_reserve(&page->bytes, table->page_size);
+    memset(bytes + table->page_size, 0, PADDING);
+    bool ok = !table->file->pMethods->xRead(table->file, bytes, (int)table->page_size,
+                                            (int64_t)(number - 1) * table->page_size) &&
+              read_keys(page, table->page_size);
+    page->number = ok ? number : 0;
+    return ok;
 }
 
-/* The child of an interior page that holds `id`, or 0. It narrows the range of ids. Each key up to there is checked to
- * be above the one before, since a row under a key that is out of order would be passed over. */
-static uint32_t find_child(TablePages *table, const unsigned char *page, int64_t id) {
-
-    for (uint32_t i = 0, count = two_bytes(page + 3); i < count; i++) {
-        const unsigned char *cell = cell_at(table, page, i), *at = cell ? cell + 4 : NULL;
-        int64_t key = cell ? (int64_t)take_varint(&at) : INT64_MIN;
-        if (!cell || key <= table->above || key >= table->most)
-            return 0;
-        if (key >= id) {
-            table->most = key;
-            return four_bytes(cell);
-        }
-        table->above = key;
+/* The index of the first key that is at least `id`. */
+static size_t find_key(const TablePage *page, int64_t id) {
+    size_t low = 0, high = page->keys.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (page->keys.at[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return four_bytes(page + 8);
+    return low;
 }
 
+/* Each page's keys must lie in the range that its parent gives it, or rows would be passed over. */
 static bool find_leaf(TablePages *table, int64_t id) {
     table->above = INT64_MIN;
     table->most = INT64_MAX;
     table->leaf = NULL;
+    table->next = 0;
     uint32_t number = table->root;
-    for (unsigned level = 0; level < MOST_PAGE_LEVELS; level++) {
-        const unsigned char *page = load(table, level, number);
-        if (!page || (page[0] != LEAF_PAGE && page[0] != INTERIOR_PAGE) ||
-            12 + 2 * two_bytes(page + 3) > table->page_size)
+    for (TablePage *page = table->pages; page < table->pages + MOST_PAGE_LEVELS && load(table, page, number); page++) {
+        size_t count = page->keys.len;
+        if (count ? page->keys.at[0] <= table->above || page->keys.at[count - 1] > table->most : page > table->pages)
             break;
-        if (page[0] == INTERIOR_PAGE) {
-            number = find_child(table, page, id);
-            continue;
+        if (bytes_of(page)[0] == LEAF_PAGE) {
+            table->leaf = page;
+            return true;
         }
-        table->leaf = page;
-        table->cell = 0;
-        table->cells = two_bytes(page + 3);
-        return table->cells || !level || give_up(table);
+        size_t index = find_key(page, id);
+        table->above = index ? page->keys.at[index - 1] : table->above;
+        table->most = index < count ? page->keys.at[index] : table->most;
+        number = four_bytes(bytes_of(page) + (index < count ? cell_offset(page, index) : 8));
     }
     return give_up(table);
 }
@@ -188,30 +214,32 @@ static inline bool decode(TablePages *table, const unsigned char *row, uint64_t 
 }
 
 bool table_pages_seek(TablePages *table, int64_t id) {
-    bool is_in_leaf = table->leaf && id > table->above && id <= table->most;
-    if (table->gave_up || (!is_in_leaf && !find_leaf(table, id)))
-        return false;
-    for (;;) {
-        while (table->cell == table->cells)
-            if (table->most == INT64_MAX || !find_leaf(table, table->most + 1))
-                return false;
-        const unsigned char *at = cell_at(table, table->leaf, table->cell++);
-        if (!at)
-            return give_up(table);
-        uint64_t length = take_varint(&at);
-        table->id = (int64_t)take_varint(&at);
-        if (table->id <= table->above || table->id > table->most || length > table->page_size - ROW_MARGIN ||
-            (uint64_t)(at - table->leaf) + length > table->page_size)
-            return give_up(table);
-        table->above = table->id;
-        if (table->id >= id)
-            return decode(table, at, length) || give_up(table);
+    table->gave_up = false;
+    if (!table->is_plain)
+        return give_up(table);
+    for (;; id = table->most + 1) {
+        if ((!table->leaf || id <= table->above || id > table->most) && !find_leaf(table, id))
+            return false;
+        if (table->next >= table->leaf->keys.len || table->leaf->keys.at[table->next] != id)
+            table->next = find_key(table->leaf, id);
+        if (table->next < table->leaf->keys.len)
+            break;
+        if (table->most == INT64_MAX)
+            return false;
     }
+    const unsigned char *at = bytes_of(table->leaf) + cell_offset(table->leaf, table->next++);
+    uint64_t length = take_varint(&at);
+    table->id = (int64_t)take_varint(&at);
+    bool fits =
+        length <= table->page_size - ROW_MARGIN && (uint64_t)(at - bytes_of(table->leaf)) + length <= table->page_size;
+    return (fits && decode(table, at, length)) || give_up(table);
 }
 
 void table_pages_close(TablePages *table) {
-    for (unsigned level = 0; level < MOST_PAGE_LEVELS; level++)
+    for (unsigned level = 0; level < MOST_PAGE_LEVELS; level++) {
         buf_free(&table->pages[level].bytes);
+        vec_free(&table->pages[level].keys);
+    }
     names_free(&table->columns);
     *table = (TablePages){0};
 }

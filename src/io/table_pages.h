@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t number;
     Buf bytes;
+    VEC(int64_t) keys; /* ascending: a leaf's row ids, or the last id of each child but the last */
 } TablePage;
 
 /* All zeros is closed. */
@@ -26,10 +27,11 @@ typedef struct {
     Names columns;
     uint32_t wanted, span; /* a bit for each column to decode, and how many columns that takes */
     TablePage pages[MOST_PAGE_LEVELS];
-    const unsigned char *leaf;
-    uint32_t cell, cells; /* the next of the leaf's rows, and their number */
-    int64_t above, most;  /* the next row's id is above the first, and no row of the leaf's is above the second */
-    bool gave_up;
+    bool is_plain; /* false if no row of it can be read here */
+    bool gave_up;  /* on the last seek */
+    const TablePage *leaf;
+    int64_t above, most;                 /* the leaf has all ids above the first, up to the second */
+    size_t next;                         /* its cell after the one in hand */
     int64_t id;                          /* of the row in hand */
     PageValue values[MOST_PAGE_COLUMNS]; /* by column; only the wanted ones */
 } TablePages;

@@ -18,12 +18,21 @@ static void spell_row(Row *row, Arena *arena) {
     const RowValues *values = row->values;
     size_t count = row->layout->count;
     RowBuilder builder = row_build(row, row->layout, arena, count * INT_CHARS + 2 * values->text_bytes);
-    for (const Value *value = values->at; value < values->at + count; value++) {
-        if (value->form == VALUE_INT)
-            row_add_int(&builder, value->number);
-        else
-            row_add_value(&builder, value_str(*value));
+    /* Kept out of the builder meanwhile, since any byte that is written could alias it. */
+    char *to = builder.to, *const text = builder.text;
+    uint32_t *cut = builder.cuts;
+    for (const Value *value = values->at, *end = value + count; value < end; value++) {
+        if (LIKELY(value->form == VALUE_INT)) {
+            to = put_int(to, value->number);
+        } else if (value->len) {
+            char *cell = to;
+            to = cell_put_field(to, (CsvField){.text = value_str(*value)});
+            row->risky |= *cell == '"' && !is_letter(*value->at) && text_needs_guard(value_str(*value));
+        }
+        *to++ = ',';
+        *++cut = (uint32_t)(to - text);
     }
+    builder.to = to;
     row_finish(&builder);
 }
 

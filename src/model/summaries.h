@@ -64,8 +64,9 @@ typedef struct {
     size_t size;           /* of its state, which starts with a Summariser and is otherwise zeroed */
     size_t group_size;     /* of the totals of a group, which start with a SummaryGroup */
     void (*begin)(Summariser *summariser);
-    /* Runs on any thread, with `takes_dispatches`. `take` finds the result as its context's `prepared`. */
-    const void *(*prepare)(const Record *record, Arena *arena);
+    /* Runs on any thread, with `takes_dispatches`. `take` finds the result as its context's `prepared`. `namesake` is
+     * the result for the block's first record of the same name, or NULL for that one. */
+    void *(*prepare)(const Record *record, void *namesake, Arena *arena);
     bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
     void (*take_call)(Summariser *summariser, const Source *source, const Call *call); /* with NEEDS_CALLS */
     void (*end_source)(Summariser *summariser, const Source *source);

@@ -25,8 +25,8 @@ static bool end_source(Gatherer *gatherer) {
 /* What any thread can work out about a view's records, so that little is left to do in order. */
 typedef struct {
     const Record *record;
-    uint32_t *label;  /* shared by the view's records of one name; see Labels */
-    const void **own; /* what each summariser prepared, or NULL */
+    uint32_t *label; /* shared by the view's records of one name; see Labels */
+    void **own;      /* what each summariser prepared, or NULL */
 } Prepared;
 
 static const Record *record_at(const Consumer *consumer, View *view, size_t index) {
@@ -38,16 +38,13 @@ static const Record *record_at(const Consumer *consumer, View *view, size_t inde
 }
 
 /* `slots` is a hash table of the first record of each name. */
-static uint32_t *label_slot(const Prepared **slots, size_t mask, const Prepared *own, Arena *arena) {
+static const Prepared *first_namesake(const Prepared **slots, size_t mask, const Prepared *own) {
     const Record *record = own->record;
     size_t i = str_hash(record->name, 0) & mask;
     while (slots[i] &&
            (slots[i]->record->spelling != record->spelling || !str_eq(slots[i]->record->name, record->name)))
         i = (i + 1) & mask;
-    if (slots[i])
-        return slots[i]->label;
-    slots[i] = own;
-    return arena_new(arena, 1, sizeof(uint32_t));
+    return slots[i] = slots[i] ? slots[i] : own;
 }
 
 /* The list ends with an entry that has no record. */
@@ -64,12 +61,15 @@ static void prepare(const Consumer *consumer, View *view) {
             record->kind == RECORD_FLOW || record->kind == RECORD_METADATA || record->part->plan.is_set_aside)
             continue;
         *next = (Prepared){.record = record};
-        next->label = label_slot(slots, mask, next, &view->arena);
+        const Prepared *first = first_namesake(slots, mask, next);
+        next->label = first == next ? arena_new(&view->arena, 1, sizeof *next->label) : first->label;
         if (view->rows.len) {
             next->own = arena_alloc(&view->arena, gatherer->summarisers.len * sizeof *next->own);
             FOR_EACH (each, gatherer->summarisers)
                 next->own[each_index] =
-                    each->definition->prepare ? each->definition->prepare(record, &view->arena) : NULL;
+                    each->definition->prepare
+                        ? each->definition->prepare(record, first == next ? NULL : first->own[each_index], &view->arena)
+                        : NULL;
         }
         next++;
     }

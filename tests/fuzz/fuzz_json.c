@@ -35,6 +35,18 @@ static size_t compare_scanners(Str text) {
     return length;
 }
 
+static void compare_outliners(Str text) {
+    static JsonOutline slow, fast;
+    char *slow_copy = mem_resize(NULL, text.len + PADDING), *fast_copy = mem_resize(NULL, text.len + PADDING);
+    bool is_outlined = json_outline_portable(text, slow_copy, &slow);
+    require(best_scanners(false)->outline_json(text, fast_copy, &fast) == is_outlined);
+    require(!is_outlined ||
+            (slow.taken == fast.taken && str_eq((Str){slow.text, slow.length}, (Str){fast.text, fast.length}) &&
+             str_eq((Str){slow_copy, slow.copied}, (Str){fast_copy, fast.copied})));
+    free(slow_copy);
+    free(fast_copy);
+}
+
 /* A repair is strict JSON, and one made before the text is final does not depend on what follows. */
 static void check_repair(Str text) {
     Buf whole = {0}, early = {0}, half = padded_copy(str_head(text, text.len / 2));
@@ -54,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *end = input.at + input.len, *p = input.at;
     for (int count = 0; count < MOST_OBJECTS && (p = memchr(p, '{', (size_t)(end - p))); count++) {
         compare_scanners(str_between(p, end));
+        compare_outliners(str_between(p, end));
         check_repair(str_between(p, end));
         p += MAX((end - p) / MOST_OBJECTS, 1);
     }

@@ -6,6 +6,7 @@ usage: seeds.py FOLDER
 import gzip
 import json
 import re
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -157,6 +158,18 @@ def archive_seeds():
     return [bytes([choice, 37 * n % 256]) + data for n, data in enumerate(inputs) for choice in (0, 2, 5, 9)]
 
 
+def pages_seeds():
+    def database(rows):
+        db = sqlite3.connect(":memory:")
+        db.executescript("PRAGMA page_size = 512; CREATE TABLE t (id INTEGER PRIMARY KEY, a INTEGER, other, b TEXT)")
+        db.executemany("INSERT INTO t VALUES (?, ?, ?, ?)", rows)
+        db.commit()
+        return db.serialize()
+
+    plain = [(3 * n - 9, (-2) ** n, None if n % 2 else 0.5, "x" * (n % 9)) for n in range(63)]
+    return [database(plain), database(plain[:3]), database([*plain[:9], (2**62, 2.5, b"1", "y" * 600)])]
+
+
 def lists_seeds():
     values = ["0,2-5,-1", "0-1,GPU-ab00", "1", "1us:2.5s", "node*", "1.5e3ns", "kernel,cpu_op", "1.5KiB", "marker:k"]
     values += ["**/rank[0-9]/*.csv", "./b/", "missing-rank", "1,0|1|unset", "GPU-ab00000000000002,3|GPU-ab|0"]
@@ -176,6 +189,7 @@ TARGETS = {
     "csv": (csv_seeds, ["formats/csv/*.c", "model/dialects.c", "model/layout.c", "formats/rocprof_compute/sysinfo.c"]),
     "json": (json_seeds, ["formats/chrome/*.c", "formats/rocprof_json/*.c", "model/event*.c", "activity/[crs]*.c"]),
     "lists": (lists_seeds, ["options/criteria.c", "discover/sources_file.c", "model/masks.c", "model/environment.c"]),
+    "pages": (pages_seeds, []),
     "perfetto": (perfetto_seeds, ["formats/perfetto/*.c", "model/environment.c"]),
     "stream": (stream_seeds, []),
 }

@@ -19,6 +19,8 @@ static void forget_member(Connection *connection) {
     for (unsigned i = 0; i < MOST_STATEMENTS; i++)
         sqlite3_finalize(connection->statements[i]);
     forget_values(connection);
+    for (size_t i = 0; i < COUNT_OF(connection->pages); i++)
+        table_pages_close(&connection->pages[i]);
     *connection = (Connection){
         .container = connection->container, .database = connection->database, .counters = connection->counters};
 }
@@ -89,6 +91,13 @@ const Value *connection_look_up(Connection *connection, unsigned number, const c
     return &connection->values.at[place];
 }
 
+/* Moves `ahead` to the row after this id, if their ids are neighbours. They nearly always are, and seeking a row is far
+ * quicker than counting those before it. */
+static bool steps_to(Connection *connection, const char *sql, int64_t id) {
+    sqlite3_stmt *ahead = bind(connection, &connection->ahead, sql, id, 1);
+    return database_step(&connection->database, ahead) && sqlite3_column_int64(ahead, 0) == id + 1;
+}
+
 /* If the database is damaged here, the range runs to the end, so that decoding meets the damage and reports it. */
 void db_cut(Batch *batch, Cursor *cursor, size_t block_size, const char *table, const char *group) {
     const ContainerMember *member = batch->input->facts.member;
@@ -98,9 +107,10 @@ void db_cut(Batch *batch, Cursor *cursor, size_t block_size, const char *table, 
     sql->len = 0;
     buf_printf(sql, "SELECT id, %s FROM \"%s$\" NOT INDEXED WHERE id >= ?1 ORDER BY id LIMIT -1 OFFSET ?2",
                group ? group : "0", table);
-    sqlite3_stmt *ahead =
-        bind(connection, &connection->ahead, buf_text(sql), first, (int64_t)(block_size / TYPICAL_ROW_BYTES));
-    bool more = database_step(&connection->database, ahead);
+    int64_t rows = (int64_t)(block_size / TYPICAL_ROW_BYTES);
+    bool more = (first < INT64_MAX - rows && steps_to(connection, buf_text(sql), first + rows - 1)) ||
+                database_step(&connection->database, bind(connection, &connection->ahead, buf_text(sql), first, rows));
+    sqlite3_stmt *ahead = connection->ahead;
     int64_t shared = more ? sqlite3_column_int64(ahead, 1) : 0;
     do
         more = more && database_step(&connection->database, ahead);

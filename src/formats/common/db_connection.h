@@ -5,6 +5,7 @@
 #include "formats/common/db_probe.h"
 #include "formats/common/row_index.h"
 #include "formats/common/v3_rows.h"
+#include "io/table_pages.h"
 
 /* A format numbers its statements from 0 to below this. */
 #define MOST_STATEMENTS 16
@@ -19,6 +20,9 @@ typedef struct {
     IntMap cached[MOST_STATEMENTS]; /* maps an id to 1 + its index in `values` */
     VEC(Value) values;
     Arena texts;
+    TablePages pages[2];                     /* a format may open them */
+    uint8_t page_columns[MOST_PAGE_COLUMNS]; /* and note here which of their columns it reads */
+    bool has_pages;
 
     V3Counters counters;             /* scratch */
     size_t text_bytes, counted_rows; /* the length of the texts in the batch's first `counted_rows` rows */

@@ -69,19 +69,17 @@ static void finish_record(DbBlock *block, RocpdQuery query, V3Record *record) {
         rccl_describe(block, process->rccl, record);
 }
 
-/* Reads the row that `rows` is on. Returns what is wrong with it, or NULL. */
-static const char *read_record(DbBlock *block, sqlite3_stmt *rows, RocpdQuery query, V3Record *record) {
+/* `cells` has the values of the query's columns. Returns what is wrong with them, or NULL. */
+static const char *make_record(DbBlock *block, const Value *cells, RocpdQuery query, V3Record *record) {
     static const char *const unlisted[LOOKUP_COUNT] = {[IN_STRINGS] = "has a name that the database does not list",
                                                        [IN_AGENTS] = "has an agent that the database does not list",
                                                        [IN_SYMBOLS] = "has a kernel that the database does not list"};
     /* rocprofv3 gives the id 0 to a kernel whose symbol it never saw, and calls it so. */
     static const Value unknown_kernel[SYMBOL_VALUES] = {{.at = "unknown_kernel", .len = sizeof "unknown_kernel" - 1}};
-    if (!sqlite3_column_int(rows, 1))
-        return "has an event that the database does not list";
     for (int i = 0; rocpd_columns[query][i].sql; i++) {
         const RocpdColumn *column = &rocpd_columns[query][i];
         Value *value = &record->at[column->field];
-        *value = read_value(rows, LEADING_COLUMNS + i);
+        *value = cells[i];
         if (UNLIKELY(value->len) && column->field != FIELD_COMMENT)
             *value = keep_value(*value, &block->batch->arena);
         if (column->lookup == AS_IS || (column->lookup != IN_SYMBOLS && value_is_empty(*value)))
@@ -101,16 +99,37 @@ static const char *read_record(DbBlock *block, sqlite3_stmt *rows, RocpdQuery qu
     return NULL;
 }
 
-static void decode_records(DbBlock *block, sqlite3_stmt *rows, RocpdQuery query) {
+/* The same for the row that `rows` is on. */
+static const char *read_record(DbBlock *block, sqlite3_stmt *rows, RocpdQuery query, V3Record *record) {
+    Value cells[ROCPD_MOST_COLUMNS] = {0};
+    if (!sqlite3_column_int(rows, 1))
+        return "has an event that the database does not list";
+    for (int i = 0; rocpd_columns[query][i].sql; i++)
+        cells[i] = read_value(rows, LEADING_COLUMNS + i);
+    return make_record(block, cells, query, record);
+}
+
+/* Says whether decoding goes on. */
+static bool add_record(DbBlock *block, RocpdQuery query, V3Record *record, const char *fault) {
     V3Kind kind = query == ROCPD_REGIONS && process_of(block)->rccl ? V3_RCCL_CALLS : rocpd_places[query].kind;
+    record->offset = (uint64_t)block->id;
+    if (!fault && !block->connection->database.failed)
+        fault = v3_add_row(block->batch, kind, record);
+    return db_go_on(block, fault);
+}
+
+/* Rows come from the pages for as long as they can, and the rest from SQLite. */
+static void decode_records(DbBlock *block, RocpdQuery query) {
     V3Record record = {0};
-    for (bool more = true; more && db_next(block, rows);) {
-        record.offset = (uint64_t)block->id;
-        const char *fault = read_record(block, rows, query, &record);
-        if (!fault && !block->connection->database.failed)
-            fault = v3_add_row(block->batch, kind, &record);
-        more = db_go_on(block, fault);
-    }
+    Value cells[ROCPD_MOST_COLUMNS] = {0};
+    int64_t next = block->first;
+    for (PageRow row; (row = rocpd_read_pages(block, query, next, cells)) != ASK_SQLITE; next = block->id + 1)
+        if (row == NO_ROW || !add_record(block, query, &record, make_record(block, cells, query, &record)) ||
+            block->id == block->last)
+            return;
+    sqlite3_stmt *rows = select_rows(block, query, next, block->last);
+    while (db_next(block, rows) && add_record(block, query, &record, read_record(block, rows, query, &record)))
+        continue;
 }
 
 /* Adds the rows of the counters that were gathered for the dispatch in this row. */
@@ -162,13 +181,13 @@ static void decode_counters(DbBlock *block, sqlite3_stmt *values) {
 static void rocpd_decode(Batch *batch) {
     RocpdQuery query = batch->input->facts.member->kind;
     DbBlock block = db_begin(batch, rocpd_places[query].table);
-    sqlite3_stmt *rows = select_rows(&block, query, block.first, block.last);
+
     if (query == ROCPD_COUNTERS)
-        decode_counters(&block, rows);
+        decode_counters(&block, select_rows(&block, query, block.first, block.last));
     else if (query == ROCPD_METRICS)
-        rocpd_decode_metrics(&block, rows);
+        rocpd_decode_metrics(&block, select_rows(&block, query, block.first, block.last));
     else
-        decode_records(&block, rows, query);
+        decode_records(&block, query);
     db_end(&block);
 }
 

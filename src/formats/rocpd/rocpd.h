@@ -88,6 +88,11 @@ void rocpd_add_source(Buf *sql, const RocpdProcess *process, RocpdQuery query);
 sqlite3_stmt *rocpd_select(DbProbe *probe, const RocpdProcess *process, RocpdQuery query, const char *columns,
                            const char *order);
 
+typedef enum { HAS_ROW, NO_ROW, ASK_SQLITE } PageRow;
+/* Reads the block's first record from this id on straight from the database's pages. It sets the block's `id`, and the
+ * values of the query's columns, whose texts are valid until the next call. */
+PageRow rocpd_read_pages(DbBlock *block, RocpdQuery query, int64_t id, Value *cells);
+
 Verdict rocpd_probe(Input *input, Head *head, Error *error);
 Verdict rocpd_list_files(const Input *input, Names *files, Error *error);
 

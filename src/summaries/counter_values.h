@@ -1,0 +1,88 @@
+/* The exact sum, the least and the greatest of a counter's values. */
+#pragma once
+
+#include "base/number.h"
+#include "model/sheet.h"
+
+/* A value that is spelled as digits with at most a point, which nearly all are. */
+typedef struct {
+    int64_t whole, fraction; /* the latter in units of 10^-18 */
+} Plain;
+
+/* An arena aligns only to 8. */
+typedef Wide ArenaWide __attribute__((aligned(8)));
+
+/* Of the plain values of some rows. These sums are exact, so they do not depend on where blocks end. */
+typedef struct {
+    uint64_t calls;
+    Wide whole, fraction;
+    Plain least, greatest;
+} PlainSum;
+
+typedef struct {
+    Plain value;
+    Str cell;
+} PlainCell;
+
+/* The same for one block, whose text it borrows. */
+typedef struct {
+    uint64_t calls;
+    ArenaWide whole, fraction;
+    /* The second of each takes the values that change nothing, which spares a branch that cannot be predicted. */
+    PlainCell least[2], greatest[2];
+} BlockSum;
+
+static inline void block_sum_clear(BlockSum *self) {
+    self->whole = self->fraction = self->calls = 0;
+    self->least[0].value = (Plain){INT64_MAX, 0};
+    self->greatest[0].value = (Plain){-1, 0};
+}
+
+/* A least or greatest value, as it was spelled. */
+typedef struct {
+    long double value;
+    char text[DOUBLE_CHARS];
+} Extreme;
+
+/* All zeros is empty. */
+typedef struct {
+    PlainSum plain;
+    Extreme least, greatest; /* of the plain values */
+    /* Of the others, which are added in order. */
+    uint64_t calls;
+    Wide whole; /* their sum, as far as they are integers */
+    long double fraction;
+    Extreme min, max;
+} Counter;
+
+/* False unless the cell, which is followed by PADDING, is plain. */
+bool plain_parse_slowly(Str cell, Plain *value);
+static inline bool plain_parse(Str cell, Plain *value) {
+    /* rocprof writes a count with six decimals. */
+    bool is_count = cell.len > 7 && !memcmp(cell.at + cell.len - 7, ".000000", 7);
+    value->fraction = 0;
+    return LIKELY(parse_padded_digits(str_head(cell, is_count ? cell.len - 7 : cell.len), &value->whole)) ||
+           plain_parse_slowly(cell, value);
+}
+
+static inline bool plain_is_less(Plain a, Plain b) {
+    return a.whole < b.whole + (a.fraction < b.fraction);
+}
+
+static inline void block_sum_add(BlockSum *self, Plain value, Str cell) {
+    self->least[!plain_is_less(value, self->least[0].value)] = (PlainCell){value, cell};
+    self->greatest[!plain_is_less(self->greatest[0].value, value)] = (PlainCell){value, cell};
+    self->calls++;
+    self->whole += (uint64_t)value.whole;
+    self->fraction += (uint64_t)value.fraction;
+}
+
+void counter_add_block(Counter *counter, const BlockSum *block);
+/* Adds a cell that is not plain. It leaves out one that is no finite number, such as rocprof's None. */
+void counter_add_other(Counter *counter, Str cell, Arena *arena);
+
+static inline uint64_t counter_calls(const Counter *counter) {
+    return counter->plain.calls + counter->calls;
+}
+/* Puts the mean, the least and the greatest of a counter that has a value. */
+void counter_put(Counter counter, Sheet *sheet);
