@@ -276,6 +276,9 @@ void analysis_add_caveats(const Analysis *self, Names *notes) {
     if (self->arrivals.clocks_are_unrelated)
         names_add(notes, STR("No groups are recorded, and some sources share no collective that would relate their "
                              "clocks, so no waiting between those is seen."));
+    else if (self->arrivals.groups_are_inferred)
+        names_add(notes, STR("No groups are recorded, so they are inferred from which collectives end together. Where "
+                             "several groups end at nearly the same time, the waiting may be wrong."));
     buf_free(&text);
 }
 

@@ -43,6 +43,7 @@ typedef struct {
     PAGED(Arrival) list;       /* by source and start, once it is closed */
     size_t *first;             /* for each Source_ID and one more, where its arrivals begin */
     Names groups;              /* each is an array of Source_IDs, in order */
+    bool groups_are_inferred;  /* some among more than two sources, from which collectives end together */
     bool clocks_are_unrelated; /* groups had to be inferred, and some sources' clocks could not be related */
 } Arrivals;
 

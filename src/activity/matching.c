@@ -84,6 +84,7 @@ static void match_series(Matcher *matcher) {
         match_by_order(matcher, true);
     } else if (by_ends > 0) {
         match_by_ends_commit(matcher);
+        matcher->arrivals->groups_are_inferred |= !sample->has_group && !has_two_sources(matcher);
         matcher->arrivals->clocks_are_unrelated |= is_unrelated && has_order;
     }
 }

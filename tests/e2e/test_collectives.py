@@ -73,6 +73,11 @@ class Collectives(SummaryCase):
             calls = dict(self.summary("collectives", f"in{number}").pick("Ranks", "Calls"))
             self.assertEqual(calls, {"0,1": "90", "2,3": "90", "0,2": "30", "1,3": "30"})
 
+    def test_inferred_groups_are_called_so(self):
+        self.write_ranks(two_by_two(1)[0])
+        self.assertRegex(self.rocmerge("in", "--summary=ranks").stdout.decode(), r"they\s+are\s+inferred")
+        self.assertNotIn(b"inferred", self.rocmerge(RECORDED / "every-collective", "--summary=ranks").stdout)
+
     def test_align_follows_inferred_groups(self):
         self.write_ranks(two_by_two(1, 5e6, 8e-5)[0])
         sources = self.merge("in", "--align", "collectives").report["sources"]
