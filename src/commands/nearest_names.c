@@ -141,6 +141,7 @@ static bool read_names_afresh(const RmOptions *given, Finder *finder) {
                          .salvage = given->salvage,
                          .threads = given->threads,
                          .cancel = given->cancel,
+                         .divider = given->divider,
                          .summary = summary_kinds[SUMMARY_KERNELS]->name};
     RmReport unheard = {0};
     Merge own;

@@ -73,9 +73,27 @@ static bool share_has_nothing(Merge *merge, Output *output) {
     return true;
 }
 
+static void free_idler(Consumer *consumer) {
+    free(consumer);
+}
+
+static Consumer *new_idler(const Selection *selection, unsigned variant) {
+    Consumer *consumer = mem_new(1, sizeof *consumer);
+    (void)selection, (void)variant;
+    consumer->free = free_idler;
+    return consumer;
+}
+
+static const Division *divide_check(const Plan *plan, unsigned variant) {
+    static const Division division = {.open = new_idler};
+    (void)plan, (void)variant;
+    return &division;
+}
+
 /* Reads everything, and joins the passes, for the findings alone. */
 static bool check_only(Merge *merge) {
-    return merge_deliver(merge, &(Destination){&merge->plan.main, given_consumer, .context = &(Consumer){0}}, 1);
+    return merge_deliver(merge,
+                         &(Destination){&merge->plan.main, given_consumer, &(Consumer){0}, .divide = divide_check}, 1);
 }
 
 /* An output without dispatches does not join the passes, so a check needs one more reading to compare them. */
@@ -144,6 +162,8 @@ static bool present(Merge *merge, Products *products) {
 
 static bool publish(Merge *merge, Products *products) {
     Error *error = &merge->run.error;
+    if (merge->run.options->divider)
+        merge->run.options->divider->call_roll(&merge->run);
     return run_may_go_on(&merge->run, error) && output_publish(&products->output, error) &&
            workload_publish(&products->workload, error) && artifacts_publish(&products->artifacts, error) &&
            output_publish(&products->report, error);

@@ -27,7 +27,8 @@ typedef struct {
     Consumer *(*new_writer)(const Selection *selection);                         /* for the kinds that hold records */
     void (*write_sheet)(const Sheet *sheet, const Settings *settings, Buf *out); /* for a table */
     void (*write_page)(const Page *page, Buf *out);                              /* for the kinds that people read */
-    bool is_export; /* it is binary, is compressed already, and cannot be read back */
+    bool is_export;                  /* it is binary, is compressed already, and cannot be read back */
+    const struct Division *division; /* of its writer, or NULL */
 } OutputFormat;
 
 /* In the order in which --format lists them. The first is the default, and an entry without a name ends the list. */

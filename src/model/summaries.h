@@ -1,6 +1,7 @@
 /* The kinds of summary, and the finished summaries of a run. */
 #pragma once
 
+#include "base/wire.h"
 #include "model/overview.h"
 #include "model/record.h"
 #include "model/sheet.h"
@@ -70,6 +71,10 @@ typedef struct {
     bool (*take)(Summariser *summariser, const Record *record); /* gets each record, source by source */
     void (*take_call)(Summariser *summariser, const Source *source, const Call *call); /* with NEEDS_CALLS */
     void (*end_source)(Summariser *summariser, const Source *source);
+    /* Where tasks share the sources, these send the totals of one source, or add them to those of the sources before:
+     * first the summary's own, then each group's, but for its Cost. With neither, one task reads all; see pooling.h. */
+    void (*pool)(Summariser *summariser, const Source *source, Wire *wire);
+    void (*pool_group)(Summariser *summariser, SummaryGroup *group, Wire *wire);
     void (*settle)(Summariser *summariser);         /* may add groups, now that the analysis is finished */
     int (*break_tie)(const void *a, const void *b); /* orders two groups of the same total time */
     void (*add_rows)(Summariser *summariser, SummaryGroup *group, Sheet *sheet);

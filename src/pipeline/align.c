@@ -101,3 +101,30 @@ void aligner_free(Aligner *aligner) {
     labels_free(&aligner->labels);
     free(aligner->anchors);
 }
+
+static void free_own(Consumer *consumer) {
+    aligner_free((Aligner *)consumer);
+    free(consumer);
+}
+
+static Consumer *open_own(const Selection *selection, unsigned variant) {
+    Aligner *aligner = mem_new(1, sizeof *aligner);
+    (void)variant;
+    aligner_open(aligner, (Plan *)selection->plan);
+    aligner->consumer.free = free_own;
+    return &aligner->consumer;
+}
+
+static bool pool(Consumer *consumer, const Source *source, Wire *wire, Error *error) {
+    Aligner *aligner = (Aligner *)consumer;
+    WIRE(wire, aligner->anchors[source->id]);
+    for (size_t i = 0, count = wire_number(wire, aligner->arrivals.list.len); i < count; i++) {
+        Arrival arrival = wire->receives ? (Arrival){0} : *paged_at(&aligner->arrivals.list, i);
+        WIRE(wire, arrival);
+        if (wire->receives)
+            paged_push(&aligner->arrivals.list, &arrival);
+    }
+    return pager_ok(&aligner->pager, error);
+}
+
+const Division aligner_division = {open_own, .pool = pool};

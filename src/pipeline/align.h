@@ -3,7 +3,7 @@
 
 #include "activity/arrivals.h"
 #include "activity/labels.h"
-#include "model/consumer.h"
+#include "model/division.h"
 
 typedef struct {
     Consumer consumer;
@@ -19,6 +19,7 @@ TableSet aligner_open(Aligner *aligner, Plan *plan);
 /* Moves the sources. The first that can be aligned stays where it is. */
 bool aligner_finish(Aligner *aligner, Error *error);
 void aligner_free(Aligner *aligner);
+extern const Division aligner_division;
 
 /* Moves the sources, and gives them a drift, so that matched collectives end together. `reference` stays. */
 void align_collectives(Plan *plan, const Arrivals *arrivals, const Source *reference);

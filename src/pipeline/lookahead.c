@@ -216,11 +216,12 @@ static TableSet open_filter(const Plan *plan, Filter *filter) {
            (writes_arrows(plan) ? calls | TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_COPIES) : 0);
 }
 
-bool look_ahead(Run *run, Plan *plan, Filter *filter) {
+bool look_ahead(Run *run, Plan *plan, Filter *filter, bool aligns) {
     Aligner aligner;
     TableSet to_align = aligner_open(&aligner, plan);
-    bool ok = to_align || aligner_finish(&aligner, &run->error);
-    bool filters = ok && run->settings.criteria.first_option && plan->request.goal != GOAL_CHECK;
+    to_align = aligns ? to_align : 0;
+    bool ok = !aligns || to_align || aligner_finish(&aligner, &run->error);
+    bool filters = ok && filter && run->settings.criteria.first_option && plan->request.goal != GOAL_CHECK;
     TableSet to_filter = filters ? open_filter(plan, filter) : 0;
     Lookahead self = {.consumer = {.takes = TAKES_RECORDS, .fields = WITH_LINKS, .take = take},
                       .plan = plan,
@@ -233,18 +234,21 @@ bool look_ahead(Run *run, Plan *plan, Filter *filter) {
     if (ok && (to_align || to_filter)) {
         Selection selections[] = {selection_for_looking(plan, to_align, false),
                                   selection_for_looking(plan, to_filter, !run->settings.criteria.steps.len)};
-        Outlet outlets[] = {{&selections[0], &aligner.consumer, NULL, 0}, {&selections[1], &self.consumer, NULL, 0}};
+        Outlet outlets[] = {{&selections[0], &aligner.consumer, .division = &aligner_division},
+                            {&selections[1], .consumer = &self.consumer}};
         ok = pipeline_run(run, &(Reading){.purpose = !to_filter  ? "to look ahead for --align"
                                                      : !to_align ? "to look ahead for the filters"
                                                                  : "to look ahead for --align and the filters",
                                           .outlets = outlets,
-                                          .outlet_count = COUNT_OF(outlets),
+                                          .outlet_count = filter ? COUNT_OF(outlets) : 1,
                                           .filter = to_filter ? filter : NULL}) &&
              (!to_align || aligner_finish(&aligner, &run->error));
     }
-    filter->earliest = earliest_time(plan);
-    ok = ok && settle(&self, filter->sources.len, &run->error);
-    filter->knows_times = true;
+    if (filter) {
+        filter->earliest = earliest_time(plan);
+        ok = ok && settle(&self, filter->sources.len, &run->error);
+        filter->knows_times = true;
+    }
     sorter_free(self.notes);
     intmap_free(&self.matches);
     labels_free(&self.labels);

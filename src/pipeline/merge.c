@@ -36,6 +36,14 @@ static bool is_held(const Merge *merge, const Destination *destination) {
            (merge->run.settings.sort_by_time && merge->plan.request.goal != GOAL_CHECK);
 }
 
+const Division *destination_division(const Merge *merge, const Destination *destination) {
+    if (is_held(merge, destination))
+        return NULL;
+    if (destination->new_consumer)
+        return destination->divide ? destination->divide(&merge->plan, destination->variant) : NULL;
+    return selection_pools_stats(destination->selection) ? NULL : destination->format->division;
+}
+
 static bool open_outlet(Merge *merge, Destination *destination, bool writes, Outlet *outlet) {
     const Selection *selection = destination->selection;
     if (!destination->is_optional && !merge_require_data(merge, selection))
@@ -54,7 +62,7 @@ static bool open_outlet(Merge *merge, Destination *destination, bool writes, Out
     consumer->output = output;
     consumer->notes = &merge->notes;
     consumer->lesson = &destination->lesson;
-    *outlet = (Outlet){selection, consumer, output, 0};
+    *outlet = (Outlet){selection, consumer, output, 0, destination_division(merge, destination), destination->variant};
     return true;
 }
 
@@ -113,7 +121,7 @@ static bool stream(Merge *merge, Destination *const *destinations, size_t count,
                          ? holder_for_sorting(destinations[i]->selection,
                                               settings_sort_budget(settings, merge->joins_by_sorting))
                          : holder_for_kernels(MIN(settings->memory, MOST_HELD_KERNELS));
-        outlets[i] = (Outlet){destinations[i]->selection, &holders[i].consumer, NULL, 0};
+        outlets[i] = (Outlet){destinations[i]->selection, .consumer = &holders[i].consumer};
     }
     ok = ok && pipeline_run(&merge->run,
                             &(Reading){purpose_of(merge, destinations, count, writes), outlets, count,
@@ -160,9 +168,10 @@ static bool attempt(Merge *merge, Destination *all, size_t count, bool writes, b
             !merge_require_data(merge, each->selection))
             return false;
     }
-    if (!regroup_files(&merge->run, &merge->profile))
-        return false;
-    if (!merge->looked_ahead && !look_ahead(&merge->run, &merge->plan, &merge->filter))
+    const Divider *divider = merge->run.options->divider;
+    if (divider ? !divider->look_ahead(merge, destinations, used)
+                : !regroup_files(&merge->run, &merge->profile) ||
+                      (!merge->looked_ahead && !look_ahead(&merge->run, &merge->plan, &merge->filter, true)))
         return false;
     merge->looked_ahead = true;
     VEC_EACH (source, merge->filter.sources)

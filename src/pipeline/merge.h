@@ -1,12 +1,13 @@
 /* Plans, looks ahead and streams, as often as it takes for the outputs to be right. */
 #pragma once
 
+#include "model/division.h"
 #include "model/output_format.h"
-#include "options/run.h"
+#include "options/divider.h"
 #include "pipeline/filter.h"
 
 /* One profile on its way to the outputs. A baseline is a second Merge. */
-typedef struct {
+typedef struct Merge {
     Run run;
     Profile profile;
     Plan plan;
@@ -22,12 +23,15 @@ typedef struct {
 #define MOST_DESTINATIONS (TABLE_COUNT + 3)
 
 /* One thing to make from a reading. */
-typedef struct {
+typedef struct Destination {
     const Selection *selection; /* one of the plan's; the destination is passed over while that is not in use */
     /* Makes the consumer, anew for each attempt. If this is NULL, `format` makes its writer. */
     Consumer *(*new_consumer)(const Selection *selection, void *context);
     void *context;
     const OutputFormat *format;
+    /* Returns how tasks can share the work of `new_consumer`, or NULL. May be NULL itself. */
+    const Division *(*divide)(const Plan *plan, unsigned variant);
+    unsigned variant;
 
     Output *output;   /* NULL if the consumer writes nothing */
     const char *path; /* NULL for standard output */
@@ -42,6 +46,9 @@ typedef struct {
     Buf lesson;      /* see Consumer */
     bool is_pending; /* it needs another attempt */
 } Destination;
+
+/* How tasks can share the work for it under the present plan, or NULL. */
+const Division *destination_division(const Merge *merge, const Destination *destination);
 
 /* Makes the plan for this request, and fully scans whatever files it needs to know, until it needs no more. A new plan
  * has new Sources and no findings. */

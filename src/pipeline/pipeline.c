@@ -181,6 +181,10 @@ static Step write_out(void *context, void *slot) {
     const Pipeline *pipeline = context;
     Batch *batch = slot;
     run_advance(pipeline->run, batch->file_bytes);
+    RmWork *work = pipeline->run->options->work;
+    EACH_OUTLET (outlet, pipeline->reading)
+        if (work && outlet->output)
+            work->encoded += view_of(pipeline, outlet, batch)->out.text.len;
     EACH_OUTLET (outlet, pipeline->reading)
         if (outlet->output && !output_write(outlet->output, &view_of(pipeline, outlet, batch)->out, &batch->error))
             return STEP_FAILED;
@@ -282,20 +286,34 @@ static bool write_edges(Run *run, const Reading *reading, bool at_end) {
     return ok;
 }
 
+static bool read_sources(Pipeline *pipeline, const Plan *plan) {
+    SourceTurns *turns = pipeline->run->turns;
+    bool ok = true;
+    FOR_EACH (source, plan->sources) {
+        if (!turns)
+            ok = ok && queue_source(pipeline, source);
+        else if (ok && turns->begin(turns, source))
+            ok = queue_source(pipeline, source) && run_queued(pipeline) &&
+                 turns->end(turns, source, &pipeline->run->error);
+    }
+    return ok && run_queued(pipeline);
+}
+
 bool pipeline_run(Run *run, const Reading *reading) {
     const Plan *plan = reading->outlets[0].selection->plan;
     bool sorts_joins = reading->joins_by_sorting && *reading->joins_by_sorting;
     Pipeline pipeline = {
         .run = run, .reading = reading, .sort_budget = settings_sort_budget(&run->settings, sorts_joins)};
     announce(run, reading, plan);
-    bool ok = write_edges(run, reading, false);
-    FOR_EACH (source, plan->sources)
-        ok = ok && queue_source(&pipeline, source);
-    ok = ok && run_queued(&pipeline);
+    const Divider *divider = run->options->divider;
+    bool is_divided = divider && divider->divides_reading && !run->turns;
+    /* A task that has only some of the sources writes only theirs. */
+    bool ok = (run->turns || write_edges(run, reading, false)) &&
+              (is_divided ? divider->read(run, reading) : read_sources(&pipeline, plan));
     block_readers_free(&pipeline.readers);
     if (ok && pipeline.has_repeats)
         return fail_as(&run->error, ERROR_REPLAN, "a dispatch has a counter more than once");
-    return ok && write_edges(run, reading, true);
+    return ok && (run->turns || write_edges(run, reading, true));
 }
 
 bool pipeline_release(Run *run, Outlet *outlet, Sorter *held, Unpack *unpack) {

@@ -13,19 +13,21 @@
 
 #include "io/sorter.h"
 #include "model/batch.h"
-#include "model/plan.h"
-#include "options/run.h"
+#include "model/division.h"
+#include "options/divider.h"
 #include "pipeline/filter.h"
 
 /* Where one selection's records go. */
 typedef struct {
     const Selection *selection;
     Consumer *consumer;
-    Output *output;   /* if NULL, nothing is encoded */
-    uint64_t untimed; /* counts the rows that had no place on its timeline */
+    Output *output;           /* if NULL, nothing is encoded */
+    uint64_t untimed;         /* counts the rows that had no place on its timeline */
+    const Division *division; /* or NULL */
+    unsigned variant;         /* for its `open` */
 } Outlet;
 
-typedef struct {
+typedef struct Reading {
     const char *purpose; /* for -v, as in "to check it" */
     Outlet *outlets;
     size_t outlet_count;

@@ -155,9 +155,10 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
         cut_by_reader(run, reader, batch);
         return true;
     }
-    if (!reader->opened && !open_stream(reader, &batch->error) && batch->error.kind != ERROR_DAMAGED)
+    bool is_first = !reader->opened;
+    if (is_first && !open_stream(reader, &batch->error) && batch->error.kind != ERROR_DAMAGED)
         return false;
-    uint64_t file_offset = stream->file_offset;
+    uint64_t file_offset = is_first ? reader->first_file_offset : stream->file_offset;
     (format_cuts ? cut_binary : cut_text)(reader, batch, run->settings.block_size);
     if (batch->follows == FOLLOWS_DAMAGE && batch->error.kind != ERROR_DAMAGED)
         return false;

@@ -3,6 +3,7 @@
 #include "io/sorter.h"
 #include "model/container.h"
 #include "model/reader.h"
+#include "options/divider.h"
 #include "reading/block_reader.h"
 #include "reading/facts.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     Run *run;
     BlockReaders readers;
-    size_t next;
+    size_t next, finished;
     size_t shared_parts; /* how many parts it has found beside the first of each file */
     Sorter *regrouper;   /* takes each record's bytes, by part */
 } FullScan;
@@ -105,18 +106,22 @@ static Step learn(void *context, void *slot) {
         return STEP_FAILED;
     if (batch->follows != FOLLOWS_MORE) {
         facts_end(input);
+        scan->finished++;
         input->counting.digested = input->plan.needs_digest;
     }
     run_advance(scan->run, batch->file_bytes);
     return !scan->regrouper || regroup_batch(scan->regrouper, batch) ? STEP_NEXT : STEP_FAILED;
 }
 
-static bool run_scan(FullScan *scan, const char *purpose) {
-    static const Stage stages[] = {{cut, true}, {decode, false}, {learn, true}};
+static void announce(Run *run, const Inputs *inputs, const char *purpose) {
     ReadingSize size = {0};
-    VEC_EACH (reader, scan->readers)
-        reading_size_add(&size, reader);
-    run_begin_reading(scan->run, "reading", purpose, size.files, size.bytes);
+    FOR_EACH (input, *inputs)
+        reading_size_add(&size, &(BlockReader){.input = input});
+    run_begin_reading(run, "reading", purpose, size.files, size.bytes);
+}
+
+static bool run_scan(FullScan *scan) {
+    static const Stage stages[] = {{cut, true}, {decode, false}, {learn, true}};
     bool ok = !scan->readers.len || block_readers_run(scan->run, stages, COUNT_OF(stages), scan);
     block_readers_free(&scan->readers);
     return ok;
@@ -136,17 +141,27 @@ bool full_scan_is_needed(const Profile *profile) {
     return false;
 }
 
-bool full_scan_run(Run *run, Profile *profile) {
+static size_t scan_each(Run *run, Profile *profile, const Inputs *inputs) {
     FullScan scan = {.run = run};
-    FOR_EACH (input, profile->inputs) {
-        if (!is_due(input))
-            continue;
+    (void)profile;
+    FOR_EACH (input, *inputs) {
         if (input->totals.misread)
             input_forget_parts(input);
         input->counting.misread = false;
         block_readers_add(&scan.readers, input, NULL);
     }
-    return run_scan(&scan, "to scan for what the first records do not tell");
+    return run_scan(&scan) ? inputs->len : scan.finished;
+}
+
+bool full_scan_run(Run *run, Profile *profile) {
+    Inputs due = {0};
+    FOR_EACH (input, profile->inputs)
+        if (is_due(input))
+            vec_push(&due, input);
+    announce(run, &due, "to scan for what the first records do not tell");
+    bool ok = work_on_inputs(run, profile, &due, scan_each);
+    vec_free(&due);
+    return ok;
 }
 
 static bool needs_regrouping(const Input *input) {
@@ -164,7 +179,8 @@ static bool needs_regrouping(const Input *input) {
 static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
     FullScan scan = {.run = run, .regrouper = sorter};
     block_readers_add(&scan.readers, input, NULL);
-    if (!run_scan(&scan, "to regroup the records by source") || !sorter_start(sorter, &run->error))
+    announce(run, &(Inputs){&input, 1, 1}, "to regroup the records by source");
+    if (!run_scan(&scan) || !sorter_start(sorter, &run->error))
         return false;
     /* Parts are in order of their first records, which are the keys. */
     FOR_EACH (part, input->parts) {

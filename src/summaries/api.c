@@ -35,6 +35,14 @@ static bool take(Summariser *base, const Record *record) {
     return true;
 }
 
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    Function *function = (Function *)group;
+    Str domain = function->domain;
+    durations_pool(base, group, wire);
+    wire_str(wire, &domain);
+    function->domain = function->domain.at ? function->domain : domain;
+}
+
 static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     const Function *function = (const Function *)group;
     (void)base;
@@ -68,6 +76,7 @@ const SummaryDefinition api_summary = {"api",
                                        .size = sizeof(Api),
                                        .group_size = sizeof(Function),
                                        .take = take,
+                                       .pool_group = pool_group,
                                        .add_rows = add_rows,
                                        .finish = finish,
                                        .free = free_api};

@@ -38,6 +38,14 @@ static bool take(Summariser *base, const Record *record) {
     return true;
 }
 
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    Direction *direction = (Direction *)group;
+    durations_pool(base, group, wire);
+    WIRE_SUM(wire, direction->sized);
+    WIRE_SUM(wire, direction->bytes);
+    WIRE_SUM(wire, direction->timed_bytes);
+}
+
 static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     const Direction *direction = (const Direction *)group;
     bool knows_bytes = direction->sized == group->cost.calls;
@@ -72,5 +80,6 @@ const SummaryDefinition copies_summary = {"copies",
                                           .size = sizeof(Summariser),
                                           .group_size = sizeof(Direction),
                                           .take = take,
+                                          .pool_group = pool_group,
                                           .add_rows = add_rows,
                                           .finish = finish};

@@ -21,6 +21,15 @@ bool durations_take_stats(Summariser *summariser, const Record *record, Table ta
     return true;
 }
 
+void durations_pool(Summariser *summariser, SummaryGroup *group, Wire *wire) {
+    Durations *self = (Durations *)group;
+    uint64_t min = wire_number(wire, group->cost.calls ? self->min : UINT64_MAX), max = wire_number(wire, self->max);
+    (void)summariser;
+    self->min = group->cost.calls ? MIN(self->min, min) : min;
+    self->max = MAX(self->max, max);
+    WIRE_SUM(wire, self->squares);
+}
+
 /* The spread is kept in integers until the last step, so the order of the records cannot change a digit. */
 Stats durations_stats(const Durations *self) {
     const Cost *cost = &self->group.cost;

@@ -29,6 +29,9 @@ static inline bool record_is_stats(const Record *record) {
  * groups must start with Durations. `group` may be NULL; else it gets that group, or NULL. */
 bool durations_take_stats(Summariser *summariser, const Record *record, Table table, Durations **group);
 
+/* It suits SummaryDefinition.pool_group. */
+void durations_pool(Summariser *summariser, SummaryGroup *group, Wire *wire);
+
 Stats durations_stats(const Durations *self);
 /* Adds the group's row, and fills the cells of EACH_STATS_COLUMN. */
 void durations_add_row(const Durations *self, Sheet *sheet);

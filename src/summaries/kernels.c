@@ -38,6 +38,12 @@ static void end_source(Summariser *base, const Source *source) {
     self->compute_ns = 0;
 }
 
+static void pool(Summariser *base, const Source *source, Wire *wire) {
+    (void)source;
+    WIRE_SUM(wire, ((Kernels *)base)->all_spans);
+    WIRE_SUM(wire, ((Kernels *)base)->all_lost);
+}
+
 static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
     const Kernels *self = (const Kernels *)base;
     (void)sheet;
@@ -84,5 +90,7 @@ const SummaryDefinition kernels_summary = {"kernels",
                                            .group_size = sizeof(Durations),
                                            .take = take,
                                            .end_source = end_source,
+                                           .pool = pool,
+                                           .pool_group = durations_pool,
                                            .add_rows = add_rows,
                                            .finish = finish};

@@ -46,6 +46,15 @@ static void end_source(Summariser *base, const Source *source) {
     }
 }
 
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    Operator *row = (Operator *)group;
+    (void)base;
+    WIRE_SUM(wire, row->self_cpu);
+    WIRE_SUM(wire, row->total_gpu);
+    WIRE_SUM(wire, row->collective_gpu);
+    WIRE_ANY(wire, row->gpu_is_measured);
+}
+
 static int break_tie(const void *a, const void *b) {
     const Operator *x = a, *y = b;
     return x->total_gpu != y->total_gpu ? ORDER(y->total_gpu, x->total_gpu) : ORDER(y->self_cpu, x->self_cpu);
@@ -79,5 +88,6 @@ const SummaryDefinition operators_summary = {
     .group_size = sizeof(Operator),
     .take_call = take_call,
     .end_source = end_source,
+    .pool_group = pool_group,
     .break_tie = break_tie,
     .add_rows = add_rows};

@@ -33,6 +33,14 @@ static void take_call(Summariser *base, const Source *source, const Call *call) 
     range->gpu_is_unknown |= facts->has_gpu_records && !facts->has_links;
 }
 
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    RangeTotals *range = (RangeTotals *)group;
+    durations_pool(base, group, wire);
+    WIRE_SUM(wire, range->gpu);
+    WIRE_ANY(wire, range->gpu_is_measured);
+    WIRE_ANY(wire, range->gpu_is_unknown);
+}
+
 static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     const RangeTotals *range = (const RangeTotals *)group;
     Stats stats = durations_stats(&range->durations);
@@ -70,5 +78,6 @@ const SummaryDefinition ranges_summary = {"ranges",
                                           .group_size = sizeof(RangeTotals),
                                           .take = take,
                                           .take_call = take_call,
+                                          .pool_group = pool_group,
                                           .add_rows = add_rows,
                                           .finish = finish};

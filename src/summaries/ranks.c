@@ -51,6 +51,15 @@ static void end_source(Summariser *base, const Source *source) {
         named_slices_keep(&self->slices, &base->context->analysis, source->id);
 }
 
+static void pool(Summariser *base, const Source *source, Wire *wire) {
+    Ranks *self = (Ranks *)base;
+    uint64_t peak = wire_number(wire, intmap_get(&self->peaks, source->id));
+    if (peak)
+        intmap_put(&self->peaks, source->id, peak);
+    if (self->has_timeline)
+        named_slices_pool(&self->slices, source->id, wire, base->context->pooled_labels);
+}
+
 static void add_row(Sheet *sheet, const Ranks *self, const Source *source) {
     const Analysis *analysis = &self->base.context->analysis;
     const SourceActivity *own = &analysis->sources[source->id];
@@ -146,5 +155,6 @@ const SummaryDefinition ranks_summary = {"ranks",
                                          .begin = begin,
                                          .take = take,
                                          .end_source = end_source,
+                                         .pool = pool,
                                          .finish = finish,
                                          .free = free_ranks};

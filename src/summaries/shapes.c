@@ -12,9 +12,6 @@ static const Column columns[] = {
     COLUMN("TFlops", TYPE_NUMBER, "TFLOP/s"),
 };
 
-/* Operators without shapes are told apart by their labels, and the others by their shapes' numbers with this bit. */
-#define HAS_SHAPES (1U << 31)
-
 typedef struct {
     SummaryGroup group; /* its total is the self GPU time */
     OperatorInputs inputs;
@@ -28,7 +25,7 @@ static void take_call(Summariser *base, const Source *source, const Call *call) 
     if ((call->kind != HOST_OPERATOR && !call->shapes) || (!call->is_kept && !call->total_gpu) ||
         (call->only_recurses && !call->self_gpu))
         return;
-    Shaped *row = summariser_group_as(base, source, call->shapes ? call->shapes | HAS_SHAPES : call->name, call->name);
+    Shaped *row = summariser_group_as(base, source, call->shapes ? call->shapes | BY_SHAPES : call->name, call->name);
     row->inputs = shapes_get(&attribution->shapes, call->shapes);
     row->group.cost.calls++;
     row->group.cost.total += call->self_gpu;
@@ -38,6 +35,17 @@ static void take_call(Summariser *base, const Source *source, const Call *call) 
     row->calls_with_self_gpu += call->self_gpu > 0;
     row->calls_with_gpu += call->total_gpu > 0;
     row->gpu_is_measured |= attribution->facts.has_gpu_records;
+}
+
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    Shaped *row = (Shaped *)group;
+    row->inputs = shapes_get(&base->context->analysis.attribution.shapes,
+                             group->number & BY_SHAPES ? group->number & ~BY_SHAPES : 0);
+    WIRE_SUM(wire, row->total_gpu);
+    WIRE_SUM(wire, row->collective_gpu);
+    WIRE_SUM(wire, row->calls_with_self_gpu);
+    WIRE_SUM(wire, row->calls_with_gpu);
+    WIRE_ANY(wire, row->gpu_is_measured);
 }
 
 static int break_tie(const void *a, const void *b) {
@@ -87,6 +95,7 @@ const SummaryDefinition shapes_summary = {"shapes",
                                           .size = sizeof(Summariser),
                                           .group_size = sizeof(Shaped),
                                           .take_call = take_call,
+                                          .pool_group = pool_group,
                                           .break_tie = break_tie,
                                           .add_rows = add_rows,
                                           .finish = finish};

@@ -23,6 +23,8 @@ void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t
     SummaryGroup *group = memset(buf_reserve(&summariser->groups, size), 0, size);
     group->cost.name = context->labels.list.at[label].text;
     group->cost.is_waiting = context->labels.list.at[label].is_collective;
+    group->number = number;
+    group->label = label;
     group->source = context->by_source ? source : NULL;
     summariser->groups.len += size;
     intmap_put(&summariser->group_numbers, key, ++summariser->group_count);

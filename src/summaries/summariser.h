@@ -14,8 +14,9 @@ typedef struct {
     size_t top; /* the value of --top, or SIZE_MAX */
 
     Error *error;
-    Arena *scratch;       /* lasts while a record is taken */
-    const void *prepared; /* by the definition's `prepare`, for the record in hand */
+    Arena *scratch;                /* lasts while a record is taken */
+    const void *prepared;          /* by the definition's `prepare`, for the record in hand */
+    const uint32_t *pooled_labels; /* while a source is pooled: its labels' numbers here, by those of its task */
     Labels labels;
     Analysis analysis;
 } SummaryContext;
@@ -41,7 +42,8 @@ EACH_SUMMARY(DECLARE_SUMMARY)
 /* The records of one name, and under --by, of one source. Groups are shown by source, and then the costliest first. */
 struct SummaryGroup {
     Cost cost;
-    const Source *source; /* NULL without --by */
+    const Source *source;   /* NULL without --by */
+    uint32_t number, label; /* as it was asked for */
     /* These are set just before the definition's `add_rows` is called. */
     Wide whole;  /* the total time of all groups of the source */
     bool hidden; /* by --top */
@@ -49,6 +51,8 @@ struct SummaryGroup {
 
 /* Returns the totals of the group with this label, which are zero at first. They move when another group is added. */
 void *summariser_group(Summariser *summariser, const Source *source, uint32_t label);
+/* A group's number with this bit is that of its shapes. */
+#define BY_SHAPES (1U << 31)
 /* The same for a summary whose groups are told apart by a number of its own, and only named by the label. */
 void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t number, uint32_t label);
 /* Adds a row with the group's name and source. The sheet_put functions then fill the cells after the name. */

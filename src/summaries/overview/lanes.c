@@ -22,6 +22,20 @@ void named_slices_keep(NamedSlices *self, const Analysis *analysis, uint32_t sou
     }
 }
 
+void named_slices_pool(NamedSlices *self, uint32_t source, Wire *wire, const uint32_t *labels) {
+    while (self->bounds.len <= 2 * (size_t)source)
+        vec_push(&self->bounds, self->slices.len);
+    size_t works = wire_number(wire, self->bounds.at[self->bounds.len - 1]);
+    if (wire->receives)
+        vec_push(&self->bounds, self->slices.len + works);
+    for (size_t i = 0, count = wire_number(wire, self->slices.len); i < count; i++) {
+        NamedSlice slice = wire->receives ? (NamedSlice){0} : *paged_at(&self->slices, i);
+        WIRE(wire, slice);
+        if (wire->receives)
+            paged_push(&self->slices, (&(NamedSlice){slice.span, labels[slice.label], slice.colour}));
+    }
+}
+
 void named_slices_free(NamedSlices *self) {
     paged_free(&self->slices);
     vec_free(&self->bounds);

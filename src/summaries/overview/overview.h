@@ -19,6 +19,8 @@ typedef struct {
 
 /* Keeps the slices of the analysis's source in hand. */
 void named_slices_keep(NamedSlices *self, const Analysis *analysis, uint32_t source);
+/* The same for a source that another task has read. `labels` has the receiver's, by the sender's. */
+void named_slices_pool(NamedSlices *self, uint32_t source, Wire *wire, const uint32_t *labels);
 void named_slices_free(NamedSlices *self);
 
 /* `slices` is NULL if no timeline is wanted. */
