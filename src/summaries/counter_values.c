@@ -50,7 +50,16 @@ static void add_to_sum(Counter *counter, Wide whole, long double fraction) {
     counter->fraction += fraction;
 }
 
-void counter_add_other(Counter *counter, Str cell, Arena *arena) {
+/* Fractions are summed source by source, so that they are rounded alike where tasks share the sources. */
+static void enter_source(Counter *counter, uint32_t source) {
+    if (counter->source == source)
+        return;
+    counter->earlier += counter->fraction;
+    counter->fraction = 0;
+    counter->source = source;
+}
+
+void counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena) {
     Wide whole = 0;
     if (!is_number(cell))
         return;
@@ -62,7 +71,26 @@ void counter_add_other(Counter *counter, Str cell, Arena *arena) {
         set_extreme(&counter->min, value, cell);
     if (!counter->calls++ || value > counter->max.value)
         set_extreme(&counter->max, value, cell);
+    enter_source(counter, source);
     add_to_sum(counter, whole, fraction);
+}
+
+void counter_add_source(Counter *counter, const Counter *more) {
+    PlainSum *sum = &counter->plain;
+    if (more->plain.calls && (!sum->calls || plain_is_less(more->plain.least, sum->least)))
+        sum->least = more->plain.least, counter->least = more->least;
+    if (more->plain.calls && (!sum->calls || plain_is_less(sum->greatest, more->plain.greatest)))
+        sum->greatest = more->plain.greatest, counter->greatest = more->greatest;
+    sum->calls += more->plain.calls;
+    sum->whole += more->plain.whole;
+    sum->fraction += more->plain.fraction;
+    if (!more->calls)
+        return;
+    counter->min = !counter->calls || more->min.value < counter->min.value ? more->min : counter->min;
+    counter->max = !counter->calls || more->max.value > counter->max.value ? more->max : counter->max;
+    counter->calls += more->calls;
+    enter_source(counter, more->source);
+    add_to_sum(counter, more->whole, more->fraction);
 }
 
 /* Puts the mean to a double's precision, or to the nearest integer where that is finer. */
@@ -83,6 +111,7 @@ void counter_put(Counter counter, Sheet *sheet) {
     const PlainSum *plain = &counter.plain;
     bool other_is_least = counter.calls && (!plain->calls || counter.min.value < counter.least.value);
     bool other_is_greatest = counter.calls && (!plain->calls || counter.max.value > counter.greatest.value);
+    counter.fraction += counter.earlier;
     add_to_sum(&counter, plain->whole + plain->fraction / ONE, (long double)(plain->fraction % ONE) / (long double)ONE);
     counter.calls += plain->calls;
     put_mean(sheet, &counter);

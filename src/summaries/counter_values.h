@@ -52,6 +52,8 @@ typedef struct {
     uint64_t calls;
     Wide whole; /* their sum, as far as they are integers */
     long double fraction;
+    long double earlier; /* the same for the sources before `source` */
+    uint32_t source;
     Extreme min, max;
 } Counter;
 
@@ -79,7 +81,9 @@ static inline void block_sum_add(BlockSum *self, Plain value, Str cell) {
 
 void counter_add_block(Counter *counter, const BlockSum *block);
 /* Adds a cell that is not plain. It leaves out one that is no finite number, such as rocprof's None. */
-void counter_add_other(Counter *counter, Str cell, Arena *arena);
+void counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena);
+/* Adds the values of the next source, which `more` has alone. */
+void counter_add_source(Counter *counter, const Counter *more);
 
 static inline uint64_t counter_calls(const Counter *counter) {
     return counter->plain.calls + counter->calls;

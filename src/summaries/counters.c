@@ -24,8 +24,9 @@ typedef struct {
 typedef struct {
     Summariser base;
     ColumnSet columns;
-    IntMap maps;       /* from a layout to where its `places` begin, plus 1 */
-    VEC(Place) places; /* of each layout's counters, ended by one with NO_COLUMN */
+    IntMap maps;          /* from a layout to where its `places` begin, plus 1 */
+    VEC(Place) places;    /* of each layout's counters, ended by one with NO_COLUMN */
+    VEC(uint32_t) pooled; /* the place of each column of the source that is being pooled */
 } Counters;
 
 static const Place *places_of(Counters *self, const Layout *layout) {
@@ -99,9 +100,31 @@ static bool take(Summariser *base, const Record *record) {
         if (own->first == record && sum->calls)
             counter_add_block(counter_of(kernel, place), sum);
         if (cell.len && !plain_parse(cell, &(Plain){0}))
-            counter_add_other(counter_of(kernel, place), cell, base->context->scratch);
+            counter_add_other(counter_of(kernel, place), cell, record->part->plan.source->id, base->context->scratch);
     }
     return true;
+}
+
+static void pool(Summariser *base, const Source *source, Wire *wire) {
+    Counters *self = (Counters *)base;
+    (void)source;
+    self->pooled.len = 0;
+    columns_next_header(&self->columns);
+    for (size_t i = 0, count = wire_number(wire, self->columns.list.len); i < count; i++) {
+        Column column = {.name = wire->receives ? (Str){0} : self->columns.list.at[i].name};
+        wire_str(wire, &column.name);
+        vec_push(&self->pooled, columns_claim(&self->columns, column));
+    }
+}
+
+static void pool_group(Summariser *base, SummaryGroup *group, Wire *wire) {
+    Kernel *kernel = (Kernel *)group;
+    for (size_t i = 0, count = wire_number(wire, kernel->counters.len); i < count; i++) {
+        Counter more = wire->receives ? (Counter){0} : kernel->counters.at[i];
+        WIRE(wire, more);
+        if (wire->receives)
+            counter_add_source(counter_of(kernel, &(Place){.counter = ((Counters *)base)->pooled.at[i]}), &more);
+    }
 }
 
 static int break_tie(const void *a, const void *b) {
@@ -126,6 +149,7 @@ static void free_counters(Summariser *base) {
     columns_free(&self->columns);
     intmap_free(&self->maps);
     vec_free(&self->places);
+    vec_free(&self->pooled);
 }
 
 const SummaryDefinition counters_summary = {"counters",
@@ -140,6 +164,8 @@ const SummaryDefinition counters_summary = {"counters",
                                             .group_size = sizeof(Kernel),
                                             .prepare = prepare,
                                             .take = take,
+                                            .pool = pool,
+                                            .pool_group = pool_group,
                                             .break_tie = break_tie,
                                             .add_rows = add_rows,
                                             .free = free_counters};

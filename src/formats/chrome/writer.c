@@ -10,8 +10,8 @@
 typedef struct {
     Consumer consumer;
     Timeline timeline;
-    bool begun;
-    Buf held; /* arrows that may have come before their slices */
+    uint64_t written; /* events, but for those that were held */
+    Buf held;         /* arrows that may have come before their slices */
 } ChromeWriter;
 
 static void begin(Consumer *consumer, Buf *out) {
@@ -99,16 +99,16 @@ static bool take(Consumer *consumer, View *view) {
     if (view->events.len &&
         (view->events.at[0].part->plan.source != writer->timeline.source || writer->held.len > MOST_HELD))
         release_arrows(writer, &view->out.text);
-    view->opens_list = !writer->begun;
+    view->opens_list = !writer->written;
     if (!timeline_place(&writer->timeline, view, &consumer->records))
         return false;
     VEC_EACH (event, view->events) {
         /* The first event has no comma before it, so it cannot wait. */
-        if (timeline_arrow_must_wait(&writer->timeline, event) && writer->begun) {
+        if (timeline_arrow_must_wait(&writer->timeline, event) && writer->written) {
             add_event(writer, event, false, &writer->held);
             event->dropped = true;
         }
-        writer->begun |= !event->dropped;
+        writer->written += !event->dropped;
     }
     return true;
 }
@@ -122,10 +122,16 @@ static void encode(const Consumer *consumer, View *view) {
     }
 }
 
-static void end(Consumer *consumer, Buf *out) {
+static uint64_t end_source(Consumer *consumer, Buf *out) {
     ChromeWriter *writer = (ChromeWriter *)consumer;
     release_arrows(writer, out);
     timeline_end_source(&writer->timeline, out);
+    writer->timeline.source = NULL;
+    return writer->written;
+}
+
+static void end(Consumer *consumer, Buf *out) {
+    end_source(consumer, out);
     buf_add_text(out, "\n]}\n");
 }
 
@@ -147,3 +153,20 @@ Consumer *chrome_writer_new(const Selection *selection) {
     timeline_init(&writer->timeline, selection, write_lane);
     return &writer->consumer;
 }
+
+static Consumer *open_own(const Selection *selection, unsigned variant) {
+    (void)variant;
+    return chrome_writer_new(selection);
+}
+
+/* Only the first event of all has no comma before it. */
+static uint64_t shown(const Consumer *consumer, uint64_t written) {
+    (void)consumer;
+    return written > 0;
+}
+
+static void begin_source(Consumer *consumer, uint64_t written) {
+    ((ChromeWriter *)consumer)->written = written;
+}
+
+const Division chrome_division = {open_own, shown, begin_source, .end_source = end_source};

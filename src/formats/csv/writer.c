@@ -102,3 +102,23 @@ Consumer *csv_writer_new(const Selection *selection) {
                                   .columns = (uint32_t)writer->table.columns.len};
     return &writer->consumer;
 }
+
+static Consumer *open_own(const Selection *selection, unsigned variant) {
+    (void)variant;
+    return csv_writer_new(selection);
+}
+
+static uint64_t shown(const Consumer *consumer, uint64_t ids) {
+    return ((const CsvWriter *)consumer)->table.shows_ids ? ids : 0;
+}
+
+static void begin_source(Consumer *consumer, uint64_t ids) {
+    merged_table_number_from(&((CsvWriter *)consumer)->table, (int64_t)ids);
+}
+
+static uint64_t end_source(Consumer *consumer, Buf *out) {
+    (void)out;
+    return (uint64_t)((CsvWriter *)consumer)->table.next_id;
+}
+
+const Division csv_division = {open_own, shown, begin_source, .end_source = end_source};
