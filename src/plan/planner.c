@@ -1,4 +1,5 @@
 #include "plan/planner.h"
+#include "model/container.h"
 #include "plan/jobs.h"
 #include "plan/steps.h"
 
@@ -81,7 +82,8 @@ static void drop_lone_agents(const Plan *plan, Processes *processes, Processes *
     FOR_EACH (process, *processes) {
         bool lone = true;
         FOR_EACH (part, process->parts)
-            lone &= part->facts.tables == TABLE_BIT(TABLE_AGENTS) && !part->input->facts.rocmerge_wrote;
+            lone &= part->facts.tables == TABLE_BIT(TABLE_AGENTS) &&
+                    (!part->input->facts.rocmerge_wrote || part_is_merged_member(part));
         vec_push(lone ? dropped : &kept, process);
     }
     vec_free(processes);

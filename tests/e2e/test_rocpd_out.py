@@ -325,6 +325,18 @@ class Writing(Database):
         v3_runs.Run().write_rocpd(self.dir / "raw/4100_results.db")
         self.assertIn("which a profiler wrote", self.rocmerge("raw", "-o", "raw/4100_results.db", status=1).stderr)
 
+    def test_sources_that_look_alike_are_no_copies_and_a_copy_counts_once(self):
+        for n, name in enumerate("ab"):
+            self.write(f"in/{name}_kernel_trace.csv", p.v3_kernels(p.dispatches(2, start=p.EPOCH + n * 10**6)))
+            self.write(f"in/{name}_agent_info.csv", p.v3_agents({2: 2}))
+        self.database("in")
+        self.assertEqual(len(self.merge(self.path, findings=self.merge("in").findings)), 4)
+        self.assert_reads_back("in")
+        for other in shutil.copy(self.path, self.dir / "again.db"), "in":
+            table = self.merge(self.path, other)
+            self.assertEqual((len(table), len(table.report["sources"])), (4, 2), other)
+            self.assertIn("duplicate-source", table.findings)
+
     def test_the_queries_of_the_docs(self):
         (queries,) = re.findall(r"(?s)```sql\n(.*?);\n```", (ROOT / "docs/rocpd-output.md").read_text())
         db = self.database(TESTDATA / "traces" / "tp2-dp2")

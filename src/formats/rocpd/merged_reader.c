@@ -212,7 +212,8 @@ static void add_event(Decoder *decoder, DbTable table) {
     const Value *at = decoder->at;
     Buf *text = &batch->scratch;
     bool has_time = false, has_pid = false, has_tid = false;
-    for (Str rest = decoder->extdata, key, value; json_next_member(&rest, &key, &value);) {
+    for (Str rest = decoder->extdata, key, value;
+         rest.len && !str_starts(str_from(rest, 1), "\"args\":") && json_next_member(&rest, &key, &value);) {
         has_time |= str_is(key, "ts");
         has_pid |= str_is(key, "pid");
         has_tid |= str_is(key, "tid");

@@ -392,7 +392,7 @@ static Str event_extdata(Maker *maker, const Entry *entry) {
         json_add_micros(text, event->duration == NO_TIME ? 0 : event->duration);
     }
     for (Str rest = event->text, key, value; json_next_member(&rest, &key, &value);) {
-        if (is_implied(entry, key, value))
+        if (is_implied(entry, key, value) || str_is(key, "args"))
             continue;
         buf_add_char(text, text->len ? ',' : '{');
         add_scoped(text, event, str_between(key.at - 1, value.at + value.len));
@@ -406,6 +406,11 @@ static Str event_extdata(Maker *maker, const Entry *entry) {
             continue;
         add_key(text, hint_key(hint));
         json_add_string(text, json_unescape(hint_text(event, hint), &maker->view->arena));
+    }
+    /* They come last, so that the reader need not go through them. */
+    if (event->args.len) {
+        add_key(text, STR("args"));
+        add_scoped(text, event, event->args);
     }
     return end_object(maker);
 }
