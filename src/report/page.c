@@ -101,11 +101,16 @@ static void add_gpus(const Page *page, Buf *out) {
     about_gpus(page->plan, out);
 }
 
-static void add_length(const Page *page, Buf *out) {
-    const Overview *overview = &page->summaries->overview;
+size_t page_count_steps(const Page *page) {
     size_t steps = 0;
     for (size_t id = 0; page->summaries->waiting && id < page->plan->sources.len; id++)
         steps = MAX(steps, page->summaries->waiting[id].steps);
+    return steps;
+}
+
+static void add_length(const Page *page, Buf *out) {
+    const Overview *overview = &page->summaries->overview;
+    size_t steps = page_count_steps(page);
     if (overview->extent.end > overview->extent.start)
         human_add_time(out, (double)(overview->extent.end - overview->extent.start));
     if (steps) {

@@ -39,6 +39,8 @@ void page_add_title(const Page *page, Buf *out);
 /* Calls `visit` with each thing to say of the input, such as its GPUs, made printable. */
 void page_each_fact(const Page *page, void (*visit)(Buf *out, const char *label, Str text), Buf *out);
 
+/* Of the source that has the most. */
+size_t page_count_steps(const Page *page);
 /* Of all sources together. */
 Spent page_spent(const Page *page);
 /* False if no source has a GPU span or a collective, or if all collected counters. */

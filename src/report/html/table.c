@@ -13,7 +13,7 @@ typedef struct {
     Names whole;           /* the names that have been written in full, by their number on the page */
     size_t room_for_whole; /* bytes */
     size_t only_short;     /* how many names found no room */
-    double most_gained;
+    double most_gained, least_coloured;
     Buf *out;
 } TableWriter;
 
@@ -62,7 +62,7 @@ static void add_cell(TableWriter *self, const SheetRow *row, const ShownColumn *
     }
     if (column->type == TYPE_PERCENT && text.len)
         buf_printf(out, " class=share style=--share:%.0f%%", value);
-    else if (column->is_gain && value != 0 && !row->is_rest)
+    else if (column->is_gain && fabs(value) > self->least_coloured && !row->is_rest)
         buf_printf(out, " class=%s style=--share:%.0f%%", value > 0 ? "slower" : "faster",
                    100 * fabs(value) / self->most_gained);
     buf_add_char(out, '>');
@@ -112,6 +112,8 @@ void html_add_table(const Sheet *sheet, const char *cost, size_t budget, Buf *ou
         TableWriter self = {excerpt_of(sheet, most), .room_for_whole = budget / 2, .out = out};
         excerpt_lead_with_cost(&self.excerpt, cost);
         self.most_gained = most_gained(&self.excerpt);
+        /* Where several columns split one change, the slight parts stay plain. */
+        self.least_coloured = *cost ? 0 : self.most_gained / 100;
         out->len = start;
         add_rows(&self, sheet->title);
         excerpt_free(&self.excerpt);

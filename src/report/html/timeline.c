@@ -52,10 +52,13 @@ static void add_picture(Bins *bins, size_t group, Buf *out) {
     buf_add_text(out, "</svg>");
 }
 
-/* How many bins have to become one for the pictures to fit. */
-static size_t choose_group(const Overview *overview) {
+/* How many bins have to become one for the pictures to fit. Bins about as long as a step would show only interference,
+ * so they then take two steps or more. */
+static size_t choose_group(const Overview *overview, size_t steps) {
     Buf trial = {0};
     size_t group = 1;
+    while (steps > OVERVIEW_BINS / 4 && OVERVIEW_BINS / group > steps / 2)
+        group *= 2;
     for (; OVERVIEW_BINS / group > FEWEST_BINS; group *= 2) {
         trial.len = 0;
         for (size_t i = 0; i < overview->bands.len && trial.len <= MOST_PICTURE_BYTES; i++)
@@ -124,7 +127,7 @@ static void add_axis(AxisSpan extent, Buf *out) {
     buf_add_text(out, "</div></div>\n");
 }
 
-static void add_whole_run(const Overview *overview, Buf *out) {
+static void add_whole_run(const Overview *overview, size_t group, Buf *out) {
     Bins *all = mem_new(1, sizeof *all);
     double sources = 0;
     VEC_EACH (band, overview->bands)
@@ -138,7 +141,7 @@ static void add_whole_run(const Overview *overview, Buf *out) {
         if (has_cause(all, look->cause))
             buf_printf(out, "<span><i class=%s></i>%s</span> ", look->style, look->label);
     buf_add_text(out, "</p>\n<div class=\"row whole-run\" hidden><span class=who>whole run</span><div class=track>");
-    add_picture(all, 2, out);
+    add_picture(all, MAX(group, 2), out);
     buf_add_text(out, "</div></div>\n");
     free(all);
 }
@@ -210,10 +213,10 @@ void html_add_timeline(const Page *page, Buf *out) {
     const Overview *overview = &page->summaries->overview;
     if (!has_anything(overview))
         return;
-    size_t group = choose_group(overview);
+    size_t group = choose_group(overview, page_count_steps(page));
     bool has_lanes = lanes_fit(overview);
     add_caption(overview, group, has_lanes, out);
-    add_whole_run(overview, out);
+    add_whole_run(overview, group, out);
     buf_printf(out, "<div class=\"chart%s\" data-extent=%lld,%lld data-named=%lld,%lld data-focus=%lld,%lld ",
                overview->bands.len > MOST_ROOMY ? " dense" : "", (long long)overview->extent.start,
                (long long)overview->extent.end, (long long)overview->named.start,

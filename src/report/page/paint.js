@@ -11,8 +11,11 @@ import { COLOURS, firstAfter } from "./lanes.js";
 const LETTER_WIDTH = 6.7;
 const LEAST_LETTERS = 7;
 // A name that does not fit loses its namespaces, and a cause loses the words that its colour says too.
-const SPARE_WORDS =
-  /^void |\(anonymous namespace\)::|\b(\w+::)+(?=\w+[<(:])|^(idle .*?|communicating |copying )in |(?<=^waiting for .*), which .*/g;
+const SPARE_WORDS = [
+  /^void |\(anonymous namespace\)::|\b(\w+::)+(?=\w+[<(:])/g,
+  /^(communicating|copying|idle while the host is|idle before work that was launched)( in)? |^idle before the \w+ of /,
+  /(?<=^waiting for \w+ \d+), which .*/,
+];
 
 /** The colours are the style sheet's. @returns {Palette} */
 export function readPalette() {
@@ -57,7 +60,7 @@ function paintNames({ pen, palette, x }, lane, marks) {
   for (const { start, end, name, colour } of marks) {
     const letters = Math.floor((x(end) - x(start) - 8) / LETTER_WIDTH);
     if (letters < Math.min(name.length, LEAST_LETTERS)) continue;
-    const whole = name.length > letters ? name.replace(SPARE_WORDS, "") : name;
+    const whole = name.length > letters ? SPARE_WORDS.reduce((rest, words) => rest.replace(words, ""), name) : name;
     pen.fillStyle = palette[colour].on;
     const text = whole.length > letters ? `${whole.slice(0, letters - 1)}…` : whole;
     pen.fillText(text, x(start) + 4, lane.top + lane.height / 2 + 0.5, letters * LETTER_WIDTH);
@@ -99,7 +102,8 @@ export function paint(canvas, lanes, { view, named, palette, chosen }) {
     const marks = lane.marks.slice(firstAfter(lane, view.start), firstAfter(lane, view.end) + 1);
     if (lane.isOfCauses) {
       pen.fillStyle = getComputedStyle(/** @type {Element} */ (canvas.parentElement)).backgroundColor;
-      pen.fillRect(x(named.start), 0, x(named.end) - x(named.start), lane.height);
+      const [left, right] = [Math.ceil(x(named.start)), Math.floor(x(named.end))];
+      pen.fillRect(left, 0, Math.max(right - left, 0), lane.height);
     }
     const visible = marks.filter((mark) => mark.start < view.end);
     (lane.isOfCauses ? paintShares : paintSlices)(easel, lane, visible);

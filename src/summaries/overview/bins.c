@@ -46,7 +46,7 @@ typedef struct {
     double weight;        /* of one source in its band */
 } Filling;
 
-static void fill(void *context, Loss loss, TimeSpan span) {
+static void fill_bins(void *context, Loss loss, TimeSpan span) {
     const Filling *self = context;
     double from = self->offset + (double)span_length((TimeSpan){self->start, span.start}) * self->scale,
            to = from + (double)span_length(span) * self->scale;
@@ -66,6 +66,6 @@ void draw_bins(const Drawing *self) {
         const Band *band = &overview->bands.at[overview->band_of[source->id]];
         int64_t offset = span_on_axis(self, source->id, own->span).start - overview->extent.start;
         Filling filling = {band->bins, own->span.start, (double)offset * scale, scale, 1.0 / band->count};
-        stretches_each(self, source->id, own->span, fill, &filling);
+        stretches_each(self, source->id, own->span, fill_bins, &filling);
     }
 }
