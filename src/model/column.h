@@ -85,9 +85,9 @@ typedef struct {
     const char *heading; /* for people; NULL if they are not shown the column */
     bool adds;           /* its sum over rows means something */
     bool optional;       /* people are not shown it where room is short */
+    bool is_gain;        /* it is how much longer something took than in a baseline, which may be negative */
     Role role;
-    Str native;   /* the name as the profiler spells it */
-    bool is_gain; /* it is how much longer something took than in a baseline, which may be negative */
+    Str native; /* the name as the profiler spells it */
 } Column;
 
 typedef VEC(Column) Columns;

@@ -118,9 +118,7 @@ Consumer *gatherer_open(const Selection *selection, void *context) {
     gatherer->consumer.take = take;
     for (SummaryKind kind = 0; kind < SUMMARY_COUNT; kind++) {
         const SummaryDefinition *definition = summary_kinds[kind];
-        bool fills_page = settings->is_page && definition->takes_stats && selection == &selection->plan->main &&
-                          plan_sums_up_stats(selection->plan);
-        if (!(gatherer->kinds & SUMMARY_BIT(kind)) && !fills_page)
+        if (!(gatherer->kinds & SUMMARY_BIT(kind)))
             continue;
         Summariser *summariser = mem_new(1, definition->size);
         *summariser = (Summariser){&gatherer->context, definition, .kind = kind};

@@ -23,7 +23,7 @@ const CauseLook *cause_look_named(Str name);
 
 bool band_straggles(const Page *page, size_t band);
 /* Appends a band's label, with a word on what is wrong with it. */
-void html_add_band_label(const Page *page, size_t band, Buf *out);
+void html_add_band_label(const Page *page, size_t number, Buf *out);
 
 /* Each appends the body of one section, or nothing if the input lacks what it shows. */
 void html_add_changes(const Page *page, Buf *out);
