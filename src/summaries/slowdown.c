@@ -218,14 +218,16 @@ static const char *compare_steps(const Comparison *self, Buf *text) {
     return why;
 }
 
-/* The total of the summary that is shown then has to do. */
+/* The total of the summary that is shown then has to do. It leads only with counters, since a job that waits can be far
+ * slower with the same kernel time. */
 static void give_no_verdict(const Comparison *self, const char *why) {
     Changes *changes = &self->now->changes;
+    bool total_leads = self->now->is_serialised;
     Buf text = {0};
-    buf_printf(&text, "How fast the job runs cannot be compared%s: %s.", changes->total.len ? "" : " with the baseline",
-               why);
-    changes->headline = changes->total;
-    changes->reason = arena_copy(&self->now->arena, buf_str(&text));
+    buf_printf(&text, "The job's speed cannot be compared with the baseline's: %s.", why);
+    Str caveat = arena_copy(&self->now->arena, buf_str(&text));
+    changes->headline = total_leads ? changes->total : caveat;
+    changes->reason = total_leads ? caveat : changes->total;
     buf_free(&text);
 }
 
@@ -238,7 +240,7 @@ void compare_speed(const Comparison *self) {
         why = now->is_serialised ? "this run collected counters, which makes kernels run one at a time"
                                  : "the baseline collected counters, which makes kernels run one at a time";
     } else if (!before->sheets[SUMMARY_STEPS].title) {
-        why = "a saved summary tells neither steps nor waiting; a profile or a DIR/ does";
+        why = "a saved summary tells neither steps nor waiting";
     } else if (now->sheets[SUMMARY_STEPS].rows.len || before->sheets[SUMMARY_STEPS].rows.len) {
         why = compare_steps(self, &text);
     } else if (span > 0 && span_before > 0) {

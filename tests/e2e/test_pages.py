@@ -57,7 +57,7 @@ class Verdict(PageCase):
         self.assertRegex(page.verdict, r"^\d+% of the kernel time is in .* cannot show waiting or idleness\.$")
         self.assertEqual({"split", "causes", "step-map"} & set(page.sections), set())
         self.assertNotRegex(page.sections["timeline"], "class=(waiting|host|queue)")
-        self.assertIn("cannot be compared: this run collected counters", self.html(MPI, "--baseline", MPI).verdict)
+        self.assertIn("with the baseline's: this run collected counters", self.html(MPI, "--baseline", MPI).verdict)
 
     def test_totals_say_whom_they_leave_out(self):
         page = self.html(RECORDED / "ddp4-no-gpu-records")
@@ -206,7 +206,10 @@ class Baseline(PageCase):
         self.assertIn("**A step takes 2.5 times as long", self.markdown("now", "--baseline", "old"))
         self.assertRegex(self.html("old", "--baseline", "now").verdict, r"^A step takes 60\.0% less time")
         self.assertRegex(self.html("old", "--baseline", "old").verdict, "^A step takes about as long")
-        self.assertIn("cannot be compared", self.html("now", "--baseline", "saved/summary.csv").verdict)
+        self.assertRegex(
+            self.html("now", "--baseline", "saved/summary.csv").verdict,
+            "^The job's speed cannot be compared.* waiting for rank 2",
+        )
 
     def test_rows_go_by_the_time_that_they_gained(self):
         small = [kernel(f"k{n}", 1000 + 10 * n, 9) for n in range(30)]
