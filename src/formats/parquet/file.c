@@ -63,7 +63,7 @@ static void name_fields(ParquetFile *file, const Columns *columns) {
             file->fields[column_index].name = column.name;
     IntMap copies = {0};
     FOR_EACH (column, *columns) {
-        if (file->fields[column_index].name.at)
+        if (file->fields[column_index].name.len)
             continue;
         name.len = 0;
         (text_is_utf8(column.name) ? buf_add_str : buf_add_printable)(&name, column.name);
