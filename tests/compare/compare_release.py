@@ -368,7 +368,9 @@ def compare(
     cache.add(key, digest_of(old))
     for name in old.keys() & new.keys():
         if name.endswith("(Perfetto)") and old[name] != new[name]:
-            old[name], new[name] = perfetto_content.content(old[name]), perfetto_content.content(new[name])
+            for seen in old, new:
+                seen[name.replace("(Perfetto)", "(lane order)")] = perfetto_content.lane_order(seen[name])
+                seen[name] = perfetto_content.content(seen[name])
     reasons, unexplained = set(), {}
     for name, change in changes(old, new):
         if reason := intended_reason(comparison.case.name, comparison.command, f"{name}: {change}"):

@@ -29,6 +29,7 @@ INTENDED: list[tuple[str, str, str, str]] = [
         f"{VALUES}(?!exit.* 0 became)",
     ),
     ("--within keeps only the calls of a range's own threads", ANY, "--within", f"rows changed|{TIMELINES}"),
+    ("Perfetto's lanes have ranks, which it orders them by from v57 on", ANY, ANY, r"\(lane order\): changed"),
     ("TID and Stream_ID hold only numbers", ANY, ANY, PLACES),
     ("a workload's host is in its sysinfo.csv", "compute-", ANY, HOSTS),
     ("a workload has perfmon/, and lists it", "compute-", "-f compute", "perfmon|profiling_config"),

@@ -17,6 +17,8 @@ ANNOTATION_IDS = {1: 3, 17: 29}
 ANNOTATION, LEGACY = 4, 6
 # The fields of a LegacyEvent from here on are hints that rocmerge added after its first release.
 FIRST_HINT = 1000
+# In a TrackDescriptor, and in its process or thread.
+UUID, PROCESS, THREAD, RANK, SORT_INDEX = 1, 3, 4, 12, 3
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
@@ -71,8 +73,24 @@ def spell(message: Value, ids: dict[int, int], interned: Interned) -> str:
     return repr(members)
 
 
+def lane_order(trace: bytes) -> bytes:
+    """The ranks by which Perfetto orders lanes from v57 on. Each lane's first one counts."""
+    ranks: dict[Value, Value | None] = {}
+    for packet in packets(trace):
+        track = dict(fields(packet.get(TRACK, b"")))
+        if PROCESS in track or THREAD in track:
+            ranks.setdefault(track[UUID], track.get(RANK))
+    return "\n".join(sorted(f"{uuid!r}: {rank!r}" for uuid, rank in ranks.items())).encode()
+
+
+def only_orders(track: dict[int, Value]) -> bool:
+    """Whether it is the root track, or declares a lane that a later descriptor names."""
+    owner = track.get(PROCESS, track.get(THREAD))
+    return not track[UUID] or (owner is not None and SORT_INDEX not in dict(fields(owner)))
+
+
 def content(trace: bytes) -> bytes:
-    """A line for each distinct track, then one for each other packet, each group sorted."""
+    """A line for each distinct track, then one for each other packet, each group sorted. It lacks lane_order()."""
     interned: Interned = {}
     tracks, others = set(), []
     for packet in packets(trace):
@@ -84,7 +102,8 @@ def content(trace: bytes) -> bytes:
                 interned[table, number] = text
         event = spell(packet.pop(EVENT), EVENT_IDS, interned) if EVENT in packet else ""
         if TRACK in packet:
-            tracks.add(repr(packet))
+            track = {number: value for number, value in fields(packet.pop(TRACK)) if number != RANK}
+            tracks |= set() if only_orders(track) else {f"{packet} {track}"}
         elif event or len(packet) > 1:
             others.append(f"{packet} {event}")
     return "\n".join([*sorted(tracks), *sorted(others)]).encode()

@@ -9,7 +9,7 @@ from collections import Counter
 import profiles
 from perfetto import IMPORT_ERRORS, fields, needs_perfetto, query
 from pftrace import contents
-from support import CORPUS, SCOPE, needs_corpus
+from support import CORPUS, SCOPE, TESTDATA, needs_corpus
 from traces import RECORDED, TraceCase, absolute, essence, kineto, launch, read_trace, span, training
 
 MARKER = "planted-secret-7f3a"
@@ -184,6 +184,73 @@ class Bytes(PerfettoCase):
         command = {"ph": "M", "name": "process_command_line", "pid": 500, "tid": 0, "args": {"argv": MARKER}}
         self.write("t.json", kineto([*training(), command], env={"TOKEN": MARKER}, command=MARKER))
         self.assertNotIn(MARKER.encode(), b"".join(inflate(self.pftrace("t.json").read_bytes())))
+
+
+class LaneOrder(PerfettoCase):
+    def shown(self, path):
+        """The names of the processes and their threads, in the order in which Perfetto shows them from v57 on.
+
+        It orders by rank only if the root track says so, and keeps the first descriptor of each track.
+        """
+        first, names = {}, {}
+        for packet in map(dict, map(fields, inflate(path.read_bytes()))):
+            track, event = dict(fields(packet.get(60, b""))), dict(fields(packet.get(11, b"")))
+            self.assertTrue(not event or event[11] in first, "an event comes before its track")
+            if track:
+                first.setdefault(track[1], track)
+                names[track[1]] = dict(fields(track.get(3, b""))).get(6) or dict(fields(track.get(4, b""))).get(5)
+        self.assertEqual(first[0], {1: 0, 19: 1, 20: 1})
+
+        def in_order(kind, parent):
+            lanes = [uuid for uuid, track in first.items() if kind in track and track.get(5) == parent]
+            return sorted(lanes, key=lambda uuid: ((first[uuid][12] + 2**63) % 2**64, uuid))
+
+        return [
+            (names[uuid].decode(), [names[each].decode() for each in in_order(4, uuid)]) for uuid in in_order(3, None)
+        ]
+
+    def test_the_cpu_then_gpus_and_threads_by_number_rank_by_rank(self):
+        def kernel(gpu, stream, at):
+            return span("k", at, 5, "kernel", device=gpu, stream=stream) | {"pid": gpu, "tid": stream}
+
+        events = [span("profiler", 0, 50, "Trace") | {"pid": "Spans", "tid": "PyTorch Profiler"}]
+        events += [kernel(10, 7, 1), kernel(2, 20, 1), kernel(2, 3, 1), kernel(2, 3, 2)]
+        events += [span("op", 1, 1) | {"tid": tid} for tid in (900, 500, -4)]
+        for rank in range(11):
+            self.write(f"in/rank{rank}.json", kineto(events, rank))
+        lanes = [
+            ("CPU", ["thread -4", "thread 500", "thread 900"]),
+            ("GPU 2", ["stream 3", "stream 3 (overlap 1)", "stream 20"]),
+            ("GPU 10", ["stream 7"]),
+            ("Spans", ["PyTorch Profiler"]),
+        ]
+        expected = [(f"rank {rank} {name}", threads) for rank in range(11) for name, threads in lanes]
+        for env in {}, {"ROCMERGE_BLOCK_SIZE": "257"}:
+            merged = self.pftrace("in", env=env)
+            self.assertEqual(self.shown(merged), expected)
+            self.assertEqual(self.shown(self.pftrace(merged, name="again.pftrace", env=env)), expected)
+
+    def assert_ordered_as_the_json(self, profile):
+        timeline = self.timeline(profile)
+        names, places = timeline.lanes("process_name", "name"), timeline.lanes("process_sort_index", "sort_index")
+        threads, indexes = timeline.lanes("thread_name", "name"), timeline.lanes("thread_sort_index", "sort_index")
+        in_order = sorted(threads, key=lambda lane: (indexes[lane], lane))
+        expected = [
+            (names[process], [threads[lane] for lane in in_order if lane[0] == process])
+            for process in sorted(names, key=places.get)
+        ]
+        merged = self.pftrace(profile)
+        self.assertEqual(self.shown(merged), expected)
+        self.assertEqual(self.shown(self.pftrace(merged, name="again.pftrace")), expected)
+
+    def test_recorded_traces(self):
+        for profile in RECORDED / "ddp4", RECORDED / "jax", TESTDATA / "mpi-2-ranks":
+            self.assert_ordered_as_the_json(profile)
+
+    @needs_corpus
+    def test_real_traces(self):
+        for name in "kineto-rocm62-mi250", "kineto-sglang-decode", "perfetto-rocprofsys", "v1-hip-trace":
+            self.assert_ordered_as_the_json(CORPUS / name)
 
 
 class MergingAgain(PerfettoCase):

@@ -8,6 +8,8 @@
 /* How many of a track's last slices a new one is checked against. */
 #define RECENT 64
 #define MOST_TRACKS 512
+/* A source's early indexes are its first pid plus these: its CPU's from 0, then its GPUs', then the profiler's own. */
+enum { EARLY_GPUS = 100, EARLY_BOOKKEEPING = 400, EARLY_END = FIRST_CAPTURE_LANE - 1 };
 
 typedef struct {
     int64_t start, end;
@@ -19,6 +21,7 @@ typedef struct {
     uint32_t count;
     int64_t latest_end;
     Interval *recent;
+    int64_t early_index;
 } Track;
 
 typedef struct {
@@ -34,7 +37,12 @@ typedef struct {
     Str pid;
     bool is_gpu;
     int64_t gpu;
+    int64_t early_index;
 } Process;
+
+typedef struct {
+    uint32_t thread, track;
+} TrackNumber;
 
 /* What one recorded pid and tid stand for. In a container, process 1 and GPU 1 can share both. */
 typedef struct {
@@ -52,6 +60,9 @@ struct Lanes {
     VEC(Thread) threads;
     VEC(Recorded) recorded;
     IntMap process_numbers, recorded_numbers, process_names;
+    IntMap told_places; /* by recorded pid: 1 plus the place among its source's processes that a merged file gave it */
+    VEC(TrackNumber) undeclared;
+    uint32_t declared_processes;
     VEC(Str) names;
     uint32_t spare_tids;
     Arena arena;
@@ -74,6 +85,8 @@ void lanes_free(Lanes *lanes) {
     vec_free(&lanes->threads);
     vec_free(&lanes->recorded);
     vec_free(&lanes->names);
+    vec_free(&lanes->undeclared);
+    intmap_free(&lanes->told_places);
     intmap_free(&lanes->process_numbers);
     intmap_free(&lanes->recorded_numbers);
     intmap_free(&lanes->process_names);
@@ -109,6 +122,9 @@ static bool take_metadata(Lanes *lanes, const Event *event) {
     } else if (str_is(event->name, "thread_sort_index")) {
         Recorded *recorded = recorded_at(lanes, event_thread(event));
         recorded->has_sort_index = parse_int(arg_of(lanes, event, "sort_index"), &recorded->sort_index);
+    } else if (str_is(event->name, EARLY_INDEX)) {
+        uint64_t index = (uint64_t)int_or(arg_of(lanes, event, "index"), 1);
+        intmap_put(&lanes->told_places, lane_key(event->pid), 1 + (index - 1) % FIRST_CAPTURE_LANE);
     } else {
         /* Other tools record a command line or an environment as metadata. */
         return str_starts(event->name, "process_") || mentions_secret(event->text);
@@ -127,7 +143,7 @@ static uint32_t add_thread(Lanes *lanes, const Event *event, bool on_gpu) {
         if (lanes->processes.len == lanes->most_pids)
             return 0;
         vec_push(&lanes->processes,
-                 (Process){lane_key(event->pid), arena_copy(&lanes->arena, event->pid), on_gpu, event->gpu});
+                 (Process){lane_key(event->pid), arena_copy(&lanes->arena, event->pid), on_gpu, .gpu = event->gpu});
         process = lanes->processes.len;
         intmap_put(&lanes->process_numbers, key, process);
     }
@@ -135,6 +151,7 @@ static uint32_t add_thread(Lanes *lanes, const Event *event, bool on_gpu) {
     Thread thread = {
         .process = (uint32_t)process - 1, .key = event_thread(event), .tid = arena_copy(&lanes->arena, event->tid)};
     vec_push(&thread.tracks, (Track){.tid = tid && tid < FIRST_SPARE_TID ? (uint32_t)tid : spare_tid(lanes)});
+    vec_push(&lanes->undeclared, (TrackNumber){(uint32_t)lanes->threads.len, 0});
     vec_push(&lanes->threads, thread);
     return (uint32_t)lanes->threads.len;
 }
@@ -158,8 +175,10 @@ static void choose_track(Lanes *lanes, Thread *thread, const Event *event) {
     while (number < thread->tracks.len && number + 1 < MOST_TRACKS &&
            !fits(&thread->tracks.at[number], slice, !event_is_on_gpu(event)))
         number++;
-    if (number == thread->tracks.len)
+    if (number == thread->tracks.len) {
         vec_push(&thread->tracks, (Track){.tid = spare_tid(lanes)});
+        vec_push(&lanes->undeclared, (TrackNumber){(uint32_t)(thread - lanes->threads.at), number});
+    }
     Track *track = &thread->tracks.at[number];
     if (!track->recent) {
         track->recent = arena_alloc(&lanes->arena, RECENT * sizeof *track->recent);
@@ -272,6 +291,40 @@ static void name_thread(const Thread *thread, const Recorded *recorded, bool on_
                    thread->tid.at);
 }
 
+static int64_t sort_index_of(Lanes *lanes, const Thread *thread) {
+    const Recorded *recorded = recorded_at(lanes, thread->key);
+    return recorded->has_sort_index ? recorded->sort_index : int_or(thread->tid, thread->tracks.at[0].tid);
+}
+
+/* The order of rank_processes(), without knowing which processes are still to come. */
+static int64_t early_place(const Lanes *lanes, const Process *process, uint32_t number) {
+    int64_t told = (int64_t)intmap_get(&lanes->told_places, process->key);
+    Buf name = {0};
+    name_process(lanes, process, &name);
+    int64_t place = told              ? told - 1
+                    : process->is_gpu ? EARLY_GPUS + 1 + MIN(MAX(process->gpu, -1), EARLY_BOOKKEEPING - EARLY_GPUS - 2)
+                    : is_bookkeeping(&name) ? MIN(EARLY_BOOKKEEPING + number, EARLY_END - 1)
+                                            : MIN(number, EARLY_GPUS - 1);
+    buf_free(&name);
+    return place;
+}
+
+void lanes_declare(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane), void *context) {
+    for (; lanes->declared_processes < lanes->processes.len; lanes->declared_processes++) {
+        uint32_t k = lanes->declared_processes;
+        Process *process = &lanes->processes.at[k];
+        process->early_index = lanes->first_pid + early_place(lanes, process, k);
+        visit(context, &(LaneInfo){lanes->first_pid + k, .early_index = process->early_index});
+    }
+    FOR_EACH (number, lanes->undeclared) {
+        const Thread *thread = &lanes->threads.at[number.thread];
+        Track *track = &thread->tracks.at[number.track];
+        track->early_index = sort_index_of(lanes, thread);
+        visit(context, &(LaneInfo){lanes->first_pid + thread->process, track->tid, .early_index = track->early_index});
+    }
+    lanes->undeclared.len = 0;
+}
+
 void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane), void *context) {
     const int64_t *ranks = rank_processes(lanes);
     uint32_t first_pid = lanes->first_pid;
@@ -279,7 +332,8 @@ void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane)
     for (uint32_t k = 0; k < lanes->processes.len; k++) {
         name.len = 0;
         name_process(lanes, &lanes->processes.at[k], &name);
-        visit(context, &(LaneInfo){first_pid + k, 0, buf_str(&name), first_pid + ranks[k]});
+        visit(context,
+              &(LaneInfo){first_pid + k, 0, buf_str(&name), first_pid + ranks[k], lanes->processes.at[k].early_index});
         VEC_EACH (thread, lanes->threads) {
             const Recorded *recorded = recorded_at(lanes, thread->key);
             for (uint32_t i = 0; thread->process == k && i < thread->tracks.len; i++) {
@@ -287,9 +341,9 @@ void lanes_each(Lanes *lanes, void (*visit)(void *context, const LaneInfo *lane)
                 name_thread(thread, recorded, lanes->processes.at[k].is_gpu, &name);
                 if (i)
                     buf_printf(&name, " (overlap %u)", i);
-                int64_t order =
-                    recorded->has_sort_index ? recorded->sort_index : int_or(thread->tid, thread->tracks.at[0].tid);
-                visit(context, &(LaneInfo){first_pid + k, thread->tracks.at[i].tid, buf_str(&name), order});
+                const Track *track = &thread->tracks.at[i];
+                visit(context, &(LaneInfo){first_pid + k, track->tid, buf_str(&name), sort_index_of(lanes, thread),
+                                           track->early_index});
             }
         }
     }

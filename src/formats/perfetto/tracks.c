@@ -1,5 +1,6 @@
 #include "formats/perfetto/tracks.h"
 
+#include "formats/common/lanes.h"
 #include "formats/perfetto/fields.h"
 #include "syntax/json_text.h"
 
@@ -44,10 +45,15 @@ static void add_metadata(const PackedLane *lane, Str name, Str key, Holds type, 
 static void describe_merged_lane(const PerfettoTrack *track, Str descriptor, Str owner, Buf *out) {
     bool is_thread = track->kind == TRACK_IS_THREAD;
     ProtoField name = is_thread ? proto_find(owner, THREAD_NAME) : proto_find(descriptor, TRACK_DESCRIPTION);
-    if (!name.number)
-        return;
+    ProtoField rank = proto_find(descriptor, TRACK_ORDER_RANK);
     char pid[INT_CHARS] = "", tid[INT_CHARS] = "";
     PackedLane lane = {str_between(pid, put_int(pid, track->pid)), str_between(tid, put_int(tid, track->tid)), 0};
+    /* A lane is declared before its events, and named after them. */
+    if (!name.number && rank.number)
+        add_metadata(&lane, is_thread ? PADDED("thread_sort_index") : PADDED(EARLY_INDEX),
+                     is_thread ? PADDED("sort_index") : PADDED("index"), HOLDS_INT, rank, out);
+    if (!name.number)
+        return;
     if (!is_thread) {
         add_metadata(&lane, PADDED("process_name"), PADDED("lane"), HOLDS_STRING, name, out);
         return;

@@ -4,14 +4,11 @@
 #include "syntax/json_text.h"
 
 /* A lane's uuid has its pid, which is at least 1, in the upper half. It leaves the top two bits to other tracks. */
+#define ROOT_UUID 0
 #define SOURCES_UUID 1
 #define COUNTER_BIT ((uint64_t)1 << 63)
 #define PYTHON_BIT ((uint64_t)1 << 62)
 #define DESCRIPTOR_ROOM (16 * PROTO_FIELD_ROOM)
-
-static uint64_t lane_uuid(uint32_t pid, uint32_t tid) {
-    return (uint64_t)pid << 32 | tid;
-}
 
 typedef struct {
     char *packet, *track;
@@ -32,14 +29,21 @@ void describe_sources(Str head, Buf *out) {
     char *to = open_track(&open, out, head.len, 1, SOURCES_UUID);
     close_track(&open, out,
                 proto_put_bytes(proto_put_bytes(to, TRACK_NAME, STR(SOURCES_TRACK)), TRACK_DESCRIPTION, head));
+    to = proto_put_int(open_track(&open, out, 0, 1, ROOT_UUID), TRACK_PROCESS_ORDERING, ORDERING_EXPLICIT);
+    close_track(&open, out, proto_put_int(to, TRACK_THREAD_ORDERING, ORDERING_EXPLICIT));
 }
 
-/* A lane whose name's `at` is NULL is only declared. */
+static uint64_t as_int32(int64_t value) {
+    return (uint64_t)MAX(MIN(value, INT32_MAX), INT32_MIN);
+}
+
+/* A lane whose name's `at` is NULL is only declared. Perfetto takes the rank from a lane's first descriptor alone. */
 void describe_lane(const Source *source, Str title, const LaneInfo *lane, Buf *out) {
     Descriptor open;
     char *to = open_track(&open, out, title.len + 2 * lane->name.len, source_sequence(source),
                           lane_uuid(lane->pid, lane->tid));
-    uint64_t sort_index = (uint64_t)MAX(MIN(lane->sort_index, INT32_MAX), INT32_MIN);
+    uint64_t sort_index = as_int32(lane->sort_index);
+    to = proto_put_int(to, TRACK_ORDER_RANK, as_int32(lane->early_index));
     if (lane->tid) {
         char *thread = proto_open(proto_put_int(to, TRACK_PARENT, lane_uuid(lane->pid, 0)), TRACK_THREAD);
         to = proto_put_int(proto_put_int(thread, THREAD_PID, lane->pid), THREAD_TID, lane->tid);
@@ -65,18 +69,8 @@ static bool is_new(Chunk *chunk, uint64_t uuid) {
     return true;
 }
 
-uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid) {
-    uint64_t uuid = lane_uuid(pid, tid);
-    if (uuid != chunk->last_track && is_new(chunk, uuid)) {
-        if (tid && is_new(chunk, lane_uuid(pid, 0)))
-            describe_lane(chunk->source, STR(""), &(LaneInfo){.pid = pid}, &chunk->tracks);
-        describe_lane(chunk->source, STR(""), &(LaneInfo){.pid = pid, .tid = tid}, &chunk->tracks);
-    }
-    return chunk->last_track = uuid;
-}
-
 uint64_t chunk_python_track(Chunk *chunk, uint32_t pid, uint32_t tid) {
-    uint64_t thread = chunk_lane_track(chunk, pid, tid), uuid = thread | PYTHON_BIT;
+    uint64_t thread = lane_uuid(pid, tid), uuid = thread | PYTHON_BIT;
     if (is_new(chunk, uuid)) {
         Descriptor open;
         char *to = open_track(&open, &chunk->tracks, 0, source_sequence(chunk->source), uuid);
@@ -92,10 +86,9 @@ uint64_t chunk_counter_track(Chunk *chunk, uint32_t pid, Str name) {
         uuid = hash_mix(uuid, (unsigned char)name.at[i]);
     uuid |= COUNTER_BIT;
     if (is_new(chunk, uuid)) {
-        uint64_t parent = chunk_lane_track(chunk, pid, 0);
         Descriptor open;
         char *to = open_track(&open, &chunk->tracks, name.len, source_sequence(chunk->source), uuid);
-        to = proto_put_bytes(proto_put_int(to, TRACK_PARENT, parent), TRACK_NAME, name);
+        to = proto_put_bytes(proto_put_int(to, TRACK_PARENT, lane_uuid(pid, 0)), TRACK_NAME, name);
         close_track(&open, &chunk->tracks, proto_put_bytes(to, TRACK_COUNTER, STR("")));
     }
     return uuid;
@@ -133,7 +126,7 @@ void chunk_flush(Chunk *chunk) {
         char *packet = proto_open(buf_reserve(&out->text, out->packed.len + 2 * PROTO_FIELD_ROOM), TRACE_PACKET);
         buf_commit(&out->text, proto_close(packet, proto_put_bytes(packet, PACKET_DEFLATED, buf_str(&out->packed))));
     }
-    events->len = out->packed.len = chunk->last_track = 0;
+    events->len = out->packed.len = 0;
     intmap_free(&chunk->described);
     buf_free(&chunk->tracks);
 }

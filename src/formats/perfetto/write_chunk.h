@@ -1,5 +1,5 @@
-/* A run of Perfetto packets that stands alone: it interns its own names and describes its own tracks, so that chunks
- * can be made on any thread. Each becomes one deflated packet. */
+/* A run of Perfetto packets that stands alone: it interns its own names, and describes its own tracks except for the
+ * lanes, so that chunks can be made on any thread. Each becomes one deflated packet. */
 #pragma once
 
 #include "formats/common/lanes.h"
@@ -22,7 +22,6 @@ typedef struct {
     Names interned[INTERNED_ARG_NAMES + 1]; /* by field of InternedData; JSON-escaped */
     RecentName recent[1 << RECENT_BITS];
     IntMap described;
-    uint64_t last_track;
     Buf tracks;
 } Chunk;
 
@@ -32,7 +31,9 @@ static inline uint32_t source_sequence(const Source *source) {
 }
 
 /* The uuid of a thread's track, or with `tid` 0, of a process's. */
-uint64_t chunk_lane_track(Chunk *chunk, uint32_t pid, uint32_t tid);
+static inline uint64_t lane_uuid(uint32_t pid, uint32_t tid) {
+    return (uint64_t)pid << 32 | tid;
+}
 /* The uuid of the track beside a thread's that holds its Python frames. */
 uint64_t chunk_python_track(Chunk *chunk, uint32_t pid, uint32_t tid);
 /* The uuid of a process's counter. */
@@ -50,5 +51,5 @@ void chunk_flush(Chunk *chunk);
 
 /* The packet that names a lane. A process's name starts with `title`. Neither is escaped. */
 void describe_lane(const Source *source, Str title, const LaneInfo *lane, Buf *out);
-/* The first packet of a trace, which holds the JSON object `head`. */
+/* The first packets of a trace: one holds the JSON object `head`, and one has Perfetto order lanes by their ranks. */
 void describe_sources(Str head, Buf *out);

@@ -176,7 +176,7 @@ static void add_track_event(Chunk *chunk, const Event *event) {
     /* An annotation begins inside one Python call and ends inside another, and on one track they would trade ends. */
     uint64_t track = event->phase == 'X' && str_is(event->category, "python_function")
                          ? chunk_python_track(chunk, event->out_pid, event->out_tid)
-                         : chunk_lane_track(chunk, event->out_pid, event->out_tid);
+                         : lane_uuid(event->out_pid, event->out_tid);
     uint32_t type = type_of(event, &extras);
     Open open;
     char *to =

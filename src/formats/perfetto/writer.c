@@ -29,6 +29,16 @@ static void write_lane(const Source *source, Str title, const LaneInfo *lane, Bu
     arena_free(&arena);
 }
 
+typedef struct {
+    const Source *source;
+    Buf *out;
+} Declaring;
+
+static void declare_lane(void *context, const LaneInfo *lane) {
+    const Declaring *declaring = context;
+    describe_lane(declaring->source, STR(""), lane, declaring->out);
+}
+
 static void release_arrows(PerfettoWriter *writer, bool all, Buf *out) {
     if (all)
         chunk_flush(&writer->held);
@@ -54,6 +64,9 @@ static bool take(Consumer *consumer, View *view) {
         release_arrows(writer, begins_source, &view->out.text);
     if (!timeline_place(&writer->timeline, view, &consumer->records))
         return false;
+    Timeline *timeline = &writer->timeline;
+    for (size_t i = 0; view->events.len && i < COUNT_OF(timeline->lanes); i++)
+        lanes_declare(timeline->lanes[i], declare_lane, &(Declaring){timeline->source, &view->out.text});
     hold_arrows(writer, view);
     return true;
 }
