@@ -65,10 +65,10 @@ void arrivals_free(Arrivals *arrivals) {
 
 bool source_is_serialised(const Source *source) {
     /* A merged database knows if its dispatches' times are from a pass without counters. */
-    if (json_is_true(json_object_get(source->parts.at[0]->facts.merged_entry, "timed_without_counters")))
+    if (json_is_true(json_object_get(source->parts.at[0]->facts.rare->merged_entry, "timed_without_counters")))
         return false;
     FOR_EACH (part, source->parts)
-        if (part->plan.gives && !part->plan.pass && part->totals.tally.measured)
+        if (part->plan.gives && !part->plan.pass && part_tally(part).measured)
             return true;
     return false;
 }

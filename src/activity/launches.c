@@ -55,7 +55,7 @@ bool row_is_linked(const Row *row, RecordKind kind) {
     if (!row_link(row, kind, &id) || !id)
         return false;
     FOR_EACH (part, row->part->plan.source->parts) {
-        const LaunchIds *ids = &part->totals.launches;
+        const LaunchIds *ids = &part->totals.rare->launches;
         if (part->plan.pass == row->part->plan.pass &&
             intset_has(kind == RECORD_API_CALL ? &ids->gpu_work : &ids->calls, id))
             return true;

@@ -10,7 +10,7 @@
 #define LEAST_BY_ENDS 0.2
 
 uint64_t source_clock_key(const Source *source) {
-    const json_t *moved = json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns");
+    const json_t *moved = json_object_get(source->parts.at[0]->facts.rare->merged_entry, "offset_ns");
     uint64_t offset = (uint64_t)source->offset_ns + (uint64_t)json_integer_value(moved);
     return source->who.host.len
                ? str_hash(source->who.host, hash_mix(offset, time_is_wall_clock(source_tally(source).last)))

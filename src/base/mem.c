@@ -1,6 +1,7 @@
 #include "base/mem.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -83,4 +84,10 @@ void *mem_grow(void *old, size_t *capacity, size_t needed, size_t size) {
     if (__builtin_mul_overflow(*capacity, size, &bytes))
         mem_exhausted();
     return mem_resize(old, bytes);
+}
+
+void mem_give_back(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

@@ -36,6 +36,9 @@ __attribute__((returns_nonnull)) void *mem_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mem_resize(void *old, size_t size);
 __attribute__((returns_nonnull)) void *mem_grow(void *old, size_t *capacity, size_t needed, size_t size);
 
+/* Returns freed memory to the system, after a phase that has left many holes in the heap. */
+void mem_give_back(void);
+
 /* A growable array; all zeros is empty. */
 #define VEC(type)                                                                                                      \
     struct {                                                                                                           \

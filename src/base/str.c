@@ -89,7 +89,13 @@ static Str take_digits(Str *s) {
 }
 
 int str_compare_natural(Str a, Str b) {
-    Str x = a, y = b;
+    /* Paths mostly start alike, and that can be passed over up to the start of a number. */
+    size_t alike = 0, shorter = MIN(a.len, b.len);
+    while (alike + 8 <= shorter && !memcmp(a.at + alike, b.at + alike, 8))
+        alike += 8;
+    while (alike && is_digit(a.at[alike - 1]))
+        alike--;
+    Str x = str_from(a, alike), y = str_from(b, alike);
     while (x.len && y.len) {
         int order = 0;
         if (is_digit(x.at[0]) && is_digit(y.at[0])) {

@@ -7,7 +7,7 @@
 static size_t own_counters(const Part *part) {
     return part->input->facts.rocmerge_wrote || !part->layout
                ? 0
-               : names_count(&part->facts.counters) + part->layout->counters;
+               : names_count(&part->facts.rare->counters) + part->layout->counters;
 }
 
 /* Hardly any kernel uses the GDS, so its instructions are rightly 0. */
@@ -24,15 +24,15 @@ static void find_count_of_work(void *context, Str name) {
 static void check_whole_input(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts)
         if (part->plan.source && part_counter_hash(part) &&
-            (!part->input->totals.fully_read || part->totals.tally.nonzero))
+            (!part->input->totals.fully_read || part_tally(part).nonzero))
             return;
     Arena arena = {0};
     Str name = {0};
     FOR_EACH (part, plan->parts)
-        if (part->plan.source && (part->totals.tally.measured & ANY_COUNTER))
+        if (part->plan.source && (part_tally(part).measured & ANY_COUNTER))
             part_each_counter(part, &arena, find_count_of_work, &name);
     FOR_EACH (part, plan->parts)
-        if (name.len && part->plan.source && (part->totals.tally.measured & ANY_COUNTER))
+        if (name.len && part->plan.source && (part_tally(part).measured & ANY_COUNTER))
             findings_add(findings, FINDING_ZERO_COUNTERS, part->plan.source,
                          "every counter of the input is 0, even %.*s", STR_BRIEF(name));
     arena_free(&arena);
@@ -43,15 +43,15 @@ void check_zero_counters(const Plan *plan, Findings *findings, bool joined) {
         size_t counters = 0;
         unsigned measured = 0, nonzero = 0;
         FOR_EACH (part, source->parts) {
-            unsigned zero =
-                part->input->totals.fully_read ? part->totals.tally.measured & ~part->totals.tally.nonzero : 0;
+            Tally tally = part_tally(part);
+            unsigned zero = part->input->totals.fully_read ? tally.measured & ~tally.nonzero : 0;
             for (unsigned i = 0; i < VITAL_COUNTERS; i++)
                 if (zero >> i & 1)
                     findings_add(findings, FINDING_ZERO_COUNTERS, source, "%s is 0 throughout %s", vital_counter(i),
                                  part->file.at);
             counters += own_counters(part);
-            measured |= part->totals.tally.measured;
-            nonzero |= part->input->totals.fully_read ? part->totals.tally.nonzero : ANY_COUNTER;
+            measured |= tally.measured;
+            nonzero |= part->input->totals.fully_read ? tally.nonzero : ANY_COUNTER;
         }
         if (joined && counters >= MANY_COUNTERS && (measured & ANY_COUNTER) && !nonzero)
             findings_add(findings, FINDING_ZERO_COUNTERS, source, "all %zu counters of %s are 0", counters,
@@ -69,7 +69,7 @@ void check_missing_counters(const Plan *plan, Findings *findings) {
             if (!own_counters(part) || !part->facts.tables)
                 continue;
             naming = naming ? naming : part;
-            may_have_values |= part->totals.tally.measured || !part->input->totals.fully_read;
+            may_have_values |= part_tally(part).measured || !part->input->totals.fully_read;
         }
         if (naming && !may_have_values)
             findings_add(findings, FINDING_MISSING_COUNTERS, source,

@@ -12,7 +12,7 @@
 /* The GPU's index among all of the host's, or -1 where the part cannot tell. */
 static int64_t host_index(const Part *part, const Visible *visible, int64_t gpu_id) {
     if (!part->plan.gpus)
-        return part->totals.tally.gpus & gpu_bit(gpu_id) ? gpu_id : -1;
+        return part_tally(part).gpus & gpu_bit(gpu_id) ? gpu_id : -1;
     /* An agent file may list only what ROCr's mask leaves. */
     int64_t listed = 0, position = -1;
     VEC_EACH (agent, *part->plan.gpus) {
@@ -28,7 +28,7 @@ static bool fits_as_node_ids(const Part *part, const Visible *visible) {
     for (uint32_t i = 0; i < visible->count; i++)
         allowed |= gpu_bit(visible->gpus[i].index);
     for (int cpus = 0; part_has_node_ids(part) && cpus <= MOST_CPU_NODES; cpus++)
-        if (!(part->totals.tally.gpus & ~(allowed << cpus)))
+        if (!(part_tally(part).gpus & ~(allowed << cpus)))
             return true;
     return false;
 }
@@ -92,10 +92,10 @@ static PhysicalGpu carried_gpu(const json_t *entry, int64_t index) {
 /* Where no PCI address is known, a mask that leaves one GPU is the surer guide: agent numbers may count within the
  * mask. */
 static PhysicalGpu identify(const Part *part, const Visible *visible, int64_t gpu_id) {
-    PhysicalGpu gpu =
-        part->facts.carried ? carried_gpu(part->facts.carried, gpu_id) : physical_gpu(part, visible, gpu_id);
+    PhysicalGpu gpu = part->facts.rare->carried ? carried_gpu(part->facts.rare->carried, gpu_id)
+                                                : physical_gpu(part, visible, gpu_id);
     return !*gpu.address && visible->count == 1 &&
-                   (!(part->totals.tally.gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
+                   (!(part_tally(part).gpus & gpu_bit(gpu_id)) || visible->gpus[0].index < 0)
                ? visible->gpus[0]
                : gpu;
 }
@@ -115,13 +115,12 @@ static void add_uses(const Source *source, Uses *uses) {
     source_visible(source, &visible);
     FOR_EACH (part, source->parts) {
         bool tells =
-            source_carried(source) ? part->facts.carried != NULL : part->plan.gives && !part->plan.is_set_aside;
-        for (int64_t id = 0; tells && part->totals.tally.timed && !part->plan.pass && id < MOST_TALLIED_GPUS; id++) {
-            if (!part_used_gpu(part, id))
-                continue;
-            Use use = {0, part->totals.tally.first, part->totals.tally.last, source, identify(part, &visible, id)};
+            source_carried(source) ? part->facts.rare->carried != NULL : part->plan.gives && !part->plan.is_set_aside;
+        Tally tally = part_tally(part);
+        for (uint64_t ids = tells && tally.timed && !part->plan.pass ? part_used_gpus(part) : 0; ids; ids &= ids - 1) {
+            Use use = {0, tally.first, tally.last, source, identify(part, &visible, __builtin_ctzll(ids))};
             /* A masked process's agent numbers mean nothing outside it. */
-            bool is_relative = !part->plan.gpus && !part->totals.tally.gpus && visible.count > 1;
+            bool is_relative = !part->plan.gpus && !tally.gpus && visible.count > 1;
             name.len = 0;
             name_gpu(&use.gpu, &name);
             use.key = str_hash(buf_str(&name), str_hash(source->who.host, 0));

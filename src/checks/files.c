@@ -31,31 +31,31 @@ static void add_incident(Findings *findings, FindingCode code, const Input *inpu
 
 /* Many builds of PyTorch write the base time after the events, so a cut-off trace lacks it. */
 static bool lost_its_base(const Input *input) {
-    return input->totals.dropped.count && !input->facts.trace.has_base &&
-           names_find(&input->facts.trace.keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
-           !time_is_wall_clock(input->parts.at[0]->totals.tally.last);
+    return input->totals.rare->dropped.count && !input->facts.trace->has_base &&
+           names_find(&input->facts.trace->keys, STR("schemaVersion")) != NOT_FOUND && input->parts.len &&
+           !time_is_wall_clock(part_tally(input->parts.at[0]).last);
 }
 
 void check_damaged_files(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts)
-        if (part->totals.spread_repaired_in.len)
+        if (part->totals.rare->spread_repaired_in.len)
             findings_add(findings, FINDING_REPAIRED_INPUT, part->plan.source,
                          "%s has a StdDev that overflowed, since its total is over 4.29 s",
-                         part->totals.spread_repaired_in.at);
+                         part->totals.rare->spread_repaired_in.at);
     FOR_EACH (input, plan->profile->inputs) {
-        add_incident(findings, FINDING_DROPPED_DATA, input, &input->facts.dropped_above);
-        add_incident(findings, FINDING_DROPPED_DATA, input, &input->totals.dropped);
+        add_incident(findings, FINDING_DROPPED_DATA, input, &input->facts.rare->dropped_above);
+        add_incident(findings, FINDING_DROPPED_DATA, input, &input->totals.rare->dropped);
         if (lost_its_base(input))
             findings_add(findings, FINDING_DROPPED_DATA, source_of(input),
                          "%s lost its base time and any rank with its end, so its times are not absolute; give its "
                          "rank and offset_ns in --sources",
                          input->name.at);
-        add_incident(findings, FINDING_REPAIRED_INPUT, input, &input->totals.repaired);
+        add_incident(findings, FINDING_REPAIRED_INPUT, input, &input->totals.rare->repaired);
         FOR_EACH (part, input->parts)
             if (part_lost_records(part))
                 findings_add(findings, FINDING_LOST_RECORDS, part->plan.source, "%s records that %s", input->name.at,
                              part_lost_records(part));
-        const TraceFacts *trace = &input->facts.trace;
+        const TraceFacts *trace = input->facts.trace;
         if (trace->unread_packets)
             findings_add(findings, FINDING_UNREAD_PACKETS, source_of(input), "%s: %" PRIu64 " %s at byte %" PRIu64,
                          input->name.at, trace->unread_packets,
@@ -66,7 +66,7 @@ void check_damaged_files(const Plan *plan, Findings *findings) {
 void check_empty_source(const Plan *plan, Findings *findings) {
     FOR_EACH (input, plan->profile->inputs) {
         bool no_records = input->facts.reader && input->totals.fully_read && !input->parts.at[0]->facts.tables &&
-                          !input->totals.dropped.count && !input->facts.trace.from_rocprof;
+                          !input->totals.rare->dropped.count && !input->facts.trace->from_rocprof;
         if (input_is_lost(input))
             findings_add(findings, FINDING_UNREAD_FILE, NULL, "%s is %s", input->name.at, input->facts.skipped);
         if (input->facts.empty || no_records)
@@ -78,7 +78,7 @@ void check_empty_source(const Plan *plan, Findings *findings) {
 void check_duplicate_source(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts) {
         const Part *original = part->plan.duplicates;
-        if (part->input->facts.trace.seams.are_interleaved && part->totals.tally.kernels && part->plan.gives) {
+        if (part->input->facts.trace->seams.are_interleaved && part_tally(part).kernels && part->plan.gives) {
             findings->by_code[FINDING_MULTIPLE_RUNS].advice = "Their GPU work cannot be told apart, so it may be "
                                                               "linked wrongly; give the traces that it was made from";
             findings_add(findings, FINDING_MULTIPLE_RUNS, part->plan.source,
@@ -107,7 +107,7 @@ static bool overlap(const Part *a, const Part *b) {
     bool same_kind = (a->plan.gives & b->plan.gives) || ((a->plan.gives | b->plan.gives) & TABLE_BIT(TABLE_EVENTS));
     return same_kind && !parts_have_other_steps(a, b) && a->input != b->input &&
            (a->input->facts.rocmerge_wrote || b->input->facts.rocmerge_wrote) &&
-           a->totals.tally.first <= b->totals.tally.last && b->totals.tally.first <= a->totals.tally.last;
+           part_tally(a).first <= part_tally(b).last && part_tally(b).first <= part_tally(a).last;
 }
 
 /* Finds a merged file that lies beside a filtered copy, or another form, of its own records. Neither can be dropped
@@ -117,10 +117,12 @@ void check_overlapping_merges(const Plan *plan, Findings *findings) {
     bool any_merged = false;
     FOR_EACH (part, plan->parts) {
         any_merged |= part->input->facts.rocmerge_wrote;
-        if (part->plan.gives && part->totals.tally.timed && !part->plan.also_in_timeline && part->plan.who.pid >= 0)
+    }
+    FOR_EACH (part, plan->parts) {
+        if (any_merged && part->plan.gives && part_tally(part).timed && !part->plan.also_in_timeline &&
+            part->plan.who.pid >= 0)
             vec_push(&parts, part);
     }
-    parts.len *= any_merged;
     vec_sort(&parts, compare_processes);
     for (size_t i = 1; i < parts.len; i++) {
         for (size_t j = i; j-- > 0;) {

@@ -22,16 +22,16 @@ static Work work_of(const Source *source) {
     Work work = {.known = true};
     bool has_other_table = false;
     FOR_EACH (part, source->parts) {
-        if ((source_carried(source) && !part->facts.carried) || part->plan.is_set_aside)
+        if ((source_carried(source) && !part->facts.rare->carried) || part->plan.is_set_aside)
             continue;
-        Tally tally = part->totals.tally;
+        Tally tally = part_tally(part);
         uint64_t kernels = tally.kernels + tally.records[TABLE_DISPATCHES];
         work.known &= part->input->totals.fully_read || part->input->facts.empty;
         /* A merged table of another kind says nothing of its source's kernels. */
         has_other_table |= part->layout && layout_is_merged(part->layout) && part->layout->table != TABLE_EVENTS;
         work.kernels += kernels;
         work.front_end |= part_is_front_end(part);
-        work.registers_library |= part->facts.environment.registers_library;
+        work.registers_library |= part->facts.rare->environment.registers_library;
         if (part->plan.pass)
             continue;
         /* Some versions record the driver's call under each of the runtime's. */

@@ -18,10 +18,11 @@ static TimeSpan recorded_span(const Source *source) {
     TimeSpan span = {INT64_MAX, INT64_MIN};
     const Part *carried = source_carried(source);
     FOR_EACH (part, source->parts) {
-        const Tally *tally = &part->totals.tally;
+        const Tally *tally = PART_TALLY(part);
         if (!tally->timed || part->plan.pass || part->plan.is_set_aside || (carried && part != carried))
             continue;
-        int64_t moved = tree_number_at(carried ? carried->facts.carried : part->facts.merged_entry, "offset_ns");
+        int64_t moved =
+            tree_number_at(carried ? carried->facts.rare->carried : part->facts.rare->merged_entry, "offset_ns");
         span.start = MIN(span.start, time_difference(tally_origin(tally), moved));
         span.end = MAX(span.end, time_difference(tally->last, moved));
     }
@@ -157,7 +158,8 @@ void check_missing_rank(const Plan *plan, Findings *findings) {
         if ((count > 1 && !part->plan.source) || part->plan.is_set_aside)
             continue;
         Roll *roll = &rolls[count > 1 ? part->plan.source->job : 0];
-        roll->world = MAX(roll->world, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
+        roll->world =
+            MAX(roll->world, MAX(part->facts.rare->environment.world_size, part->input->facts.trace->world_size));
         roll->highest = MAX(roll->highest, part->plan.who.rank);
     }
     FOR_EACH (source, plan->sources) {

@@ -16,15 +16,15 @@
 static void add_source(Arrivals *arrivals, const Source *source) {
     bool in_table = false;
     FOR_EACH (part, source->parts)
-        in_table |= part->layout && part->plan.gives && !part->plan.pass && part->totals.collectives.len;
+        in_table |= part->layout && part->plan.gives && !part->plan.pass && part->totals.rare->collectives.len;
     FOR_EACH (part, source->parts) {
         if (!part->plan.gives || part->plan.pass || part->plan.is_set_aside || (in_table && !part->layout))
             continue;
-        VEC_EACH (collective, part->totals.collectives) {
+        VEC_EACH (collective, part->totals.rare->collectives) {
             Arrival arrival = arrival_at(source, collective);
             paged_push(&arrivals->list, &arrival);
         }
-        if (part->totals.has_more_collectives)
+        if (part->totals.rare->has_more_collectives)
             break;
     }
 }
@@ -63,8 +63,8 @@ static Waiting *wait_in_samples(const Plan *plan) {
 static double span_past_sample(const Source *source) {
     double span = 0;
     FOR_EACH (part, source->parts)
-        if (part->totals.has_more_collectives && part->plan.gives)
-            span += (double)((uint64_t)part->totals.tally.last - (uint64_t)tally_origin(&part->totals.tally));
+        if (part->totals.rare->has_more_collectives && part->plan.gives)
+            span += (double)((uint64_t)part_tally(part).last - (uint64_t)tally_origin(PART_TALLY(part)));
     return span;
 }
 
@@ -92,6 +92,11 @@ typedef struct {
 } JobTimes;
 
 void check_straggler(const Plan *plan, Findings *findings, const Waiting *waiting) {
+    bool has_collectives = waiting != NULL;
+    FOR_EACH (part, plan->parts)
+        has_collectives |= part->totals.rare->collectives.len > 0;
+    if (!has_collectives)
+        return;
     Waiting *sampled = waiting ? NULL : wait_in_samples(plan);
     VEC(JobTimes) jobs = {0};
     waiting = waiting ? waiting : sampled;

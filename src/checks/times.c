@@ -19,7 +19,7 @@ static int compare_stays(const void *a, const void *b) {
 
 /* A key that is equal for parts on one clock, or 0 if their times cannot be compared with any others. */
 static uint64_t clock_of(const Part *part) {
-    if (time_is_wall_clock(part->totals.tally.first))
+    if (time_is_wall_clock(part_tally(part).first))
         return 1;
     return part->plan.who.host.len                       ? str_hash(part->plan.who.host, 0)
            : part->plan.in_workload && part->plan.job.at ? str_hash(part->plan.job, 1)
@@ -40,15 +40,14 @@ void check_stale_file(const Plan *plan, Findings *findings) {
     FOR_EACH (source, plan->sources) {
         size_t own = stays.len;
         FOR_EACH (part, source->parts) {
-            if (!part->totals.tally.timed || part->totals.tally.rounded_times || part->totals.tally.first <= 0 ||
-                !clock_of(part) || part->plan.is_set_aside)
+            Tally tally = part_tally(part);
+            if (!tally.timed || tally.rounded_times || tally.first <= 0 || !clock_of(part) || part->plan.is_set_aside)
                 continue;
             Stay *last = stays.len > own ? &stays.at[stays.len - 1] : NULL;
             if (last && last->part->plan.pass == part->plan.pass && last->clock == clock_of(part))
-                *last = (Stay){last->clock, MIN(last->first, part->totals.tally.first),
-                               MAX(last->last, part->totals.tally.last), last->part};
+                *last = (Stay){last->clock, MIN(last->first, tally.first), MAX(last->last, tally.last), last->part};
             else
-                vec_push(&stays, (Stay){clock_of(part), part->totals.tally.first, part->totals.tally.last, part});
+                vec_push(&stays, (Stay){clock_of(part), tally.first, tally.last, part});
         }
     }
     vec_sort(&stays, compare_stays);
@@ -66,7 +65,7 @@ void check_stale_file(const Plan *plan, Findings *findings) {
 }
 
 static void add_overlong(const Part *part, Findings *findings) {
-    const Overlong *watch = part->totals.overlong;
+    const Overlong *watch = part->totals.rare->overlong;
     for (uint32_t i = 0; watch && part->plan.gives && !part->plan.is_set_aside && i < watch->suspect_count; i++) {
         const LongKernel *kernel = &watch->suspects[i];
         if (!suspect_is_overlong(kernel))
@@ -83,8 +82,8 @@ static void add_overlong(const Part *part, Findings *findings) {
 
 void check_bad_timestamps(const Plan *plan, Findings *findings) {
     FOR_EACH (part, plan->parts) {
-        const uint64_t counts[] = {part->totals.tally.rounded_times, part->totals.tally.zero_times,
-                                   part->totals.tally.reversed_times};
+        Tally tally = part_tally(part);
+        const uint64_t counts[] = {tally.rounded_times, tally.zero_times, tally.reversed_times};
         static const char *const faults[] = {"with timestamps rounded, as in 8.1E+14", "with a timestamp of 0",
                                              "with the end before the start"};
         for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -98,8 +97,8 @@ void check_bad_timestamps(const Plan *plan, Findings *findings) {
 
 /* An aligned source is on the clock of the one that stayed in place. */
 static bool keeps_own_clock(const Plan *plan, const Source *source) {
-    bool aligned =
-        source->aligned || json_integer_value(json_object_get(source->parts.at[0]->facts.merged_entry, "offset_ns"));
+    bool aligned = source->aligned ||
+                   json_integer_value(json_object_get(source->parts.at[0]->facts.rare->merged_entry, "offset_ns"));
     return source->selected && (!aligned || source == plan->clock_reference);
 }
 
@@ -109,19 +108,19 @@ void check_clock_domains(const Plan *plan, Findings *findings) {
 
     FOR_EACH (source, plan->sources) {
         FOR_EACH (part, source->parts) {
-            if (!keeps_own_clock(plan, source) || !(part->plan.gives & plan->main.reads) || !part->totals.tally.timed ||
+            if (!keeps_own_clock(plan, source) || !(part->plan.gives & plan->main.reads) || !part_tally(part).timed ||
                 part->plan.pass || part->plan.is_set_aside)
                 continue;
-            bool wall = time_is_wall_clock(part->totals.tally.last);
+            bool wall = time_is_wall_clock(part_tally(part).last);
             first = first ? first : part;
             first_with_host = first_with_host || wall || !part->plan.who.host.len ? first_with_host : part;
-            if (wall != time_is_wall_clock(first->totals.tally.last))
+            if (wall != time_is_wall_clock(part_tally(first).last))
                 findings_add(findings, FINDING_CLOCK_DOMAINS, source, "%s counts time from %s, unlike %s",
                              part->file.at, wall ? "1970" : "boot", first->file.at);
             else if (!wall && part->plan.who.host.len && !str_eq(part->plan.who.host, first_with_host->plan.who.host))
                 findings_add(findings, FINDING_CLOCK_DOMAINS, source, "%.*s and %.*s each count time from their own %s",
                              STR_ARG(first_with_host->plan.who.host), STR_ARG(part->plan.who.host),
-                             part->input->facts.trace.lacks_pid ? "start" : "boot");
+                             part->input->facts.trace->lacks_pid ? "start" : "boot");
         }
     }
 }

@@ -13,11 +13,11 @@ static void say_losses(Run *run, const Plan *plan) {
             (part->facts.tables & ~part->plan.gives & plan->main.reads & TIMED_TABLES))
             later_pass = part->file.at;
         derived = part->plan.derived && (plan->main.reads & TABLE_BIT(TABLE_DISPATCHES)) ? part->file.at : derived;
-        lost_spread = part->totals.spread_lost_in.len ? part->totals.spread_lost_in.at : lost_spread;
-        repeats = part->totals.repeats.len ? part->file.at : repeats;
-        if (part->totals.tally.extra_rows && part->input->facts.rocmerge_wrote && plan->main.table == TABLE_EVENTS)
+        lost_spread = part->totals.rare->spread_lost_in.len ? part->totals.rare->spread_lost_in.at : lost_spread;
+        repeats = part->totals.rare->repeats.len ? part->file.at : repeats;
+        if (part_tally(part).extra_rows && part->input->facts.rocmerge_wrote && plan->main.table == TABLE_EVENTS)
             extra = part->input->name.at;
-        sums = part->input->facts.csv.rows_of_sums.count && (plan->main.reads & TABLE_BIT(TABLE_STATS))
+        sums = part->input->facts.rare->rows_of_sums.count && (plan->main.reads & TABLE_BIT(TABLE_STATS))
                    ? part->input->name.at
                    : sums;
     }
@@ -95,7 +95,7 @@ void say_skipped(Merge *merge) {
         const char *reason = input_skip_reason(input);
         /* Findings tell of empty files and duplicates. */
         bool is_loud = input->facts.skipped && (input->facts.loud || input->named) && !input->facts.empty &&
-                       !input->facts.is_clutter && !input_is_lost(input) && !input->facts.dropped_above.count;
+                       !input->facts.is_clutter && !input_is_lost(input) && !input->facts.rare->dropped_above.count;
         if (reason && !input_is_later_member(input))
             run_say(&merge->run, is_loud && ++loud <= MOST_SKIPPED_SAID ? RM_NOTE : RM_INFO, "skipped %s: %s",
                     input->location.path, reason);

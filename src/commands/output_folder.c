@@ -80,8 +80,9 @@ bool artifacts_write_reports(Artifacts *artifacts, Merge *merge, const Summaries
         Tally tally = source_tally(source);
         const Part *carried = source_carried(source);
         if (source->selected)
-            facts->records += carried ? (uint64_t)json_integer_value(json_object_get(carried->facts.carried, "records"))
-                                      : tally_records(&tally);
+            facts->records +=
+                carried ? (uint64_t)json_integer_value(json_object_get(carried->facts.rare->carried, "records"))
+                        : tally_records(&tally);
     }
     report_write(&merge->plan, facts, &text);
     return add_text(artifacts, merge, ARTIFACT_REPORT, &text);

@@ -127,6 +127,7 @@ static bool stream(Merge *merge, Products *products) {
 }
 
 static void judge(Merge *merge, Products *products, bool streamed) {
+    mem_give_back();
     merge_check(merge, &products->summaries);
     if (streamed && merge->run.options->baseline)
         baseline_compare(&products->baseline, merge, &products->summaries);

@@ -175,12 +175,12 @@ void kernels_learn_columns(Str packed, Names *columns) {
 }
 
 const Layout *kernel_layout(Layouts *layouts, const Part *part) {
-    const Names *columns = &part->totals.kernel_columns;
+    const Names *columns = &part->totals.rare->kernel_columns;
     return dialect_layout_of_args(layouts, &(Strs){columns->list.at, columns->list.len, 0});
 }
 
 static Row unpack(const PackedKernel *kernel, const Layout *layout, Arena *arena) {
-    const Names *columns = &kernel->part->totals.kernel_columns;
+    const Names *columns = &kernel->part->totals.rare->kernel_columns;
     Str *values = arena_new(arena, layout->count, sizeof *values), name, value;
     const char *at = (const char *)(kernel + 1);
     for (uint32_t i = 0; i < kernel->cells; i++) {
@@ -191,8 +191,8 @@ static Row unpack(const PackedKernel *kernel, const Layout *layout, Arena *arena
     }
     char digits[INT_CHARS];
     if (kernel->grid > 0 && kernel->block > 0 && layout_has(layout, ROLE_GRID)) {
-        int64_t items = launch_work_items(&kernel->part->totals.launches, kernel->launch, kernel->grid, kernel->block,
-                                          kernel->on_rocm);
+        int64_t items = launch_work_items(&kernel->part->totals.rare->launches, kernel->launch, kernel->grid,
+                                          kernel->block, kernel->on_rocm);
         values[layout->at[ROLE_GRID]] = str_between(digits, items ? put_int(digits, items) : digits);
     }
     Row row = {.part = kernel->part, .offset = kernel->offset, .table = TABLE_DISPATCHES};

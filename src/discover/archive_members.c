@@ -232,7 +232,7 @@ static bool conclude(Reading *reading) {
     if (error->kind && error->kind != ERROR_DAMAGED)
         return run->error = *error, false;
     if (error->kind)
-        incident_note(&file->learning.dropped_above, 0, error->text);
+        incident_note(&input_learning(file)->dropped_above, 0, error->text);
     file->learning.is_binary = true;
     if (reading->replaced)
         run_say(run, RM_WARNING,

@@ -213,7 +213,7 @@ static void add_inputs(Unpacking *unpacking, Archive *archive) {
     bool is_repeated = false;
     index_inputs(unpacking);
     Str home = choose_home(unpacking, archive, &is_repeated);
-    size_t above = file->location.is_piped ? home.len + 1 : file->absolute.len - file->unpacked_name.len;
+    size_t above = file->location.is_piped ? home.len + 1 : file->absolute.len - input_unpacked_name(file).len;
     VEC_EACH (member, archive->members) {
         const Location *location = &archive->listing.files.at[member->number];
         Str absolute = arena_copy(arena, path_in(unpacking, home, archive, member));
@@ -222,7 +222,7 @@ static void add_inputs(Unpacking *unpacking, Archive *archive) {
         Input *input = input_new(arena, location->path, arena_copy(arena, buf_str(&unpacking->scratch)), absolute);
         input->location = *location;
         input->argument = file->argument;
-        input->unpacked_name = str_from(absolute, above);
+        input_learning(input)->unpacked_name = str_from(absolute, above);
         const Input *twin = is_repeated ? twin_of(unpacking, home, archive, member) : NULL;
         if (member->skipped)
             input_skip(input, member->skipped, member->loud);
@@ -241,7 +241,7 @@ static bool unpack(Unpacking *unpacking, Archive *archive) {
         return fail(&run->error, "%s: it is both an input and the output; write to another name", file->location.path);
     names_add(&unpacking->kinds, kind_of(unpacking, archive));
     bool ok = archive_read_members(run, unpacking->profile, archive);
-    input_skip(file, file->facts.dropped_above.count ? "a damaged archive" : "an archive without files", false);
+    input_skip(file, file->facts.rare->dropped_above.count ? "a damaged archive" : "an archive without files", false);
     if (ok)
         add_inputs(unpacking, archive);
     archive->is_unpacked = true;
@@ -317,7 +317,8 @@ static void hide_lone_name(const Profile *profile) {
         Str rest = member_path(lone, &input->location), top;
         if (lone->has_own_folder)
             str_split(&rest, '/', &top);
-        input->unpacked_name = rest.len ? rest : input->unpacked_name;
+        if (rest.len)
+            input_learning(input)->unpacked_name = rest;
     }
 }
 
@@ -346,7 +347,7 @@ static void remove_unpacked(const Unpacking *unpacking) {
     FOR_EACH (input, *inputs) {
         bool is_next = next < unpacking->archives.len && unpacking->archives.at[next]->file == input;
         const Archive *archive = is_next ? unpacking->archives.at[next++] : NULL;
-        if (!archive || !archive->listing.files.len || input->facts.dropped_above.count)
+        if (!archive || !archive->listing.files.len || input->facts.rare->dropped_above.count)
             inputs->at[kept++] = input;
     }
     inputs->len = kept;

@@ -19,18 +19,18 @@ static void add_source(Profile *profile, const char *path, const json_t *entry) 
     const json_t *facts = json_object_get(entry, "facts");
     Input *input = input_new(&profile->arena, path, tree_text_at(facts, "path"), str_of(path));
     input->learning.rocmerge_wrote = input->counting.fully_read = true;
-    input->learning.trace.wall_minus_boot_ns = tree_number_at(facts, "wall_minus_boot_ns");
+    trace_learning(input)->wall_minus_boot_ns = tree_number_at(facts, "wall_minus_boot_ns");
     Part *part = input_part(input, STR(""));
     Str host = tree_text_at(entry, "host");
-    part->learning.carried = entry;
+    part_learning(part)->carried = entry;
     part->learning.recorded = (Identity){str_is(host, "unknown") ? STR("") : host, tree_number_at(entry, "rank"),
                                          tree_number_at(entry, "pid")};
-    part->learning.recorded_source = tree_number_at(entry, "id");
+    part_learning(part)->recorded_source = tree_number_at(entry, "id");
     part->learning.marked_capture = json_is_true(json_object_get(facts, "capture"));
-    part->learning.recorded_pass = tree_text_at(facts, "pass");
-    part->learning.environment.world_size = tree_number_at(facts, "world_size");
-    part->learning.environment.registers_library = json_is_true(json_object_get(facts, "registers_library"));
-    part->counting.tally = tally_of(entry, facts);
+    part_learning(part)->recorded_pass = tree_text_at(facts, "pass");
+    part_learning(part)->environment.world_size = tree_number_at(facts, "world_size");
+    part_learning(part)->environment.registers_library = json_is_true(json_object_get(facts, "registers_library"));
+    *tally_counting(part) = tally_of(entry, facts);
     vec_push(&profile->carried, input);
 }
 

@@ -31,8 +31,8 @@ typedef struct {
     bool has_hard_links;
 } Entry;
 
-/* A file that was found. An Input takes ten times the memory, so none is made until the files are known to be within
- * the limit. */
+/* A file that was found. An Input takes several times the memory, so none is made until the files are known to be
+ * within the limit. */
 typedef struct {
     Place place;
     uint64_t size;
@@ -59,6 +59,7 @@ typedef struct {
     Buf scratch;
     const PathKind *kinds; /* see discover_own() */
     bool is_first;
+    Arena places; /* their paths, and whatever else no Input keeps */
 } Walk;
 
 static FileId id_of(const struct stat *status) {
@@ -79,7 +80,7 @@ static Str join(Walk *walk, Str folder, Str name) {
     if (!folder.len || folder.at[folder.len - 1] != '/')
         buf_add_char(&walk->scratch, '/');
     buf_add_str(&walk->scratch, name);
-    return arena_copy(&walk->profile->arena, buf_str(&walk->scratch));
+    return arena_copy(&walk->places, buf_str(&walk->scratch));
 }
 
 static Str absolute_of(Walk *walk, Place place) {
@@ -92,14 +93,14 @@ static Str absolute_of(Walk *walk, Place place) {
 /* The absolute path without "." and "..". Links keep their names, except where ".." leaves one. */
 static Str make_absolute(Walk *walk, const char *path) {
     char *start = *path == '/' ? NULL : mem_checked(getcwd(NULL, 0));
-    Str absolute = arena_copy(&walk->profile->arena, str_of(start ? start : "/"));
+    Str absolute = arena_copy(&walk->places, str_of(start ? start : "/"));
     free(start);
     for (Str rest = str_of(path), name; str_split(&rest, '/', &name);) {
         if (name.len && !str_is(name, "."))
             absolute = join(walk, absolute, name);
         char *real = str_is(name, "..") ? mem_checked(realpath(absolute.at, NULL)) : NULL;
         if (real)
-            absolute = arena_copy(&walk->profile->arena, str_of(real));
+            absolute = arena_copy(&walk->places, str_of(real));
         free(real);
     }
     return absolute;
@@ -124,9 +125,17 @@ const char *reason_to_leave_out(const Run *run, const char *name, const char *pa
     return options->include.len && !any_matches(&options->include, name, path) ? not_included : NULL;
 }
 
+/* A file's path and its name are mostly the end of its absolute path, which then serves for them too. */
+static Str keep_text(Arena *arena, Str text, Str absolute) {
+    Str end = str_from(absolute, absolute.len - MIN(text.len, absolute.len));
+    return str_eq(end, text) ? end : arena_copy(arena, text);
+}
+
 static Input *add_input_at(Walk *walk, Place place, bool named, Str name, Str absolute) {
     Run *run = walk->run;
-    Input *input = input_new(&walk->profile->arena, place.path.at, name, absolute);
+    Arena *arena = &walk->profile->arena;
+    Str kept = arena_copy(arena, absolute);
+    Input *input = input_new(arena, keep_text(arena, place.path, kept).at, keep_text(arena, name, kept), kept);
     input->argument = place.argument;
     input->named = named;
     /* A baseline takes the run's globs, which are not about a file that it names. */
@@ -153,7 +162,7 @@ static void add_found(Walk *walk, const Found *found) {
 
 static bool add_pipe(Walk *walk, Place place) {
     Input *input = add_input(walk, place, true, str_is(place.path, "-") ? STR("stdin") : path_base(place.path));
-    return location_of(place.path.at, &walk->profile->spill, &input->location, &walk->run->error);
+    return location_of(input->location.path, &walk->profile->spill, &input->location, &walk->run->error);
 }
 
 /* A place that cannot be looked into might hold profiles, so it is an error unless the user has excluded it. */
@@ -300,9 +309,7 @@ static Input *add_listed(Walk *walk, const Input *index, const char *path) {
         buf_add_text(name, "../");
     }
     buf_add_str(name, str_from(absolute, shared.len));
-    Arena *arena = &walk->profile->arena;
-    return add_input_at(walk, (Place){arena_copy(arena, str_of(path)), index->argument}, false,
-                        arena_copy(arena, buf_str(name)), absolute);
+    return add_input_at(walk, (Place){str_of(path), index->argument}, false, buf_str(name), absolute);
 }
 
 static void add_missing(Walk *walk, const Input *index, const char *path) {
@@ -413,6 +420,19 @@ static int compare_inputs(const void *a, const void *b) {
     return order ? order : ORDER(x->argument, y->argument);
 }
 
+static int compare_found(const void *a, const void *b) {
+    Place x = ((const Found *)a)->place, y = ((const Found *)b)->place;
+    return x.argument != y.argument ? ORDER(x.argument, y.argument) : str_compare_natural(x.path, y.path);
+}
+
+static void sort_inputs(Inputs *inputs) {
+    size_t sorted = 1;
+    while (sorted < inputs->len && compare_inputs(&inputs->at[sorted - 1], &inputs->at[sorted]) <= 0)
+        sorted++;
+    if (sorted < inputs->len)
+        vec_sort(inputs, compare_inputs);
+}
+
 static bool list_files(Walk *walk) {
     const Run *run = walk->run;
     walk->absolutes = mem_new(run->options->paths.len, sizeof(Str));
@@ -425,6 +445,9 @@ static bool list_files(Walk *walk) {
         walk->targets[0] = id_of(&status);
     Entry *entries = mem_new(run->options->paths.len, sizeof *entries);
     bool ok = walk_paths(walk, entries);
+    /* Inputs then lie in memory in about the order in which every later phase goes over them. */
+    if (ok)
+        vec_sort(&walk->found, compare_found);
     for (size_t i = 0; ok && i < walk->found.len; i++)
         add_found(walk, &walk->found.at[i]);
     free(entries);
@@ -437,14 +460,15 @@ static void walk_free(Walk *walk) {
     vec_free(&walk->found);
     vec_free(&walk->links);
     buf_free(&walk->scratch);
+    arena_free(&walk->places);
 }
 
 bool discover_own(Run *run, Profile *profile, const PathKind *kinds, bool is_first, Str *root) {
     Walk walk = {.run = run, .profile = profile, .kinds = kinds, .is_first = is_first};
     bool ok = list_files(&walk);
-    vec_sort(&profile->inputs, compare_inputs);
+    sort_inputs(&profile->inputs);
     ok = ok && follow_indexes(&walk);
-    *root = walk.root;
+    *root = walk.root.at ? arena_copy(&profile->arena, walk.root) : walk.root;
     walk_free(&walk);
     return ok;
 }
@@ -454,13 +478,11 @@ bool discover(Run *run, Profile *profile) {
     const Divider *divider = run->options->divider;
     bool ok = divider ? divider->find_files(run, profile, &walk.root) : list_files(&walk);
     /* Which of two archives with the same members counts must not depend on the order of a folder's entries. */
-    vec_sort(&profile->inputs, compare_inputs);
+    sort_inputs(&profile->inputs);
     ok = ok && archives_unpack(run, profile);
-    size_t scanned = profile->inputs.len;
     ok = ok && follow_indexes(&walk);
     walk_free(&walk);
-    if (profile->listings.len || profile->inputs.len > scanned)
-        vec_sort(&profile->inputs, compare_inputs);
+    sort_inputs(&profile->inputs);
     ok = ok && workloads_find(profile, &run->error);
     skip_clutter(profile);
     return ok;

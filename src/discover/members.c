@@ -40,10 +40,7 @@ static size_t sample_each(Run *run, Profile *profile, const Inputs *inputs) {
 static Input *member_input(Profile *profile, Input *file, ContainerMember *member) {
     Input *input = file;
     if (member != file->facts.container->members.at) {
-        input = memcpy(arena_alloc(&profile->arena, sizeof *input), file, sizeof *input);
-        input->learning.dropped_above = (Incident){0};
-        input->learning.name = NULL;
-        input->learning.csv = (CsvStyle){0};
+        input = input_copy(&profile->arena, file);
         input->facts.container->users++;
     }
     input->learning.member = member;
@@ -51,7 +48,8 @@ static Input *member_input(Profile *profile, Input *file, ContainerMember *membe
     input->learning.layout = member->layout;
     input->learning.dialect = member->dialect;
     input->learning.rocmerge_wrote = member->merged != NULL;
-    input->learning.trace.base_ns = member->base_ns;
+    if (member->base_ns)
+        trace_learning(input)->base_ns = member->base_ns;
     input->learning.data_offset = (uint64_t)member->begin;
     return member->input = input;
 }
@@ -65,7 +63,7 @@ bool members_expand(Run *run, Profile *profile) {
                     buf_text(&container->unread));
         if (container && !container->members.len && !file->facts.skipped) {
             input_skip(file, "no records", false);
-            file->learning.empty = !container->unread.len && !file->facts.dropped_above.count;
+            file->learning.empty = !container->unread.len && !file->facts.rare->dropped_above.count;
         }
         if (!container || file->facts.skipped)
             vec_push(&all, file);

@@ -80,7 +80,7 @@ static bool spill_database(Probing *probing, Input *input, Head *head, Error *er
     input->learning.is_binary = true;
     if (!head->salvage)
         return input_error(input, 0, damage.text, true, error), false;
-    incident_note(&input->learning.dropped_above, 0, damage.text);
+    incident_note(&input_learning(input)->dropped_above, 0, damage.text);
     return true;
 }
 
@@ -195,12 +195,13 @@ static void sample(Input *input, Head *head, Batch *batch) {
         facts_end(input);
     /* The plan needs all of an agent file, and cannot guess where several processes' records lie. */
     input->learning.head_is_unclear |=
-        input->parts.len != 1 || input->facts.rocmerge_wrote || input->parts.at[0]->facts.agents.len ||
+        input->parts.len != 1 || input->facts.rocmerge_wrote || input->parts.at[0]->facts.rare->agents.len ||
         !input->parts.at[0]->facts.tables ||
-        (!input->facts.layout && !input->facts.trace.lacks_pid && input->parts.at[0]->facts.recorded.pid < 0);
+        (!input->facts.layout && !input->facts.trace->lacks_pid && input->parts.at[0]->facts.recorded.pid < 0);
     /* The full scan finds them again, and checks the limit on sources before they fill the memory. */
     if (input->parts.len > MOST_SAMPLED_PARTS)
         input_forget_parts(input);
+    input_pack_tallies(input);
 }
 
 static void probe_one(void *context, size_t index, unsigned worker) {

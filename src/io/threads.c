@@ -63,6 +63,7 @@ typedef struct {
     void (*task)(void *context, size_t index, unsigned worker);
     void *context;
     size_t count;
+    size_t stride; /* where tasks are many, a thread takes several at once */
     atomic_size_t next;
     atomic_uint workers;
 } Loop;
@@ -70,14 +71,15 @@ typedef struct {
 static void *loop_work(void *shared) {
     Loop *loop = shared;
     unsigned worker = loop->workers++;
-    for (size_t index = loop->next++; index < loop->count; index = loop->next++)
-        loop->task(loop->context, index, worker);
+    for (size_t first = 0; (first = atomic_fetch_add(&loop->next, loop->stride)) < loop->count;)
+        for (size_t index = first; index < MIN(first + loop->stride, loop->count); index++)
+            loop->task(loop->context, index, worker);
     return NULL;
 }
 
 void parallel_for(unsigned threads, size_t count, void (*task)(void *context, size_t index, unsigned worker),
                   void *context) {
-    Loop loop = {.task = task, .context = context, .count = count};
+    Loop loop = {.task = task, .context = context, .count = count, .stride = MIN(1 + count / 256 / threads, 16)};
     run_team((unsigned)MIN(threads, count), loop_work, &loop);
 }
 

@@ -27,7 +27,7 @@ void container_note_unread(Container *container, uint64_t count, Str what) {
 
 void member_identify(const ContainerMember *member, Part *part) {
     part->learning.recorded = member->process->recorded;
-    part->learning.environment = member->process->environment;
+    part_learning(part)->environment = member->process->environment;
     if (member->process->describe_merged)
         member->process->describe_merged(member, part);
 }

@@ -246,7 +246,7 @@ const char *event_from_members(Batch *batch, Event *event, EventMember *members)
     }
     finish(&draft, batch);
     event_note_ids(event, members);
-    return check_times(event, batch->input->facts.trace.base_ns, event->time != NO_TIME, event->duration != NO_TIME);
+    return check_times(event, batch->input->facts.trace->base_ns, event->time != NO_TIME, event->duration != NO_TIME);
 }
 
 /* Lists the args, the members of "id2", and the other members that no field of an Event stands for. */

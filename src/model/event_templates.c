@@ -238,7 +238,7 @@ static inline bool fill(Batch *batch, const Template *template, const JsonOutlin
     Edit *edit = draft.edits;
     for (const EditPlace *place = template->edits, *end = place + template->edit_count; place < end; place++)
         *edit++ = (Edit){offset_of(ends, place->stretch.begin), offset_of(ends, place->stretch.end), place->kind};
-    if (draft_finish(&draft, batch, batch->input->facts.trace.base_ns))
+    if (draft_finish(&draft, batch, batch->input->facts.trace->base_ns))
         return false;
     if (batch->keeps_members)
         place_members(batch, template, ends, event);

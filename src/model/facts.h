@@ -40,12 +40,11 @@ typedef struct {
     char decimal_mark; /* 0 if unknown */
     bool spaced;       /* a space follows each separator */
     bool fenced;       /* it was pasted with a Markdown code fence */
-    uint32_t omitted;  /* rows lack this column and the next, or 0 */
+    bool marks_extras; /* a dispatch with times and no DurationNs is one that the main pass lacks */
     /* These two describe the first row's last cell. A last row that looks otherwise was cut off. */
     bool ends_filled;
     uint32_t end_decimals; /* counting the point; 0 unless they are padded to a fixed number */
-    IntMap rows_of_sums;   /* in stats, the offsets of the rows that only sum up others */
-    bool marks_extras;     /* a dispatch with times and no DurationNs is one that the main pass lacks */
+    uint32_t omitted;      /* rows lack this column and the next, or 0 */
 } CsvStyle;
 
 /* What a trace's metadata shows of its GPUs and of the library that traced them. */
@@ -90,6 +89,13 @@ typedef struct {
 void trace_holds_several(TraceFacts *trace);
 
 typedef struct {
+    Incident dropped_above; /* what --salvage dropped before the first record */
+    IntMap rows_of_sums;    /* in stats, the offsets of the rows that only sum up others */
+    Str unpacked_name;      /* see input_unpacked_name() */
+    Names part_keys;        /* once it has several parts */
+} RareInputFacts;
+
+typedef struct {
     const Reader *reader; /* NULL if the file is skipped */
     const char *dialect;  /* the format, as --list names it */
     const char *skipped;  /* why the file is not read, or NULL */
@@ -99,19 +105,19 @@ typedef struct {
     bool is_unread;       /* it is named like a profile, and `skipped` says what it is instead */
     bool rocmerge_wrote;  /* it is a merged table or timeline */
     bool is_summary;      /* it is a summary CSV that rocmerge wrote */
+    bool seekable;        /* neither compressed nor transcoded */
+    bool is_binary;       /* it has no lines */
+    bool head_is_unclear; /* the first records tell too little, so it is scanned in full before planning */
+    bool probed_to_end;   /* its probe had to read all of it */
     const Layout *layout; /* the columns of its rows; NULL for a trace */
     FileName *name;       /* where its content or the files beside it tell more than its name alone; else NULL */
     CsvStyle csv;
-    TraceFacts trace;
+    const TraceFacts *trace;
+    const RareInputFacts *rare;
     uint64_t data_offset;          /* where the first record starts */
-    bool seekable;                 /* neither compressed nor transcoded */
-    bool is_binary;                /* it has no lines */
-    bool head_is_unclear;          /* the first records tell too little, so it is scanned in full before planning */
-    bool probed_to_end;            /* its probe had to read all of it */
     Container *container;          /* see model/container.h */
     const ContainerMember *member; /* likewise */
     const char *lost_records;      /* what the profiler itself noted of data that it dropped, or NULL; never freed */
-    Incident dropped_above;        /* what --salvage dropped before the first record */
 } InputFacts;
 
 typedef struct {
@@ -126,27 +132,34 @@ typedef struct {
 typedef VEC(Agent) Agents;
 
 typedef struct {
-    Identity recorded; /* who wrote it, as far as the file itself says */
     Environment environment;
     Str guid;
-    uint64_t begin, end; /* its records lie between these offsets in the file */
-    TableSet tables;     /* those that it has records of */
-    Names counters;      /* the cells of Counter_Name, in a file with one row for each counter */
-    Names odd_ids;       /* linking ids that are too large, or no numbers; see model/ids.h */
+    Names counters; /* the cells of Counter_Name, in a file with one row for each counter */
+    Names odd_ids;  /* linking ids that are too large, or no numbers; see model/ids.h */
     Agents agents;
-
-    /* Its first record, which is enough to tell most copies from other processes. */
-    Str first_gpu;
-    int64_t first_time, first_tid, first_id;
-    uint64_t first_hash;
     uint64_t later_passes; /* where the second pass begins, in a file of several that names no process; or 0 */
 
     /* What a merged file recorded about the source. */
     Str recorded_pass;
-    int64_t recorded_source;           /* its Source_ID there */
+    int64_t recorded_source;           /* its Source_ID there, or -1 */
     bool names_threads;                /* its TID holds text, as that of rocmerge 0.1.0 could */
     const struct json_t *merged_entry; /* its entry in a merged timeline's list of sources */
     unsigned merged_signs;             /* the Signs of that entry */
-    bool marked_capture;               /* these are its records of graph capture */
     const struct json_t *carried;      /* its entry in a report given to --carry; such a part has no records */
+
+    Arena arena; /* for the text of any of the part's facts */
+} RarePartFacts;
+
+typedef struct {
+    Identity recorded;   /* who wrote it, as far as the file itself says */
+    uint64_t begin, end; /* its records lie between these offsets in the file */
+    TableSet tables;     /* those that it has records of */
+    bool marked_capture; /* a merged file recorded that these are the source's records of graph capture */
+
+    /* Its first record, which is enough to tell most copies from other processes. */
+    char first_gpu[11]; /* the cell's text without quotes, or nothing if that is too long to name a GPU */
+    int64_t first_time, first_tid, first_id;
+    uint64_t first_hash;
+
+    const RarePartFacts *rare;
 } PartFacts;

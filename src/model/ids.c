@@ -28,12 +28,13 @@ int64_t agent_gpu(const Part *part, Str cell) {
     return named_gpu(part, cell_inside(cell));
 }
 
-bool part_used_gpu(const Part *part, int64_t gpu) {
-    bool used = part->totals.tally.gpus & gpu_bit(gpu);
-    for (uint64_t bits = part->totals.tally.agents; bits; bits &= bits - 1)
-        used |= numbered_gpu(part, __builtin_ctzll(bits), false) == gpu;
-    for (uint64_t bits = part->totals.tally.gpu_agents; bits; bits &= bits - 1)
-        used |= numbered_gpu(part, __builtin_ctzll(bits), true) == gpu;
+uint64_t part_used_gpus(const Part *part) {
+    Tally tally = part_tally(part);
+    uint64_t used = tally.gpus;
+    for (uint64_t bits = tally.agents; bits; bits &= bits - 1)
+        used |= gpu_bit(numbered_gpu(part, __builtin_ctzll(bits), false));
+    for (uint64_t bits = tally.gpu_agents; bits; bits &= bits - 1)
+        used |= gpu_bit(numbered_gpu(part, __builtin_ctzll(bits), true));
     return used;
 }
 

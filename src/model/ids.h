@@ -28,7 +28,7 @@ static inline int64_t id_within(const Part *part, Str id) {
     int64_t local = 0;
     return id_local(id, part->input->facts.rocmerge_wrote, &local)
                ? local
-               : FIRST_ODD_ID + names_find(&part->plan.source->odd_ids, id);
+               : FIRST_ODD_ID + names_find(part->plan.source->odd_ids, id);
 }
 
 /* The id in the output. */
@@ -73,5 +73,8 @@ static inline int64_t agent_number(Str agent, bool *among_gpus) {
 int64_t agent_gpu(const Part *part, Str cell);
 /* The GPU_ID of the GPU that a row's work ran on, or NO_GPU. */
 int64_t row_gpu(const Row *row);
-/* Whether the part's tally has a dispatch on the GPU with this GPU_ID. */
-bool part_used_gpu(const Part *part, int64_t gpu);
+/* The gpu_bit() of each GPU_ID on which the part's tally has a dispatch. */
+uint64_t part_used_gpus(const Part *part);
+static inline bool part_used_gpu(const Part *part, int64_t gpu) {
+    return part_used_gpus(part) & gpu_bit(gpu);
+}

@@ -34,6 +34,9 @@ static inline bool layout_has(const Layout *layout, Role role) {
 static inline bool layout_is_long(const Layout *layout) {
     return layout_has(layout, ROLE_COUNTER_NAME);
 }
+static inline bool layout_has_counters(const Layout *layout) {
+    return layout->counters || layout_is_long(layout);
+}
 /* Whether it gives counters by dispatch id alone, so that another file must name their kernels. */
 static inline bool layout_is_nameless(const Layout *layout) {
     return layout_is_long(layout) && !layout_has(layout, ROLE_NAME);

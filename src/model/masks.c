@@ -118,7 +118,7 @@ void source_visible(const Source *source, Visible *visible) {
 }
 
 bool part_counts_within_mask(const Part *part) {
-    return (part_signs(part) & SIGN_CUDA) || part->input->facts.trace.lacks_pid;
+    return (part_signs(part) & SIGN_CUDA) || part->input->facts.trace->lacks_pid;
 }
 
 /* Before 2025, PyTorch recorded no version, and had only roctracer. */

@@ -36,7 +36,7 @@ bool uuids_match(const char *a, const char *b);
 
 /* A set of Signs. */
 static inline unsigned part_signs(const Part *part) {
-    return part->facts.merged_entry ? part->facts.merged_signs : part->input->facts.trace.signs;
+    return part->facts.rare->merged_entry ? part->facts.rare->merged_signs : part->input->facts.trace->signs;
 }
 
 /* Whether its GPUs' numbers are indexes into its mask, as in PyTorch's traces on NVIDIA GPUs, and in all of JAX's. */

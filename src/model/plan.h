@@ -52,6 +52,7 @@ struct Plan {
     const Source *clock_reference; /* the source that --align keeps in place, once it has run */
     Findings findings;
     Arena arena;
+    Arena scratch; /* lasts only while the plan is being built */
 
     /* These outlast a rebuilding of the plan. */
     bool rank_from_matched;

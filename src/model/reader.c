@@ -41,7 +41,7 @@ bool input_unreadable(Input *input, const Head *head, const char *what, Error *e
                   what);
         return false;
     }
-    incident_note(&input->learning.dropped_above, 0, what);
+    incident_note(&input_learning(input)->dropped_above, 0, what);
     input_skip(input, "unreadable", false);
     return true;
 }

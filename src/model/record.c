@@ -114,7 +114,7 @@ void record_from_event(Record *record, const Event *event, unsigned fields) {
         return;
     set_times(record, event_exact_span(event));
     /* PyTorch writes a lost timestamp as its base time, which may lie weeks before. The duration still holds. */
-    int64_t base = part->input->facts.trace.base_ns;
+    int64_t base = part->input->facts.trace->base_ns;
     if (UNLIKELY(recorded_time(part, event->time) == base))
         record->is_placed &= (part->input->facts.rocmerge_wrote && !part->input->facts.member) ||
                              (uint64_t)part->facts.first_time - (uint64_t)base < HOUR_NS;
@@ -154,7 +154,7 @@ static uint64_t hash_value(Value value, uint64_t seed) {
 uint64_t record_stream(const Record *record) {
     const Event *event = record->event;
     uint64_t gpu = (uint64_t)record->gpu;
-    if (event && event->stream.len && !record->part->facts.merged_entry)
+    if (event && event->stream.len && !record->part->facts.rare->merged_entry)
         return str_hash(event->stream, gpu) | 1;
     Arena arena = {0};
     bool has_args = event || layout_has(record->row->layout, ROLE_ARGS);
@@ -162,7 +162,7 @@ uint64_t record_stream(const Record *record) {
           queue = has_args ? value_text(record_arg(record, "Queue_ID", &arena)) : row_value(record->row, ROLE_QUEUE);
     uint64_t key = hash_value(stream, hash_value(queue, gpu)) | 1;
     if (value_is_empty(stream) && value_is_empty(queue))
-        key = event && !record->part->facts.merged_entry ? event_thread(event) | 1 : 0;
+        key = event && !record->part->facts.rare->merged_entry ? event_thread(event) | 1 : 0;
     arena_free(&arena);
     return key;
 }

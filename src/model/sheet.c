@@ -41,6 +41,11 @@ void sheet_put(Sheet *sheet, Str text) {
     *sheet->next++ = arena_copy(&sheet->arena, text);
 }
 
+void sheet_put_shared(Sheet *sheet, Str text) {
+    uint32_t number = names_add(&sheet->shared, text);
+    *sheet->next++ = names_get(&sheet->shared, number);
+}
+
 void sheet_put_printf(Sheet *sheet, const char *format, ...) {
     char text[64];
     va_list arguments;
@@ -75,7 +80,7 @@ void sheet_put_identity(Sheet *sheet, int64_t id, Identity who, Str file) {
 }
 
 Str first_timed_file(const Source *source) {
-    Str recorded = tree_text_at(source->parts.at[0]->facts.merged_entry, "path");
+    Str recorded = tree_text_at(source->parts.at[0]->facts.rare->merged_entry, "path");
     if (recorded.len)
         return recorded;
     FOR_EACH (part, source->parts)
@@ -100,6 +105,7 @@ void sheet_free(Sheet *sheet) {
     vec_free(&sheet->columns);
     vec_free(&sheet->rows);
     names_free(&sheet->notes);
+    names_free(&sheet->shared);
     arena_free(&sheet->arena);
     *sheet = (Sheet){0};
 }

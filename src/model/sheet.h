@@ -36,6 +36,7 @@ typedef struct {
     Names notes;       /* sentences that go with it */
     bool is_by_gain;   /* people are shown the rows that changed most first */
     Str *next;         /* the cell that the next sheet_put function fills */
+    Names shared;      /* the text of cells that many rows have */
     Arena arena;
 } Sheet;
 
@@ -48,6 +49,8 @@ uint32_t sheet_width(const Sheet *sheet);
 /* Starts a row of empty cells, which the sheet_put functions fill in order. */
 SheetRow *sheet_add_row(Sheet *sheet);
 void sheet_put(Sheet *sheet, Str text);
+/* The same for a text that many rows may have, which is kept once. */
+void sheet_put_shared(Sheet *sheet, Str text);
 PRINTF_LIKE(2, 3) void sheet_put_printf(Sheet *sheet, const char *format, ...);
 /* Leaves the cell empty unless the value `is_measured`. */
 void sheet_put_integer(Sheet *sheet, Wide value, bool is_measured);

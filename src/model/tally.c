@@ -93,3 +93,36 @@ uint64_t tally_records(const Tally *tally) {
         sum += tally->records[table];
     return sum;
 }
+
+typedef union {
+    Tally tally;
+    uint64_t words[sizeof(Tally) / sizeof(uint64_t)];
+} TallyWords;
+_Static_assert(sizeof(Tally) <= 64 * sizeof(uint64_t), "PackedTally has one bit for each word");
+
+bool tally_pack(const Tally *tally, PackedTally *packed) {
+    TallyWords from = {*tally};
+    size_t used = 0;
+    packed->present = 0;
+    for (size_t i = 0; i < COUNT_OF(from.words); i++) {
+        packed->present |= (uint64_t)(from.words[i] != 0) << i;
+        for (uint64_t rest = from.words[i]; rest; rest >>= 7) {
+            if (used == sizeof packed->bytes)
+                return false;
+            packed->bytes[used++] = (uint8_t)((rest & 127) | (rest > 127 ? 128 : 0));
+        }
+    }
+    return true;
+}
+
+Tally tally_unpack(const PackedTally *packed) {
+    TallyWords to = {.words = {0}};
+    const uint8_t *byte = packed->bytes;
+    for (uint64_t left = packed->present; left; left &= left - 1) {
+        uint64_t word = *byte & 127U;
+        for (unsigned shift = 7; *byte++ & 128U; shift += 7)
+            word |= (uint64_t)(*byte & 127U) << shift;
+        to.words[__builtin_ctzll(left)] = word;
+    }
+    return to.tally;
+}

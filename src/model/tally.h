@@ -86,3 +86,13 @@ static inline uint64_t gpu_bit(int64_t number) {
 /* Adds the tally of the block that follows those in `sum`. */
 void tally_add(Tally *sum, const Tally *more);
 uint64_t tally_records(const Tally *tally);
+
+/* A tally in a sixth of the room, as most of its members are 0 or small. All zeros is an empty one. */
+typedef struct {
+    uint64_t present;  /* a bit for each word of the Tally that is not 0 */
+    uint8_t bytes[48]; /* those words, in 7 bits for each byte; the high bit says that more follow */
+} PackedTally;
+
+/* False if it does not fit. */
+bool tally_pack(const Tally *tally, PackedTally *packed);
+Tally tally_unpack(const PackedTally *packed);

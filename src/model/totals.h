@@ -9,11 +9,15 @@
 #include "model/tally.h"
 
 typedef struct {
+    Incident repaired, dropped;
+} RareInputTotals;
+
+typedef struct {
     bool fully_read;       /* until then, its facts are guesses from its first records */
     bool digested;         /* a full scan has also filled in each part's `digest`, `launches` and `kernel_columns` */
     bool misread;          /* metadata after its events changed what they mean, so it must be read again */
     bool has_new_suspects; /* one more reading must judge them; see reading/overlong.h */
-    Incident repaired, dropped;
+    const RareInputTotals *rare;
 } InputTotals;
 
 /* Sums of hashes of what records say, whatever their order and spelling. Equal digests show a copy. */
@@ -34,7 +38,6 @@ typedef struct {
 } LastKernel;
 
 typedef struct {
-    Tally tally;
     IntSet steps;              /* the numbers of its profiler steps */
     Collectives collectives;   /* its first ones, and only in runs that look for a straggler */
     bool has_more_collectives; /* than those */
@@ -49,4 +52,13 @@ typedef struct {
     Digest digest;
     LaunchIds launches;
     Names kernel_columns; /* the columns that a trace's kernels have as dispatches */
+
+    Arena arena; /* for their text */
+} RarePartTotals;
+
+typedef struct {
+    PackedTally packed; /* read the tally with part_tally() */
+    Tally *unpacked;    /* takes its place while records are added, and for good if it does not fit */
+    /* One stage of a reading may give the part its own while another looks. */
+    const RarePartTotals *_Atomic rare;
 } PartTotals;

@@ -38,10 +38,9 @@ void source_move(Source *source, int64_t shift) {
 int64_t source_first_time(const Source *source) {
     int64_t first = NO_TIME;
     FOR_EACH (part, source->parts)
-        if (source->selected && (part->plan.gives || part->facts.carried) && !part->plan.pass &&
-            !part->plan.is_set_aside && part->totals.tally.timed)
-            first =
-                first == NO_TIME ? tally_origin(&part->totals.tally) : MIN(first, tally_origin(&part->totals.tally));
+        if (source->selected && (part->plan.gives || part->facts.rare->carried) && !part->plan.pass &&
+            !part->plan.is_set_aside && part_tally(part).timed)
+            first = first == NO_TIME ? tally_origin(PART_TALLY(part)) : MIN(first, tally_origin(PART_TALLY(part)));
     return first == NO_TIME ? first : time_difference(first, -source->offset_ns);
 }
 

@@ -10,8 +10,8 @@ static const Part *first_timed(const Source *source) {
 /* The wall clock minus the boot clock, or 0 if none of the source's files records it. */
 static int64_t recorded_offset(const Source *source) {
     FOR_EACH (part, source->parts)
-        if (part->input->facts.trace.wall_minus_boot_ns && !part->plan.pass)
-            return part->input->facts.trace.wall_minus_boot_ns;
+        if (part->input->facts.trace->wall_minus_boot_ns && !part->plan.pass)
+            return part->input->facts.trace->wall_minus_boot_ns;
     return 0;
 }
 

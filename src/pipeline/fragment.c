@@ -67,7 +67,7 @@ void fragments_fold(const JoinPlan *join, uint32_t input, Batch *batch) {
              i++, values++) {
             const Row *row = &batch->rows.at[i];
             Str value = row_cell(row, ROLE_COUNTER_VALUE);
-            counter = find_counter(&part->facts.counters, row_cell(row, ROLE_COUNTER_NAME), counter);
+            counter = find_counter(&part->facts.rare->counters, row_cell(row, ROLE_COUNTER_NAME), counter);
             batch->surprised |= counter == NOT_FOUND;
             ValueHeader header = {counter, (uint32_t)value.len};
             char *to = mempcpy(buf_reserve(out, sizeof header + value.len), &header, sizeof header);
@@ -187,9 +187,10 @@ bool fragments_learn_repeats(const JoinPlan *join, const Batch *batch) {
         Repeat repeat;
         memcpy(&repeat, batch->repeats.at + offset, sizeof repeat);
         Part *part = join->inputs[repeat.input].part;
-        while (part->totals.repeats.len <= repeat.counter)
-            vec_push(&part->counting.repeats, 0);
-        part->totals.repeats.at[repeat.counter] = MAX(part->totals.repeats.at[repeat.counter], repeat.repeats);
+        while (part->totals.rare->repeats.len <= repeat.counter)
+            vec_push(&part_counting(part)->repeats, 0);
+        part->totals.rare->repeats.at[repeat.counter] =
+            MAX(part->totals.rare->repeats.at[repeat.counter], repeat.repeats);
     }
     return batch->repeats.len > 0;
 }

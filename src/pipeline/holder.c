@@ -54,8 +54,8 @@ static void pack_kernels(const Consumer *consumer, View *view) {
 static bool hold_kernels(Consumer *consumer, View *view) {
     FOR_EACH (record, view->records)
         if (record->kind == RECORD_API_CALL)
-            launch_ids_add_event(&record->part->counting.launches, record->event);
-    kernels_learn_columns(buf_str(&view->scratch), &view->records.at[0]->part->counting.kernel_columns);
+            launch_ids_add_event(&part_counting(record->part)->launches, record->event);
+    kernels_learn_columns(buf_str(&view->scratch), &part_counting(view->records.at[0]->part)->kernel_columns);
     return sorter_add(((Holder *)consumer)->held, (SortKey){{0}}, buf_str(&view->scratch), &view->error);
 }
 

@@ -186,7 +186,7 @@ static bool find_uuids(Plan *plan, Filter *filter, Error *error) {
 static bool writes_arrows(const Plan *plan) {
     bool has_timeline = plan->request.goal == GOAL_TIMELINE || plan->request.goal == GOAL_FOLDER;
     FOR_EACH (part, plan->parts)
-        if (has_timeline && part->plan.gives && (!part->layout || part->totals.launches.calls.count))
+        if (has_timeline && part->plan.gives && (!part->layout || part->totals.rare->launches.calls.count))
             return true;
     return false;
 }

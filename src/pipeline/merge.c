@@ -49,7 +49,7 @@ static bool open_outlet(Merge *merge, Destination *destination, bool writes, Out
     if (!destination->is_optional && !merge_require_data(merge, selection))
         return false;
     FOR_EACH (part, merge->plan.parts)
-        if (selection->table == TABLE_DISPATCHES && names_count(&part->totals.kernel_columns) > MAX_COLUMNS)
+        if (selection->table == TABLE_DISPATCHES && names_count(&part->totals.rare->kernel_columns) > MAX_COLUMNS)
             return fail(&merge->run.error, "%s: its kernels' args would make over 65,536 columns, which is the limit",
                         part->input->location.path);
     Output *output = writes ? destination->output : NULL;

@@ -7,6 +7,8 @@
 
 /* A join of more files than this closes each between blocks, to spare file descriptors. */
 #define MOST_OPEN_INPUTS 4
+/* Readers take memory, so the queue is run once it has about this many. */
+#define MOST_QUEUED 2048
 /* However little --memory is, the inputs of a streaming join may be this many bytes out of step. */
 #define LEAST_WINDOW ((size_t)4 << 20)
 
@@ -82,7 +84,7 @@ static Step cut(void *context, void *slot) {
     for (BlockReader *other = reader + 1, *end = reader + inputs; other < end; other++)
         if (!other->exhausted && block_reader_progress(other) < block_reader_progress(reader))
             reader = other;
-    bool ok = block_reader_cut(pipeline->run, reader, batch);
+    bool ok = block_reader_put_off(pipeline->run, reader, batch) || block_reader_cut(pipeline->run, reader, batch);
     batch->needs_text = reader->join;
     EACH_OUTLET (outlet, pipeline->reading)
         batch->needs_text |= wants_text(outlet->consumer, reader->part);
@@ -103,6 +105,8 @@ static void decode_batch(Batch *batch) {
 static Step decode(void *context, void *slot) {
     const Pipeline *pipeline = context;
     Batch *batch = slot;
+    if (batch->reader && !block_reader_catch_up(pipeline->run, batch))
+        return STEP_FAILED;
     if (batch->reader)
         decode_batch(batch);
     else if (pipeline->unpack)
@@ -291,7 +295,7 @@ static bool read_sources(Pipeline *pipeline, const Plan *plan) {
     bool ok = true;
     FOR_EACH (source, plan->sources) {
         if (!turns)
-            ok = ok && queue_source(pipeline, source);
+            ok = ok && queue_source(pipeline, source) && (pipeline->readers.len < MOST_QUEUED || run_queued(pipeline));
         else if (ok && turns->begin(turns, source))
             ok = queue_source(pipeline, source) && run_queued(pipeline) &&
                  turns->end(turns, source, &pipeline->run->error);

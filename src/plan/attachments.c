@@ -30,11 +30,11 @@ static bool can_follow(const Process *first, const Process *later) {
     Tally before = {0}, after = {0};
     bool repeats_calls = false;
     FOR_EACH (part, later->parts)
-        tally_add(&after, &part->totals.tally);
+        tally_add(&after, PART_TALLY(part));
     FOR_EACH (part, first->parts) {
-        tally_add(&before, &part->totals.tally);
+        tally_add(&before, PART_TALLY(part));
         FOR_EACH (other, later->parts)
-            repeats_calls |= intsets_meet(&other->totals.launches.calls, &part->totals.launches.calls);
+            repeats_calls |= intsets_meet(&other->totals.rare->launches.calls, &part->totals.rare->launches.calls);
     }
     return !repeats_calls && (!before.timed || !after.timed || before.last < after.first);
 }
@@ -43,7 +43,7 @@ static void fold(Process *first, Process *later, uint32_t number) {
     FOR_EACH (part, later->parts) {
         part->planning.attachment = number;
         if (first->agents && part->facts.tables == TABLE_BIT(TABLE_AGENTS)) {
-            part->planning.superseded = part->facts.tables;
+            part->planning.superseded = (uint16_t)part->facts.tables;
             part->planning.left_out = "an earlier recording of its process lists the same agents";
         } else {
             vec_push(&first->parts, part);

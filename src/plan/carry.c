@@ -22,9 +22,9 @@ void carry_adopt(Source *source) {
     if (!carried)
         return;
     source->path = carried->file;
-    source->aligned |= json_is_true(json_object_get(json_object_get(carried->facts.carried, "facts"), "aligned"));
+    source->aligned |= json_is_true(json_object_get(json_object_get(carried->facts.rare->carried, "facts"), "aligned"));
     FOR_EACH (part, source->parts)
-        part->planning.pass_label = carried->facts.recorded_pass;
+        part->planning.pass_label = carried->facts.rare->recorded_pass;
 }
 
 /* `sources` maps the report's own Source_IDs to 1 + this run's. */
@@ -60,7 +60,7 @@ void carry_findings(Plan *plan) {
         IntMap sources = {0};
         for (size_t end = next + json_array_size(json_object_get(report, "sources")); next < end; next++) {
             const Part *part = plan->profile->carried.at[next]->parts.at[0];
-            intmap_put(&sources, (uint64_t)part->facts.recorded_source, 1 + part->plan.source->id);
+            intmap_put(&sources, (uint64_t)part->facts.rare->recorded_source, 1 + part->plan.source->id);
         }
         for (size_t i = 0; i < json_array_size(findings); i++)
             add_finding(plan, json_array_get(findings, i), &sources);

@@ -40,7 +40,7 @@ static uint64_t likeness(const Part *part) {
     /* The same records in another format are no fault; recordings.c deals with those. */
     uint64_t key = hash_mix(hash_mix(part->facts.first_hash, (uint64_t)part->facts.first_tid), part_recording(part));
     /* Every process on a host lists the same agents. */
-    if (part->facts.agents.len)
+    if (part->facts.rare->agents.len)
         key = hash_mix(key, home_of(part) + input_process_number(part->input));
     return hash_mix(key, (uint64_t)(part->layout && layout_is_long(part->layout)));
 }
@@ -80,7 +80,7 @@ static bool is_cut_or_edited_copy(const Suspect *suspect, const Part *other) {
     const Part *part = suspect->part;
     return part->facts.first_time > 0 && !part->input->facts.rocmerge_wrote &&
            part_counter_hash(part) == part_counter_hash(other) &&
-           (suspect->looks_copied || tally_records(&part->totals.tally) != tally_records(&other->totals.tally));
+           (suspect->looks_copied || tally_records(PART_TALLY(part)) != tally_records(PART_TALLY(other)));
 }
 
 /* A copy is compared with at most this many parts that start alike: those of its own identity, and the first others. */
@@ -102,7 +102,7 @@ static void compare_with(Plan *plan, const Suspect *suspect, const Suspect *orig
     part->input->planning.needs_digest = other->input->planning.needs_digest = true;
     if (!part->input->totals.digested || !other->input->totals.digested)
         return;
-    if (same_records(part->totals.digest, other->totals.digest))
+    if (same_records(part->totals.rare->digest, other->totals.rare->digest))
         part->planning.duplicates = other;
     else if (is_cut_or_edited_copy(suspect, other))
         part->planning.overlaps = other;
@@ -167,13 +167,13 @@ static bool was_merged_from(const Plan *plan, const Part *merged, const Part *ra
         if (!are_siblings(part, raw))
             continue;
         part->input->planning.needs_digest = true;
-        sum.rows += part->totals.digest.rows;
-        sum.counters += part->totals.digest.counters;
-        of_its_kind.rows += part->plan.is_capture == merged->plan.is_capture ? part->totals.digest.rows : 0;
+        sum.rows += part->totals.rare->digest.rows;
+        sum.counters += part->totals.rare->digest.counters;
+        of_its_kind.rows += part->plan.is_capture == merged->plan.is_capture ? part->totals.rare->digest.rows : 0;
     }
     return merged->input->totals.digested && raw->input->totals.digested &&
-           (same_records(sum, merged->totals.digest) ||
-            (!raw->layout && same_records(of_its_kind, merged->totals.digest)));
+           (same_records(sum, merged->totals.rare->digest) ||
+            (!raw->layout && same_records(of_its_kind, merged->totals.rare->digest)));
 }
 
 /* Finds merged files that were given beside their own inputs. */

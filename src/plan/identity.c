@@ -78,7 +78,7 @@ static void offer_rank_folder(Evidence *evidence, const Part *part, int64_t own_
 
 /* What a merged file recorded of a source's file is all that is known of it. */
 static Str unpacked_file(const Part *part) {
-    return part->input->facts.rocmerge_wrote ? part->file : part->input->unpacked_name;
+    return part->input->facts.rocmerge_wrote ? part->file : input_unpacked_name(part->input);
 }
 
 /* The host in rocprofv3's HOST/PID_KIND.csv. A folder that was given as PATH could be called anything, so it counts
@@ -106,7 +106,7 @@ static void offer_path(const Plan *plan, Evidence *evidence, const Part *part) {
     int64_t own_pid = evidence->who.pid >= 0 ? evidence->who.pid : named.pid;
     if (name.in_host_folder)
         named.host = host_folder(part);
-    else if (name.pid == own_pid && (own_pid >= 0 || part->input->facts.trace.lacks_pid) && !name.is_csv &&
+    else if (name.pid == own_pid && (own_pid >= 0 || part->input->facts.trace->lacks_pid) && !name.is_csv &&
              rank_in(name.host) < 0)
         named.host = name.host;
     offer(evidence, named, BY_NAME);
@@ -127,6 +127,8 @@ static void offer_masks(Evidence *evidence, const Str *masks) {
 }
 
 static void offer_rules(Plan *plan, Evidence *evidence, const Part *part) {
+    if (!plan->profile->rules.list.len)
+        return;
     const RuleList *rules = rules_find(&plan->profile->rules, part->file.at, part->input);
     FOR_EACH (rule, *rules) {
         offer(evidence, rule->who, BY_RULE);
@@ -142,9 +144,10 @@ static void offer_rules(Plan *plan, Evidence *evidence, const Part *part) {
 static bool gather(Plan *plan, Part *const *parts, size_t count, Evidence *evidence, Error *error) {
     *evidence = (Evidence){.who = UNKNOWN_IDENTITY, .host_by = BY_NOTHING, .rank_by = BY_NOTHING, .pid_by = BY_NOTHING};
     for (size_t i = 0; i < count; i++) {
-        const TraceFacts *trace = &parts[i]->input->facts.trace;
+        const TraceFacts *trace = parts[i]->input->facts.trace;
         Identity recorded = parts[i]->facts.recorded;
-        recorded.rank = plan->slurm_rank_is_shared && rank_is_slurms(&parts[i]->facts.environment) ? -1 : recorded.rank;
+        recorded.rank =
+            plan->slurm_rank_is_shared && rank_is_slurms(&parts[i]->facts.rare->environment) ? -1 : recorded.rank;
         offer(evidence, recorded, BY_RECORDS);
         offer(evidence, (Identity){.rank = trace->has_rank ? trace->rank : -1, .pid = -1}, BY_RECORDS);
     }
@@ -164,7 +167,7 @@ static bool gather(Plan *plan, Part *const *parts, size_t count, Evidence *evide
             offer_path(plan, evidence, part);
     }
     for (size_t i = 0; i < count; i++)
-        offer_masks(evidence, parts[i]->facts.environment.masks);
+        offer_masks(evidence, parts[i]->facts.rare->environment.masks);
     return true;
 }
 
@@ -174,7 +177,7 @@ bool slurm_rank_is_shared(Plan *plan) {
     bool is_shared = false;
     FOR_EACH (part, plan->parts) {
         Identity who = part->facts.recorded;
-        if (!rank_is_slurms(&part->facts.environment) || !(part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)))
+        if (!rank_is_slurms(&part->facts.rare->environment) || !(part->facts.tables & TABLE_BIT(TABLE_DISPATCHES)))
             continue;
         uint64_t key = str_hash(who.host, str_hash(part_place(plan, part).label, (uint64_t)who.rank));
         const Part *other = intmap_get(&latest, key) ? plan->parts.at[intmap_get(&latest, key) - 1] : part;
@@ -182,7 +185,7 @@ bool slurm_rank_is_shared(Plan *plan) {
         if (other->facts.recorded.pid == who.pid)
             continue;
         part->input->planning.needs_full_scan = other->input->planning.needs_full_scan = true;
-        const Tally *x = &part->totals.tally, *y = &other->totals.tally;
+        const Tally *x = PART_TALLY(part), *y = PART_TALLY(other);
         is_shared |= x->timed && y->timed && x->first <= y->last && y->first <= x->last;
     }
     intmap_free(&latest);
@@ -202,7 +205,16 @@ bool process_identify(Plan *plan, Process *process, Error *error) {
     process->who = evidence.who;
     process->offset_ns = evidence.offset_ns;
     process->has_offset = evidence.has_offset;
-    memcpy(process->masks, evidence.masks, sizeof process->masks);
+    static const Str no_masks[MASK_COUNT];
+    static Lock arena_lock = LOCK_INIT;
+    process->masks = no_masks;
+    for (size_t kind = 0; kind < MASK_COUNT && process->masks == no_masks; kind++) {
+        if (!evidence.masks[kind].at)
+            continue;
+        lock_take(&arena_lock);
+        process->masks = memcpy(arena_alloc(&plan->arena, sizeof no_masks), evidence.masks, sizeof no_masks);
+        lock_release(&arena_lock);
+    }
     return ok;
 }
 

@@ -6,7 +6,8 @@
 static bool did_work(const Source *source) {
     FOR_EACH (part, source->parts)
         if (((part->plan.offers & (TABLE_BIT(TABLE_DISPATCHES) | TABLE_BIT(TABLE_EVENTS))) ||
-             (part->facts.carried && (part->totals.tally.records[TABLE_DISPATCHES] || part->totals.tally.operators))) &&
+             (part->facts.rare->carried &&
+              (part_tally(part).records[TABLE_DISPATCHES] || part_tally(part).operators))) &&
             !part_is_front_end(part) && !part->plan.is_set_aside)
             return true;
     return false;
@@ -31,7 +32,7 @@ uint64_t source_claim(const Source *source) {
     uint64_t place = hash_mix((uint64_t)source->who.rank + 1, parallel_group(source->path));
     /* In SGLang's own merge, the rest of a label like [TP00-PP01] tells the same. */
     Str label = source->parts.at[0]->key, tp = {0};
-    if (source->parts.at[0]->input->facts.trace.holds_several && str_split(&label, '-', &tp) && label.len)
+    if (source->parts.at[0]->input->facts.trace->holds_several && str_split(&label, '-', &tp) && label.len)
         place = str_hash(label, place);
     return str_hash(source->parts.at[0]->plan.pass_label, place) | 1;
 }

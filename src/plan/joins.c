@@ -73,7 +73,7 @@ static void map_input(Builder *builder, JoinInput *input) {
     const Layout *layout = part->layout;
     Arena *arena = &builder->plan->arena;
     input->columns = arena_new(arena, layout->count, sizeof *input->columns);
-    input->counter_count = names_count(&part->facts.counters);
+    input->counter_count = names_count(&part->facts.rare->counters);
     input->counters = arena_new(arena, input->counter_count, sizeof *input->counters);
     columns_next_header(&builder->columns);
     for (uint32_t i = 0; i < layout->count; i++) {
@@ -86,9 +86,10 @@ static void map_input(Builder *builder, JoinInput *input) {
                                                             : columns_claim(&builder->columns, column);
     }
     for (uint32_t i = 0; i < input->counter_count; i++)
-        if (names_get(&part->facts.counters, i).len)
-            input->counters[i] = add_counter(builder, part, cell_value(names_get(&part->facts.counters, i), arena),
-                                             1 + (i < part->totals.repeats.len ? part->totals.repeats.at[i] : 0));
+        if (names_get(&part->facts.rare->counters, i).len)
+            input->counters[i] =
+                add_counter(builder, part, cell_value(names_get(&part->facts.rare->counters, i), arena),
+                            1 + (i < part->totals.rare->repeats.len ? part->totals.rare->repeats.at[i] : 0));
 }
 
 /* Orders inputs by pass and attachment. Within one, the kernel trace comes before the long counter files, and those

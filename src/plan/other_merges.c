@@ -8,7 +8,7 @@
 static bool is_trace(const Part *part, bool merged) {
     const InputFacts *file = &part->input->facts;
     return !part->layout && part_recording(part) == AS_OTHER && part->facts.tables && !file->rocmerge_wrote &&
-           file->trace.holds_several == merged;
+           file->trace->holds_several == merged;
 }
 
 /* What a merge leaves of one process's traces. Its times are without the base time. */
@@ -21,8 +21,8 @@ typedef struct {
 } Remains;
 
 static Remains remains_of(Plan *plan, const Part *part) {
-    const Tally *tally = &part->totals.tally;
-    int64_t base = part->input->facts.trace.base_ns;
+    const Tally *tally = PART_TALLY(part);
+    int64_t base = part->input->facts.trace->base_ns;
     return (Remains){part,
                      part_identity(plan, part),
                      tally->kernels,
@@ -99,12 +99,12 @@ static void match(Plan *plan, const RemainsList *originals, Way way, IntMap *tak
 void other_merges_mark(Plan *plan) {
     bool has[2] = {false, false}, all_read = true;
     FOR_EACH (part, plan->parts)
-        has[part->input->facts.trace.holds_several] |= is_trace(part, part->input->facts.trace.holds_several);
+        has[part->input->facts.trace->holds_several] |= is_trace(part, part->input->facts.trace->holds_several);
     if (!has[false] || !has[true])
         return;
     RemainsList originals = {0};
     FOR_EACH (part, plan->parts) {
-        if (!is_trace(part, part->input->facts.trace.holds_several))
+        if (!is_trace(part, part->input->facts.trace->holds_several))
             continue;
         part->input->planning.needs_full_scan = true;
         all_read &= part->input->totals.fully_read;

@@ -138,10 +138,10 @@ static void tell_apart(Member *members, size_t count, uint64_t (*sign)(const Mem
 }
 
 static uint64_t kernels_of(const Member *member) {
-    return dispatch_part(member->process)->totals.digest.kernels;
+    return dispatch_part(member->process)->totals.rare->digest.kernels;
 }
 static uint64_t grids_of(const Member *member) {
-    return dispatch_part(member->process)->totals.digest.grids;
+    return dispatch_part(member->process)->totals.rare->digest.grids;
 }
 static uint64_t gpus_of(const Member *member) {
     return member->gpus;
@@ -150,10 +150,8 @@ static uint64_t gpus_of(const Member *member) {
 /* A bit for each GPU that the part has used so far. GPUs past the 64th are not tallied, so there its first one serves.
  */
 static uint64_t used_gpus(const Part *part) {
-    uint64_t gpus = 0;
-    for (int gpu = 0; gpu < MOST_TALLIED_GPUS; gpu++)
-        gpus |= part_used_gpu(part, gpu) ? gpu_bit(gpu) : 0;
-    return gpus ? gpus : hash_mix(1, (uint64_t)agent_gpu(part, part->facts.first_gpu)) | 1;
+    uint64_t gpus = part_used_gpus(part);
+    return gpus ? gpus : hash_mix(1, (uint64_t)agent_gpu(part, str_of(part->facts.first_gpu))) | 1;
 }
 
 void members_pair(Member *members, size_t count) {

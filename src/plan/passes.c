@@ -141,6 +141,7 @@ static void join_partners(Plan *plan, const Member *partners, size_t count, cons
 
 static void stack(Plan *plan, Process *process, Str label) {
     source_add_pass(plan_add_source(plan, process), process, label);
+    vec_free(&process->parts);
 }
 
 static void join_members(Plan *plan, Member *members, size_t count, const Strs *labels) {
@@ -201,21 +202,20 @@ static size_t family_end(const Members *members, size_t first) {
 }
 
 static void drop_needless_joins(Plan *plan, Members *members) {
-    Members kept = {0};
+    size_t kept = 0;
     vec_sort(members, compare_within_pass);
     for (size_t first = 0, end = 0; first < members->len; first = end) {
         end = family_end(members, first);
         bool needless = members->at[end - 1].derived && join_is_needless(plan, members->at + first, end - first);
         for (const Member *member = members->at + first; member < members->at + end; member++) {
             if (!needless || !member->derived)
-                vec_push(&kept, *member);
+                members->at[kept++] = *member;
             else
                 FOR_EACH (part, member->process->parts)
                     part->planning.left_out = "rocprofiler-compute joined it from the passes beside it";
         }
     }
-    vec_free(members);
-    *members = kept;
+    members->len = kept;
 }
 
 static bool has_all(const Names *names, const Names *others) {
@@ -234,16 +234,16 @@ static void find_passes_in_one_file(Plan *plan, Members *members) {
     bool is_alone = false;
     VEC_EACH (member, *members) {
         const Part *part = dispatch_part(member->process);
-        if (!member->derived || !part->facts.guid.len)
+        if (!member->derived || !part->facts.rare->guid.len)
             continue;
         if (!fullest || fullest->input != part->input) {
             is_alone = !member_index || !str_eq(member[-1].family, member->family);
             label = member->label;
             number = 1;
             fullest = part;
-        } else if (has_all(&part->facts.counters, &fullest->facts.counters)) {
+        } else if (has_all(&part->facts.rare->counters, &fullest->facts.rare->counters)) {
             fullest = part;
-        } else if (!has_all(&fullest->facts.counters, &part->facts.counters)) {
+        } else if (!has_all(&fullest->facts.rare->counters, &part->facts.rare->counters)) {
             char text[32];
             label = arena_copy(&plan->arena, (Str){text, (size_t)snprintf(text, sizeof text, "pmc_perf.%u", ++number)});
             fullest = part;
@@ -278,15 +278,28 @@ static void settle_family(Plan *plan, Member *members, size_t count, bool joins)
     vec_free(&labels);
 }
 
+/* Whether there is nothing to pair, since the layout shows at most one pass, and no join of passes. */
+static bool has_one_pass(const Plan *plan, const Processes *processes) {
+    const PassPlace *first = NULL;
+    FOR_EACH (process, *processes) {
+        const PassPlace *place = &process->place;
+        first = !first && place->label.len ? place : first;
+        if (place->label.len && (!str_eq(place->label, first->label) || place->in_workload))
+            return false;
+    }
+    return plan->settings->passes == PASSES_AUTO;
+}
+
 void passes_pair(Plan *plan, const Processes *processes) {
     PassMode mode = plan->settings->passes;
     Members members = {0};
+    bool may_pair = !has_one_pass(plan, processes);
     FOR_EACH (process, *processes) {
-        if (dispatch_part(process) && (process->place.label.len || mode != PASSES_AUTO))
+        if (may_pair && dispatch_part(process) && (process->place.label.len || mode != PASSES_AUTO))
             vec_push(&members, new_member(process));
         else
             stack(plan, process,
-                  process->place.label.len ? process->place.label : process->parts.at[0]->facts.recorded_pass);
+                  process->place.label.len ? process->place.label : process->parts.at[0]->facts.rare->recorded_pass);
     }
     drop_needless_joins(plan, &members);
     find_passes_in_one_file(plan, &members);

@@ -9,7 +9,8 @@
 void plan_free(Plan *plan) {
     FOR_EACH (source, plan->sources) {
         vec_free(&source->parts);
-        names_free(&source->odd_ids);
+        if (source->odd_ids)
+            names_free(source->odd_ids);
         incident_clear(&source->unmatched);
     }
     vec_free(&plan->sources);
@@ -55,7 +56,7 @@ static bool is_capture_folder(Str name) {
 /* Of the folders above the PATH, only the file's own counts: a whole profile may be kept in one of such a name. */
 static bool is_named_as_capture(const Part *part) {
     const Input *input = part->input;
-    if (part->layout || input->facts.rocmerge_wrote || input->facts.trace.from_rocprof)
+    if (part->layout || input->facts.rocmerge_wrote || input->facts.trace->from_rocprof)
         return false;
     for (Str rest = path_folder(input->name), folder; str_split(&rest, '/', &folder);)
         if (is_capture_folder(folder))
@@ -68,7 +69,7 @@ static bool is_named_as_capture(const Part *part) {
 static void mark_capture(Plan *plan) {
     bool has_work = false;
     FOR_EACH (part, plan->parts) {
-        bool has_records = part->facts.carried ? part->totals.tally.timed : part->facts.tables & TIMED_TABLES;
+        bool has_records = part->facts.rare->carried ? part_tally(part).timed : part->facts.tables & TIMED_TABLES;
         part->planning.is_capture = part->facts.marked_capture || is_named_as_capture(part);
         has_work |= has_records && !part->plan.is_capture && !part_is_front_end(part);
     }
@@ -118,8 +119,10 @@ static void settle_source(Plan *plan, Source *source, uint32_t id) {
         (!options->host || !fnmatch(options->host, arena_copy(&plan->arena, host_or_unknown(source->who.host)).at, 0));
     source->selected |= plan->settings->keeps_unmerged && !source->parts.at[0]->input->facts.rocmerge_wrote;
     FOR_EACH (part, source->parts)
-        FOR_EACH (odd, part->facts.odd_ids.list)
-            names_add(&source->odd_ids, odd);
+        FOR_EACH (odd, part->facts.rare->odd_ids.list) {
+            source->odd_ids = source->odd_ids ? source->odd_ids : arena_new(&plan->arena, 1, sizeof(Names));
+            names_add(source->odd_ids, odd);
+        }
 }
 
 /* The tables whose records the part gives as rows. A merged `events` table holds calls and GPU work alike. */
@@ -207,6 +210,12 @@ bool plan_build(Plan *plan, Error *error) {
         gpus_number(&processes);
         drop_lone_agents(plan, &processes, &launchers);
         passes_pair(plan, &processes);
+    }
+    processes_free(&processes);
+    processes_free(&launchers);
+    arena_free(&plan->scratch);
+    mem_give_back();
+    if (ok) {
         FOR_EACH (source, plan->sources)
             carry_adopt(source);
         vec_sort(&plan->sources, compare_sources);
@@ -216,9 +225,8 @@ bool plan_build(Plan *plan, Error *error) {
         jobs_assign(plan);
         selections_build(plan);
         ask_for_full_scans(plan);
+        mem_give_back();
     }
-    processes_free(&processes);
-    processes_free(&launchers);
     return ok &&
            (plan->sources.len <= MAX_SOURCES || fail(error, "there are over 900,000 sources, which is the limit"));
 }

@@ -6,14 +6,17 @@
 
 /* The files whose names say that they belong together. */
 typedef struct {
-    Processes by_pid;
+    Process *first;
     const Agents *agents;
+    int64_t first_pid;
+    uint32_t pids; /* how many it has, each with a first run */
 } Bundle;
 
 typedef struct {
     Plan *plan;
     Processes *processes;
-    Names bundle_keys, pid_keys;
+    Names folders, bundle_keys;
+    Names pid_keys; /* of each bundle's pids after its first */
     VEC(Bundle) bundles;
     Processes by_pid_key;
     Buf key;
@@ -25,7 +28,7 @@ static void add_to_key(Buf *key, Str text) {
 }
 
 static bool is_pytorch(const Part *part) {
-    return !part->layout && part->facts.tables && !part->input->facts.trace.from_rocprof &&
+    return !part->layout && part->facts.tables && !part->input->facts.trace->from_rocprof &&
            !part->input->facts.rocmerge_wrote && !part->plan.same_process &&
            !(part_recording(part) == AS_PERFETTO && part_file_name(part).kind.len);
 }
@@ -34,17 +37,22 @@ static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     Buf *key = &grouping->key;
     key->len = 0;
     part = part->plan.same_process ? part->plan.same_process : part;
+    /* The first byte keeps the three kinds of key apart. */
     if (part->input->facts.rocmerge_wrote) {
-        buf_add(key, (int64_t[]){part->facts.recorded_source, part->facts.recorded.rank}, 2 * sizeof(int64_t));
+        buf_add_char(key, 'm');
+        buf_add(key, (int64_t[]){part->facts.rare->recorded_source, part->facts.recorded.rank}, 2 * sizeof(int64_t));
         add_to_key(key, part->facts.recorded.host);
     } else if (is_pytorch(part) && part->plan.who.pid >= 0 && (part->plan.who.rank >= 0 || part->plan.who.host.len)) {
         /* One process's traces may lie in several folders, under any names. */
+        buf_add_char(key, 't');
         buf_add(key, &part->plan.who.rank, sizeof part->plan.who.rank);
         add_to_key(key, part->plan.who.rank < 0 ? part->plan.who.host : STR(""));
     } else {
-        add_to_key(key, path_folder(part->input->absolute));
+        uint32_t folder = names_add(&grouping->folders, path_folder(part->input->absolute));
+        buf_add_char(key, 'f');
+        buf_add(key, &folder, sizeof folder);
         add_to_key(key, part_file_name(part).stem);
-        add_to_key(key, part->facts.guid);
+        add_to_key(key, part->facts.rare->guid);
         buf_add(key, (uint64_t[]){input_process_number(part->input), part->plan.other_run ? part_recording(part) : 0},
                 2 * sizeof(uint64_t));
     }
@@ -54,8 +62,9 @@ static Bundle *bundle_of(Grouping *grouping, const Part *part) {
     return &grouping->bundles.at[number];
 }
 
-static Process *new_process(Grouping *grouping) {
-    Process *process = arena_new(&grouping->plan->arena, 1, sizeof *process);
+static Process *new_process(Grouping *grouping, uint32_t bundle) {
+    Process *process = arena_new(&grouping->plan->scratch, 1, sizeof *process);
+    process->bundle = bundle;
     vec_push(grouping->processes, process);
     return process;
 }
@@ -66,7 +75,7 @@ static bool clash(const Part *a, const Part *b) {
         a->input->facts.member->process == b->input->facts.member->process)
         return false;
     if (a->input->facts.rocmerge_wrote)
-        return (a->facts.carried && b->facts.carried) ||
+        return (a->facts.rare->carried && b->facts.rare->carried) ||
                ((a->facts.tables & b->facts.tables) && a->plan.is_capture == b->plan.is_capture &&
                 !parts_have_other_steps(a, b));
     return a->layout && b->layout && part_recording(a) == part_recording(b) &&
@@ -77,7 +86,7 @@ static bool clash(const Part *a, const Part *b) {
 
 static bool admits(const Process *process, const Part *part) {
     if (is_pytorch(part))
-        return trace_series_admits(&process->traces, part);
+        return !process->traces || trace_series_admits(process->traces, part);
     FOR_EACH (other, process->parts)
         if (clash(other, part))
             return false;
@@ -91,20 +100,27 @@ static void add_to_run(Grouping *grouping, Process *first, Part *part) {
     size_t tried = 0;
     for (; !admits(process, part); process = process->next_run, tried++)
         if (!process->next_run)
-            process->next_run = new_process(grouping);
+            process->next_run = new_process(grouping, first->bundle);
     first->oldest_open = tried < MOST_OPEN_RUNS ? oldest : oldest->next_run;
     vec_push(&process->parts, part);
+    if (is_pytorch(part) && !process->traces)
+        process->traces = arena_new(&grouping->plan->scratch, 1, sizeof(TraceSeries));
     if (is_pytorch(part))
-        trace_series_add(&process->traces, part);
+        trace_series_add(process->traces, part);
 }
 
 static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid, bool create) {
-    int64_t key[] = {bundle - grouping->bundles.at, pid};
+    uint32_t bundle_number = (uint32_t)(bundle - grouping->bundles.at);
+    if (create && !bundle->pids)
+        *bundle = (Bundle){new_process(grouping, bundle_number), bundle->agents, pid, 1};
+    if (bundle->pids && bundle->first_pid == pid)
+        return bundle->first;
+    int64_t key[] = {bundle_number, pid};
     uint32_t number =
         create ? names_add(&grouping->pid_keys, BYTES_OF(key)) : names_find(&grouping->pid_keys, BYTES_OF(key));
     if (create && number == grouping->by_pid_key.len) {
-        vec_push(&grouping->by_pid_key, new_process(grouping));
-        vec_push(&bundle->by_pid, grouping->by_pid_key.at[number]);
+        vec_push(&grouping->by_pid_key, new_process(grouping, bundle_number));
+        bundle->pids++;
     }
     return number == NOT_FOUND ? NULL : grouping->by_pid_key.at[number];
 }
@@ -113,8 +129,8 @@ static Process *process_with_pid(Grouping *grouping, Bundle *bundle, int64_t pid
 static Process *process_for(Grouping *grouping, Bundle *bundle, const Part *part) {
     if (part->facts.recorded.pid >= 0 || part->input->facts.rocmerge_wrote)
         return process_with_pid(grouping, bundle, part->facts.recorded.pid, true);
-    if (bundle->by_pid.len == 1 || (bundle->by_pid.len && !(part->facts.tables & TIMED_TABLES)))
-        return bundle->by_pid.at[0];
+    if (bundle->pids == 1 || (bundle->pids && !(part->facts.tables & TIMED_TABLES)))
+        return bundle->first;
     Process *process = process_with_pid(grouping, bundle, file_name_parse(part->file).pid, false);
     process = process ? process : process_with_pid(grouping, bundle, part->facts.first_tid, false);
     return process ? process : process_with_pid(grouping, bundle, -1, true);
@@ -147,6 +163,23 @@ static void link_markers(Plan *plan) {
     intmap_free(&named);
 }
 
+typedef struct {
+    Plan *plan;
+    const Processes *processes;
+    Error *error;
+    bool failed;
+} Identifying;
+
+static void identify(void *context, size_t index, unsigned worker) {
+    (void)worker;
+    Identifying *self = context;
+    Process *process = self->processes->at[index];
+    vec_sort(&process->parts, compare_parts);
+    process->place = part_place(self->plan, process->parts.at[0]);
+    if (!self->failed && !process_identify(self->plan, process, self->error))
+        self->failed = true;
+}
+
 bool processes_build(Plan *plan, Processes *processes, Error *error) {
     Grouping grouping = {.plan = plan, .processes = processes};
     recordings_link(plan);
@@ -159,26 +192,22 @@ bool processes_build(Plan *plan, Processes *processes, Error *error) {
                 part->planning.who = part_identity(plan, part);
             Bundle *bundle = bundle_of(&grouping, part);
             add_to_run(&grouping, process_for(&grouping, bundle, part), part);
-            if (part->facts.agents.len && !bundle->agents &&
+            if (part->facts.rare->agents.len && !bundle->agents &&
                 (!part->input->facts.rocmerge_wrote || part_is_merged_member(part)))
-                bundle->agents = &part->facts.agents;
+                bundle->agents = &part->facts.rare->agents;
         }
     }
-    VEC_EACH (bundle, grouping.bundles) {
-        FOR_EACH (first, bundle->by_pid)
-            for (Process *process = first; process; process = process->next_run)
-                process->agents = bundle->agents;
-        vec_free(&bundle->by_pid);
-    }
-    bool ok = true;
-    FOR_EACH (process, *processes) {
-        vec_sort(&process->parts, compare_parts);
-        process->place = part_place(plan, process->parts.at[0]);
-        ok = ok && process_identify(plan, process, error);
+    FOR_EACH (process, *processes)
+        process->agents = grouping.bundles.len ? grouping.bundles.at[process->bundle].agents : NULL;
+    Identifying identifying = {plan, processes, .error = error};
+    bool is_shared_out = processes->len > 256 && !plan->settings->options->sources && !plan->settings->has_rank_from;
+    parallel_for(is_shared_out ? plan->settings->threads : 1, processes->len, identify, &identifying);
+    FOR_EACH (process, *processes)
         recordings_choose(process);
-    }
+    bool ok = !identifying.failed;
     if (ok)
         attachments_fold(processes);
+    names_free(&grouping.folders);
     names_free(&grouping.bundle_keys);
     names_free(&grouping.pid_keys);
     vec_free(&grouping.bundles);
@@ -205,7 +234,8 @@ bool sources_hold(const Plan *plan) {
 void processes_free(Processes *processes) {
     FOR_EACH (process, *processes) {
         vec_free(&process->parts);
-        trace_series_free(&process->traces);
+        if (process->traces)
+            trace_series_free(process->traces);
     }
     vec_free(processes);
 }

@@ -54,7 +54,7 @@ static Group *group_of(Linking *linking, const Part *part) {
     key->len = 0;
     buf_add(key, &process, sizeof process);
     buf_printf(key, "%.*s/%.*s/%.*s", STR_ARG(path_folder(part->input->absolute)), STR_ARG(part_file_name(part).stem),
-               STR_ARG(part->facts.guid));
+               STR_ARG(part->facts.rare->guid));
     uint32_t home = names_add(&linking->homes, buf_str(key));
     /* `rocpd convert` writes all processes into one trace, and each is a group of its own. */
     bool is_one_of_several = !part->layout && part->input->parts.len > 1;
@@ -84,7 +84,7 @@ static bool may_be_one_process(Plan *plan, const Part *a, const Part *b) {
 /* Numbers that two recordings of one process have in common, and others do not: the first record's hash, and some
  * nanoseconds. A trace orders and spells its records otherwise, so only the latter serve there. 0 is none. */
 static void find_anchors(const Part *part, uint64_t anchors[ANCHORS]) {
-    const Tally *tally = &part->totals.tally;
+    const Tally *tally = PART_TALLY(part);
     bool is_whole = part->input->totals.fully_read && tally->timed && tally->first > 0;
     anchors[0] = part->layout && part->facts.first_time > 0 ? part->facts.first_hash : 0;
     anchors[1] = is_whole ? (uint64_t)tally->first : 0;
@@ -101,7 +101,7 @@ static const Part *find_by_anchor(Plan *plan, const Linking *linking, const Part
 
 /* A part in a better format that has this one's guid, as 'rocpd convert' writes it, or shares an anchor with it. */
 static const Part *find_same_process(Plan *plan, Linking *linking, Part *part, int64_t pid) {
-    Str guid = part->input->facts.member ? part->input->facts.member->process->guid : part->facts.guid;
+    Str guid = part->input->facts.member ? part->input->facts.member->process->guid : part->facts.rare->guid;
     if (guid.len && part->input->facts.member && names_add_new(&linking->guids, guid))
         vec_push(&linking->by_guid, part);
     uint32_t number = guid.len && !part->input->facts.member ? names_find(&linking->guids, guid) : NOT_FOUND;
@@ -151,9 +151,9 @@ static void total_groups(Plan *plan, Linking *linking) {
         Group *group = group_of(linking, part);
         group->tables |= part->facts.tables;
         group->pid = MAX(group->pid, part->facts.recorded.pid);
-        tally_add(&group->tally, &part->totals.tally);
+        tally_add(&group->tally, PART_TALLY(part));
         if (part->layout && part->input->totals.fully_read && part->facts.tables == TABLE_BIT(TABLE_DISPATCHES))
-            tally_add(&group->kernels, &part->totals.tally);
+            tally_add(&group->kernels, PART_TALLY(part));
     }
 }
 
@@ -239,7 +239,7 @@ static bool choose_for(Process *process, Table table) {
     uint64_t records[AS_CSV + 1] = {0};
     FOR_EACH (part, process->parts)
         if (holds(part, table))
-            records[part_recording(part)] += part->totals.tally.records[counted];
+            records[part_recording(part)] += part_tally(part).records[counted];
     /* CSV wins a tie for these two tables, since only it has all their columns. */
     Recording best = table == TABLE_AGENTS || table == TABLE_SAMPLES ? AS_CSV : AS_ROCPD;
     int formats = 0;
@@ -267,10 +267,11 @@ void recordings_choose(Process *process) {
     FOR_EACH (part, process->parts) {
         /* A Perfetto trace is taken whole or not at all. It is kept only if the other formats have nothing but kernels,
          * which selections.c then counts once. */
-        bool has_more = part->totals.tally.event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
+        bool has_more = part_tally(part).event_tables & ~timed & ~TABLE_BIT(TABLE_EVENTS);
         if (timed && part_recording(part) == AS_PERFETTO) {
             part->input->planning.needs_full_scan = true;
-            part->planning.superseded = has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : part->facts.tables;
+            part->planning.superseded =
+                has_more && timed == TABLE_BIT(TABLE_DISPATCHES) ? 0 : (uint16_t)part->facts.tables;
         }
         part->planning.loses_records = part->plan.superseded && has_more;
         if (part->plan.loses_records)
@@ -281,8 +282,8 @@ void recordings_choose(Process *process) {
         if (!part->plan.superseded || part->plan.superseded != part->facts.tables)
             process->parts.at[kept++] = part;
         /* Only the JSON has the agents' uuids. */
-        if (part->facts.agents.len && part_recording(part) == AS_JSON)
-            process->agents = &part->facts.agents;
+        if (part->facts.rare->agents.len && part_recording(part) == AS_JSON)
+            process->agents = &part->facts.rare->agents;
     }
     process->parts.len = kept;
 }

@@ -38,9 +38,9 @@ static bool counters_cover_traces(const Source *source) {
         has_counters |= part_counter_hash(part) != 0;
         if (part->plan.pass || part->plan.is_capture)
             continue;
-        uint64_t rows = part->totals.tally.records[TABLE_DISPATCHES] - part->totals.tally.extra_rows;
-        in_table = MAX(in_table, rows / MAX(names_count(&part->facts.counters), 1));
-        in_traces += part->totals.tally.kernels;
+        uint64_t rows = part_tally(part).records[TABLE_DISPATCHES] - part_tally(part).extra_rows;
+        in_table = MAX(in_table, rows / MAX(names_count(&part->facts.rare->counters), 1));
+        in_traces += part_tally(part).kernels;
     }
     return has_counters && in_table >= in_traces;
 }
@@ -78,9 +78,9 @@ static void count_timeline_once(const Selection *selection, const Source *source
             continue;
         if (!part->layout && part->facts.tables && (source_carried(source) || part->input->is_artifact))
             timeline = part;
-        dispatches += part->layout ? part->totals.tally.records[TABLE_DISPATCHES] : 0;
+        dispatches += part->layout ? part_tally(part).records[TABLE_DISPATCHES] : 0;
     }
-    bool is_partial = timeline && timeline->input->totals.fully_read && dispatches > timeline->totals.tally.kernels;
+    bool is_partial = timeline && timeline->input->totals.fully_read && dispatches > part_tally(timeline).kernels;
     FOR_EACH (part, source->parts) {
         if (part->plan.is_capture != of_capture)
             continue;
@@ -100,7 +100,7 @@ static void count_timeline_once(const Selection *selection, const Source *source
  * give, and discards those that stay empty. */
 static TableSet tables_in_trace(const Plan *plan, const Part *part) {
     bool is_unknown = !part->layout && plan->request.goal == GOAL_FOLDER && !part->input->totals.fully_read;
-    return is_unknown ? TABLES_OF_A_TRACE : part->totals.tally.event_tables;
+    return is_unknown ? TABLES_OF_A_TRACE : part_tally(part).event_tables;
 }
 
 static void choose_parts(const Selection *selection, const Source *source) {
@@ -147,7 +147,7 @@ static void list_layouts(Plan *plan, Selection *selection) {
                 continue;
             if (!part->layout && selection->table >= TABLE_API)
                 use->row_layout = calls_layout(pool, selection->table);
-            else if (names_count(&part->totals.kernel_columns))
+            else if (names_count(&part->totals.rare->kernel_columns))
                 use->row_layout = kernel_layout(pool, part);
             list_layout(selection, &listed, part->layout ? part->layout : use->row_layout);
         }
@@ -181,7 +181,7 @@ static void fill(Plan *plan, Selection *selection) {
 void selection_take_columns(Plan *plan, Selection *selection) {
     selection->awaits_columns = false;
     VEC_EACH (part, plan->parts)
-        if (!names_count(&(*part)->totals.kernel_columns))
+        if (!names_count(&(*part)->totals.rare->kernel_columns))
             *gives_of(selection, *part) &= ~DISPATCHES;
     list_layouts(plan, selection);
 }
@@ -245,7 +245,7 @@ static void build_main(Plan *plan) {
         plan->main.reads |= TABLE_BIT(TABLE_AGENTS);
     fill(plan, &plan->main);
     FOR_EACH (part, plan->parts)
-        part->planning.gives = *gives_of(&plan->main, part);
+        part->planning.gives = (uint16_t)*gives_of(&plan->main, part);
 }
 
 static TableSet further_tables(const Plan *plan) {

@@ -39,13 +39,13 @@ struct Process {
     Identity who;
     int64_t offset_ns;
     bool has_offset;
-    Str masks[MASK_COUNT];
+    uint32_t bundle; /* numbers the sets of files whose names say that they belong together */
+    const Str *masks;
     PassPlace place;
     const Agents *agents;
-    TraceSeries traces;
+    TraceSeries *traces;  /* NULL until it has a PyTorch trace */
     Process *next_run;    /* another run under the same file names, or NULL */
     Process *oldest_open; /* of the first run: the oldest that may still get parts, or NULL for itself */
-    Source *source;
 };
 
 typedef VEC(Process *) Processes;
@@ -55,7 +55,8 @@ bool slurm_rank_is_shared(Plan *plan);
 /* Who wrote this part, from it alone. */
 Identity part_identity(Plan *plan, const Part *part);
 PassPlace part_place(Plan *plan, const Part *part);
-/* Gives the process its host, rank, pid and offset, from the best evidence of any of its parts. */
+/* Gives the process its host, rank, pid and offset, from the best evidence of any of its parts. Without --sources and
+ * --rank-from it cannot fail, and any thread may call it. */
 bool process_identify(Plan *plan, Process *process, Error *error);
 
 /* The format of a recording, best first. */

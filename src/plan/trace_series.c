@@ -9,12 +9,12 @@ static bool ranges_meet(Range a, Range b) {
 /* Graph capture has a profiler of its own, whose steps count from 0 too. */
 static const IntSet *steps_of(const Part *part) {
     static const IntSet none;
-    return part->plan.is_capture ? &none : &part->totals.steps;
+    return part->plan.is_capture ? &none : &part->totals.rare->steps;
 }
 
 /* Until a trace is read in full, it is known by its steps alone. */
 static TraceExtent extent_of(const Part *part) {
-    const Tally *tally = &part->totals.tally;
+    const Tally *tally = PART_TALLY(part);
     bool has_ids = part->input->totals.fully_read && tally->highest_call;
     return (TraceExtent){
         {tally->lowest_call, tally->highest_call}, {tally->first, tally->last}, has_ids, !steps_of(part)->count};

@@ -16,7 +16,7 @@ BlockReader *block_readers_add(BlockReaders *readers, Input *input, Part *part) 
 }
 
 static bool is_regrouped(const BlockReader *reader) {
-    return reader->part && reader->part->totals.regrouped.spill;
+    return reader->part && reader->part->totals.rare->regrouped.spill;
 }
 static bool is_range(const BlockReader *reader) {
     return reader->part && reader->input->parts.len > 1 && !is_regrouped(reader);
@@ -25,7 +25,7 @@ static bool is_range(const BlockReader *reader) {
 uint64_t block_reader_size(const BlockReader *reader) {
     if (reader->input->facts.member)
         return reader->input->facts.member->size;
-    uint64_t size = is_regrouped(reader) ? reader->part->totals.regrouped.size : reader->input->location.size;
+    uint64_t size = is_regrouped(reader) ? reader->part->totals.rare->regrouped.size : reader->input->location.size;
     return is_range(reader) && reader->input->facts.seekable
                ? MIN(reader->part->facts.end, size) - reader->part->facts.begin
                : size;
@@ -62,7 +62,6 @@ static void cut_by_reader(const Run *run, BlockReader *reader, Batch *batch) {
     reader->input->facts.reader->cut(batch, &reader->cursor, run->settings.block_size);
     batch->file_bytes = member_bytes_done(reader) - before;
     reader->opened = reader->cursor.begun = true;
-    reader->exhausted = batch->follows != FOLLOWS_MORE;
 }
 
 static void advance_member(BlockReader *reader, Batch *batch) {
@@ -75,7 +74,7 @@ static void advance_member(BlockReader *reader, Batch *batch) {
 
 static bool open_stream(BlockReader *reader, Error *error) {
     reader->opened = true;
-    stream_init(&reader->stream, is_regrouped(reader) ? reader->part->totals.regrouped : reader->input->location);
+    stream_init(&reader->stream, is_regrouped(reader) ? reader->part->totals.rare->regrouped : reader->input->location);
     if (is_regrouped(reader) || reader->input->facts.seekable)
         stream_assume_plain(&reader->stream);
     bool ok = is_regrouped(reader) || reader->input->facts.reader->cut ||
@@ -137,14 +136,13 @@ static void close_reader(BlockReader *reader) {
     buf_free(&reader->carry);
 }
 
-bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
+static bool read_block(const Run *run, BlockReader *reader, Batch *batch) {
     Stream *stream = &reader->stream;
     batch->reader = reader;
     batch->input = reader->input;
     batch->excerpt = is_range(reader) || is_regrouped(reader);
     batch->salvage = run->options->salvage;
     batch->portable = run->options->portable;
-    batch->needs_text = true;
     batch->error.kind = ERROR_NONE;
     batch->in.len = 0;
     shed_memory(run, batch);
@@ -165,10 +163,31 @@ bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
     batch->file_bytes = stream->file_offset - file_offset;
     if (reader->input->facts.member)
         advance_member(reader, batch);
-    reader->exhausted = batch->follows != FOLLOWS_MORE;
-    if (reader->exhausted)
+    if (batch->follows != FOLLOWS_MORE)
         close_reader(reader);
     return true;
+}
+
+bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch) {
+    batch->needs_text = true;
+    if (!read_block(run, reader, batch))
+        return false;
+    reader->exhausted = batch->follows != FOLLOWS_MORE;
+    return true;
+}
+
+bool block_reader_put_off(const Run *run, BlockReader *reader, Batch *batch) {
+    const Input *input = reader->input;
+    if (reader->opened || reader->join || !input->facts.seekable || input->facts.reader->cut || input->facts.member ||
+        is_regrouped(reader) || location_is_far(&input->location) || input->location.size >= run->settings.block_size)
+        return false;
+    batch->reader = reader;
+    batch->needs_text = true;
+    return reader->exhausted = reader->is_put_off = true;
+}
+
+bool block_reader_catch_up(const Run *run, Batch *batch) {
+    return !batch->reader->is_put_off || read_block(run, batch->reader, batch);
 }
 
 /* Decodes the unfinished record with the block after it. A long record is tried again only once it has doubled. */
@@ -244,8 +263,10 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
     if (!reader->begun)
         facts_begin(input);
     reader->begun = true;
-    add_incident(&input->counting.repaired, &batch->repaired);
-    add_incident(&input->counting.dropped, &batch->dropped);
+    if (batch->repaired.count || batch->dropped.count) {
+        add_incident(&input_counting(input)->repaired, &batch->repaired);
+        add_incident(&input_counting(input)->dropped, &batch->dropped);
+    }
     if (batch->trailer.len && input->facts.reader->learn_trailer(input, batch->trailer, &batch->error)) {
         input->counting.misread = true;
         if (reader->part && !batch->error.kind)
@@ -254,9 +275,9 @@ bool block_reader_confirm(Batch *batch, Decode *decode) {
     if (batch->error.kind)
         return false;
     if (reader->part) {
-        tally_add(&reader->part->counting.tally, &batch->tally);
+        tally_add(tally_counting(reader->part), &batch->tally);
         FOR_EACH (step, batch->steps)
-            intset_add(&reader->part->counting.steps, step);
+            intset_add(&part_counting(reader->part)->steps, step);
         collective_sample_keep(batch, batch->checked_rows);
         overlong_watch(batch, batch->checked_rows);
         if (!host_copies_place(reader, batch))

@@ -18,7 +18,7 @@ struct BlockReader {
     Cursor cursor;
     Buf carry;
     uint64_t first_file_offset;
-    bool opened, exhausted;
+    bool opened, exhausted, is_put_off;
 
     /* For block_reader_confirm(). */
     Buf tail; /* the start of a record that the last batch could not finish */
@@ -50,6 +50,10 @@ double block_reader_progress(const BlockReader *reader);
 
 /* Fills the batch with the next block, up to a guessed record boundary. Damage is left in the batch's `error`. */
 bool block_reader_cut(const Run *run, BlockReader *reader, Batch *batch);
+/* A small file is one block, which any thread can read. For such a file this stands in for block_reader_cut() and
+ * returns true. The batch is then empty until block_reader_catch_up(), which does nothing for other batches. */
+bool block_reader_put_off(const Run *run, BlockReader *reader, Batch *batch);
+bool block_reader_catch_up(const Run *run, Batch *batch);
 /* In order, after `decode`: decodes again if the guess was wrong, reports faults, and adds up the file's totals. */
 bool block_reader_confirm(Batch *batch, Decode *decode);
 

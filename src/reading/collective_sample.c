@@ -7,8 +7,7 @@ static bool may_be_sampled(const Batch *batch, size_t index) {
     if (batch->events.len)
         return may_be_collective(batch->events.at[index].kind, batch->events.at[index].name);
     const Row *row = &batch->rows.at[index];
-    return !row->layout->counters && !layout_is_long(row->layout) &&
-           may_be_collective(row_kind(row), value_inside(row_name(row)));
+    return !layout_has_counters(row->layout) && may_be_collective(row_kind(row), value_inside(row_name(row)));
 }
 
 void collective_sample_find(Batch *batch, size_t rows) {
@@ -33,7 +32,7 @@ static void note_last_kernel(Batch *batch, size_t first, size_t end) {
         if ((batch->events.len ? batch->events.at[end].kind : row_kind(&batch->rows.at[end])) != RECORD_KERNEL)
             continue;
         Record kernel = record_at(batch, end);
-        kernel.part->counting.last_kernel =
+        part_counting(kernel.part)->last_kernel =
             (LastKernel){record_stream(&kernel), kernel.span.start, kernel.recorded_end};
         return;
     }
@@ -42,7 +41,7 @@ static void note_last_kernel(Batch *batch, size_t first, size_t end) {
 /* A collective that was launched ahead would look like a wait. The kernel before it on its stream is taken to be the
  * one before it in the file. */
 static void keep(const Record *record, size_t most) {
-    PartTotals *totals = &record->part->counting;
+    RarePartTotals *totals = part_counting(record->part);
     LastKernel before = totals->last_kernel;
     Collective collective;
     if (!record_collective(record, &collective) || record_has_counter_args(record))
@@ -58,12 +57,13 @@ static void keep(const Record *record, size_t most) {
 void collective_sample_keep(Batch *batch, size_t rows) {
     size_t done = 0;
     FOR_EACH (index, batch->collectives) {
-        if (batch_origin(batch, index).part->totals.has_more_collectives)
+        if (batch_origin(batch, index).part->totals.rare->has_more_collectives)
             continue;
         note_last_kernel(batch, done, index);
         Record record = record_at(batch, done = index);
         keep(&record, batch->most_collectives);
     }
-    if (batch->most_collectives)
+    /* The next block may start with a collective, unless these are rows with counters. */
+    if (batch->most_collectives && (!rows || !layout_has_counters(batch->rows.at[0].layout)))
         note_last_kernel(batch, done, rows + batch->events.len);
 }

@@ -15,8 +15,8 @@
  * the event's range of pids. */
 static Str event_key(const Input *input, const Event *event, int64_t *number) {
     int64_t pid = input->facts.rocmerge_wrote ? int_or(event->pid, -LANES_PER_SOURCE) : 0;
-    *number = pid - (input->facts.trace.has_capture_lanes ? pid % FIRST_CAPTURE_LANE : pid % LANES_PER_SOURCE);
-    if (UNLIKELY(input->facts.trace.holds_several && input->facts.trace.seams.at.len)) {
+    *number = pid - (input->facts.trace->has_capture_lanes ? pid % FIRST_CAPTURE_LANE : pid % LANES_PER_SOURCE);
+    if (UNLIKELY(input->facts.trace->holds_several && input->facts.trace->seams.at.len)) {
         *number = seams_stretch(input, event->offset);
         return BYTES_OF(*number);
     }
@@ -27,10 +27,10 @@ static Str event_key(const Input *input, const Event *event, int64_t *number) {
 
 /* The process's own pid, if this event shows it: lanes also stand for GPUs, and rocprof's for kinds of record. */
 static int64_t own_pid(const Input *input, const Event *event) {
-    if (!event_is_record(event) || input->facts.trace.lacks_pid ||
-        (event_is_on_gpu(event) && !input->facts.trace.from_rocprof))
+    if (!event_is_record(event) || input->facts.trace->lacks_pid ||
+        (event_is_on_gpu(event) && !input->facts.trace->from_rocprof))
         return -1;
-    if (!input->facts.trace.from_rocprof)
+    if (!input->facts.trace->from_rocprof)
         return MAX(int_or(event->pid, -1), -1);
     const char *key = event->args.len ? memmem(event->args.at, event->args.len, "\"pid\":\"", 7) : NULL;
     return key ? int_or((Str){key + 7, strcspn(key + 7, "\"")}, -1) : -1;
@@ -61,7 +61,7 @@ __attribute__((always_inline)) static inline void tally_event(Tally *tally, cons
     tally->kernels += event->kind == RECORD_KERNEL;
     tally->event_tables |= TABLE_BIT(event_table(event));
     tally->operators += event->kind == RECORD_OPERATOR;
-    if (event->time && event->time != event->part->input->facts.trace.base_ns)
+    if (event->time && event->time != event->part->input->facts.trace->base_ns)
         tally_sound_start(tally, event->time);
     if (event->kind == RECORD_KERNEL)
         tally_kernel_run(tally, value_text(event->correlation));
@@ -72,8 +72,8 @@ __attribute__((always_inline)) static inline void tally_event(Tally *tally, cons
         tally->last_gpu_work = MAX(tally->last_gpu_work, event_end(event));
         tally->reversed_times += event->duration < 0 && event->duration != NO_TIME;
         tally->zero_times +=
-            event->time == event->part->input->facts.trace.base_ns && !event->part->input->facts.rocmerge_wrote;
-    } else if (event->kind == RECORD_API_CALL || event->part->input->facts.trace.from_rocprof) {
+            event->time == event->part->input->facts.trace->base_ns && !event->part->input->facts.rocmerge_wrote;
+    } else if (event->kind == RECORD_API_CALL || event->part->input->facts.trace->from_rocprof) {
         int64_t id = 0;
         tally_call(tally, event->name, event->time);
         tally->named_launches += str_is(event->category, NAMED_LAUNCH);
@@ -95,22 +95,22 @@ static void learn_event(Part *part, const Event *event, Batch *batch, bool diges
     if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote && input->facts.reader->describe_process)
         input->facts.reader->describe_process(part);
     if (part->facts.recorded.pid < 0 && !input->facts.rocmerge_wrote &&
-        (!input->facts.reader->describe_process || input->facts.trace.holds_several))
+        (!input->facts.reader->describe_process || input->facts.trace->holds_several))
         part->learning.recorded.pid = own_pid(input, event);
-    tally_event(&part->counting.tally, event);
+    tally_event(tally_counting(part), event);
     if (event_step(event) >= 0)
-        intset_add(&part->counting.steps, event_step(event));
+        intset_add(&part_counting(part)->steps, event_step(event));
     for (uint32_t i = 0; i < event->edit_count; i++)
         if (is_odd(event, &event->edits[i], &id))
-            names_add(&part->learning.odd_ids, id);
+            names_add(&part_learning(part)->odd_ids, id);
     if (digest && event_is_record(event))
-        part->counting.digest.rows += event_hash(event);
+        part_counting(part)->digest.rows += event_hash(event);
     if (digest)
-        launch_ids_add_event(&part->counting.launches, event);
+        launch_ids_add_event(&part_counting(part)->launches, event);
     if (digest && event->kind == RECORD_KERNEL) {
         batch->scratch.len = 0;
         kernel_pack(event, &batch->scan, &batch->arena, &batch->scratch);
-        kernels_learn_columns(buf_str(&batch->scratch), &part->counting.kernel_columns);
+        kernels_learn_columns(buf_str(&batch->scratch), &part_counting(part)->kernel_columns);
     }
 }
 
@@ -125,12 +125,13 @@ bool event_facts_learn(Input *input, Batch *batch, bool digest) {
         if (input->facts.member) {
             if (!part->facts.tables)
                 member_identify(input->facts.member, part);
-        } else if (!input->facts.rocmerge_wrote && !input->facts.trace.holds_several) {
-            part->learning.recorded.rank = input->facts.trace.has_rank ? input->facts.trace.rank : -1;
-            if (input->facts.trace.host.len && !part->facts.recorded.host.len)
-                part->learning.recorded.host = arena_copy(&part->arena, buf_str(&input->facts.trace.host));
-        } else if (input->facts.rocmerge_wrote && !part->facts.merged_entry &&
-                   !input->facts.reader->describe_merged(&input->facts.trace, number / LANES_PER_SOURCE, part)) {
+        } else if (!input->facts.rocmerge_wrote && !input->facts.trace->holds_several) {
+            part->learning.recorded.rank = input->facts.trace->has_rank ? input->facts.trace->rank : -1;
+            if (input->facts.trace->host.len && !part->facts.recorded.host.len)
+                part->learning.recorded.host =
+                    arena_copy(&part_learning(part)->arena, buf_str(&input->facts.trace->host));
+        } else if (input->facts.rocmerge_wrote && !part->facts.rare->merged_entry &&
+                   !input->facts.reader->describe_merged(input->facts.trace, number / LANES_PER_SOURCE, part)) {
             input_error(input, event->offset, "an event's pid is of no source that the \"rocmerge\" key lists", false,
                         &batch->error);
             return false;
@@ -144,9 +145,9 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
     size_t kept = 0;
     Tally tally = {0};
     /* Its offsets are not those of its file, and it has no other part's events. */
-    bool is_regrouped = part->totals.regrouped.spill;
+    bool is_regrouped = part->totals.rare->regrouped.spill;
     const InputFacts *facts = &part->input->facts;
-    bool has_one_key = is_regrouped || (!facts->rocmerge_wrote && !facts->trace.holds_several &&
+    bool has_one_key = is_regrouped || (!facts->rocmerge_wrote && !facts->trace->holds_several &&
                                         !facts->reader->process_key && !part->key.len);
     host_copies_find(batch);
     if (sole)
@@ -163,7 +164,7 @@ void event_facts_check(Part *part, Batch *batch, bool sole) {
         event->part = part;
         batch->has_begins |= event->phase == 'B';
         for (const Edit *edit = event->edits; edit < event->edits + event->edit_count; edit++)
-            batch->surprised |= is_odd(event, edit, &id) && names_find(&part->facts.odd_ids, id) == NOT_FOUND;
+            batch->surprised |= is_odd(event, edit, &id) && names_find(&part->facts.rare->odd_ids, id) == NOT_FOUND;
         if (sole) {
             tally_event(&tally, event);
             if (UNLIKELY(event_step(event) >= 0))

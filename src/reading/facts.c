@@ -12,18 +12,10 @@
 static const Role linking_roles[] = {ROLE_CORRELATION, ROLE_KERNEL_ID};
 
 void facts_begin(Input *input) {
-    incident_clear(&input->counting.repaired);
-    incident_clear(&input->counting.dropped);
     input->current = NULL;
+    input_restart_totals(input);
     seams_begin(input);
     overlong_begin(input);
-    FOR_EACH (part, input->parts) {
-        part->counting.tally = (Tally){0};
-        part->counting.digest = (Digest){0};
-        part->learning.agents.len = part->counting.collectives.len = 0;
-        part->counting.has_more_collectives = false;
-        part->counting.last_kernel.stream = 0;
-    }
 }
 
 void facts_end(Input *input) {
@@ -34,10 +26,7 @@ void facts_end(Input *input) {
     overlong_end(input);
     if (input->facts.reader && input->facts.reader->learn_totals)
         input->facts.reader->learn_totals(input);
-}
-
-static bool has_counters(const Row *row) {
-    return row->layout->counters || layout_is_long(row->layout);
+    input_pack_tallies(input);
 }
 
 static inline void tally_gpu(Tally *tally, const Row *row) {
@@ -56,7 +45,7 @@ __attribute__((always_inline)) static inline void tally_row(Tally *tally, const 
     if (row->table == TABLE_DISPATCHES) {
         if (!row->continues)
             tally_gpu(tally, row);
-        if (!has_counters(row))
+        if (!layout_has_counters(row->layout))
             tally_kernel_run(tally, row_value(row, ROLE_CORRELATION));
         tally_counters(tally, row, arena);
         tally->last_gpu_work = MAX(tally->last_gpu_work, row->end);
@@ -101,7 +90,7 @@ static inline Str row_key(const Row *row, Batch *batch) {
 }
 
 static Str kept_value(Part *part, const Row *row, Role role) {
-    return arena_copy(&part->arena, cell_value(row_cell(row, role), &part->arena));
+    return arena_copy(&part_learning(part)->arena, cell_value(row_cell(row, role), &part_learning(part)->arena));
 }
 
 static uint64_t record_hash(const Row *row, Arena *arena) {
@@ -124,11 +113,13 @@ static void learn_first(Part *part, Row first, Arena *arena) {
     part->learning.first_id = int_or(row_cell(row, ROLE_ID), -1);
     part->learning.first_tid = int_or(row_cell(row, ROLE_TID), -1);
     Role gpu = row_cell(row, ROLE_GPU).len ? ROLE_GPU : ROLE_AGENT;
-    part->learning.first_gpu = row_cell(row, gpu).len ? arena_copy(&part->arena, row_cell(row, gpu)) : STR("");
+    Str agent = cell_inside(row_cell(row, gpu));
+    if (agent.len && agent.len < sizeof part->facts.first_gpu)
+        memcpy(part->learning.first_gpu, agent.at, agent.len);
     if (!layout_is_merged(row->layout)) {
         part->learning.recorded.pid = int_or(row_cell(row, ROLE_PID), -1);
         if (layout_has(row->layout, ROLE_GUID))
-            part->learning.guid = kept_value(part, row, ROLE_GUID);
+            part_learning(part)->guid = kept_value(part, row, ROLE_GUID);
         if (part->input->facts.member)
             member_identify(part->input->facts.member, part);
         return;
@@ -137,22 +128,22 @@ static void learn_first(Part *part, Row first, Arena *arena) {
     part->learning.recorded =
         (Identity){str_is(host, "unknown") ? STR("") : host, int_or(row_cell(row, ROLE_SOURCE_RANK), -1),
                    int_or(row_cell(row, ROLE_SOURCE_PID), -1)};
-    part->learning.recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
-    part->learning.recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
+    part_learning(part)->recorded_source = int_or(row_cell(row, ROLE_SOURCE_ID), 0);
+    part_learning(part)->recorded_pass = kept_value(part, row, ROLE_SOURCE_PASS);
     part->learning.marked_capture = int_or(row_cell(row, ROLE_SOURCE_CAPTURE), 0) != 0;
     part->file = kept_value(part, row, ROLE_SOURCE_FILE);
 }
 
 static void learn_agent(Part *part, const Row *row) {
     int64_t node = int_or(row_named(row, "Node_Id"), -1);
-    vec_push(&part->learning.agents,
+    vec_push(&part_learning(part)->agents,
              (Agent){.node = node,
                      .uuid = part->input->facts.member ? member_agent_uuid(part->input->facts.member, node) : 0,
                      .pci_domain = (uint32_t)int_or(row_named(row, "Domain"), 0),
                      .pci_location = (uint32_t)int_or(row_named(row, "Location_Id"), 0),
                      .logical_node = int_or(row_named(row, "Logical_Node_Id"), node),
                      .is_gpu = str_is_nocase(row_named(row, "Agent_Type"), "GPU"),
-                     .model = arena_copy(&part->arena, row_named(row, "Product_Name")),
+                     .model = arena_copy(&part_learning(part)->arena, row_named(row, "Product_Name")),
                      .name_hash = str_hash(row_named(row, "Name"), 0)});
 }
 
@@ -169,7 +160,7 @@ static void add_to_digest(Digest *digest, const Row *row, Arena *arena) {
 }
 
 static bool is_first_counter(const Part *part, const Row *row, Arena *arena) {
-    return names_find(&part->facts.counters, role_cell(row, ROLE_COUNTER_NAME, arena)) == 0;
+    return names_find(&part->facts.rare->counters, role_cell(row, ROLE_COUNTER_NAME, arena)) == 0;
 }
 
 /* A long file's dispatch counts once, at its first counter. */
@@ -177,12 +168,12 @@ static void add_to_work(Part *part, const Row *row, Arena *arena) {
     if (row->table != TABLE_DISPATCHES || (layout_is_long(row->layout) && !is_first_counter(part, row, arena)))
         return;
     uint64_t name = str_hash(kernel_stem(cell_inside(role_cell(row, ROLE_NAME, arena))), 0);
-    part->counting.digest.kernels += name;
-    part->counting.digest.grids += hash_mix(name, (uint64_t)row_grid(row));
+    part_counting(part)->digest.kernels += name;
+    part_counting(part)->digest.grids += hash_mix(name, (uint64_t)row_grid(row));
 }
 
 static inline bool is_of_later_pass(const Part *part, const Row *row) {
-    return part->facts.later_passes && row->offset >= part->facts.later_passes;
+    return part->facts.rare->later_passes && row->offset >= part->facts.rare->later_passes;
 }
 
 /* rocprofiler-compute may write its passes one after another into a long file that names no process. The second pass
@@ -192,9 +183,9 @@ static void find_later_passes(Part *part, Row *row, Arena *arena) {
     if (!layout_is_long(layout) || layout_has(layout, ROLE_PID) || layout_has(layout, ROLE_GUID) ||
         layout_is_merged(layout))
         return;
-    if (!part->facts.later_passes && row->start != part->facts.first_time &&
+    if (!part->facts.rare->later_passes && row->start != part->facts.first_time &&
         value_or(row_value(row, ROLE_ID), -2) == part->facts.first_id && !is_first_counter(part, row, arena))
-        part->learning.later_passes = row->offset;
+        part_learning(part)->later_passes = row->offset;
     row->is_extra = is_of_later_pass(part, row);
 }
 
@@ -227,23 +218,23 @@ bool facts_learn(Input *input, Batch *batch, bool digest) {
             learn_first(part, *row, &batch->arena);
         part->learning.tables |= TABLE_BIT(row->table);
         find_later_passes(part, row, &batch->arena);
-        tally_row(&part->counting.tally, row, &batch->arena);
+        tally_row(tally_counting(part), row, &batch->arena);
         if (layout_is_long(row->layout) &&
-            names_add(&part->learning.counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
+            names_add(&part_learning(part)->counters, role_cell(row, ROLE_COUNTER_NAME, &batch->arena)) >= MAX_COLUMNS)
             return fail(&batch->error, "%s: its counters would make over 65,536 columns, which is the limit",
                         input->location.path);
         if (input->facts.rocmerge_wrote && has_text_for_tid(row))
-            part->learning.names_threads = true;
+            part_learning(part)->names_threads = true;
         if (row->table == TABLE_AGENTS)
             learn_agent(part, row);
         Str id;
         for (size_t i = 0; i < COUNT_OF(linking_roles); i++)
             if (has_odd_id(row, linking_roles[i], &batch->arena, &id))
-                names_add(&part->learning.odd_ids, id);
+                names_add(&part_learning(part)->odd_ids, id);
         if (digest) {
-            add_to_digest(&part->counting.digest, row, &batch->arena);
+            add_to_digest(&part_counting(part)->digest, row, &batch->arena);
             add_to_work(part, row, &batch->arena);
-            launch_ids_add_row(&part->counting.launches, row);
+            launch_ids_add_row(&part_counting(part)->launches, row);
         }
     }
     if (!event_facts_learn(input, batch, digest))
@@ -267,7 +258,7 @@ void facts_check(Part *part, Batch *batch, bool sole) {
         Str id;
         for (size_t i = 0; !row->continues && i < COUNT_OF(linking_roles); i++)
             batch->surprised |= has_odd_id(row, linking_roles[i], &batch->arena, &id) &&
-                                names_find(&part->facts.odd_ids, id) == NOT_FOUND;
+                                names_find(&part->facts.rare->odd_ids, id) == NOT_FOUND;
         batch->surprised |= !(part->facts.tables & TABLE_BIT(row->table));
         row->is_extra |= is_of_later_pass(part, row);
         tally_row(&tally, row, &batch->arena);

@@ -23,7 +23,7 @@ static Step cut(void *context, void *slot) {
     if (scan->next == scan->readers.len)
         return STEP_END;
     BlockReader *reader = &scan->readers.at[scan->next];
-    if (!block_reader_cut(scan->run, reader, slot))
+    if (!block_reader_put_off(scan->run, reader, slot) && !block_reader_cut(scan->run, reader, slot))
         return STEP_FAILED;
     /* Of all that a scan learns about events, only the columns of kernels come from their text. */
     ((Batch *)slot)->needs_text = reader->input->facts.layout || reader->input->plan.needs_digest;
@@ -37,7 +37,8 @@ static void decode_batch(Batch *batch) {
 }
 
 static Step decode(void *context, void *slot) {
-    (void)context;
+    if (!block_reader_catch_up(((const FullScan *)context)->run, slot))
+        return STEP_FAILED;
     decode_batch(slot);
     return STEP_NEXT;
 }
@@ -165,7 +166,7 @@ bool full_scan_run(Run *run, Profile *profile) {
 }
 
 static bool needs_regrouping(const Input *input) {
-    if (!input->facts.reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->totals.regrouped.spill)
+    if (!input->facts.reader || input->parts.len <= MOST_PASSES || input->parts.at[0]->totals.rare->regrouped.spill)
         return false;
     uint64_t length = 0, cost = 0;
     FOR_EACH (part, input->parts)
@@ -189,7 +190,7 @@ static bool regroup(Run *run, Profile *profile, Input *input, Sorter *sorter) {
             if (!run_may_go_on(run, &run->error) || !spill_add(&profile->spill, record->bytes, &run->error) ||
                 !sorter_next(sorter, &run->error))
                 return false;
-        part->counting.regrouped =
+        part_counting(part)->regrouped =
             (Location){input->location.path, profile->spill.size - begin, &profile->spill, .offset = begin};
     }
     return spill_flush(&profile->spill, &run->error);

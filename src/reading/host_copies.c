@@ -4,7 +4,7 @@
 static bool names_a_cpu(const Event *copy, const Input *input) {
     return (str_starts(copy->name, "Memcpy DtoH") || str_starts(copy->name, "Memcpy HtoH")) &&
            !input->facts.rocmerge_wrote &&
-           ((input->facts.trace.signs & SIGN_ROCPROFILER_SDK) || event_arg(copy, "hsa_queue").len);
+           ((input->facts.trace->signs & SIGN_ROCPROFILER_SDK) || event_arg(copy, "hsa_queue").len);
 }
 
 void host_copies_find(Batch *batch) {
@@ -18,7 +18,7 @@ void host_copies_find(Batch *batch) {
 }
 
 bool host_copies_place(BlockReader *reader, Batch *batch) {
-    uint64_t gpus = reader->part->totals.tally.gpus;
+    uint64_t gpus = part_tally(reader->part).gpus;
     bool has_one = gpus && !(gpus & (gpus - 1));
     if (reader->counts && !has_one && (reader->has_placed_copies || (batch->has_host_copies && !gpus)))
         return false;

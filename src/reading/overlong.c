@@ -108,19 +108,19 @@ static void count(Overlong *watch, const Kernel *kernel) {
 
 static void take(Part *part, const Kernel *kernel) {
     /* Other findings tell of a start that was lost. */
-    if (kernel->span.start <= 0 || kernel->span.start == part->input->facts.trace.base_ns ||
+    if (kernel->span.start <= 0 || kernel->span.start == part->input->facts.trace->base_ns ||
         kernel->span.end < kernel->span.start)
         return;
-    if (!part->totals.overlong)
-        part->counting.overlong = mem_new(1, sizeof(Overlong));
-    Overlong *watch = part->counting.overlong;
+    if (!part->totals.rare->overlong)
+        part_counting(part)->overlong = mem_new(1, sizeof(Overlong));
+    Overlong *watch = part_counting(part)->overlong;
     if (kernel->span.start != watch->last.start || kernel->span.end != watch->last.end)
         (watch->is_counting ? count : seek)(watch, kernel);
     watch->last = kernel->span;
 }
 
 static inline bool matters(const Part *part, TimeSpan span) {
-    const Overlong *watch = part->totals.overlong;
+    const Overlong *watch = part->totals.rare->overlong;
     return span_length(span) >= SHORTEST_NS || (watch && span.end < watch->latest_end);
 }
 
@@ -144,7 +144,7 @@ void overlong_watch(const Batch *batch, size_t rows) {
 
 void overlong_begin(Input *input) {
     FOR_EACH (part, input->parts) {
-        Overlong *watch = part->counting.overlong;
+        Overlong *watch = part->totals.rare->overlong;
         if (watch && !watch->is_counting)
             *watch = (Overlong){0};
         for (uint32_t i = 0; watch && i < watch->suspect_count; i++)
@@ -155,7 +155,7 @@ void overlong_begin(Input *input) {
 void overlong_end(Input *input) {
     input->counting.has_new_suspects = false;
     FOR_EACH (part, input->parts) {
-        Overlong *watch = part->counting.overlong;
+        Overlong *watch = part->totals.rare->overlong;
         if (!watch || watch->is_counting)
             continue;
         input->counting.has_new_suspects |= watch->suspect_count > 0;

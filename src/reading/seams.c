@@ -4,8 +4,8 @@
 
 static bool may_have_seams(const Input *input) {
     const InputFacts *facts = &input->facts;
-    return !facts->trace.seams_are_known && !facts->layout && !facts->rocmerge_wrote && !facts->reader->process_key &&
-           !facts->trace.from_rocprof && !facts->trace.lacks_pid;
+    return !facts->trace->seams_are_known && !facts->layout && !facts->rocmerge_wrote && !facts->reader->process_key &&
+           !facts->trace->from_rocprof && !facts->trace->lacks_pid;
 }
 
 static bool has_own_pid(const Event *event) {
@@ -18,13 +18,13 @@ static bool ends_window(const Event *event) {
 
 void seams_begin(Input *input) {
     if (input->facts.reader && may_have_seams(input))
-        seams_free(&input->learning.trace.seams);
+        seams_free(&trace_learning(input)->seams);
 }
 
 void seams_learn(Input *input, const Event *event) {
-    Seams *seams = &input->learning.trace.seams;
     if (!may_have_seams(input))
         return;
+    Seams *seams = &trace_learning(input)->seams;
     seams->is_pytorchs |= event_is_gpu_time(event) || ends_window(event);
     if (seams->are_interleaved)
         return;
@@ -51,21 +51,21 @@ void seams_learn(Input *input, const Event *event) {
 }
 
 void seams_end(Input *input) {
-    Seams *seams = &input->learning.trace.seams;
     if (!input->facts.reader || !may_have_seams(input))
         return;
-    input->learning.trace.seams_are_known = true;
+    Seams *seams = &trace_learning(input)->seams;
+    trace_learning(input)->seams_are_known = true;
     intmap_free(&seams->pids);
     if (seams->are_interleaved || !seams->is_pytorchs)
         vec_free(&seams->at);
     if (seams->at.len) {
-        trace_holds_several(&input->learning.trace);
+        trace_holds_several(trace_learning(input));
         input->counting.misread = true;
     }
 }
 
 int64_t seams_stretch(const Input *input, uint64_t offset) {
-    const Seams *seams = &input->facts.trace.seams;
+    const Seams *seams = &input->facts.trace->seams;
     size_t low = 0, high = seams->at.len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

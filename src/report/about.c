@@ -115,9 +115,10 @@ static Str model_in(const json_t *metadata) {
 
 static void add_model_of_part(const Part *part, Buf *out) {
     Buf text = {0};
-    buf_printf(&text, "{%.*s}", STR_ARG(part->input->facts.trace.metadata));
+    buf_printf(&text, "{%.*s}", STR_ARG(part->input->facts.trace->metadata));
     json_t *metadata = json_loadb(text.at, text.len, 0, NULL);
-    Str model = model_in(part->facts.merged_entry ? json_object_get(part->facts.merged_entry, "metadata") : metadata);
+    Str model = model_in(part->facts.rare->merged_entry ? json_object_get(part->facts.rare->merged_entry, "metadata")
+                                                        : metadata);
     for (size_t i = 0; !model.len && part->plan.gpus && i < part->plan.gpus->len; i++) {
         const Agent *agent = &part->plan.gpus->at[i];
         model = agent->is_gpu && part_used_gpu(part, agent->gpu_id) ? agent->model : model;
@@ -130,7 +131,8 @@ static void add_model_of_part(const Part *part, Buf *out) {
 void about_gpu_model(const Source *source, Buf *out) {
     size_t start = out->len;
     if (source_carried(source))
-        buf_add_str(out, tree_text_at(json_object_get(source_carried(source)->facts.carried, "facts"), "gpu_model"));
+        buf_add_str(out,
+                    tree_text_at(json_object_get(source_carried(source)->facts.rare->carried, "facts"), "gpu_model"));
     FOR_EACH (part, source->parts)
         if (out->len == start)
             add_model_of_part(part, out);
@@ -172,7 +174,7 @@ static bool add_gpus(const Source *source, IntMap *gpus) {
     source_visible(source, &visible);
     for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
         FOR_EACH (part, source->parts) {
-            if (carried ? !(carried->totals.tally.gpus & gpu_bit(id)) : !part->plan.gives || !part_used_gpu(part, id))
+            if (carried ? !(part_tally(carried).gpus & gpu_bit(id)) : !part->plan.gives || !part_used_gpu(part, id))
                 continue;
             int64_t index = carried ? id : physical_gpu(part, &visible, id).index;
             uint64_t key = str_hash(host_or_unknown(source->who.host), (uint64_t)(index < 0 ? id : index));

@@ -16,7 +16,11 @@ static json_t *describe_gpus(const Source *source, json_t *devices) {
     json_t *gpus = json_array();
     Visible visible;
     source_visible(source, &visible);
-    for (int id = 0; id < MOST_TALLIED_GPUS; id++) {
+    uint64_t ids = 0;
+    FOR_EACH (part, source->parts)
+        ids |= part_used_gpus(part);
+    for (; ids; ids &= ids - 1) {
+        int id = __builtin_ctzll(ids);
         FOR_EACH (part, source->parts) {
             if (!part->plan.gives || !part_used_gpu(part, id))
                 continue;
@@ -55,7 +59,7 @@ static json_t *describe_source(const Source *source) {
 /* Under --carry, these facts come from the report of the task that read the source's own files. */
 static json_t *with_carried(json_t *entry, const Source *source) {
     static const char *const keys[] = {"files", "gpus", "records", "tables", "devices"};
-    const json_t *carried = source_carried(source) ? source_carried(source)->facts.carried : NULL;
+    const json_t *carried = source_carried(source) ? source_carried(source)->facts.rare->carried : NULL;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_object_get(carried, keys[i]))
             tree_set(entry, keys[i], json_incref(json_object_get(carried, keys[i])));
@@ -93,10 +97,9 @@ static json_t *describe_finding(const Findings *findings, FindingCode code) {
     return finding;
 }
 
+/* All that follows the sources. */
 static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
-    json_t *sources = json_array(), *skipped = json_array(), *findings = json_array();
-    FOR_EACH (source, plan->sources)
-        tree_append(sources, with_carried(describe_source(source), source));
+    json_t *skipped = json_array(), *findings = json_array();
     add_carried_skips(skipped, plan->profile->reports);
     FOR_EACH (input, plan->profile->inputs)
         if (input_skip_reason(input) && !input_is_later_member(input))
@@ -115,8 +118,8 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
             tree_append(files, tree_string(name));
         tree_set(written, "files", files);
     }
-    return json_pack("{si so so so so sO*}", "format", REPORT_FORMAT, "sources", sources, "skipped", skipped,
-                     "findings", findings, "output", written, "summaries", output->summaries);
+    return json_pack("{so so so sO*}", "skipped", skipped, "findings", findings, "output", written, "summaries",
+                     output->summaries);
 }
 
 /* What the run that merges the outputs of --share must know about a source, and cannot learn from those outputs. */
@@ -128,13 +131,14 @@ static json_t *describe_facts(const Source *source) {
         is_capture &= part->plan.is_capture;
         if (part->plan.is_set_aside)
             continue;
-        world_size = MAX(world_size, MAX(part->facts.environment.world_size, part->input->facts.trace.world_size));
-        registers_library |= part->facts.environment.registers_library;
+        world_size =
+            MAX(world_size, MAX(part->facts.rare->environment.world_size, part->input->facts.trace->world_size));
+        registers_library |= part->facts.rare->environment.registers_library;
         if (!part->plan.pass && !wall_minus_boot_ns)
-            wall_minus_boot_ns = part->input->facts.trace.wall_minus_boot_ns;
-        if (!part->plan.pass && part->plan.gives && part->totals.tally.timed)
-            tally_span(&times, source_written_time(source, tally_origin(&part->totals.tally)),
-                       source_written_time(source, part->totals.tally.last));
+            wall_minus_boot_ns = part->input->facts.trace->wall_minus_boot_ns;
+        if (!part->plan.pass && part->plan.gives && part_tally(part).timed)
+            tally_span(&times, source_written_time(source, tally_origin(PART_TALLY(part))),
+                       source_written_time(source, part_tally(part).last));
     }
     json_t *facts =
         json_pack("{so so sI sI sI sb sb sb sI sI}", "path", tree_string(source->path), "pass",
@@ -155,26 +159,42 @@ static json_t *describe_facts(const Source *source) {
     return facts;
 }
 
-static void narrow_to_share(json_t *report, const Plan *plan) {
-    json_t *own = json_array(), *deferred = json_array();
+/* A tree takes ten times the memory of its text, so each source's is spelled and freed in turn. */
+static void add_sources(const Plan *plan, Buf *out) {
+    Buf text = {0};
+    size_t count = 0;
     FOR_EACH (source, plan->sources) {
-        json_t *entry = json_array_get(json_object_get(report, "sources"), source->id);
         if (source->elsewhere)
             continue;
-        tree_set(entry, "facts", describe_facts(source));
-        tree_append(own, json_incref(entry));
+        json_t *entry = with_carried(describe_source(source), source);
+        if (plan->settings->tasks)
+            tree_set(entry, "facts", describe_facts(source));
+        text.len = 0;
+        tree_dump(entry, true, &text);
+        buf_add_text(out, count++ ? "," : "");
+        for (Str rest = buf_str(&text), line; str_split(&rest, '\n', &line);) {
+            buf_add_text(out, "\n    ");
+            buf_add_str(out, line);
+        }
     }
-    FOR_EACH (error, plan->deferred.list)
-        tree_append(deferred, tree_string(error));
-    tree_set(report, "sources", own);
-    tree_set(report, "deferred", deferred);
-    tree_set(report, "input", about_input(plan));
+    buf_add_text(out, count ? "\n  " : "");
+    buf_free(&text);
 }
 
 void report_write(const Plan *plan, const OutputFacts *output, Buf *out) {
-    json_t *report = report_tree(plan, output);
-    if (plan->settings->tasks)
-        narrow_to_share(report, plan);
-    tree_dump(report, true, out);
+    json_t *rest = report_tree(plan, output);
+    if (plan->settings->tasks) {
+        json_t *deferred = json_array();
+        FOR_EACH (error, plan->deferred.list)
+            tree_append(deferred, tree_string(error));
+        tree_set(rest, "deferred", deferred);
+        tree_set(rest, "input", about_input(plan));
+    }
+    buf_printf(out, "{\n  \"format\": %d,\n  \"sources\": [", REPORT_FORMAT);
+    add_sources(plan, out);
+    buf_add_char(out, ']');
+    size_t brace = out->len;
+    tree_dump(rest, true, out);
+    out->at[brace] = ',';
     buf_add_char(out, '\n');
 }

@@ -8,19 +8,19 @@ static void add_part(const Part *part, Buf *out) {
     buf_add_text(out, "  ");
     buf_add_printable(out, part->input->name);
     buf_printf(out, ": %s", part->input->facts.dialect ? part->input->facts.dialect : "empty");
-    bool is_long = names_count(&part->facts.counters) > 0;
+    bool is_long = names_count(&part->facts.rare->counters) > 0;
     for (Table table = 0; table < TABLE_COUNT; table++) {
         if (!(part->plan.gives & TABLE_BIT(table)))
             continue;
         const TableInfo *info = &table_info[is_long ? TABLE_COUNTERS : table];
         buf_add_text(out, "; ");
         buf_add_counted(out,
-                        !part->layout && table == TABLE_DISPATCHES ? part->totals.tally.kernels
-                                                                   : part->totals.tally.records[table],
+                        !part->layout && table == TABLE_DISPATCHES ? part_tally(part).kernels
+                                                                   : part_tally(part).records[table],
                         info->one, info->many);
         buf_printf(out, " (%s)", table_info[table].name);
     }
-    uint32_t counters = names_count(&part->facts.counters) + (part->layout ? part->layout->counters : 0);
+    uint32_t counters = names_count(&part->facts.rare->counters) + (part->layout ? part->layout->counters : 0);
     if (counters) {
         buf_add_text(out, "; ");
         buf_add_counted(out, counters, "counter", "counters");

@@ -34,15 +34,20 @@ void *summariser_group_as(Summariser *summariser, const Source *source, uint32_t
 void group_add_row(const SummaryGroup *group, Sheet *sheet) {
     SheetRow *row = sheet_add_row(sheet);
     Str *name = sheet->next = &row->cells[columns_index(&sheet->columns, "Name")];
-    sheet_put(sheet, group->cost.name);
+    (group->source ? sheet_put_shared : sheet_put)(sheet, group->cost.name);
     row->hidden = group->hidden;
     row->cost = group->cost;
     row->cost.name = *name;
-    if (group->source) {
-        sheet->next = &row->cells[columns_index(&sheet->columns, role_column(ROLE_SOURCE_ID))];
+    if (!group->source)
+        return;
+    uint32_t first = columns_index(&sheet->columns, role_column(ROLE_SOURCE_ID));
+    sheet->next = &row->cells[first];
+    row->source = group->source->id;
+    if (sheet->rows.len > 1 && row[-1].source == row->source && row[-1].cells[first].len)
+        memcpy(sheet->next, &row[-1].cells[first], (ROLE_SOURCE_FILE - ROLE_SOURCE_ID + 1) * sizeof(Str));
+    else
         sheet_put_source(sheet, group->source);
-        sheet->next = name + 1;
-    }
+    sheet->next = name + 1;
 }
 
 static int compare_groups(const void *a, const void *b, void *summariser) {

@@ -197,11 +197,13 @@ void merged_table_open(MergedTable *table, const Selection *selection) {
                        .has_recorded_id = selection->table == TABLE_DISPATCHES || selection->table == TABLE_COUNTERS,
                        .has_pass = plan->settings->passes == PASSES_STACK};
     Sheet scratch = {0};
+    /* Growing step by step would leave its earlier copies in memory. */
+    buf_reserve(&table->source_text, 128 * plan->parts.len);
     FOR_EACH (part, plan->parts) {
         size_t length = part->plan.source ? spell_source(table, part, &scratch) : 0;
         table->most_added = MAX(table->most_added, length);
         builder.has_capture |= length && part->plan.source->selected && part->plan.is_capture && !native;
-        builder.names_threads |= part->facts.names_threads && (part->facts.tables & TABLE_BIT(selection->table));
+        builder.names_threads |= part->facts.rare->names_threads && (part->facts.tables & TABLE_BIT(selection->table));
         if (length && part->plan.source->selected && part->plan.gpus)
             VEC_EACH (agent, *part->plan.gpus)
                 builder.knows_addresses |= agent->is_gpu && agent->pci_location;

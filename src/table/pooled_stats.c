@@ -135,9 +135,12 @@ static bool read_stats(const Row *row, Arena *arena, Stats *stats) {
 
 static void repair_spread(const Row *row, Str file, Stats *stats) {
     SpreadRepair repair = stats_repair_spread(stats);
-    Str *noted = repair == SPREAD_LOST ? &row->part->counting.spread_lost_in : &row->part->counting.spread_repaired_in;
-    if (repair != SPREAD_KEPT && !noted->len)
-        *noted = arena_copy(&row->part->arena, file);
+    if (repair == SPREAD_KEPT)
+        return;
+    Str *noted = repair == SPREAD_LOST ? &part_counting(row->part)->spread_lost_in
+                                       : &part_counting(row->part)->spread_repaired_in;
+    if (!noted->len)
+        *noted = arena_copy(&part_counting(row->part)->arena, file);
 }
 
 bool stats_of_row(const Row *row, Arena *arena, Stats *stats, Error *error) {

@@ -49,6 +49,6 @@ class Layers(unittest.TestCase):
 
     def test_only_its_owner_writes_a_fact_a_total_or_a_decision(self):
         for name, owners in OWNERS.items():
-            writers = [path for path, text, _ in sources() if f"->{name}" in text]
+            writers = [path for path, text, _ in sources() if re.search(rf"->{name}\b|_{name}\(", text)]
             self.assertTrue(writers)
             self.assertEqual([str(path) for path in writers if not {path.parts[0], str(path)} & owners], [], name)

@@ -9,8 +9,12 @@ ROWS = 24000
 LONG_NAME = "k" * 4000
 
 
+def peak_kilobytes(process):
+    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 class Memory(Case):
-    """Each input is about 100 MB."""
+    """Each large input is about 100 MB."""
 
     def setUp(self):
         super().setUp()
@@ -30,10 +34,22 @@ class Memory(Case):
         process = self.start("in", "-j", 2, *args)
         for _ in range(rows - 500):
             process.stdout.readline()
-        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = peak_kilobytes(process)
         self.assertEqual(sum(1 for _ in process.stdout), 501)
         self.finish(process)
-        self.assertLess(int(status.split("VmHWM:")[1].split()[0]), megabytes * 1000)
+        self.assertLess(peak, megabytes * 1000)
+
+    def test_a_file_costs_little(self):
+        """50,000 files must fit in 64 MB. Fewer are written here, and those cost a little more each."""
+        peaks, count = [], 8000
+        for first in 0, count:
+            for pid in range(first + 1000, first + 1000 + count):
+                self.write(f"in/results_{pid}.csv", p.v2(p.dispatches(1, ["A"], pid=pid)))
+            process = self.start("in", "-j", 2)
+            process.stdout.readline()
+            peaks.append(peak_kilobytes(process) * 1024)
+            self.finish(process)
+        self.assertLess((peaks[1] - peaks[0]) / count, 1500)
 
     def test_stack(self):
         self.write_large("in/results_1.csv", p.v2, range(ROWS), "A", 1)

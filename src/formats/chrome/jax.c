@@ -140,7 +140,7 @@ static void push_arrow(Batch *batch, int64_t id, Events *events) {
 }
 
 static void respell(Batch *batch, const Event *event, Events *events) {
-    const TraceFacts *facts = &batch->input->facts.trace;
+    const TraceFacts *facts = batch->input->facts.trace;
     int64_t gpu = (int64_t)intmap_get(&facts->gpu_of_pid, lane_key(event->pid)) - 1;
     Details details = details_of(event);
     const char *category = gpu >= 0 ? gpu_category(event, &details, facts) : cpu_category(event, &details);
@@ -186,7 +186,7 @@ void jax_respell(Batch *batch) {
 
 /* XLA keeps only the earliest events, 1,000,000 or 5,000,000 by version, and leaves no other sign of that. */
 void jax_learn_totals(Input *input) {
-    uint64_t events = input->parts.at[0]->totals.tally.records[TABLE_EVENTS];
+    uint64_t events = part_tally(input->parts.at[0]).records[TABLE_EVENTS];
     if (events == 1000000 || events == 5000000)
         input->learning.lost_records = "XLA reached its cap on a trace's events, and dropped the later ones; raise "
                                        "TF_PROFILER_TRACE_VIEWER_MAX_EVENTS";

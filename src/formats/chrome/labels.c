@@ -51,7 +51,7 @@ void labels_describe(Part *part) {
     Str key = part->key;
     if (!take_label(&key, &part->learning.recorded.rank).len)
         part->learning.recorded.rank = MAX(int_or(key, -1), -1);
-    part->learning.guid = part->key;
+    part_learning(part)->guid = part->key;
 }
 
 static void restore_pid(Event *event) {

@@ -67,7 +67,7 @@ static size_t read_object(Head *head, size_t offset, Buf *object) {
 
 /* Looks at the metadata events that the trace starts with, and at the first other one. */
 static void choose_reader(Input *input, Head *head, Buf *event, size_t after) {
-    TraceFacts *trace = &input->learning.trace;
+    TraceFacts *trace = trace_learning(input);
     while (str_is(json_find(buf_str(event), "ph"), "\"M\"")) {
         jax_learn_lane(trace, buf_str(event));
         after = skip_space(head, after);
@@ -108,8 +108,8 @@ static void read_tail(const Input *input, Buf *tail) {
 /* Many builds of PyTorch write the base time and the rank after the events. A gzipped file is inflated to its end for
  * them only if its head lacks one. */
 static void learn_trailer(Input *input, Learning *learning) {
-    if (input->facts.trace.merged_sources ||
-        (!input->facts.seekable && input->facts.trace.has_base && input->facts.trace.has_rank))
+    if (input->facts.trace->merged_sources ||
+        (!input->facts.seekable && input->facts.trace->has_base && input->facts.trace->has_rank))
         return;
     Buf tail = {0};
     read_tail(input, &tail);
@@ -126,20 +126,20 @@ static Verdict accept(Input *input, Head *head, size_t events, Learning *learnin
     size_t after = read_object(head, input->facts.data_offset, &first);
     bool has_phase = str_contains(buf_str(&first), "\"ph\":");
     /* rocprof starts with an empty event, so that each real one can start with a comma. */
-    input->learning.trace.from_rocprof = str_is(buf_str(&first), "{}");
-    if (!input->facts.trace.merged_sources)
+    trace_learning(input)->from_rocprof = str_is(buf_str(&first), "{}");
+    if (!input->facts.trace->merged_sources)
         choose_reader(input, head, &first, after);
     buf_free(&first);
-    if (input->facts.trace.bare && !has_phase && !input->facts.trace.from_rocprof)
+    if (input->facts.trace->bare && !has_phase && !input->facts.trace->from_rocprof)
         return PROBE_OTHER;
-    if (!input->facts.trace.bare && !input->facts.trace.lacks_pid)
+    if (!input->facts.trace->bare && !input->facts.trace->lacks_pid)
         learn_trailer(input, learning);
-    input->learning.rocmerge_wrote = input->facts.trace.merged_sources != NULL;
-    input->learning.dialect = input->facts.rocmerge_wrote       ? "merged trace"
-                              : input->facts.trace.from_rocprof ? "rocprof v1 trace"
-                              : input->facts.trace.lacks_pid    ? "JAX trace"
-                                                                : "Chrome trace";
-    input->learning.head_is_unclear = input->facts.trace.from_rocprof || input->facts.trace.holds_several;
+    input->learning.rocmerge_wrote = input->facts.trace->merged_sources != NULL;
+    input->learning.dialect = input->facts.rocmerge_wrote        ? "merged trace"
+                              : input->facts.trace->from_rocprof ? "rocprof v1 trace"
+                              : input->facts.trace->lacks_pid    ? "JAX trace"
+                                                                 : "Chrome trace";
+    input->learning.head_is_unclear = input->facts.trace->from_rocprof || input->facts.trace->holds_several;
     if (!learning->problem)
         return PROBE_MINE;
     input_error(input, 0, learning->problem, false, error);
@@ -152,7 +152,7 @@ static Verdict skip(Input *input, const char *reason, bool loud) {
 }
 
 static Verdict probe_object(Input *input, Head *head, size_t offset, Error *error) {
-    Learning learning = {.facts = &input->learning.trace, .lost_records = &input->learning.lost_records};
+    Learning learning = {.facts = trace_learning(input), .lost_records = &input->learning.lost_records};
     MembersStatus status = MEMBERS_UNFINISHED;
     do {
         const char *end = text_end(head), *at = head->text.at + offset;
@@ -161,8 +161,8 @@ static Verdict probe_object(Input *input, Head *head, size_t offset, Error *erro
             return accept(input, head, (size_t)(at - head->text.at), &learning, error);
     } while (status == MEMBERS_UNFINISHED && can_grow(head));
     /* Metadata that only a trace has, and then no events. */
-    bool torn = status != MEMBERS_CLOSED && (input->facts.trace.merged_sources ||
-                                             names_find(&input->facts.trace.keys, STR("schemaVersion")) != NOT_FOUND);
+    bool torn = status != MEMBERS_CLOSED && (input->facts.trace->merged_sources ||
+                                             names_find(&input->facts.trace->keys, STR("schemaVersion")) != NOT_FOUND);
     const char *what = status == MEMBERS_TOO_DEEP          ? METADATA_TOO_DEEP
                        : head->text.len > MAX_RECORD_BYTES ? "the metadata is over 64 MiB, which is the limit"
                                                            : "the trace is cut off or corrupt before its first event";
@@ -179,8 +179,9 @@ Verdict chrome_probe(Input *input, Head *head, Error *error) {
     Str start = str_from(buf_str(&head->text), offset);
     if (str_starts(start, ",{") && str_contains(start, "\"process_name\""))
         return skip(input, "rocprof's trace, without events", false);
-    input->learning.trace.bare = str_starts(start, "[");
-    if (input->facts.trace.bare)
+    if (str_starts(start, "[")) {
+        trace_learning(input)->bare = true;
         return accept(input, head, offset + 1, &(Learning){0}, error);
+    }
     return str_starts(start, "{") ? probe_object(input, head, offset + 1, error) : PROBE_OTHER;
 }

@@ -82,7 +82,7 @@ static const char *next_event(Decoder *decoder, const char *p) {
 static void take_trailer(Batch *batch, const char *bracket, const char *end) {
     const char *at = bracket + 1;
     Learning learning = {0};
-    MembersStatus status = batch->input->facts.trace.bare ? MEMBERS_CLOSED : trace_read_members(&at, end, &learning);
+    MembersStatus status = batch->input->facts.trace->bare ? MEMBERS_CLOSED : trace_read_members(&at, end, &learning);
     at = json_skip_space(at);
     if (status == MEMBERS_UNFINISHED)
         batch_damage(batch, end, CUT_OFF, batch_offset(batch, end));
@@ -96,13 +96,13 @@ static void take_trailer(Batch *batch, const char *bracket, const char *end) {
             batch_offset(batch, at));
     if (learning.repaired && status == MEMBERS_CLOSED)
         incident_note(&batch->repaired, batch_offset(batch, bracket), "the metadata is invalid JSON");
-    batch->trailer = batch->input->facts.trace.bare ? (Str){0} : str_between(bracket + 1, end);
+    batch->trailer = batch->input->facts.trace->bare ? (Str){0} : str_between(bracket + 1, end);
 }
 
 static bool chrome_learn_trailer(Input *input, Str trailer, Error *error) {
-    Learning learning = {.facts = &input->learning.trace, .lost_records = &input->learning.lost_records};
+    Learning learning = {.facts = trace_learning(input), .lost_records = &input->learning.lost_records};
     trace_read_members(&trailer.at, trailer.at + trailer.len, &learning);
-    if (input->facts.trace.merged_sources && !input->facts.rocmerge_wrote)
+    if (input->facts.trace->merged_sources && !input->facts.rocmerge_wrote)
         learning.problem = "its \"rocmerge\" key was moved below the events; move it back above them";
     if (learning.problem)
         input_error(input, 0, learning.problem, false, error);
@@ -123,7 +123,7 @@ static const char *take_event(Decoder *decoder, const char *p) {
     if (LIKELY(status == JSON_OK && (*next == ',' || *next == ']' || at_end))) {
         vec_reserve(&batch->events, 1);
         Event *event = &batch->events.at[batch->events.len];
-        problem = batch->scan.members.len ? event_from_scan(batch, batch->input->facts.trace.base_ns, event) : NULL;
+        problem = batch->scan.members.len ? event_from_scan(batch, batch->input->facts.trace->base_ns, event) : NULL;
         event->offset = batch_offset(batch, p);
         batch->events.len += !problem && batch->scan.members.len;
         if (mended && !problem)
@@ -175,7 +175,7 @@ static void decode_events(Batch *batch) {
     if (has_trailer && decoder.final)
         take_trailer(batch, p, decoder.end);
     /* The format lets a bare array go unclosed, as TAU's is. */
-    else if (decoder.final && !batch->input->facts.trace.bare && !batch->excerpt && !decoder.dropped_rest)
+    else if (decoder.final && !batch->input->facts.trace->bare && !batch->excerpt && !decoder.dropped_rest)
         batch_damage(batch, p, CUT_OFF, batch_offset(batch, p));
 }
 

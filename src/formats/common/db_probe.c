@@ -6,7 +6,7 @@ static bool tolerate(DbProbe *probe, const char *what, const char *advice, Error
     if (!probe->head->salvage)
         return fail(error, "%s: %s; %s, or use --salvage to keep what it holds", probe->input->location.path, what,
                     advice);
-    incident_note(&probe->input->learning.dropped_above, 0, what);
+    incident_note(&input_learning(probe->input)->dropped_above, 0, what);
     return true;
 }
 
@@ -105,7 +105,7 @@ void probe_limit_processes(DbProbe *probe, size_t more) {
 void probe_forgive_damage(DbProbe *probe) {
     Database *database = &probe->database;
     if (database->failed && database->damaged && probe->head->salvage && database->allowance >= 0) {
-        incident_note(&probe->input->learning.dropped_above, 0, database->reason);
+        incident_note(&input_learning(probe->input)->dropped_above, 0, database->reason);
         database->failed = false;
     }
 }

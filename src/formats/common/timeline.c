@@ -33,8 +33,8 @@ static int64_t choose_base(const Plan *plan) {
             continue;
         if (part->facts.first_time != NO_TIME)
             first = MIN(first, source_written_time(part->plan.source, part->facts.first_time));
-        if (part->totals.tally.timed)
-            earliest = MIN(earliest, earliest_written(part->plan.source, part->totals.tally.first));
+        if (part_tally(part).timed)
+            earliest = MIN(earliest, earliest_written(part->plan.source, part_tally(part).first));
     }
     int64_t guess = first > HOUR_NS && first < INT64_MAX ? whole_second(first - HOUR_NS) : 0;
     return earliest < guess ? whole_second(earliest) : guess;
@@ -58,7 +58,7 @@ static void add_files(const Source *source, bool only_capture, Buf *out) {
     const char *key = only_capture ? "capture_files" : "files";
     Names files = {0};
     FOR_EACH (part, source->parts) {
-        const json_t *earlier = json_object_get(part->facts.merged_entry, key);
+        const json_t *earlier = json_object_get(part->facts.rare->merged_entry, key);
         for (size_t i = 0; i < json_array_size(earlier); i++)
             names_add(&files, str_of(tree_text(json_array_get(earlier, i))));
         if ((part->plan.gives & TIMED_TABLES) && (part->plan.is_capture || !only_capture))
@@ -82,10 +82,11 @@ static void add_metadata(const Source *source, Buf *out) {
         if (json_object_size(metadata))
             break;
         Buf text = {0};
-        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&part->input->facts.trace.metadata)));
+        buf_printf(&text, "{%.*s}", STR_ARG(buf_str(&part->input->facts.trace->metadata)));
         json_decref(metadata);
-        metadata = part->facts.merged_entry ? json_incref(json_object_get(part->facts.merged_entry, "metadata"))
-                                            : json_loadb(text.at, text.len, 0, NULL);
+        metadata = part->facts.rare->merged_entry
+                       ? json_incref(json_object_get(part->facts.rare->merged_entry, "metadata"))
+                       : json_loadb(text.at, text.len, 0, NULL);
         buf_free(&text);
     }
     tree_dump(metadata ? metadata : json_object(), false, out);
@@ -118,7 +119,7 @@ void timeline_init(Timeline *timeline, const Selection *selection, LaneWriter *w
 }
 
 void timeline_describe_source(const Source *source, Buf *out) {
-    const json_t *earlier = source->parts.at[0]->facts.merged_entry;
+    const json_t *earlier = source->parts.at[0]->facts.rare->merged_entry;
     double drift_ppm = source_drift_ppm(source) + json_number_value(json_object_get(earlier, "drift_ppm"));
     buf_printf(out, "{\"id\":%u,\"host\":", source->id);
     json_add_string(out, host_or_unknown(source->who.host));

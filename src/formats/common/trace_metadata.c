@@ -190,7 +190,7 @@ const char *trace_find_trailer(Str tail) {
 }
 
 static Str kept_string(Part *part, const json_t *value) {
-    return arena_copy(&part->arena, json_is_string(value) ? str_of(json_string_value(value)) : STR(""));
+    return arena_copy(&part_learning(part)->arena, json_is_string(value) ? str_of(json_string_value(value)) : STR(""));
 }
 
 /* The first file of a source's graph capture, or the first of its others. */
@@ -208,14 +208,14 @@ void trace_describe_source(const json_t *entry, Part *part) {
     part->learning.recorded =
         (Identity){str_is(host, "unknown") ? STR("") : host, integer_of(json_object_get(entry, "rank"), -1),
                    integer_of(json_object_get(entry, "pid"), -1)};
-    part->learning.recorded_source = integer_of(json_object_get(entry, "id"), 0);
+    part_learning(part)->recorded_source = integer_of(json_object_get(entry, "id"), 0);
     part->file = kept_string(part, first_file(entry, part->facts.marked_capture));
-    part->learning.merged_entry = entry;
+    part_learning(part)->merged_entry = entry;
     json_t *metadata = json_object_get(entry, "metadata");
     Str device = tree_text_at(json_array_get(json_object_get(metadata, "deviceProperties"), 0), "name");
     for (void *member = json_object_iter(metadata); member; member = json_object_iter_next(metadata, member))
-        part->learning.merged_signs |= signs_in(str_of(json_object_iter_key(member)), device);
-    part->learning.environment.world_size =
+        part_learning(part)->merged_signs |= signs_in(str_of(json_object_iter_key(member)), device);
+    part_learning(part)->environment.world_size =
         integer_of(json_object_get(json_object_get(metadata, "distributedInfo"), "world_size"), 0);
 }
 

@@ -150,7 +150,7 @@ static Verdict accept(Search *search, Str header, Error *error) {
             input_error(input, search->most_numbers_at, what, true, error);
             return PROBE_FAILED;
         }
-        incident_note(&input->learning.dropped_above, search->most_numbers_at, what);
+        incident_note(&input_learning(input)->dropped_above, search->most_numbers_at, what);
     }
     input->learning.csv.layout = input->facts.layout;
     input->learning.dialect = input->facts.layout->dialect;

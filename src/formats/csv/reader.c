@@ -49,7 +49,7 @@ static bool is_blank(const CsvFields *fields) {
 
 static bool is_row_of_sums(const Batch *batch, const Row *row) {
     return UNLIKELY(row->layout->table == TABLE_STATS) &&
-           intmap_get(&batch->input->facts.csv.rows_of_sums, row->offset);
+           intmap_get(&batch->input->facts.rare->rows_of_sums, row->offset);
 }
 
 /* Builds the row from the batch's fields, in the one spelling that a Row's cells have. */

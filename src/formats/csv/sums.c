@@ -40,12 +40,12 @@ static void add_to_sums(Sums *sums, Input *input, const CsvFields *fields, uint6
     bool is_labelled = !name.len || is_label_of_sums(name);
     bool lacks_mean = sums->average_at != NO_COLUMN && !str_trim(fields->at[sums->average_at].text).len;
     /* A range called "total" may be as long as the one row above it, so that alone is left to the end. */
-    bool follows_sum = input->facts.csv.rows_of_sums.count > 0;
+    bool follows_sum = input->facts.rare->rows_of_sums.count > 0;
     bool sums_section = sums->section_rows > !follows_sum && fabs(sums->section - claim) <= leeway;
     bool sums_all = follows_sum && fabs(sums->total - claim) <= leeway;
     bool repeats_first = fabs(sums->claim - claim) <= leeway && fabs(sums->total - 2 * claim) <= leeway;
     if (is_labelled && (lacks_mean || (claim > 0 && (sums_section || sums_all || repeats_first)))) {
-        intmap_put(&input->learning.csv.rows_of_sums, offset, 1);
+        intmap_put(&input_learning(input)->rows_of_sums, offset, 1);
         sums->section = 0;
         sums->section_rows = 0;
         return;
@@ -80,5 +80,5 @@ void find_rows_of_sums(Input *input, Head *head) {
     }
     vec_free(&fields);
     if (sums.claim > 0 && fabs(sums.total - 2 * sums.claim) <= sums.leeway)
-        intmap_put(&input->learning.csv.rows_of_sums, sums.suspect, 1);
+        intmap_put(&input_learning(input)->rows_of_sums, sums.suspect, 1);
 }

@@ -46,7 +46,7 @@ static Verdict probe(Input *input, Head *head, Error *error) {
                    ? PROBE_MINE
                    : PROBE_FAILED;
     }
-    TraceFacts *trace = &input->learning.trace;
+    TraceFacts *trace = trace_learning(input);
     input->learning.is_binary = true;
     input->learning.seekable = false;
     trace->has_base = trace->has_rank = true;
@@ -70,8 +70,8 @@ static Verdict probe(Input *input, Head *head, Error *error) {
 static bool learn_trailer(Input *input, Str trailer, Error *error) {
     (void)error;
     const PacketTotals *totals = (const void *)trailer.at;
-    input->learning.trace.unread_packets = totals->unread;
-    input->learning.trace.first_unread = totals->first_unread;
+    trace_learning(input)->unread_packets = totals->unread;
+    trace_learning(input)->first_unread = totals->first_unread;
     input->learning.lost_records = totals->lost_records;
     return false;
 }
@@ -89,7 +89,7 @@ static void describe_process(Part *part) {
     part->learning.recorded.pid = MAX(int_or(pid, -1), -1);
     /* Two of a file's traces with one pid are still two processes. */
     if (pid.len < part->key.len)
-        part->learning.guid = part->key;
+        part_learning(part)->guid = part->key;
 }
 
 /* Skips a merged.proto that `cat` made of the traces beside it, as their sizes show. */

@@ -11,7 +11,7 @@
 static void describe(const ContainerMember *member, Part *part) {
     trace_describe_source(((const RocpdProcess *)member->process)->description, part);
     part->file = tree_text_at(member->merged, "file");
-    part->learning.recorded_pass = tree_text_at(member->merged, "pass");
+    part_learning(part)->recorded_pass = tree_text_at(member->merged, "pass");
     part->learning.marked_capture = json_is_true(json_object_get(member->merged, "graph_capture"));
 }
 

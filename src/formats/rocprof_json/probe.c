@@ -350,7 +350,7 @@ Verdict v3_json_probe(Input *input, Head *head, Error *error) {
         return PROBE_FAILED;
     }
     if (fault)
-        incident_note(&input->learning.dropped_above, offset_of(&walk), fault);
+        incident_note(&input_learning(input)->dropped_above, offset_of(&walk), fault);
     /* Progress counts the bytes of the file, which are not those of its content if it is gzipped. */
     VEC_EACH (member, input->facts.container->members)
         member->size = (uint64_t)((double)member->size / (double)head->stream.offset * (double)input->location.size);
