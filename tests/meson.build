@@ -7,6 +7,7 @@ unit_tests = [
   'paged',
   'ring',
   'sorter',
+  'tally',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
