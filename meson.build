@@ -55,6 +55,19 @@ core = declare_dependency(
   dependencies: libraries,
 )
 rocmerge = executable('rocmerge', cli_sources, 'src/cli/main.c', dependencies: core, install: true)
+if get_option('mpi_package') == ''
+  mpi = dependency('mpi', language: 'c', required: get_option('mpi'))
+else
+  mpi = dependency(get_option('mpi_package'), required: get_option('mpi'))
+endif
+if mpi.found()
+  tasks = declare_dependency(
+    link_whole: static_library('tasks', cli_sources, tasks_sources, dependencies: core, pic: false),
+    dependencies: core,
+  )
+  executable('rocmerge-mpi', team_sources, dependencies: [tasks, mpi.as_system()], install: true)
+  install_man('man/rocmerge-mpi.1')
+endif
 configure_file(
   input: 'scripts/rocmerge-nodes',
   output: 'rocmerge-nodes',

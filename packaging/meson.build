@@ -7,7 +7,7 @@ shells = {
 
 generator = executable('completions', completions_sources, dependencies: core)
 foreach shell, place : shells
-  foreach command : ['rocmerge', 'rocmerge-nodes']
+  foreach command : ['rocmerge', 'rocmerge-nodes'] + (mpi.found() ? ['rocmerge-mpi'] : [])
     custom_target(
       shell + '-' + command,
       output: place[1].format(command),

@@ -17,6 +17,7 @@ core_sources = files(
   'activity/memory.c',
   'activity/nesting.c',
   'activity/places.c',
+  'activity/pooling.c',
   'activity/ranges.c',
   'activity/scope.c',
   'activity/series.c',
@@ -253,6 +254,7 @@ core_sources = files(
   'summaries/overview/lanes.c',
   'summaries/overview/overview.c',
   'summaries/overview/step_map.c',
+  'summaries/pooling.c',
   'summaries/ranges.c',
   'summaries/ranks.c',
   'summaries/regression.c',
@@ -284,5 +286,6 @@ core_sources = files(
 )
 
 subdir('cli')
+subdir('tasks')
 
 subdir('report/page')

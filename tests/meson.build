@@ -24,3 +24,9 @@ endif
 if cmocka.found() or get_option('fuzz')
   subdir('fuzz')
 endif
+
+# The same program for MPICH, where the one that is installed is for Open MPI.
+mpich = dependency('mpich', required: false)
+if mpi.found() and mpich.found()
+  executable('rocmerge-mpich', team_sources, dependencies: [tasks, mpich.as_system()])
+endif

@@ -9,7 +9,7 @@ extern const char __executable_start[], etext[], end[];
 
 void wire_bytes(Wire *wire, void *bytes, size_t length) {
     if (!wire->receives) {
-        buf_add(&wire->bytes, bytes, length);
+        buf_add(&wire->bytes, bytes ? bytes : "", bytes ? length : 0);
         if (wire->turn && wire->bytes.len >= TURN_BYTES)
             wire->turn(wire);
         return;

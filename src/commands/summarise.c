@@ -3,6 +3,7 @@
 #include "pipeline/merge.h"
 #include "report/page.h"
 #include "summaries/gatherer.h"
+#include "summaries/pooling.h"
 
 /* A summary of kernels points to `causes` if over this share of the GPU span is lost. */
 #define NOTABLE_LOSS 0.2
@@ -68,10 +69,15 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
     if (!are_asked && !plan->tables[TABLE_COUNTERS].plan)
         of_dispatches.kinds = 0;
     if (of_dispatches.kinds)
-        all[used++] = (Destination){of_all.kinds ? &plan->tables[TABLE_DISPATCHES] : &plan->main, gatherer_open,
-                                    .context = &of_dispatches, .is_optional = !are_asked};
+        all[used++] = (Destination){of_all.kinds ? &plan->tables[TABLE_DISPATCHES] : &plan->main,
+                                    gatherer_open,
+                                    .context = &of_dispatches,
+                                    .divide = gatherer_division,
+                                    .variant = of_dispatches.kinds,
+                                    .is_optional = !are_asked};
     if (of_all.kinds)
-        all[used++] = (Destination){&plan->main, gatherer_open, .context = &of_all};
+        all[used++] = (Destination){&plan->main, gatherer_open, .context = &of_all, .divide = gatherer_division,
+                                    .variant = of_all.kinds};
     bool ok = merge_deliver(merge, all, used) && finish(merge, &of_dispatches, summaries) &&
               (!of_all.kinds || finish(merge, &of_all, summaries));
     for (size_t i = 0; i < count; i++)

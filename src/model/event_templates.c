@@ -19,14 +19,15 @@ typedef struct {
 } Stretch;
 
 /* Each Str of a Draft that a member can fill. */
-#define EACH_FIELD(DO, draft)                                                                                          \
-    DO((draft).texts.phase)                                                                                            \
-    DO((draft).event->name)                                                                                            \
-    DO((draft).event->category)                                                                                        \
-    DO((draft).event->pid) DO((draft).event->tid) DO((draft).texts.time) DO((draft).texts.duration)                    \
-        DO((draft).event->args) DO((draft).event->external_id) DO((draft).event->correlation) DO((draft).event->id)    \
-            DO((draft).texts.binding) DO((draft).event->stream) DO((draft).texts.device) DO((draft).event->tid_arg)    \
-                DO((draft).event->recorded_tid) DO((draft).texts.hinted_gpu) DO((draft).texts.hinted_work)
+/* clang-format off */
+#define EACH_FIELD(DO, draft) \
+    DO((draft).texts.phase) DO((draft).event->name) DO((draft).event->category) \
+    DO((draft).event->pid) DO((draft).event->tid) DO((draft).texts.time) \
+    DO((draft).texts.duration) DO((draft).event->args) DO((draft).event->external_id) \
+    DO((draft).event->correlation) DO((draft).event->id) DO((draft).texts.binding) \
+    DO((draft).event->stream) DO((draft).texts.device) DO((draft).event->tid_arg) \
+    DO((draft).event->recorded_tid) DO((draft).texts.hinted_gpu) DO((draft).texts.hinted_work)
+/* clang-format on */
 #define FIELD_COUNT 18
 
 typedef struct {

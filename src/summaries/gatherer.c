@@ -9,7 +9,7 @@ static void show_call(void *context, const Call *call) {
             each->definition->take_call(each, gatherer->source, call);
 }
 
-static bool end_source(Gatherer *gatherer) {
+bool gatherer_end_source(Gatherer *gatherer) {
     Analysis *analysis = &gatherer->context.analysis;
     if (!gatherer->source)
         return true;
@@ -80,7 +80,7 @@ static bool take_record(Gatherer *gatherer, const Prepared *prepared) {
     const Record *record = prepared->record;
     SummaryContext *context = &gatherer->context;
     if (UNLIKELY(record->part->plan.source != gatherer->source)) {
-        if (!end_source(gatherer))
+        if (!gatherer_end_source(gatherer))
             return false;
         gatherer->source = record->part->plan.source;
     }
@@ -163,7 +163,7 @@ bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error) {
     gatherer->context.error = error;
     summaries->untimed = gatherer->untimed;
     Analysis *analysis = &gatherer->context.analysis;
-    bool ok = end_source(gatherer) && analysis_finish(analysis, error);
+    bool ok = gatherer_end_source(gatherer) && analysis_finish(analysis, error);
     if (ok && (analysis->needs & NEEDS_WAITS))
         keep_for_notes(analysis, summaries);
     FOR_EACH (each, gatherer->summarisers)

@@ -15,5 +15,7 @@ typedef struct {
 
 /* Starts the gatherer, which is `context`, afresh, and returns its consumer. It suits Destination.new_consumer. */
 Consumer *gatherer_open(const Selection *selection, void *context);
+/* Call it once after a source's last record; gatherer_finish() does. */
+bool gatherer_end_source(Gatherer *gatherer);
 bool gatherer_finish(Gatherer *gatherer, Summaries *summaries, Error *error);
 void gatherer_close(Gatherer *gatherer);

@@ -20,8 +20,8 @@ from v3_runs import Run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "man").glob("*.1"))]
 BLOCK = re.compile(r"(?ms)^(?:```\w*|\.Bd -literal.*?)\n(.*?)^(?:```|\.Ed)$")
-# After a launcher, or as a step of a CI job.
-COMMAND = re.compile(r"(?m)^ *(?:- (?:run: )?|(?:srun|mpirun) .*?|scripts/)?rocmerge(-nodes)? (.*)")
+# After a launcher, or as a step of a CI job. test_mpi.py holds rocmerge-mpi to rocmerge, which stands for it here.
+COMMAND = re.compile(r"(?m)^ *(?:- (?:run: )?|(?:srun|mpirun) .*?|scripts/)?rocmerge(?:-mpi|(-nodes))? (.*)")
 
 
 def blocks(page):
@@ -99,7 +99,7 @@ class Commands(NodesCase):
     def test_no_command_is_overlooked(self):
         for page in PAGES:
             lines = [line for block in blocks(page) for line in block.splitlines()]
-            likely = [line for line in lines if re.search(r"(^| |scripts/)rocmerge(-nodes)? +[-\w/]", line)]
+            likely = [line for line in lines if re.search(r"(^| |scripts/)rocmerge(-nodes|-mpi)? +[-\w/]", line)]
             self.assertEqual(len(commands(page)), len(likely), page)
 
 

@@ -8,8 +8,8 @@ from support import ROOT
 SRC = ROOT / "src"
 # Who may write each kind of knowledge about an Input or a Part. model/ creates and frees them.
 OWNERS = {
-    "learning": {"model", "formats", "reading", "discover"},
-    "counting": {"model", "reading", "pipeline", "discover/carried.c", "table/pooled_stats.c"},
+    "learning": {"model", "formats", "reading", "discover", "tasks/facts.c"},
+    "counting": {"model", "reading", "pipeline", "discover/carried.c", "table/pooled_stats.c", "tasks/facts.c"},
     "planning": {"plan"},
 }
 
@@ -52,3 +52,36 @@ class Layers(unittest.TestCase):
             writers = [path for path, text, _ in sources() if re.search(rf"->{name}\b|_{name}\(", text)]
             self.assertTrue(writers)
             self.assertEqual([str(path) for path in writers if not {path.parts[0], str(path)} & owners], [], name)
+
+    def test_only_one_folder_uses_mpi(self):
+        self.assertEqual({path.parts[0] for path, text, _ in sources() if "<mpi.h>" in text}, {"mpi"})
+
+    def test_each_pointer_in_the_facts_travels_between_tasks(self):
+        """A struct goes to another task as its bytes, so a pointer that nothing follows would lead nowhere there."""
+        headers = re.sub(r"(?s)/\*.*?\*/", "", "".join(text for path, text, _ in sources() if path.suffix == ".h"))
+        bodies = {
+            a or b: body for a, body, b in re.findall(r"(?ms)^(?:typedef )?struct (\w*) ?\{(.*?)^\} ?(\w*);", headers)
+        }
+        bodies |= {name: f"VEC({item}) at;" for item, name in re.findall(r"typedef VEC\((.*)\) (\w+);", headers)}
+        shipping = (SRC / "tasks/facts.c").read_text()
+        whole = {"Str", "Buf", "Names", "IntMap", "IntSet", "Arena"}
+        # These do not travel, or are made anew from what does.
+        elsewhere = {"PartPlan", "Reader", "Spill"}
+        seen, missing = set(), []
+
+        def check(struct):
+            for line in re.sub(r"OWNED\((\w+), \w+, (\w+)\)", r"\1 \2", bodies[struct]).split(";")[:-1]:
+                words = re.findall(r"\w+", re.sub(r"\[.*?\]|\)\(.*|\b(const|struct|_Atomic)\b", "", line))
+                kind, *names = words[words[0] == "VEC" :]
+                is_pointer = "*" in line or "VEC(" in line or kind in whole
+                if kind in bodies and kind not in whole | elsewhere and kind not in seen:
+                    seen.add(kind)
+                    check(kind)
+                named = [re.search(rf"(->|\.){name}\b", shipping) or name == "at" for name in names]
+                missing.extend(
+                    f"{struct}.{name}" for name, ok in zip(names, named, strict=True) if is_pointer and not ok
+                )
+
+        check("Input")
+        self.assertLessEqual({"Part", "TraceFacts", "Agent", "ContainerProcess", "Column"}, seen)
+        self.assertEqual(missing, [])

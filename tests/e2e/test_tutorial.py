@@ -20,10 +20,11 @@ CONSOLE = re.compile(r"(?ms)^```console\n(.*?)^```$")
 SHOW_STATUS = "echo $?"
 # The time that a run took, and the scanners and gzip library of this build and CPU.
 VARYING = re.compile(r"(?m)(?<=\()\d+\.\d(?= s\))|(?<=^rocmerge \d\.\d\.\d) \(.*\)$")
-# `mpirun -n N COMMAND...` without MPI. test_nodes.py runs the real one.
+# `mpirun -n N COMMAND...` without MPI. test_nodes.py and test_mpi.py run the real one.
 MPIRUN = """
 mpirun() {
     local task pids=()
+    [[ $3 != rocmerge-mpi ]] || { rocmerge "${@:4}"; return; }
     for ((task = 0; task < $2; task++)); do PMI_RANK=$task PMI_SIZE=$2 "${@:3}" & pids+=($!); done
     for task in "${pids[@]}"; do wait "$task" || return; done
 }
