@@ -251,7 +251,8 @@ static bool choose_for(Process *process, Table table) {
         if (formats < 2 || !holds(part, table))
             continue;
         part->input->planning.needs_full_scan = true;
-        part->planning.superseded |= part_recording(part) == best ? 0 : TABLE_BIT(counted);
+        if (part_recording(part) != best)
+            part->planning.superseded |= (uint16_t)TABLE_BIT(counted);
     }
     return formats > 0;
 }

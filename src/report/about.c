@@ -43,7 +43,8 @@ static void add_path(Buf *out, const char *path) {
     Buf name = {0};
     buf_add_text(&name, "./");
     about_path(path, &name);
-    add_word(out, str_from(buf_str(&name), str_starts(buf_str(&name), "./-") ? 0 : 2));
+    bool looks_like_option = buf_text(&name)[2] == '-';
+    add_word(out, str_from(buf_str(&name), looks_like_option ? 0 : 2));
     buf_free(&name);
 }
 

@@ -28,6 +28,13 @@ static void shorten_paths(Buf *text, const RmOptions *options) {
     shorten_path(text, options->sources);
 }
 
+/* A finding starts with its sources, which "rank 3: rank 3 is late" need not. */
+static const char *without_repeated_start(const char *text) {
+    size_t length = strcspn(text, ":");
+    const char *rest = text + length;
+    return !strncmp(rest, ": ", 2) && !strncmp(rest + 2, text, length) && rest[2 + length] == ' ' ? rest + 2 : text;
+}
+
 size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessage *message, Str text), Buf *out) {
     Buf whole = {0}, text = {0};
     size_t count = 0;
@@ -36,7 +43,7 @@ size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessa
             if (message->level != level || count++ >= MOST_MESSAGES)
                 continue;
             whole.len = text.len = 0;
-            buf_add_text(&whole, message->text);
+            buf_add_text(&whole, without_repeated_start(message->text));
             shorten_paths(&whole, page->plan->settings->options);
             buf_add_printable(&text, str_head(buf_str(&whole), MIN(whole.len, MOST_MESSAGE_LENGTH)));
             buf_add_text(&text, whole.len > MOST_MESSAGE_LENGTH ? "\u2026" : "");

@@ -24,6 +24,10 @@ class Verdict(PageCase):
         self.assertEqual(page.facts["Job"], "4 ranks on node0")
         self.assertEqual(page.facts["GPUs"], "NVIDIA H100 80GB HBM3")
 
+    def test_a_note_names_its_rank_once(self):
+        for text in self.html(LOADER).text, self.markdown(LOADER):
+            self.assertTrue("rank 3 is 154 ms late each step" in text and "rank 3: rank 3" not in text)
+
     def test_one_figure_for_the_waiting(self):
         """Three of four ranks wait for 600 us in each of 5 steps. GPU spans are 4,900 us, and the late rank's 4,300."""
         page = self.html(self.write_ranks(job(4, 5, late=2)))
