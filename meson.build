@@ -1,7 +1,7 @@
 project(
   'rocmerge',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 0.56',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'],

@@ -161,7 +161,7 @@ bool output_write(Output *output, const Piece *piece, Error *error) {
 bool output_put(Output *output, Str text, Error *error) {
     /* A report or a summary can be large, so text that needs no packing is not copied. */
     if (!output->compression && !output->is_terminal)
-        return output_write(output, &(Piece){.text = {(char *)text.at, text.len}}, error);
+        return output_write(output, &(Piece){.text = {.at = (char *)text.at, .len = text.len}}, error);
     Piece piece = {0};
     buf_add_str(&piece.text, text);
     output_pack(output, &piece);

@@ -104,6 +104,18 @@ class Outputs(TraceCase):
             compared = self.merge(TESTDATA / "mpi-2-ranks", "--baseline", path, "--max-regression", "0")
             self.assertCountEqual(compared.pick("Name", "BaselineCalls"), read_table(path).pick("Name", "Calls"))
 
+    def test_a_database(self):
+        for path in self.each("merged.db")[1:]:
+            old = read_table(path.with_name("dispatches.csv"))
+            kept = ["Kernel_Name", "Start_Timestamp", "End_Timestamp", "SQ_WAVES", "Source_Rank", "Source_PID"]
+            self.assert_same_rows(self.merge(path).pick(*kept), old.pick(*kept), path)
+
+    def test_saved_steps_gate_a_slowdown(self):
+        for path in self.each("steps")[1:]:
+            for case, status in ("ddp4", 0), ("ddp4-straggler", 3):
+                gate = ["--rank", "0-1", "--baseline", path, "--max-slowdown", "1"]
+                self.rocmerge(TESTDATA / "traces" / case, *gate, status=status)
+
     def test_a_folder_has_the_files_that_it_lists(self):
         for path in self.each("folder"):
             listed = json.loads((path / "report.json").read_text())["output"]["files"]

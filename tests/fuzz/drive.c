@@ -47,6 +47,14 @@ static const RmOptions *const jobs[] = {
     JOB(.output = "out.html", .summary = "counters"),
     JOB(.output = "out", .format = "compute"),
     JOB(.output = "out/"),
+    JOB(.output = "out.html", .baseline = "in"),
+    JOB(.output = "out.db"),
+    JOB(.output = "out.parquet", .table = "events"),
+    JOB(.output = "out.parquet"),
+    JOB(CSV, .summary = "api"),
+    JOB(CSV, .summary = "copies"),
+    JOB(CSV, .summary = "ranges"),
+    JOB(CSV, .summary = "shapes"),
 };
 
 typedef struct {
@@ -118,8 +126,8 @@ void drive_options(RmOptions options, unsigned route) {
     if (!strchr(options.output, '.')) {
         /* A folder is not compared. */
     } else if (route & 1) {
-        /* A Perfetto trace is packed block by block. */
-        bool same_bytes = !strstr(options.output, ".pftrace");
+        /* These are packed block by block. */
+        bool same_bytes = !strstr(options.output, ".pftrace") && !strstr(options.output, ".parquet");
         unlink(options.output);
         options.portable = route & 2;
         options.always_scan = route & 4;

@@ -1,5 +1,5 @@
 # Each name is a libFuzzer program, fuzz_NAME.c. Other builds only compile them, so that they keep up with the core.
-fuzz_targets = ['archive', 'csv', 'json', 'lists', 'pages', 'perfetto', 'stream']
+fuzz_targets = ['archive', 'csv', 'database', 'json', 'lists', 'pages', 'perfetto', 'stream']
 
 harness = static_library('harness', 'drive.c', 'folder.c', dependencies: core)
 foreach name : fuzz_targets

@@ -8,6 +8,7 @@ import json
 import re
 import sqlite3
 import sys
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -17,10 +18,11 @@ import pftrace as pf
 import profiles as p
 import traces as t
 import v3_runs
+from rpd_files import Rpd
 from support import ROOT, TESTDATA, read_bytes
 
 # No fewer than the jobs of drive.c.
-JOBS = 32
+JOBS = 41
 
 
 def packed(files):
@@ -55,6 +57,7 @@ def csv_seeds():
             recorded("rocprof-v1"),
             recorded("rocprof-v2"),
             recorded("mpi-2-ranks/rank0"),
+            {name: (TESTDATA / "outputs/0.1.0/folder" / name).read_bytes() for name in ("report.json", "summary.csv")},
             {"a.csv": p.v2(a) + p.v2(b).split("\n", 1)[1]},
             {
                 "pmc_1/h/100_counter_collection.csv": p.v3_counters(a),
@@ -170,6 +173,35 @@ def pages_seeds():
     return [database(plain), database(plain[:3]), database([*plain[:9], (2**62, 2.5, b"1", "y" * 600)])]
 
 
+def database_seeds():
+    def dump(path):
+        return "\n".join(" ".join(statement.split()) for statement in sqlite3.connect(path).iterdump())
+
+    with tempfile.TemporaryDirectory() as folder:
+        rocpd, rpd = Path(folder, "1_results.db"), Path(folder, "trace.rpd")
+        v3_runs.Run(count=2, environment={"RANK": "1", "WORLD_SIZE": "2"}).write_rocpd(rocpd)
+        with Rpd(rpd) as recording:
+            for pid in 7, 8:
+                recording.range(pid, "forward", 10, 900)
+                recording.kernel(pid, "ncclDevKernel_Generic", 100 * pid, 850)
+                recording.copy(pid, 300, 400, 64)
+        scripts = [dump(rocpd), dump(rpd)]
+    index = {"p.rpdb/index.yaml": "rocprofiler-sdk:\n  rocpd:\n    files: ['../*.db', a]\n    path: .\n"}
+    seeds = [f"{script}\0\0".encode() + rest for script in scripts for rest in with_choices([{}, index])]
+    changes = "\n".join(
+        f"UPDATE rocpd_{table}$ SET {change} WHERE id = 1"
+        for table, change in [
+            ("kernel_dispatch", "start = start + 1, extdata = json_patch(extdata, json_object('a', 1)), event_id = 2"),
+            ("region", "end = end + 1, tid = 1, name_id = 2, extdata = replace(extdata, 'X', 'X')"),
+            ("memory_copy", "size = 9, pid = 1, dst_agent_id = 1"),
+            ("pmc_event", "value = 1.5, pmc_id = 2"),
+            ("event", "stack_id = 3, category_id = 1"),
+            ("rocmerge_source", "rank = 3, description = replace(description, '1', '2'), agents = '[]'"),
+        ]
+    )
+    return seeds + [f"{script}\0{changes}\0".encode() + rest for script in scripts for rest in with_choices([{}])]
+
+
 def lists_seeds():
     values = ["0,2-5,-1", "0-1,GPU-ab00", "1", "1us:2.5s", "node*", "1.5e3ns", "kernel,cpu_op", "1.5KiB", "marker:k"]
     values += ["**/rank[0-9]/*.csv", "./b/", "missing-rank", "1,0|1|unset", "GPU-ab00000000000002,3|GPU-ab|0"]
@@ -187,6 +219,7 @@ def lists_seeds():
 TARGETS = {
     "archive": (archive_seeds, ["discover/archive*.c", "io/unpacker.c"]),
     "csv": (csv_seeds, ["formats/csv/*.c", "model/dialects.c", "model/layout.c", "formats/rocprof_compute/sysinfo.c"]),
+    "database": (database_seeds, ["formats/rocpd/*.c", "formats/rpd/*.c", "formats/common/db_*.c"]),
     "json": (json_seeds, ["formats/chrome/*.c", "formats/rocprof_json/*.c", "model/event*.c", "activity/[crs]*.c"]),
     "lists": (lists_seeds, ["options/criteria.c", "discover/sources_file.c", "model/masks.c", "model/environment.c"]),
     "pages": (pages_seeds, []),
