@@ -10,8 +10,9 @@ const Reader *const input_formats[] = {
 };
 
 const OutputFormat output_formats[] = {
-    {"csv", ".csv", OUTPUT_TABLE, csv_writer_new, .write_sheet = csv_write_sheet, .division = &csv_division},
-    {"parquet", ".parquet", OUTPUT_TABLE, parquet_writer_new, parquet_write_sheet, .is_export = true},
+    {"csv", ".csv", OUTPUT_TABLE, .new_writer = csv_writer_new, .write_sheet = csv_write_sheet,
+     .division = &csv_division},
+    {"parquet", ".parquet", OUTPUT_TABLE, .is_export = true, parquet_writer_new, parquet_write_sheet},
     {"json", ".json", OUTPUT_TIMELINE, .new_writer = chrome_writer_new, .division = &chrome_division},
     {"perfetto", ".pftrace", OUTPUT_TIMELINE, .new_writer = perfetto_writer_new},
     {"rocpd", ".db", OUTPUT_DATABASE, .new_writer = rocpd_writer_new},

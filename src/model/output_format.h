@@ -24,11 +24,11 @@ typedef struct {
     const char *name;   /* in the report, and for --format */
     const char *suffix; /* the end of an output's name that stands for it, or NULL */
     OutputKind kind;
+    bool is_export; /* it is binary, is compressed already, and cannot be read back */
     Consumer *(*new_writer)(const Selection *selection);                         /* for the kinds that hold records */
     void (*write_sheet)(const Sheet *sheet, const Settings *settings, Buf *out); /* for a table */
     void (*write_page)(const Page *page, Buf *out);                              /* for the kinds that people read */
-    bool is_export;                  /* it is binary, is compressed already, and cannot be read back */
-    const struct Division *division; /* of its writer, or NULL */
+    const struct Division *division;                                             /* of its writer, or NULL */
 } OutputFormat;
 
 /* In the order in which --format lists them. The first is the default, and an entry without a name ends the list. */

@@ -33,14 +33,14 @@ typedef struct Destination {
     const Division *(*divide)(const Plan *plan, unsigned variant);
     unsigned variant;
 
+    Compression compression;
     Output *output;   /* NULL if the consumer writes nothing */
     const char *path; /* NULL for standard output */
-    Compression compression;
     bool is_optional; /* that it gets no records is no failure */
 
     /* What the consumer took. */
-    uint64_t records;
     uint32_t columns;
+    uint64_t records;
 
     /* These are merge_deliver()'s own. */
     Buf lesson;      /* see Consumer */

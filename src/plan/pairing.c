@@ -150,6 +150,8 @@ static uint64_t gpus_of(const Member *member) {
 /* A bit for each GPU that the part has used so far. GPUs past the 64th are not tallied, so there its first one serves.
  */
 static uint64_t used_gpus(const Part *part) {
+    if (!part)
+        return 0;
     uint64_t gpus = part_used_gpus(part);
     return gpus ? gpus : hash_mix(1, (uint64_t)agent_gpu(part, str_of(part->facts.first_gpu))) | 1;
 }
