@@ -74,7 +74,8 @@ def time_job(job: Job, release: str, rocmerge: str, root: Path, scale: int, runs
     commands = {"release": released.command(release, folder, root), "today": job.command(rocmerge, folder, root)}
     costs = best_in_turns(commands, out, runs)
     if not job.options:
-        run.check(rocmerge, job.workload, out / "trace.json.gz" if out.is_dir() else out, scale)
+        main_file = "dispatches.csv" if job.workload in run.RECORDS else "trace.json.gz"
+        run.check(rocmerge, job.workload, out / main_file if out.is_dir() else out, scale)
     remove(out)
     return costs["release"], costs["today"]
 

@@ -39,12 +39,12 @@ typedef struct Destination {
     bool is_optional; /* that it gets no records is no failure */
 
     /* What the consumer took. */
-    uint32_t columns;
     uint64_t records;
+    uint32_t columns;
 
     /* These are merge_deliver()'s own. */
-    Buf lesson;      /* see Consumer */
     bool is_pending; /* it needs another attempt */
+    Buf lesson;      /* see Consumer */
 } Destination;
 
 /* How tasks can share the work for it under the present plan, or NULL. */
