@@ -41,7 +41,7 @@ JOBS += [(name, [], ["--summary=counters"]) for name in ("wide", "passes")]
 
 
 def output_name(workload: str, options: list[str]) -> str:
-    is_timeline = workload.startswith("trace") and "--summary" not in " ".join(options)
+    is_timeline = workload.startswith("trace") and "--summary" not in " ".join(options) and "html" not in options
     return "out.json" if is_timeline else "out.csv"
 
 
