@@ -133,7 +133,7 @@ static void wire_outlet(Wire *wire, Plan *plan, Outlet *outlet, Selection *room)
 
 static void read_own(Task *task, Wire *order, Wire *answer) {
     Merge *merge = &task->merge;
-    OwnReading self = {.spool = {{.turn = write_spool}, &task->spool}};
+    OwnReading self = {.spool = {.wire.turn = write_spool, .spill = &task->spool}};
     const Details *details = &self.details;
     Selection rooms[MOST_DESTINATIONS];
     turns_open(&self.turns, task, order);

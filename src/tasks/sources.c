@@ -160,7 +160,7 @@ Wire reading_order_new(Leader *leader, Order *order, const Plan *plan, bool is_f
 }
 
 void turns_open(Turns *self, Task *task, Wire *order) {
-    *self = (Turns){{turns_begin, turns_end}, task, .shipment = {&self->news, &task->store}};
+    *self = (Turns){{turns_begin, turns_end}, task, .shipment = {&self->news, .store = &task->store}};
     wire_clocks(order, &task->merge.plan);
     for (size_t count = wire_number(order, 0); count--;) {
         Buf news = {0};
