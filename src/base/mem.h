@@ -65,11 +65,14 @@ void mem_give_back(void);
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* memcpy in whole vectors, so it reads and writes up to 32 bytes too many. Returns the end of the copy. */
+/* memcpy in whole vectors, so it reads and writes up to 32 bytes too many, and those may overlap. Returns the end of
+ * the copy. */
 static inline char *copy_padded(char *to, const char *from, size_t length) {
     size_t done = 0;
     do {
-        memcpy(to + done, from + done, 32);
+        char vector[32];
+        memcpy(vector, from + done, 32);
+        memcpy(to + done, vector, 32);
         done += 32;
     } while (done < length);
     return to + length;

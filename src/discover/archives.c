@@ -349,6 +349,8 @@ static void remove_unpacked(const Unpacking *unpacking) {
         const Archive *archive = is_next ? unpacking->archives.at[next++] : NULL;
         if (!archive || !archive->listing.files.len || input->facts.rare->dropped_above.count)
             inputs->at[kept++] = input;
+        else
+            input_free(input);
     }
     inputs->len = kept;
 }

@@ -145,6 +145,9 @@ static Step shape(void *context, void *slot) {
     /* Rows that were held back had their shape before. */
     FOR_EACH (row, batch->rows)
         vec_push(&batch->views.at[0].rows, row);
+    const Consumer *consumer = pipeline->reading->outlets[0].consumer;
+    if (consumer->prepare)
+        consumer->prepare(consumer, &batch->views.at[0]);
     return STEP_NEXT;
 }
 

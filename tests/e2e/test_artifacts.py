@@ -107,6 +107,10 @@ class Artifacts(SummaryCase):
         self.assertEqual(self.files(), before)
         self.assertFalse((self.dir / "new").exists())
 
+    def test_the_counters_of_a_trace_are_refused(self):
+        done = self.rocmerge(RECORDED / "ddp4", "--summary=counters", "-o", "out/", status=1)
+        self.assertIn("the input has no counters", done.stderr)
+
     def test_the_summary_is_the_one_asked_for(self):
         self.rocmerge(MPI, "--summary=counters", "-o", "out/")
         self.assertEqual(self.files()["summary.csv"], self.summary("counters", MPI).data)

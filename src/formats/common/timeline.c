@@ -189,11 +189,14 @@ static inline bool is_same_short(Str a, Str b) {
 
 void timeline_prepare(const Consumer *consumer, View *view) {
     (void)consumer;
-    for (Event *event = view->events.at, *last = NULL; event < view->events.at + view->events.len; last = event++)
+    const Event *last = NULL;
+    VEC_EACH (event, view->events) {
         if (!event->thread)
             event->thread = last && is_same_short(event->pid, last->pid) && is_same_short(event->tid, last->tid)
                                 ? last->thread
                                 : thread_key(event->pid, event->tid);
+        last = event;
+    }
 }
 
 bool timeline_place(Timeline *timeline, View *view, uint64_t *records) {
