@@ -51,6 +51,8 @@ void analysis_take(Analysis *self, const Record *record) {
     SourceActivity *own = &self->sources[record->part->plan.source->id];
     if (follows_time) {
         widen_span(own, record, self->window);
+        if (record_spans_recording(record))
+            vec_push(&self->recordings, record->span);
         own->is_serialised = own->is_serialised || (is_work && record_has_counter_args(record));
     }
     if (!is_work && !record_is_host_slice(record))
@@ -217,7 +219,7 @@ bool analysis_end_source(Analysis *self, const Source *source, Error *error) {
 
 void analysis_next_source(Analysis *self) {
     attribution_clear(&self->attribution);
-    self->collectives.len = self->descriptions.len = self->ahead_by_label.len = 0;
+    self->collectives.len = self->descriptions.len = self->recordings.len = self->ahead_by_label.len = 0;
 }
 
 static void add_waits_to_steps(Analysis *self) {
@@ -290,6 +292,7 @@ void analysis_free(Analysis *self) {
     arrivals_free(&self->arrivals);
     names_free(&self->rank_lists);
     vec_free(&self->steps);
+    vec_free(&self->recordings);
     vec_free(&self->ahead_by_label);
     vec_free(&self->slow_steps);
     arena_free(&self->arena);

@@ -8,6 +8,9 @@
 #include "activity/busy.h"
 #include "model/summaries.h"
 
+/* The name of the time between two recordings of one source. It has CAUSE_UNKNOWN. */
+#define BETWEEN_RECORDINGS "(between recordings)"
+
 #define SEGMENT_NAMES ((1U << 29) - 1)
 
 /* A stretch of a source's timeline, which lasts until the next one starts. Waiting is not told from communication. */
@@ -29,6 +32,12 @@ typedef struct {
 /* A step's time is the longer of its range and of its work's span. */
 static inline uint64_t step_time(const SourceStep *step) {
     return MAX(span_length(step->range.span), span_length(step->busy.gpu_span));
+}
+
+/* Its range and its work together. */
+static inline TimeSpan step_extent(const SourceStep *step) {
+    TimeSpan range = step->range.span, work = step->busy.has_gpu_work ? step->busy.gpu_span : range;
+    return (TimeSpan){MIN(range.start, work.start), MAX(range.end, work.end)};
 }
 
 /* Whether the filters leave anything of it. */
@@ -63,6 +72,7 @@ typedef struct {
      * their starts, with its host collectives among them unless it has a collective on the GPU. */
     Attribution attribution;
     Sightings collectives, descriptions;
+    VEC(TimeSpan) recordings;     /* as far as the profiler marked them */
     VEC(uint64_t) ahead_by_label; /* how long the kernels that the filters keep waited behind the one before */
 
     /* Of all sources. */

@@ -37,6 +37,11 @@ bool record_is_profilers_mark(const Record *record) {
                                             str_is(name, "Record Window End") || str_starts(name, "Iteration Start: "));
 }
 
+bool record_spans_recording(const Record *record) {
+    return record->kind == RECORD_OTHER && record->is_slice && record->is_placed && str_is(record->category, "Trace") &&
+           str_starts(record_name_inside(record), "PyTorch Profiler");
+}
+
 bool record_is_metric(const Record *record) {
     return !record->is_slice &&
            (record->event ? record->event->phase == 'C' : str_is(record->category, COUNTER_CATEGORY));

@@ -15,6 +15,8 @@ bool record_is_operator(const Record *record);
 bool record_is_host_slice(const Record *record);
 /* Whether the profiler wrote it about itself, so that it is no work. */
 bool record_is_profilers_mark(const Record *record);
+/* Whether it is the mark that spans one recording. A schedule that repeats makes several of one process. */
+bool record_spans_recording(const Record *record);
 
 /* Whether it is a sample of a metric, such as a GPU's power. Those go on before and after a program's work. */
 bool record_is_metric(const Record *record);

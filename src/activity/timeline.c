@@ -15,6 +15,8 @@ typedef struct {
     Segment last;
     bool has_last;
     uint32_t nowhere; /* the label for a thread that is in no slice, or NO_LABEL to name the next work */
+    TimeSpan pause;   /* the first time between two recordings that ends after `now`, once seek_pause() has run */
+    size_t recording; /* the one that follows it */
 } Builder;
 
 /* The cause of each Activity. */
@@ -61,6 +63,31 @@ static void add_idle(Builder *self, int64_t end, const Work *next) {
     }
 }
 
+static int by_start(const void *a, const void *b) {
+    return ORDER(((const TimeSpan *)a)->start, ((const TimeSpan *)b)->start);
+}
+
+static void seek_pause(Builder *self) {
+    const TimeSpan *recordings = self->analysis->recordings.at;
+    while (self->pause.end <= MAX(self->now, self->pause.start) && self->pause.start != INT64_MAX) {
+        size_t next = ++self->recording;
+        self->pause = next < self->analysis->recordings.len
+                          ? (TimeSpan){MAX(self->pause.start, recordings[next - 1].end), recordings[next].start}
+                          : (TimeSpan){INT64_MAX, INT64_MAX};
+    }
+}
+
+/* Between two recordings, the GPU only looks idle. */
+static void add_gap(Builder *self, int64_t end, const Work *next) {
+    seek_pause(self);
+    if (self->now < self->pause.start) {
+        add_idle(self, MIN(self->pause.start, end), next);
+        return;
+    }
+    uint32_t place = labels_add(self->analysis->labels, STR(BETWEEN_RECORDINGS));
+    add_segment(self, MIN(self->pause.end, end), CAUSE_UNKNOWN, place, place);
+}
+
 static void advance(Builder *self, int64_t end, const Work *next) {
     while (self->now < end) {
         size_t top = 0;
@@ -70,7 +97,7 @@ static void advance(Builder *self, int64_t end, const Work *next) {
         if (top < COUNT_OF(classes))
             add_segment(self, MIN(running->end, end), classes[top], running->name, running->place);
         else
-            add_idle(self, end, next);
+            add_gap(self, end, next);
     }
 }
 
@@ -89,7 +116,9 @@ void timeline_build(Analysis *self, SourceActivity *source) {
                        source->span.start,
                        {{.end = INT64_MIN}, {.end = INT64_MIN}, {.end = INT64_MIN}},
                        .nowhere = attribution->facts.has_places ? labels_add(self->labels, STR("(outside any range)"))
-                                                                : NO_LABEL};
+                                                                : NO_LABEL,
+                       .pause = {INT64_MIN, INT64_MIN}};
+    vec_sort(&self->recordings, by_start);
     Work next = {0};
     size_t count = attribution->works.len;
     source->first_segment = source->end_segment = self->segments.len;

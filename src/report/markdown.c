@@ -101,12 +101,13 @@ static void add_top(const Page *page, Buf *out) {
 }
 
 static void add_findings(const Page *page, Buf *out) {
+    Buf after = {0};
     buf_add_text(out, "\n### Findings\n\n");
     size_t messages = page_each_message(page, add_message, out);
-    if (messages > MOST_MESSAGES)
-        buf_printf(out, "- And %zu more, on standard error.\n", messages - MOST_MESSAGES);
-    if (!page_count_warnings(page))
-        buf_printf(out, "%s" NO_WARNINGS "\n", messages ? "\n" : "");
+    page_add_after_messages(page, messages, &after);
+    if (after.len)
+        buf_printf(out, "%s%s\n", messages ? "\n" : "", buf_text(&after));
+    buf_free(&after);
 }
 
 static void add_sheet(const Page *page, const Sheet *sheet, size_t most, const char *cost, Buf *out) {

@@ -8,16 +8,24 @@
 
 #define FACT_WIDTH 300
 
-/* Where the text has this absolute path, leaves only its last name. */
+/* Where the text has this absolute path, leaves only its last name. The files of inputs that have no folder in common
+ * are named without the first slash. */
 static void shorten_path(Buf *text, const char *path) {
     Str given = str_of(path ? path : "");
     while (str_strip_suffix(&given, "/"))
         continue;
+    if (!str_starts(given, "/"))
+        return;
+    given = str_from(given, 1);
     size_t folders = given.len - path_base(given).len;
-    for (char *at = text->at;
-         str_starts(given, "/") && (at = memmem(at, text->len - (size_t)(at - text->at), given.at, given.len));) {
-        text->len -= folders;
-        memmove(at, at + folders, text->len - (size_t)(at - text->at));
+    for (size_t at = 0; at < text->len; at++) {
+        size_t slash = text->at[at] == '/';
+        bool starts_path = slash || !at || strchr(" (", text->at[at - 1]);
+        if (!starts_path || text->len - at - slash < given.len ||
+            memcmp(text->at + at + slash, given.at, given.len) != 0)
+            continue;
+        text->len -= slash + folders;
+        memmove(text->at + at, text->at + at + slash + folders, text->len - at);
     }
 }
 
@@ -55,11 +63,22 @@ size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessa
     return count;
 }
 
-size_t page_count_warnings(const Page *page) {
-    size_t count = 0;
+bool page_is_filtered(const Page *page) {
+    return page->plan->settings->criteria.first_option || plan_count_selected(page->plan) < page->plan->sources.len;
+}
+
+void page_add_after_messages(const Page *page, size_t count, Buf *out) {
+    size_t start = out->len;
+    bool has_warning = false;
     VEC_EACH (message, page->said->messages)
-        count += message->level == RM_WARNING;
-    return count;
+        has_warning |= message->level == RM_WARNING;
+    if (count > MOST_MESSAGES)
+        buf_printf(out, "And %zu more, on standard error. ", count - MOST_MESSAGES);
+    if (!has_warning)
+        buf_add_text(out, "No check puts the recording itself in doubt. ");
+    if (count && page_is_filtered(page))
+        buf_add_text(out, "Findings are about the whole input, before the filters. ");
+    out->len -= out->len > start;
 }
 
 /* A sheet that was not asked for is shown only if it has something to say. */

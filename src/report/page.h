@@ -26,11 +26,12 @@ void page_write_text(const Page *page, Buf *out);
 /* The most messages that a page shows, and the most characters of each. */
 #define MOST_MESSAGES 24
 #define MOST_MESSAGE_LENGTH 1500
-#define NO_WARNINGS "No check puts the recording itself in doubt."
 
 /* Calls `visit` with each message to show, warnings first, and its text made printable. Returns how many there are. */
 size_t page_each_message(const Page *page, void (*visit)(Buf *out, const RmMessage *message, Str text), Buf *out);
-size_t page_count_warnings(const Page *page);
+/* Appends the sentences that follow that many messages, if there are any to say. */
+void page_add_after_messages(const Page *page, size_t count, Buf *out);
+bool page_is_filtered(const Page *page);
 /* The sheet at this place on the page, or NULL. */
 const Sheet *page_sheet(const Page *page, size_t place);
 

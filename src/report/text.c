@@ -99,7 +99,8 @@ void page_write_text(const Page *page, Buf *out) {
     Excerpt excerpt = excerpt_of(sheet, SIZE_MAX);
     arrange(&excerpt, room);
     if (sheet->verdict.len) {
-        add_wrapped(sheet->verdict, room, out);
+        for (Str rest = sheet->verdict, line; str_split(&rest, '\n', &line);)
+            add_wrapped(line, room, out);
         buf_add(out, "\n", excerpt.rows.len > 0);
     }
     if (excerpt.rows.len)

@@ -17,15 +17,28 @@ static void say(PageVerdict *verdict, Str sentence) {
         buf_add_str(next_sentence(verdict), sentence);
 }
 
+/* With --by source, a kernel has several rows. */
 static void say_costliest_kernel(const Page *page, PageVerdict *verdict) {
     const Sheet *kernels = &page->summaries->sheets[SUMMARY_KERNELS];
-    const SheetRow *row = kernels->rows.at;
-    if (!kernels->rows.len || !row->cost.total || page->plan->settings->options->by)
-        return;
-    Buf *out = next_sentence(verdict);
-    buf_printf(out, "%.0f%% of the kernel time is in ", strtod(sheet_cell(kernels, row, STR("Percentage")).at, NULL));
-    human_add_name(out, str_trim(row->cost.name), PLACE_WIDTH);
-    buf_add_char(out, '.');
+    Names names = {0};
+    double *totals = mem_new(kernels->rows.len + 1, sizeof *totals), whole = 0;
+    double most = 0;
+    Str costliest = {0};
+    VEC_EACH (row, kernels->rows) {
+        uint32_t number = names_add(&names, row->cost.name);
+        totals[number] += (double)row->cost.total;
+        whole += (double)row->cost.total;
+        costliest = totals[number] > most ? row->cost.name : costliest;
+        most = MAX(most, totals[number]);
+    }
+    if (whole > 0) {
+        Buf *out = next_sentence(verdict);
+        buf_printf(out, "%.0f%% of the kernel time is in ", 100 * most / whole);
+        human_add_name(out, str_trim(costliest), PLACE_WIDTH);
+        buf_add_char(out, '.');
+    }
+    names_free(&names);
+    free(totals);
 }
 
 /* Findings are about the whole input, and summaries about the sources that were chosen. */
@@ -50,8 +63,8 @@ static void say_causes(const Page *page, PageVerdict *verdict) {
     if (share >= MOSTLY_COMPUTE)
         buf_printf(next_sentence(verdict), "%.*f%% of GPU time is spent computing.", share > 0.99 && share < 1,
                    100 * share);
-    if (share < 1)
-        say(verdict, page->summaries->sheets[SUMMARY_CAUSES].verdict);
+    for (Str rest = page->summaries->sheets[SUMMARY_CAUSES].verdict, line; share < 1 && str_split(&rest, '\n', &line);)
+        say(verdict, line);
 }
 
 static void say_where_time_went(const Page *page, PageVerdict *verdict) {
@@ -73,8 +86,8 @@ static void say_where_time_went(const Page *page, PageVerdict *verdict) {
     }
     if (!verdict->headline.len)
         say(verdict, has_counters(summaries) ? STR("This profile holds counters.")
-                     : summaries->sheets[SUMMARY_KERNELS].rows.len
-                         ? STR("The table of kernels tells where the GPU time went.")
+                     : page_is_filtered(page)
+                         ? STR("The filters leave no timed kernels.")
                          : STR("This profile has no timed kernels, so it does not tell where the GPU time went."));
     if (tells_causes && drops)
         say(verdict, STR("The filters drop some work, and its time counts here as idle."));

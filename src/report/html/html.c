@@ -49,16 +49,10 @@ static void add_message(Buf *out, const RmMessage *message, Str text) {
 }
 
 static void add_findings(const Page *page, Buf *out) {
-    const Settings *settings = page->plan->settings;
     buf_add_text(out, "<ul id=findings>\n");
     size_t messages = page_each_message(page, add_message, out);
     buf_add_text(out, "</ul><p class=caption>");
-    if (messages > MOST_MESSAGES)
-        buf_printf(out, "And %zu more, on standard error. ", messages - MOST_MESSAGES);
-    if (!page_count_warnings(page))
-        buf_add_text(out, NO_WARNINGS " ");
-    if (messages && (settings->criteria.first_option || plan_count_selected(page->plan) < page->plan->sources.len))
-        buf_add_text(out, "Findings are about the whole input, before the filters.");
+    page_add_after_messages(page, messages, out);
     buf_add_text(out, "</p>\n");
 }
 

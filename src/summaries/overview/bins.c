@@ -5,14 +5,15 @@ typedef struct {
     VisitStretch *visit;
     void *context;
     int64_t now;
-    bool has_gpu_work;
+    const SourceActivity *source;
 } Walk;
 
 static void step_on(void *context, Loss loss, uint64_t ns) {
     Walk *walk = context;
     TimeSpan span = {walk->now, (int64_t)((uint64_t)walk->now + ns)};
     walk->now = span.end;
-    if (ns && (walk->has_gpu_work || loss.cause <= CAUSE_COMMUNICATION))
+    bool is_between_recordings = loss.cause == CAUSE_UNKNOWN && !walk->source->is_serialised;
+    if (ns && !is_between_recordings && (walk->source->busy.has_gpu_work || loss.cause <= CAUSE_COMMUNICATION))
         walk->visit(walk->context, loss, span);
 }
 
@@ -32,7 +33,7 @@ static void walk_kernels(const Drawing *self, uint32_t source, TimeSpan window, 
 
 void stretches_each(const Drawing *self, uint32_t source, TimeSpan window, VisitStretch *visit, void *context) {
     const SourceActivity *own = &self->analysis->sources[source];
-    Walk walk = {visit, context, window.start, own->busy.has_gpu_work};
+    Walk walk = {visit, context, window.start, own};
     if (own->is_serialised)
         walk_kernels(self, source, window, &walk);
     else

@@ -38,8 +38,6 @@ typedef struct {
 AxisSpan span_on_axis(const Drawing *self, uint32_t source, TimeSpan span);
 /* The part of the source's own span that lies there. It may be empty. */
 TimeSpan span_off_axis(const Drawing *self, uint32_t source, AxisSpan span);
-/* From the start of a step to the end of its range or of its work. */
-TimeSpan step_extent(const SourceStep *step);
 
 typedef void VisitStretch(void *context, Loss loss, TimeSpan span);
 /* Visits, in order, the stretches of the window in which it is known what the source's GPUs did. */

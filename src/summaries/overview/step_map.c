@@ -11,11 +11,6 @@ typedef struct {
 } Timing;
 typedef VEC(Timing) Timings;
 
-TimeSpan step_extent(const SourceStep *step) {
-    TimeSpan range = step->range.span, work = step->busy.has_gpu_work ? step->busy.gpu_span : range;
-    return (TimeSpan){MIN(range.start, work.start), MAX(range.end, work.end)};
-}
-
 static int compare_times(const void *a, const void *b) {
     const Timing *x = a, *y = b;
     return x->kind != y->kind ? ORDER(x->kind, y->kind) : ORDER(x->own_ns, y->own_ns);
