@@ -83,8 +83,9 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
     for (size_t i = 0; i < count; i++)
         others[i] = all[i];
     if (ok && of_all.untimed)
-        run_say(&merge->run, RM_WARNING, "%llu dispatches have no timestamps, so they are in no sum of time",
-                (unsigned long long)of_all.untimed);
+        run_say(&merge->run, RM_WARNING, "%llu %s in no sum of time", (unsigned long long)of_all.untimed,
+                of_all.untimed > 1 ? "dispatches have no timestamps, so they are"
+                                   : "dispatch has no timestamps, so it is");
     const Settings *settings = plan->settings;
     if (ok && summaries->lost_share > NOTABLE_LOSS && settings->format->kind == OUTPUT_TEXT &&
         !settings->criteria.first_option && !settings->options->baseline)

@@ -1,4 +1,5 @@
 /* Before and after, for the top of a page: the causes and the ranks. slowdown.c adds the step times. */
+#include "activity/analysis.h"
 #include "summaries/compare.h"
 
 #include <math.h>
@@ -135,6 +136,15 @@ static void add_ranks(const Comparison *self, bool per_step) {
     }
 }
 
+/* Its GPU spans then tell how long the profiler paused, and not how fast the job ran. */
+static bool has_pauses(const Summaries *run) {
+    const Sheet *causes = &run->sheets[SUMMARY_CAUSES];
+    VEC_EACH (row, causes->rows)
+        if (str_is(sheet_cell(causes, row, STR("Name")), BETWEEN_RECORDINGS))
+            return true;
+    return false;
+}
+
 void changes_find(const Comparison *self) {
     const Summaries *now = self->now, *before = &self->before->summaries;
     bool per_step = now->sheets[SUMMARY_STEPS].rows.len && before->sheets[SUMMARY_STEPS].rows.len;
@@ -142,5 +152,6 @@ void changes_find(const Comparison *self) {
         return;
     if (before->sheets[SUMMARY_CAUSES].title)
         add_causes(self, per_step);
-    add_ranks(self, per_step);
+    if (!has_pauses(now) && !has_pauses(before))
+        add_ranks(self, per_step);
 }

@@ -221,7 +221,7 @@ static void note_totals(const Sides *self) {
     add_growth(&text, now / (double)self->divisors.now, before / (double)self->divisors.before);
     buf_add_text(&text, " in the baseline.");
     uint32_t note = names_add(&self->sheet->notes, buf_str(&text));
-    if (self->kind == comparison->run->settings.summary)
+    if (self->kind == comparison->run->settings.summary && now > 0 && before > 0)
         comparison->now->changes.total = names_get(&self->sheet->notes, note);
     buf_free(&text);
 }
@@ -354,13 +354,14 @@ static void sides_finish(Sides *self) {
     costs_free(&self->earlier_steps);
 }
 
-/* The changes of a page show the ranks and the steps. Causes are compared only if both runs know them alike. */
+/* The changes of a page show the ranks and the steps. Causes are compared only if both runs know them alike. A summary
+ * without rows may just not have been recorded. */
 static bool is_compared_unasked(const Comparison *self, SummaryKind kind) {
     const Summaries *now = self->now, *before = &self->before->summaries;
     if (kind == SUMMARY_CAUSES &&
         (now->is_serialised || before->is_serialised || count_without_gpu(now) != count_without_gpu(before)))
         return false;
-    return !is_keyed_by_source(kind, false) && now->sheets[kind].title && before->sheets[kind].rows.len;
+    return !is_keyed_by_source(kind, false) && now->sheets[kind].rows.len && before->sheets[kind].rows.len;
 }
 
 static void compare_others(const Comparison *comparison, const Plan *plan) {

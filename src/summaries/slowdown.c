@@ -1,5 +1,5 @@
 /* The time that a user feels, waiting included: for --max-slowdown, and for the verdict of a page. */
-#include "activity/steps.h"
+#include "activity/analysis.h"
 #include "model/human.h"
 #include "summaries/compare.h"
 
@@ -96,7 +96,8 @@ static const SheetRow *grew_most(const Comparison *self, SummaryKind kind, doubl
         const KeyedCost *before = costs_find(&earlier, &now, entry);
         double growth = (double)(entry->cost.total - entry->cost.ahead) / count -
                         (before ? (double)(before->cost.total - before->cost.ahead) / count_before : 0);
-        if (growth <= *most || (kind == SUMMARY_KERNELS && entry->cost.is_waiting))
+        if (growth <= *most ||
+            (kind == SUMMARY_KERNELS ? entry->cost.is_waiting : str_is(entry->cost.name, BETWEEN_RECORDINGS)))
             continue;
         *most = growth;
         row = &sheet->rows.at[entry->row];
@@ -154,6 +155,8 @@ static void give_verdict(const Comparison *self, const char *subject, Str text, 
     if (changes->direction > 0 && self->before->summaries.sheets[SUMMARY_CAUSES].title)
         add_cause(self, &out);
     buf_add_char(&out, '.');
+    if (self->run->settings.criteria.has_window && self->now->sheets[SUMMARY_STEPS].rows.len)
+        buf_add_text(&out, " Steps at the edges of --time count only in part; --step keeps whole ones.");
     changes->reason = arena_copy(&self->now->arena, buf_str(&out));
     buf_free(&out);
 }
@@ -222,7 +225,7 @@ static const char *compare_steps(const Comparison *self, Buf *text) {
  * slower with the same kernel time. */
 static void give_no_verdict(const Comparison *self, const char *why) {
     Changes *changes = &self->now->changes;
-    bool total_leads = self->now->is_serialised;
+    bool total_leads = self->now->is_serialised && changes->total.len;
     Buf text = {0};
     buf_printf(&text, "The job's speed cannot be compared with the baseline's: %s.", why);
     Str caveat = arena_copy(&self->now->arena, buf_str(&text));
@@ -243,6 +246,8 @@ void compare_speed(const Comparison *self) {
         why = "a saved summary tells neither steps nor waiting";
     } else if (now->sheets[SUMMARY_STEPS].rows.len || before->sheets[SUMMARY_STEPS].rows.len) {
         why = compare_steps(self, &text);
+    } else if (self->run->settings.criteria.has_window && self->run->settings.criteria.to != INT64_MAX) {
+        why = "there are no steps, and --time sets where the GPU span ends";
     } else if (span > 0 && span_before > 0) {
         buf_add_text(&text, "the longest GPU span is ");
         changes_add_pace(&self->now->changes, "Longest GPU span", STR("first to last GPU record"), span, span_before);

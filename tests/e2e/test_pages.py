@@ -46,6 +46,73 @@ class Verdict(PageCase):
         page = self.html(self.write_ranks([[kernel("a", 0, 45), kernel("b", 55, 45)]]))
         self.assertRegex(page.verdict, r"^90% of GPU time is spent computing\. 10% of GPU time is spent idle")
 
+    def test_the_largest_cause_is_told_though_no_row_of_it_is_largest(self):
+        """Of 1,000 us, one copy takes 200, and the GPU is idle for 100 before each of 5 kernels."""
+        kernels = [kernel(f"k{n}", 300 + 160 * n, 60) for n in range(5)]
+        self.write_ranks([[kernel("Memcpy HtoD", 0, 200, "gpu_memcpy"), *kernels]])
+        for args in [], ["--by", "source"]:
+            self.assertRegex(
+                self.html("in", *args).verdict,
+                r"^20% of GPU time is spent copying.* In all, 50% is spent idle while the host is late",
+            )
+        self.assertRegex(self.markdown("in"), r"\*\*20% .*HtoD\.\*\*\n\nIn all")
+        self.assertRegex(self.html(self.write_ranks([kernels], "idle")).verdict, r"^14% .* In all, 57% is spent idle")
+
+    def test_the_time_a_step_counts_the_first_step_whole(self):
+        """The GPU span has only two of the three loads, which take 900 us each."""
+        events = [
+            event
+            for n in range(3)
+            for event in (
+                annotation(f"ProfilerStep#{n}", 1000 * n, 1000),
+                annotation("load", 1000 * n, 900),
+                call(1000 * n + 898, n + 1),
+                kernel("gemm", 1000 * n + 900, 100, correlation=n + 1),
+            )
+        ]
+        self.assertIn("the host is in load for 900 µs a step", self.html(self.write_ranks([events])).verdict)
+
+    def write_recordings(self, folder, pause, load):
+        """Two files of one process. Each has two steps, which load and then compute for 100 us."""
+        for part in range(2):
+            events = [span("PyTorch Profiler (0)", part * pause, 2 * (load + 100), "Trace", "Spans", "Profiler")]
+            for n in range(2):
+                at, link = part * pause + n * (load + 100), 2 * part + n + 1
+                events += [annotation(f"ProfilerStep#{5 * part + n}", at, load + 100), annotation("load", at, load)]
+                events += [call(at + load - 2, link), kernel("gemm", at + load, 100, correlation=link)]
+            self.write(f"{folder}/worker.{part}.pt.trace.json", kineto(events, rank=0))
+        return folder
+
+    def test_the_time_between_recordings_is_no_idleness(self):
+        """The GPU span holds 4 kernels, 3 loads of 200 us, and the rest of a second."""
+        self.write_recordings("now", 1_000_000, 200)
+        self.rocmerge("now", "-o", "merged.json")
+        for path in "now", "merged.json":
+            page = self.html(path)
+            self.assertEqual(page.verdict, "60% of GPU time is spent idle while the host is in load for 200 µs a step.")
+            self.assertIn("Compute 40.0% 400 µs", text_of(page.sections["split"]))
+            self.assertIn("leave out 999 ms between recordings", page.sections["causes"])
+            self.assertNotIn("class=unknown", page.sections["timeline"])
+            self.assertEqual(
+                [(r["Cause"], r["Name"], r["LostNs"], r["Percentage"]) for r in self.summary("causes", path).rows],
+                [("", "(between recordings)", "999400000", ""), ("host", "load", "600000", "60.0000")],
+            )
+        self.rocmerge(self.write_recordings("old", 500_000, 100), "-o", "saved/")
+        for baseline in "old", "saved":
+            page = self.html("now", "--baseline", baseline)
+            self.assertRegex(page.verdict, r"^A step takes 50\.0% longer.* the host is in load\.$")
+            self.assertIn("host is late75.0 µs150 µs", text_of(page.sections["changes"]))
+            self.assertNotIn("rank-changes", page.sections)
+
+    def test_the_costliest_kernel_is_that_of_all_sources(self):
+        self.write_ranks([[kernel("a", 0, 30), kernel(name, 30, length)] for name, length in [("b", 40), ("c", 20)]])
+        self.assertRegex(self.html("in", "--by", "source", "--name", ".").verdict, r"^50% of the kernel time is in a\.")
+
+    def test_filters_are_told_from_the_profile(self):
+        self.assertRegex(self.html(LOADER, "--within", "load_batch").verdict, "^The filters leave no timed kernels")
+        for text in self.html(LOADER, "--step", "3").text, self.markdown(LOADER, "--step", "3"):
+            self.assertIn("Findings are about the whole input", text)
+
     def test_a_straggler_that_the_filters_leave_out(self):
         page = self.html(LOADER, "--rank", "0,1")
         self.assertRegex(page.verdict, "^The job waits for rank 3, which the filters leave out")
@@ -109,6 +176,14 @@ class Parts(PageCase):
             self.assertIn(str(self.dir), stderr)
             self.assertIn("notes.txt", (self.dir / name).read_text())
             self.assertNotIn(self.scratch.name, (self.dir / name).read_text())
+
+    def test_no_absolute_path_of_inputs_that_lie_apart(self):
+        files = sorted(LOADER.iterdir())
+        late = shutil.copy(files[3], self.dir)
+        for name in "r.html", "r.md":
+            text = self.page(*files[:3], late, name=name).read_text()
+            self.assertIn(f"{files[3].name} was late", text)
+            self.assertNotIn(str(self.dir)[1:], text.replace("\\", ""))
 
     def test_the_same_bytes_from_anywhere(self):
         page = self.page(RECORDED / "ddp4").read_bytes()
@@ -214,6 +289,24 @@ class Baseline(PageCase):
             self.html("now", "--baseline", "saved/summary.csv").verdict,
             "^The job's speed cannot be compared.* waiting for rank 2",
         )
+
+    def test_a_window_does_not_hide_a_slower_run(self):
+        for folder, length in ("old", 100), ("now", 500):
+            self.write_ranks([[kernel("gemm", n * length, length) for n in range(20)]], folder)
+        args = "now", "--baseline", "old", "--time"
+        self.assertRegex(self.html(*args, "0:1ms").verdict, "^The job's speed cannot be compared.* --time sets where")
+        self.assertIn("cannot compare", self.rocmerge(*args, "0:1ms", "--max-slowdown", "10", status=3).stderr)
+        self.assertRegex(self.html(*args, "0:").verdict, r"^The GPU work takes 5\.0 times as long")
+        self.assertIn("count only in part", self.html(LOADER, "--baseline", LOADER, "--time", "0:300ms").verdict)
+
+    def test_a_run_without_kernels_is_no_speed_up(self):
+        self.write_ranks([[span("aten::mm", 1, 9)]], "now")
+        self.assertNotIn("down", self.html("now", "--baseline", self.write_ranks([[kernel("a", 1, 9)]])).verdict)
+
+    def test_what_this_run_did_not_record_has_not_vanished(self):
+        """Only ddp4 was recorded with shapes."""
+        self.assertIn("shapes", self.html(RECORDED / "ddp4").sections)
+        self.assertNotIn("shapes", self.html(RECORDED / "ddp4-straggler", "--baseline", RECORDED / "ddp4").sections)
 
     def test_rows_go_by_the_time_that_they_gained(self):
         small = [kernel(f"k{n}", 1000 + 10 * n, 9) for n in range(30)]

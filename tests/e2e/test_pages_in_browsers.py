@@ -182,7 +182,9 @@ class InBrowsers(PageCase):
             self.assertEqual(list(map(browser.evaluate, found)), causes)
 
     def emulate_print(self, browser):
-        browser.open(self.page(LOADER, "--baseline", RECORDED / "tp2-dp2"), 680, "dark", "print")
+        browser.open(self.page(LOADER, "--baseline", RECORDED / "tp2-dp2", "--by", "source"), 680, "dark", "print")
         self.assertEqual([box for box in browser.boxes("td, th, svg") if box["right"] > 680], [])
+        lines = "(r => (r.selectNodeContents(e), r.getClientRects().length))(new Range())"
+        self.assertEqual(max(browser.each(".scroller td:not(.name, .text)", lines)), 1)
         self.assertEqual(set(browser.each(".bar i, .map td", "getComputedStyle(e).printColorAdjust")), {"exact"})
         self.assertEqual(browser.each("body", "getComputedStyle(e).backgroundColor"), ["rgb(255, 255, 255)"])
