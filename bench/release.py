@@ -23,7 +23,7 @@ from workloads import WORKLOADS, ensure
 SPEEDUPS = {"trace-folder": 2.5, "trace-folder-step-align": 4.0, "perfetto": 2.0}
 SPEEDUPS |= {"trace-pftrace": 1.5, "wide-sort-time": 2.0, "wide-summary-counters": 2.5, "rocpd-folder": 2.5}
 LEAST_SPEEDUP = 1 / 1.1
-# The release lacks these summaries, their notes or most of the page, so they may take so many times as long as its plain --summary.
+# The release lacks much of what these give, so they may take so many times as long as its plain --summary.
 SLOWDOWNS = {f"--summary={kind}": 2.0 for kind in options.EVERYDAY_SUMMARIES}
 SLOWDOWNS |= {f"--summary={kind}": 2.5 for kind in ("ranks", *options.SUMMARIES_OF_WAITING)}
 SLOWDOWNS |= {"--format html": 3.0}

@@ -84,7 +84,7 @@ static bool explain_no_records(Merge *merge) {
         return fail(&merge->run.error, "no record has a timestamp, so there is no timeline; write a .csv instead");
     return !merge->found_nothing ||
            fail(&merge->run.error, "the filters match no record; %s",
-                settings->options->step ? "--step needs ProfilerStep annotations, and --within takes any other"
+                settings->options->step ? "--summary=steps lists the steps, and --step-name or --within take others"
                                         : "--table events shows every record's name, category and time");
 }
 

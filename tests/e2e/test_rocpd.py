@@ -190,6 +190,12 @@ class BadDatabases(Case):
         self.refuse("in", says="a.db: row (300 of rocpd_kernel_dispatch|\\d+ of rocpd_pmc_event) has a kernel")
         self.assertEqual(len(self.merge("in", "--salvage", status=3)), 399)
 
+    def test_no_row_is_kept_whose_thread_cannot_be_looked_up(self):
+        change(self.path, "ALTER TABLE rocpd_info_thread$ RENAME COLUMN tid TO other")
+        self.refuse("in", says="a.db: .*no such column: tid")
+        Run(pid=7, count=3).write_rocpd(self.dir / "in/b.db")
+        self.assertEqual(self.merge("in", "--salvage", status=3)["Source_PID"], ["7"] * 3)
+
     def test_endless_views_never_run(self):
         endless = "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id FROM n) SELECT * FROM n"
         change(self.path, f"CREATE VIEW kernels AS {endless}; CREATE VIEW rocpd_metadata AS {endless}")

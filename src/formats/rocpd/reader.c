@@ -139,7 +139,9 @@ static const char *add_dispatch(DbBlock *block, int64_t row) {
         return "has a dispatch that the database does not list";
     V3Record record = {.offset = (uint64_t)block->id};
     const char *fault = read_record(block, rows, ROCPD_KERNELS, &record);
-    return fault ? fault : v3_add_counter_rows(block->batch, &record, &block->connection->counters);
+    if (fault || block->connection->database.failed)
+        return fault;
+    return v3_add_counter_rows(block->batch, &record, &block->connection->counters);
 }
 
 static int64_t event_of(sqlite3_stmt *values) {
