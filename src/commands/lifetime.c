@@ -46,6 +46,10 @@ bool merge_find_inputs(Merge *merge) {
     return true;
 }
 
+bool merge_look_again(Merge *merge) {
+    return !full_scan_is_needed(&merge->profile) || full_scan_run(&merge->run, &merge->profile);
+}
+
 void merge_check(Merge *merge, const Summaries *summaries) {
     const RmOptions *options = merge->run.options;
     bool is_filtered = options->rank || options->host || merge->run.settings.criteria.first_option;

@@ -177,8 +177,7 @@ static bool make_products(Merge *merge, Products *products) {
         merge->run.options->before_writing();
     bool ok = (stream(merge, products) || share_has_nothing(merge, &products->output)) &&
               (check_passes(merge) || share_has_nothing(merge, NULL));
-    /* The streaming may have met a kernel that only one more reading can judge. */
-    ok = ok && (!full_scan_is_needed(&merge->profile) || full_scan_run(&merge->run, &merge->profile));
+    ok = ok && merge_look_again(merge);
     /* When there is nothing to write, the findings are still reported, since they may say why. */
     if (ok || merge->found_nothing)
         judge(merge, products, ok);
