@@ -9,7 +9,8 @@ static bool read_profile(Baseline *baseline, Merge *own, bool takes_warnings) {
     EarlierRun *earlier = &baseline->run;
     summaries_free(&earlier->summaries);
     *earlier = (EarlierRun){.knows_ahead = true};
-    if (!merge_plan(own, summaries_request(&own->run.settings)) || !summarise(own, &earlier->summaries, NULL, 0))
+    if (!merge_plan(own, summaries_request(&own->run.settings)) || !summarise(own, &earlier->summaries, NULL, 0) ||
+        (takes_warnings && !merge_look_again(own)))
         return false;
     FOR_EACH (source, own->plan.sources)
         if (source->selected)

@@ -11,6 +11,8 @@ bool merge_open(Merge *merge, const RmOptions *options, RmReport *report);
 bool merge_find_inputs(Merge *merge);
 /* Adds the findings that the plan and its totals show, once the input is read. */
 void merge_check(Merge *merge, const Summaries *summaries);
+/* Call it before that: the streaming may have met a kernel that only one more reading can judge. */
+bool merge_look_again(Merge *merge);
 void merge_close(Merge *merge);
 
 /* Names the skipped files that the user would have expected to be merged. */

@@ -4,6 +4,7 @@
 #include "discover/discover.h"
 #include "options/usage.h"
 #include "plan/planner.h"
+#include "reading/full_scan.h"
 
 #include <jansson.h>
 

@@ -6,7 +6,6 @@
 #include "discover/discover.h"
 #include "formats/rocprof_compute/workload.h"
 #include "pipeline/merge.h"
-#include "reading/full_scan.h"
 #include "report/run_report.h"
 
 /* All that a run makes. All zeros is nothing. */

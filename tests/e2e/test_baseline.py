@@ -6,7 +6,7 @@ import re
 
 import profiles as p
 from summaries import KERNEL_COLUMNS, SummaryCase, kernel
-from support import CORPUS, needs_corpus, read_bytes
+from support import CORPUS, TESTDATA, needs_corpus, read_bytes
 from traces import RECORDED, span, training
 
 ADDED = ["BaselineCalls", "BaselineTotalNs", "BaselineAverageNs", "ChangePercent", "Status"]
@@ -59,6 +59,12 @@ class Baseline(SummaryCase):
     def test_a_baseline_in_doubt_is_no_gate(self):
         table = self.gate(RECORDED / "ddp4", RECORDED / "ddp4-no-gpu-records", fails=True, limit="100")
         self.assertIn("in the baseline", table.findings["no-gpu-records"]["message"])
+
+    def test_a_baseline_with_an_overlong_kernel_is_no_gate(self):
+        table = self.gate(
+            self.profile("now", vec_add=[10]), TESTDATA / "faults/overlong-kernel", fails=True, limit="900"
+        )
+        self.assertRegex(table.findings["bad-timestamps"]["message"], "in the baseline.* claims 900 ms")
 
     def test_new_and_vanished_names(self):
         table = self.gate(
