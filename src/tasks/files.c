@@ -17,7 +17,6 @@
 typedef struct {
     Input *input;
     Str root;
-    bool exists;     /* or else an index lists it in vain */
     uint64_t digest; /* of its content, where that had to be compared */
 } File;
 
@@ -40,13 +39,22 @@ static void look_at_paths(Task *task, Wire *order, Wire *answer) {
     }
 }
 
-static bool may_hold_records(const Input *input) {
+/* --include may match the name that a file gets in its node's folder. */
+static bool may_be_read(const Input *input) {
+    return !input->facts.skipped || input->facts.skipped == not_included;
+}
+
+static bool is_named_like_data(const Input *input) {
     Str name = input->name;
-    return !input->facts.skipped && (input->named || file_name_parse(name).is_data || strip_archive_suffix(&name));
+    return input->named || file_name_parse(name).is_data || strip_archive_suffix(&name);
+}
+
+static bool is_log(Str name) {
+    return str_strip_suffix(&name, ".out") || str_strip_suffix(&name, ".err") || str_strip_suffix(&name, ".log");
 }
 
 /* Equal where tasks see one file, or 0 if there is none. Each node has its own number for a common file system, so
- * that cannot count. A job's log may be growing. */
+ * that cannot count, and the nodes' own disks may give the same inode numbers. A job's log may be growing. */
 static uint64_t identity_of(const Input *input) {
     struct stat status;
     if (input->location.is_piped)
@@ -55,7 +63,8 @@ static uint64_t identity_of(const Input *input) {
         return 0;
     uint64_t identity = str_hash(str_of(input->location.path), status.st_ino);
     uint64_t state[] = {(uint64_t)status.st_size, (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
-    return may_hold_records(input) ? str_hash(BYTES_OF(state), identity) : identity;
+    bool may_grow = !may_be_read(input) || (is_log(input->name) && !input->named);
+    return may_grow ? identity : str_hash(BYTES_OF(state), identity);
 }
 
 /* Answers with a hash of all that it found, since tasks that see the same need not all send their lists. */
@@ -124,7 +133,7 @@ static void add_list(Pool *pool, uint32_t task, uint32_t site, Str *first_root) 
         }
         input->location.site = input->location.spill ? input->location.site : site;
         input->is_target &= !task;
-        vec_push(&pool->files, (File){input, root, .exists = identity != 0});
+        vec_push(&pool->files, (File){input, .root = root});
         intmap_put(&pool->numbers, key, pool->files.len);
     }
     vec_free(&inputs);
@@ -160,11 +169,11 @@ static uint32_t first_task_of(const File *file) {
     return site_tasks(file->input->location.site).at[0];
 }
 
-/* By name, with those that exist first. */
+/* By name, with those that may be read first. */
 static int compare_files(const void *a, const void *b) {
     const File *x = a, *y = b;
     int order = str_compare_natural(x->input->name, y->input->name);
-    order = order ? order : ORDER(y->exists, x->exists);
+    order = order ? order : ORDER(may_be_read(y->input), may_be_read(x->input));
     order = order ? order : ORDER(first_task_of(x), first_task_of(y));
     return order ? order : ORDER(x->input->argument, y->input->argument);
 }
@@ -175,12 +184,18 @@ static bool repeats_name(const Pool *pool, const File *file) {
            file->input->location.site != file[-1].input->location.site;
 }
 
-static bool clashes(const Pool *pool, const File *file) {
-    return repeats_name(pool, file) && may_hold_records(file->input) && may_hold_records(file[-1].input);
+static bool may_be_copy(const Pool *pool, const File *file) {
+    return file < pool->files.at + pool->files.len && repeats_name(pool, file) && may_be_read(file->input) &&
+           file->input->location.size == file[-1].input->location.size &&
+           !strcmp(file->input->location.path, file[-1].input->location.path);
 }
 
-static bool is_in_clash(const Pool *pool, const File *file) {
-    return clashes(pool, file) || (file + 1 < pool->files.at + pool->files.len && clashes(pool, file + 1));
+static bool is_compared(const Pool *pool, const File *file) {
+    return may_be_copy(pool, file) || may_be_copy(pool, file + 1);
+}
+
+static bool is_copy(const Pool *pool, const File *file) {
+    return may_be_copy(pool, file) && file->digest == file[-1].digest;
 }
 
 /* A file that cannot be read gets a digest of its own, and its error comes later. */
@@ -190,9 +205,9 @@ static void digest_files(Task *task, Wire *order, Wire *answer) {
     for (uint64_t reader = 0; (reader = wire_number(order, 0)) != ANY_TASK;) {
         Location file = {.size = wire_number(order, 0)};
         wire_text(order, &file.path);
-        uint64_t digest = 0;
+        uint64_t length = wire_number(order, 0), digest = 0;
         int fd = -1;
-        for (uint64_t at = 0; reader == team_task() && at < file.size; at += HASHED_BLOCK, block.len = 0)
+        for (uint64_t at = 0; reader == team_task() && at < length; at += HASHED_BLOCK, block.len = 0)
             digest = location_read(&file, &fd, at, MIN(file.size - at, HASHED_BLOCK), &block, &(Error){0})
                          ? str_hash(buf_str(&block), digest)
                          : reader;
@@ -204,29 +219,39 @@ static void digest_files(Task *task, Wire *order, Wire *answer) {
     buf_free(&block);
 }
 
-/* Whether files of one name differ. If none do, they were copied to each node, and each is one file. */
-static bool names_clash(Pool *pool) {
-    VEC_EACH (file, pool->files)
-        if (clashes(pool, file) && (file->input->location.size != file[-1].input->location.size ||
-                                    strcmp(file->input->location.path, file[-1].input->location.path) != 0))
-            return true;
+/* Of what is unlikely to be a profile, such as a checkpoint, the start is enough. */
+static void find_digests(Pool *pool) {
     Wire order = order_new(digest_files);
     VEC_EACH (file, pool->files) {
-        if (!is_in_clash(pool, file))
+        if (!is_compared(pool, file))
             continue;
+        Location *location = &file->input->location;
         wire_number(&order, first_task_of(file));
-        wire_number(&order, file->input->location.size);
-        wire_text(&order, &file->input->location.path);
+        wire_number(&order, location->size);
+        wire_text(&order, &location->path);
+        wire_number(&order, is_named_like_data(file->input) ? location->size : MIN(location->size, HASHED_BLOCK));
     }
     wire_number(&order, ANY_TASK);
     order_give(pool->leader, &order);
-    bool differ = false;
-    VEC_EACH (file, pool->files) {
-        if (is_in_clash(pool, file))
+    VEC_EACH (file, pool->files)
+        if (is_compared(pool, file))
             file->digest = wire_number(&pool->leader->answers[first_task_of(file)], 0);
-        differ |= clashes(pool, file) && file->digest != file[-1].digest;
-    }
-    return differ;
+}
+
+static bool clashes(const Pool *pool, const File *file) {
+    return repeats_name(pool, file) && may_be_read(file->input) && is_named_like_data(file->input);
+}
+
+/* Whether profiles of one name differ. If none do, they were copied to each node, and each is one file. */
+static bool names_clash(Pool *pool) {
+    VEC_EACH (file, pool->files)
+        if (clashes(pool, file) && !may_be_copy(pool, file))
+            return true;
+    find_digests(pool);
+    VEC_EACH (file, pool->files)
+        if (clashes(pool, file) && !is_copy(pool, file))
+            return true;
+    return false;
 }
 
 static Str joined(Pool *pool, Str first, Str second) {
@@ -271,8 +296,7 @@ static void put_in_folders(Pool *pool, const Run *run) {
         buf_printf(&folder, folders[host] > 1 ? "%s-task%u/" : "%s/", names_get(&leader->hosts, host).at, task);
         input->name = joined(pool, buf_str(&folder), input->name);
         input->absolute = joined(pool, file->root, input->name);
-        if ((!input->facts.skipped || input->facts.skipped == not_included) &&
-            !(input->named && run->settings.is_baseline))
+        if (may_be_read(input) && !(input->named && run->settings.is_baseline))
             input_skip(input, reason_to_leave_out(run, input->name.at, input->location.path), false);
     }
     buf_free(&folder);
@@ -299,10 +323,11 @@ bool tasks_find_files(Run *run, Profile *profile, Str *root) {
         put_in_folders(&pool, run);
     for (size_t i = pool.files.len; i-- > 0;) {
         File *file = &pool.files.at[i];
-        bool is_copy = !leader->names_nodes && clashes(&pool, file);
-        if (is_copy)
+        bool is_same = !leader->names_nodes && is_copy(&pool, file);
+        if (is_same)
             file[-1].input->location.site = sites_join(file[-1].input->location.site, file->input->location.site);
-        if (is_copy || (!leader->names_nodes && repeats_name(&pool, file) && !file->exists))
+        /* A link, or an index, in a common folder may lead to a file that only one node has. */
+        if (is_same || (!leader->names_nodes && repeats_name(&pool, file) && !may_be_read(file->input)))
             input_free(file->input);
         else
             vec_push(&profile->inputs, file->input);

@@ -8,18 +8,18 @@
 #include "tasks/sites.h"
 #include "tasks/team.h"
 
-#define NO_SOURCE UINT32_MAX
-
 static bool is_read(const Part *part) {
     return part->plan.source && part->plan.source->selected && part->plan.gives;
 }
 
-/* A check that all tasks have come to the same plan. */
+/* A check that all tasks have come to the same plan. A part without a source may keep what an earlier plan said. */
 static uint64_t plan_hash(const Plan *plan) {
     uint64_t hash = hash_mix(plan->sources.len, plan->main.reads);
     FOR_EACH (part, plan->parts) {
-        uint64_t decided[] = {part->plan.source ? part->plan.source->id : NO_SOURCE, part->plan.gives, part->plan.pass,
-                              part->plan.attachment, selection_use(&plan->main, part)->streams};
+        if (!part->plan.source)
+            continue;
+        uint64_t decided[] = {part->plan.number, part->plan.source->id, part->plan.gives,
+                              part->plan.pass,   part->plan.attachment, selection_use(&plan->main, part)->streams};
         hash = str_hash(BYTES_OF(decided), hash);
     }
     FOR_EACH (layout, plan->main.layouts)

@@ -95,14 +95,36 @@ class Places(Ranks):
             self.write(node / "prof/results.csv", text)
             self.write(f"prof/{socket.gethostname()}-task{2 * number}/results.csv", text)
         self.assert_as_one_run([nodes[0], nodes[0], nodes[1]], "prof", "-o", "out/x.csv", *ALWAYS, status=0)
+        done = self.tasks(nodes, "prof", "--include", "*-task1/*")
+        self.assertEqual(Table(done.stdout).ints("Start_Timestamp")[:1], [p.dispatches(1, start=p.EPOCH + 1000)[0].start])
         self.write(nodes[1] / "prof/results.csv", text + '9,"torn')
         done = self.tasks(nodes, "prof")
         self.assertRegex(done.stderr, r"error: prof/results.csv:5: .* \(on .*, task 1\)")
 
     def test_a_copy_on_each_node_counts_once(self):
-        self.write_ranks(2)
+        self.write_ranks(3)
+        (self.dir / "prof/rank2.csv").rename(self.dir / "prof/rank2")
+        for name in ["notes.txt", "job.log", "old.csv"]:
+            self.write(f"prof/{name}", "no profile\n")
         shutil.copytree(self.dir, self.scratch / "copy")
-        self.assert_as_one_run([self.dir, self.scratch / "copy"], "prof", *ALWAYS, status=0)
+        done = self.assert_as_one_run([self.dir, self.scratch / "copy"], "prof", "--exclude=old*", *ALWAYS, status=0)
+        self.assertRegex(done.stderr, "^rocmerge: 3 sources, 15 dispatches.*; 3 files skipped")
+
+    def test_profiles_of_one_odd_name_and_size_are_no_copies(self):
+        nodes = [self.scratch / name for name in "ab"]
+        for number, node in enumerate(nodes):
+            self.write(node / "prof/results", p.v2(p.dispatches(3, pid=100 + number)))
+        self.assertEqual(Table(self.tasks(nodes, "prof").stdout).ints("PID"), [100] * 3 + [101] * 3)
+
+    def test_links_in_a_common_folder_to_the_nodes_own_files(self):
+        self.write_ranks(2, folder="own")
+        nodes = self.scatter("own", 2)
+        for folder in [self.dir, *nodes]:
+            (folder / "prof").mkdir()
+            for name in ["rank0.csv", "rank1.csv"]:
+                (folder / "prof" / name).symlink_to(f"../own/{name}")
+        done = self.assert_as_one_run(nodes, "prof", "--check", status=0)
+        self.assertRegex(done.stderr, "^rocmerge: 2 sources checked, 0 warnings")
 
     def test_a_common_folder_beside_the_nodes_own(self):
         self.write_ranks(4)
@@ -173,6 +195,15 @@ class Surprises(Ranks):
             text = p.reordered(text, list.reverse) if number else text
             self.write(f"prof/pmc_{number}/{100 + number}_counter_collection.csv", text)
         self.assert_as_one_run(self.scatter("prof"), "prof", *ALWAYS, status=0)
+
+    def test_a_copy_of_joined_passes(self):
+        """The first plan joins the copy's passes too, and only task 0 has seen that plan."""
+        for folder in ["run", "run2"]:
+            for number, counter in enumerate(["SQ_WAVES", "GRBM_COUNT"]):
+                text = p.v3_counters(p.dispatches(9, [counter], pid=100 + number))
+                self.write(f"prof/{folder}/pmc_{number}/{100 + number}_counter_collection.csv", text)
+        done = self.assert_as_one_run([self.dir] * 2, "prof", *ALWAYS, status=0)
+        self.assertEqual(len(Table(done.stdout)), 9)
 
     def test_filters_that_leave_the_first_source_nothing(self):
         self.write_traces(3)
