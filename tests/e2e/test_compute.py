@@ -270,6 +270,7 @@ class Compute(WorkloadCase):
         self.fails("untimed.csv", says="no Start_Timestamp")
         self.write("uncounted.csv", "Index,KernelName,gpu-id,BeginNs,EndNs\n0,k,0,5,6\n")
         self.fails("uncounted.csv", says="no counters")
+        self.fails("untimed.csv", "uncounted.csv", says="both counters and timestamps.*--passes join")
 
     def test_options_that_cannot_apply(self):
         for options in "--native", "--raw-text", "--table=counters", "--passes=stack", "--report=out/pmc_perf.csv":

@@ -96,10 +96,19 @@ class Places(Ranks):
             self.write(f"prof/{socket.gethostname()}-task{2 * number}/results.csv", text)
         self.assert_as_one_run([nodes[0], nodes[0], nodes[1]], "prof", "-o", "out/x.csv", *ALWAYS, status=0)
         done = self.tasks(nodes, "prof", "--include", "*-task1/*")
-        self.assertEqual(Table(done.stdout).ints("Start_Timestamp")[:1], [p.dispatches(1, start=p.EPOCH + 1000)[0].start])
+        self.assertEqual(Table(done.stdout)["Source_File"], [f"{socket.gethostname()}-task1/results.csv"] * 3)
         self.write(nodes[1] / "prof/results.csv", text + '9,"torn')
         done = self.tasks(nodes, "prof")
         self.assertRegex(done.stderr, r"error: prof/results.csv:5: .* \(on .*, task 1\)")
+
+    def test_merged_workloads_of_one_name_and_two_layouts(self):
+        nodes = [self.scratch / name for name in "ab"]
+        self.write("own.csv", p.v2(p.dispatches(4, ["SQ_WAVES"])))
+        for node, case in zip(nodes, [TESTDATA / "faults/compute-torch-trace", "own.csv"], strict=True):
+            node.mkdir()
+            self.rocmerge(case, "-f", "compute", "-o", f"{node}/prof/")
+        for order in [nodes, nodes[::-1]]:
+            self.assertEqual(len(Table(self.tasks(order, "prof").stdout)), 6 + 4)
 
     def test_a_copy_on_each_node_counts_once(self):
         self.write_ranks(3)

@@ -173,6 +173,15 @@ static void pick_others(const Coverage *coverage, const Picks *main, Arena *aren
     names_free(&taken);
 }
 
+static bool explain_no_counters(Merge *merge, const Coverage *coverage) {
+    for (size_t i = 0; i < coverage->table.columns.len; i++)
+        if (is_counter(coverage, i) && coverage->seen[i].ever)
+            return fail(&merge->run.error, "no dispatch has both counters and timestamps, which rocprof-compute needs; "
+                                           "if the files are passes of one job, use --passes join");
+    return fail(&merge->run.error,
+                "the dispatches have no counters for rocprof-compute to analyze; profile with --pmc, or write a CSV");
+}
+
 bool compute_columns_choose(Merge *merge, Multiplexing multiplexing, ComputeColumns *columns) {
     static const char timing[] = "profile with timestamps: rocprof --timestamp on, or rocprofv3 --kernel-trace";
     static const char origin[] = "merge the profiler's own counter files";
@@ -188,8 +197,7 @@ bool compute_columns_choose(Merge *merge, Multiplexing multiplexing, ComputeColu
         vec_push(&columns->files, main);
         pick_others(&coverage, &main.picks, &merge->profile.arena);
         say_left_out(merge, &coverage, multiplexing != NOT_MULTIPLEXED);
-        ok = columns->counters.len || fail(&merge->run.error, "the dispatches have no counters for rocprof-compute to "
-                                                              "analyze; profile with --pmc, or write a CSV");
+        ok = columns->counters.len || explain_no_counters(merge, &coverage);
     }
     merged_table_close(&coverage.table);
     free(coverage.seen);

@@ -38,10 +38,12 @@ static void skip_repeats(const Inputs *inputs) {
         if (input->facts.skipped || !(is_main || str_starts(name, "SQ") || str_starts(name, "results_rocmerge.") ||
                                       operator_file_prefix(name) || is_from_analyze(inner)))
             continue;
-        if (!str_eq(folder, folder_or_dot(input->location.path))) {
+        /* Under rocmerge-mpi, one path can lead to another folder on each node. */
+        if (!folder.at || !str_eq(folder, path_folder(input->absolute))) {
+            folder = path_folder(input->absolute);
             names_free(&listed);
             listed = (Names){0};
-            read_list(&input->location, folder = folder_or_dot(input->location.path), &listed);
+            read_list(&input->location, folder_or_dot(input->location.path), &listed);
         }
         bool is_listed = names_find(&listed, name) != NOT_FOUND || names_find(&listed, inner) != NOT_FOUND;
         if (names_find(&listed, STR(OWN_DISPATCHES)) != NOT_FOUND && (is_listed || is_from_analyze(name)))
