@@ -344,6 +344,14 @@ class Writing(Database):
             rows = db.execute(query).fetchall()
             self.assertTrue(rows and all(None not in row for row in rows), query)
 
+    def test_the_docs_query_pairs_each_kernel_with_its_launch_alone(self):
+        (query,) = re.findall(r"(?s)SELECT k.rank, avg.*?;", (ROOT / "docs/rocpd-output.md").read_text())
+        unlinked = [span("aten::mm", 1, 30), span("early", 90, 1, "kernel", 0, 7, device=0, stream=7)]
+        fill = span("Memset (Device)", 20, 1, "gpu_memset", 0, 7, device=0, stream=7, correlation=8)
+        for rank in range(2):
+            self.write(f"in/rank{rank}.json", kineto([*unlinked, *launch("k", 2, 10 + rank, 3, 8), fill], rank))
+        self.assert_gives(self.database("in"), query, [(0, 8000), (1, 9000)])
+
     def test_what_it_cannot_be(self):
         data = TESTDATA / "mpi-2-ranks"
         for args, says in [

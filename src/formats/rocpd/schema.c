@@ -75,7 +75,9 @@ const DbTableInfo db_tables[DB_TABLE_COUNT] = {
 #define WHO "r.id, substr('$', 2) AS guid, s.id AS source_id, s.rank, s.host, p.pid, t.tid, " \
     "c.string AS category, "
 #define WHEN ", r.start, r.\"end\", r.\"end\" - r.start AS duration"
-#define LAST ", e.stack_id, r.event_id, r.extdata"
+/* In the tables, 0 is no link. A join on that would pair each such record with all others. */
+#define LINK ", nullif(e.stack_id, 0) AS stack_id, r.event_id"
+#define LAST LINK ", r.extdata"
 #define JOIN(table, alias, id) " LEFT JOIN rocpd_" table "$ " alias " ON " alias ".id = " id
 #define OWNED_BY(row) JOIN("event", "e", "r.event_id") JOIN("string", "c", "e.category_id") \
     JOIN("info_process", "p", row ".pid") JOIN("rocmerge_source", "s", row ".pid") JOIN("info_thread", "t", row ".tid")
@@ -83,8 +85,8 @@ const DbTableInfo db_tables[DB_TABLE_COUNT] = {
 #define OF_DISPATCH OWNED_BY("r") JOIN("info_kernel_symbol", "k", "r.kernel_id") JOIN("info_agent", "a", "r.agent_id")
 #define STREAM JOIN("info_stream", "st", "r.stream_id")
 #define COUNTERS_OF(table) \
-    "SELECT " WHO "k.display_name AS kernel_name, " DISPATCH WHEN ", n.name AS counter_name, v.value, e.stack_id, " \
-    "r.event_id FROM rocpd_pmc_event$ v JOIN rocpd_" table "$ r ON r.id = v.event_id" OF_DISPATCH \
+    "SELECT " WHO "k.display_name AS kernel_name, " DISPATCH WHEN ", n.name AS counter_name, v.value" LINK \
+    " FROM rocpd_pmc_event$ v JOIN rocpd_" table "$ r ON r.id = v.event_id" OF_DISPATCH \
     JOIN("info_pmc", "n", "v.pmc_id")
 
 const DbTableInfo db_views[] = {
