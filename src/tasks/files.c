@@ -8,6 +8,7 @@
 #include "tasks/tasks.h"
 #include "tasks/team.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -304,6 +305,21 @@ static void put_in_folders(Pool *pool, const Run *run) {
     free(folders);
 }
 
+/* An index may list a file, or a glob, that only other nodes have, and they may have compressed it. */
+static bool is_missed_in_vain(const Pool *pool, const Input *missed) {
+    Buf name = {0};
+    bool is_found = false;
+    for (size_t i = 0; missed->facts.is_unread && !is_found && i < pool->files.len; i++) {
+        const Input *other = pool->files.at[i].input;
+        name.len = 0;
+        buf_add_str(&name, without_compression(other->name));
+        is_found = !other->facts.is_unread && (str_eq(missed->name, buf_str(&name)) ||
+                                               !fnmatch(missed->name.at, buf_text(&name), FNM_PATHNAME | FNM_PERIOD));
+    }
+    buf_free(&name);
+    return is_found;
+}
+
 static void learn_sites(Task *task, Wire *order, Wire *answer) {
     (void)task, (void)answer;
     sites_wire(order);
@@ -321,17 +337,20 @@ bool tasks_find_files(Run *run, Profile *profile, Str *root) {
         move_to_root(&pool, file, *root);
     if (leader->names_nodes)
         put_in_folders(&pool, run);
+    Inputs dropped = {0};
     for (size_t i = pool.files.len; i-- > 0;) {
         File *file = &pool.files.at[i];
         bool is_same = !leader->names_nodes && is_copy(&pool, file);
         if (is_same)
             file[-1].input->location.site = sites_join(file[-1].input->location.site, file->input->location.site);
         /* A link, or an index, in a common folder may lead to a file that only one node has. */
-        if (is_same || (!leader->names_nodes && repeats_name(&pool, file) && !may_be_read(file->input)))
-            input_free(file->input);
-        else
-            vec_push(&profile->inputs, file->input);
+        bool is_stand_in = !leader->names_nodes && !may_be_read(file->input) &&
+                           (repeats_name(&pool, file) || is_missed_in_vain(&pool, file->input));
+        vec_push(is_same || is_stand_in ? &dropped : &profile->inputs, file->input);
     }
+    FOR_EACH (input, dropped)
+        input_free(input);
+    vec_free(&dropped);
     FOR_EACH (input, profile->inputs)
         if (!leader->names_nodes)
             far_files_list(input->location.path, input->location.site);

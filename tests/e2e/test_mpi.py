@@ -1,5 +1,6 @@
 """rocmerge-mpi. What it gives must equal what one rocmerge does, which the other tests hold to the inputs."""
 
+import gzip
 import os
 import shutil
 import signal
@@ -133,6 +134,17 @@ class Places(Ranks):
             for name in ["rank0.csv", "rank1.csv"]:
                 (folder / "prof" / name).symlink_to(f"../own/{name}")
         done = self.assert_as_one_run(nodes, "prof", "--check", status=0)
+        self.assertRegex(done.stderr, "^rocmerge: 2 sources checked, 0 warnings")
+
+    def test_an_index_lists_databases_on_other_nodes(self):
+        for pid, folder in [(100, "a"), (200, "b")]:
+            Run(pid, count=2).write_rocpd(self.dir / f"prof/{folder}/{pid}_results.db")
+        packed = self.dir / "prof/b/200_results.db"
+        packed.with_suffix(".db.gz").write_bytes(gzip.compress(packed.read_bytes()))
+        packed.unlink()
+        index = "rocprofiler-sdk:\n  rocpd:\n    path: .\n    files:\n    - ../a/*.db\n    - ../b/200_results.db\n"
+        self.write("prof/p.rpdb/index.yaml", index)
+        done = self.assert_as_one_run(self.scatter("prof"), "prof", "--check", status=0)
         self.assertRegex(done.stderr, "^rocmerge: 2 sources checked, 0 warnings")
 
     def test_a_common_folder_beside_the_nodes_own(self):
