@@ -265,6 +265,16 @@ class Compute(WorkloadCase):
         self.write("in/1/pmc_perf_1.csv", (self.dir / "in/1/pmc_perf_1.csv").read_text()[:-30])
         self.fails("in", says="pmc_perf_1.csv")
 
+    def test_accumulators_without_a_level_are_noted_only_if_a_level_lacks_its_own(self):
+        rows = [
+            f'{call},0,500,64,64,0,0,4,0,16,"k{call}<a, ""b"">",{1000 * call + 1000},9000,1,2,3,4' for call in range(3)
+        ]
+        header = f"{DESCRIPTION},SQ_INST_LEVEL_LDS,{ACCUM},SQ_LEVEL_WAVES,{ACCUM}_1"
+        self.write("in/0/pmc_perf.csv", "\n".join([header, *rows, ""]))
+        self.assertNotIn("nothing tells", self.compute("in/0"))
+        self.assertEqual(self.table()["SQ_LEVEL_WAVES_ACCUM"], values("SQ_LEVEL_WAVES", ACCUM, BOTH[:3]))
+        self.assertIn(f"nothing tells which level counter {ACCUM}_1", self.compute("in/0/pmc_perf.csv"))
+
     def test_input_that_analyze_could_not_use_is_refused(self):
         self.write("untimed.csv", "Index,KernelName,gpu-id,SQ_WAVES\n0,k,0,5\n")
         self.fails("untimed.csv", says="no Start_Timestamp")

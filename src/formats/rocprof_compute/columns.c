@@ -98,13 +98,25 @@ static void pick_main(Merge *merge, const Coverage *coverage, bool multiplexed, 
         if (!seen->in_fullest && !(multiplexed && is_counter(coverage, i) && seen->ever))
             continue;
         Str level = is_counter(coverage, i) ? level_of_column(&merge->plan, name, &merge->profile.arena) : STR("");
-        if (!level.len && str_starts(name, ACCUMULATOR))
+        vec_push(picks, (Pick){i, level.len ? joined(&merge->profile.arena, level, STR(ACCUMULATED)) : name});
+    }
+}
+
+/* A workload's own pmc_perf.csv repeats its passes' accumulators under names that tell no level, which loses nothing.
+ */
+static void say_unknown_levels(Merge *merge, const Picks *main) {
+    size_t levels = 0, accumulated = 0;
+    VEC_EACH (pick, *main) {
+        Str stem = pick->name;
+        levels += is_level(stem);
+        accumulated += str_strip_suffix(&stem, ACCUMULATED) && is_level(stem);
+    }
+    VEC_EACH (pick, *main)
+        if ((!accumulated || accumulated < levels) && str_starts(pick->name, ACCUMULATOR))
             run_say(&merge->run, RM_NOTE,
                     "nothing tells which level counter %s sums up, so no metric uses it; merge the passes "
                     "themselves, with one level counter in each",
-                    name.at);
-        vec_push(picks, (Pick){i, level.len ? joined(&merge->profile.arena, level, STR(ACCUMULATED)) : name});
-    }
+                    pick->name.at);
 }
 
 static void say_left_out(Merge *merge, const Coverage *coverage, bool multiplexed) {
@@ -196,6 +208,7 @@ bool compute_columns_choose(Merge *merge, Multiplexing multiplexing, ComputeColu
         pick_main(merge, &coverage, multiplexing != NOT_MULTIPLEXED, &main.picks);
         vec_push(&columns->files, main);
         pick_others(&coverage, &main.picks, &merge->profile.arena);
+        say_unknown_levels(merge, &main.picks);
         say_left_out(merge, &coverage, multiplexing != NOT_MULTIPLEXED);
         ok = columns->counters.len || explain_no_counters(merge, &coverage);
     }
