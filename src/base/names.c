@@ -2,7 +2,7 @@
 
 /* The slot that holds the name's number plus one, or the empty slot where that belongs. */
 static uint32_t *slot_of(const Names *names, Str name) {
-    size_t i = str_hash(name, 0) & names->mask;
+    size_t i = str_quick_hash(name) & names->mask;
     while (names->slots[i] && !str_eq(names->list.at[names->slots[i] - 1], name))
         i = (i + 1) & names->mask;
     return &names->slots[i];

@@ -135,6 +135,17 @@ uint64_t str_hash(Str s, uint64_t seed) {
     return hash_mix(hash_mix(a, words[0]), hash_mix(b, words[1]));
 }
 
+uint64_t str_quick_hash(Str s) {
+    uint64_t hash = s.len, words[2];
+    for (; s.len > 32; s = str_from(s, sizeof words)) {
+        memcpy(words, s.at, sizeof words);
+        __extension__ unsigned __int128 product =
+            (unsigned __int128)(words[0] ^ 0xa0761d6478bd642fU) * (words[1] ^ hash ^ 0xe7037ed1a0b428dbU);
+        hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+    }
+    return str_hash(s, hash);
+}
+
 size_t utf8_length(Str s) {
     const unsigned char *p = (const unsigned char *)s.at;
     if (p[0] < 0x80)

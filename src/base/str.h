@@ -84,6 +84,8 @@ int str_compare_natural(Str a, Str b);
 
 /* Reads bytes in the machine's order, so the value must not decide the order of any output. */
 uint64_t str_hash(Str s, uint64_t seed);
+/* Quicker on long names, and weaker, so it is only for tables that compare the names too. */
+uint64_t str_quick_hash(Str s);
 
 static inline uint64_t hash_mix(uint64_t a, uint64_t b) {
     uint64_t x = (a ^ (a >> 31)) * 0x9e3779b97f4a7c15U + b;

@@ -30,12 +30,14 @@ static void set_extreme(Extreme *extreme, long double value, Str cell) {
         spell_double(extreme->text, (double)value);
 }
 
-void counter_add_block(Counter *counter, const BlockSum *block) {
+void counter_add_block(Counter *counter, const BlockSum *block, uint32_t column) {
     PlainSum *sum = &counter->plain;
-    if (!sum->calls || plain_is_less(block->least[0].value, sum->least))
-        set_extreme(&counter->least, plain_value(sum->least = block->least[0].value), block->least[0].cell);
-    if (!sum->calls || plain_is_less(sum->greatest, block->greatest[0].value))
-        set_extreme(&counter->greatest, plain_value(sum->greatest = block->greatest[0].value), block->greatest[0].cell);
+    if (!sum->calls || plain_is_less(block->least.value, sum->least))
+        set_extreme(&counter->least, plain_value(sum->least = block->least.value),
+                    row_column(block->least.row, column));
+    if (!sum->calls || plain_is_less(sum->greatest, block->greatest.value))
+        set_extreme(&counter->greatest, plain_value(sum->greatest = block->greatest.value),
+                    row_column(block->greatest.row, column));
     sum->calls += block->calls;
     sum->whole += block->whole;
     sum->fraction += block->fraction;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/number.h"
+#include "model/row.h"
 #include "model/sheet.h"
 
 /* A value that is spelled as digits with at most a point, which nearly all are. */
@@ -21,21 +22,20 @@ typedef struct {
 
 typedef struct {
     Plain value;
-    Str cell;
+    const Row *row;
 } PlainCell;
 
-/* The same for one block, whose text it borrows. */
+/* The same for one block, whose rows it borrows. */
 typedef struct {
     uint64_t calls;
     ArenaWide whole, fraction;
-    /* The second of each takes the values that change nothing, which spares a branch that cannot be predicted. */
-    PlainCell least[2], greatest[2];
+    PlainCell least, greatest;
 } BlockSum;
 
 static inline void block_sum_clear(BlockSum *self) {
     self->whole = self->fraction = self->calls = 0;
-    self->least[0].value = (Plain){INT64_MAX, 0};
-    self->greatest[0].value = (Plain){-1, 0};
+    self->least = (PlainCell){{INT64_MAX, 0}, NULL};
+    self->greatest = (PlainCell){{-1, 0}, NULL};
 }
 
 /* A least or greatest value, as it was spelled. */
@@ -71,15 +71,24 @@ static inline bool plain_is_less(Plain a, Plain b) {
     return a.whole < b.whole + (a.fraction < b.fraction);
 }
 
-static inline void block_sum_add(BlockSum *self, Plain value, Str cell) {
-    self->least[!plain_is_less(value, self->least[0].value)] = (PlainCell){value, cell};
-    self->greatest[!plain_is_less(self->greatest[0].value, value)] = (PlainCell){value, cell};
+/* Without a branch, which could not be predicted. */
+static inline void replace_if(bool replaces, PlainCell *old, const PlainCell *with) {
+    uint64_t mask = 0 - (uint64_t)replaces;
+    old->value.whole ^= (old->value.whole ^ with->value.whole) & (int64_t)mask;
+    old->value.fraction ^= (old->value.fraction ^ with->value.fraction) & (int64_t)mask;
+    const Row *rows[] = {old->row, with->row};
+    old->row = rows[replaces];
+}
+
+static inline void block_sum_add(BlockSum *self, Plain value, const Row *row) {
+    replace_if(plain_is_less(value, self->least.value), &self->least, &(PlainCell){value, row});
+    replace_if(plain_is_less(self->greatest.value, value), &self->greatest, &(PlainCell){value, row});
     self->calls++;
     self->whole += (uint64_t)value.whole;
     self->fraction += (uint64_t)value.fraction;
 }
 
-void counter_add_block(Counter *counter, const BlockSum *block);
+void counter_add_block(Counter *counter, const BlockSum *block, uint32_t column);
 /* Adds a cell that is not plain. It leaves out one that is no finite number, such as rocprof's None. */
 void counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena);
 /* Adds the values of the next source, which `more` has alone. */

@@ -69,7 +69,7 @@ static void *prepare(const Record *record, void *namesake, Arena *arena) {
         if (layout->columns[i].role != ROLE_COUNTER)
             continue;
         if (LIKELY(cell.len && plain_parse(cell, &value)))
-            block_sum_add(sum, value, cell);
+            block_sum_add(sum, value, row);
         else
             own->has_others |= cell.len > 0;
         sum++;
@@ -98,7 +98,7 @@ static bool take(Summariser *base, const Record *record) {
     for (const Place *place = places_of((Counters *)base, row->layout); place->column != NO_COLUMN; place++, sum++) {
         Str cell = own->has_others ? row_column(row, place->column) : STR("");
         if (own->first == record && sum->calls)
-            counter_add_block(counter_of(kernel, place), sum);
+            counter_add_block(counter_of(kernel, place), sum, place->column);
         if (cell.len && !plain_parse(cell, &(Plain){0}))
             counter_add_other(counter_of(kernel, place), cell, record->part->plan.source->id, base->context->scratch);
     }

@@ -40,7 +40,7 @@ static const Record *record_at(const Consumer *consumer, View *view, size_t inde
 /* `slots` is a hash table of the first record of each name. */
 static const Prepared *first_namesake(const Prepared **slots, size_t mask, const Prepared *own) {
     const Record *record = own->record;
-    size_t i = str_hash(record->name, 0) & mask;
+    size_t i = str_quick_hash(record->name) & mask;
     while (slots[i] &&
            (slots[i]->record->spelling != record->spelling || !str_eq(slots[i]->record->name, record->name)))
         i = (i + 1) & mask;
