@@ -36,27 +36,37 @@ static inline void end_member(Writer *writer, const char *end) {
     batch->scan.members.at[batch->scan.members.len - 1].end = (uint32_t)batch->scratch.len;
 }
 
-/* For a text that is followed by PADDING, which this overwrites. It compiles to vector code. */
-static inline bool needs_escapes(char *text, size_t length) {
-    uint8_t is_special = 0;
-    memset(text + length, ' ', 16);
-    for (size_t i = 0; i < ((length + 15) & ~(size_t)15); i++)
-        is_special |= ((signed char)text[i] < ' ') | (text[i] == '"') | (text[i] == '\\');
-    return is_special;
+/* For a `length` of 16, it compiles to vector code. */
+static inline uint8_t has_special(const char *text, size_t length) {
+    uint8_t found = 0;
+    for (size_t i = 0; i < length; i++)
+        found |= ((signed char)text[i] < ' ') | (text[i] == '"') | (text[i] == '\\');
+    return found;
+}
+
+static inline bool needs_escapes(Str text) {
+    if (text.len < 16)
+        return has_special(text.at, text.len);
+    return has_special(text.at, text.len & ~(size_t)15) | has_special(text.at + text.len - 16, 16);
+}
+
+/* For a text that needs no escapes. */
+static inline void add_plain(Writer *writer, Str key, Str text) {
+    char *to = add_key(writer, key, text.len + 2);
+    *to++ = '"';
+    to = text.len ? mempcpy(to, text.at, text.len) : to;
+    *to = '"';
+    end_member(writer, to + 1);
 }
 
 static void add_string(Writer *writer, Str key, Str text) {
     Buf *out = &writer->batch->scratch;
-    char *to = add_key(writer, key, text.len + 2);
-    *to++ = '"';
-    buf_commit(out, to);
-    if (text.len)
-        memcpy(to, text.at, text.len);
-    if (LIKELY(!needs_escapes(to, text.len)))
-        out->len += text.len;
-    else
-        json_add_escaped(out, text);
-    buf_add_char(out, '"');
+    if (LIKELY(!needs_escapes(text))) {
+        add_plain(writer, key, text);
+        return;
+    }
+    add_key(writer, key, 0);
+    json_add_string(out, text);
     end_member(writer, out->at + out->len);
 }
 
@@ -170,7 +180,7 @@ static void add_args(Writer *writer) {
 static void add_lane(Writer *writer, Str prefix, Value number) {
     char name[16 + INT_CHARS];
     char *end = put_int(mempcpy(name, prefix.at, prefix.len), value_or(number, 0));
-    add_string(writer, KEY("tid"), str_between(name, end));
+    add_plain(writer, KEY("tid"), str_between(name, end));
 }
 
 /* Adds the members that place a row's events: pid, tid and ts. */
@@ -196,11 +206,11 @@ static void add_place(Writer *writer, Str category) {
     end_member(writer, json_put_micros(add_key(writer, KEY("ts"), INT_CHARS), row->start));
 }
 
-static void begin_event(Writer *writer, Str phase) {
+static inline void begin_event(Writer *writer, Str phase) {
     writer->batch->scratch.len = writer->batch->scan.members.len = 0;
     writer->depth = 1;
     buf_add_char(&writer->batch->scratch, '{');
-    add_string(writer, KEY("ph"), phase);
+    add_plain(writer, KEY("ph"), phase);
 }
 
 /* Only a row of a merged `events` table is scanned, since its Args cell is JSON that anyone may have written. */
@@ -263,7 +273,7 @@ static bool add_events(Writer *writer, Events *events) {
     bool is_counter = row->end == NO_TIME && str_is(category, COUNTER_CATEGORY);
     begin_event(writer, row->end != NO_TIME ? STR("X") : is_counter ? STR("C") : STR("i"));
     if (row->end == NO_TIME && !is_counter)
-        add_string(writer, KEY("s"), STR("t"));
+        add_plain(writer, KEY("s"), STR("t"));
     add_string(writer, KEY("cat"), category);
     add_string(writer, KEY("name"), value_plain(row_name(row), &writer->batch->arena));
     add_place(writer, category);
@@ -277,9 +287,9 @@ static bool add_events(Writer *writer, Events *events) {
         return true;
     begin_event(writer, kind == RECORD_API_CALL ? STR("s") : STR("f"));
     if (kind != RECORD_API_CALL)
-        add_string(writer, KEY("bp"), STR("e"));
-    add_string(writer, KEY("cat"), STR(LAUNCH_ARROW));
-    add_string(writer, KEY("name"), STR(LAUNCH_ARROW));
+        add_plain(writer, KEY("bp"), STR("e"));
+    add_plain(writer, KEY("cat"), STR(LAUNCH_ARROW));
+    add_plain(writer, KEY("name"), STR(LAUNCH_ARROW));
     add_value(writer, KEY("id"), row_value(row, ROLE_CORRELATION));
     add_place(writer, category);
     return push_event(writer, events);
