@@ -105,7 +105,7 @@ static int compare_processes(const void *a, const void *b) {
 
 static bool overlap(const Part *a, const Part *b) {
     bool same_kind = (a->plan.gives & b->plan.gives) || ((a->plan.gives | b->plan.gives) & TABLE_BIT(TABLE_EVENTS));
-    return same_kind && !parts_have_other_steps(a, b) && a->input != b->input &&
+    return same_kind && !parts_have_other_steps(a, b) && !parts_share_a_file(a, b) &&
            (a->input->facts.rocmerge_wrote || b->input->facts.rocmerge_wrote) &&
            part_tally(a).first <= part_tally(b).last && part_tally(b).first <= part_tally(a).last;
 }

@@ -1,6 +1,7 @@
 /* Findings about ranks that are missing from a job, or there twice. */
 #include "plan/jobs.h"
 #include "checks/checks.h"
+#include "model/container.h"
 #include "options/settings.h"
 #include "syntax/json_tree.h"
 
@@ -66,7 +67,8 @@ static void find_contemporaries(Claimant *claimants, size_t count) {
 /* An edited copy, or a merged file beside its input, ran at the same time too. */
 static bool may_be_one_process(const Source *a, const Source *b) {
     const Input *x = a->parts.at[0]->input, *y = b->parts.at[0]->input;
-    bool is_merged_apart = x != y && (x->facts.rocmerge_wrote || y->facts.rocmerge_wrote) && !source_carried(a);
+    bool is_merged_apart = !parts_share_a_file(a->parts.at[0], b->parts.at[0]) &&
+                           (x->facts.rocmerge_wrote || y->facts.rocmerge_wrote) && !source_carried(a);
     return a->who.pid == b->who.pid && str_eq(a->who.host, b->who.host) &&
            (is_merged_apart || recorded_span(a).start == recorded_span(b).start);
 }

@@ -71,6 +71,11 @@ static inline bool part_is_merged_member(const Part *part) {
     return part->input->facts.member && part->input->facts.rocmerge_wrote;
 }
 
+/* Whether they lie in one Input, or in one database that rocmerge wrote. */
+static inline bool parts_share_a_file(const Part *a, const Part *b) {
+    return a->input == b->input || (part_is_merged_member(a) && a->input->facts.container == b->input->facts.container);
+}
+
 /* Whether an earlier Input stands for the same file. */
 static inline bool input_is_later_member(const Input *input) {
     return input->facts.member && input->facts.member != input->facts.container->members.at;

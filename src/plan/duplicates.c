@@ -88,9 +88,7 @@ static bool is_cut_or_edited_copy(const Suspect *suspect, const Part *other) {
 
 static void compare_with(Plan *plan, const Suspect *suspect, const Suspect *original) {
     Part *part = suspect->part, *other = original->part;
-    bool share_a_file = part->input == other->input ||
-                        (part_is_merged_member(part) && part->input->facts.container == other->input->facts.container);
-    if (part->plan.duplicates || other->plan.duplicates || share_a_file)
+    if (part->plan.duplicates || other->plan.duplicates || parts_share_a_file(part, other))
         return;
     if (!could_be_copy(plan, suspect, original)) {
         Identity x = suspect->who, y = original->who;

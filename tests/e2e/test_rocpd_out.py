@@ -337,6 +337,11 @@ class Writing(Database):
             self.assertEqual((len(table), len(table.report["sources"])), (4, 2), other)
             self.assertIn("duplicate-source", table.findings)
 
+    def test_the_parts_of_one_database_are_no_copies_of_each_other(self):
+        for case, findings in ("sys-database", []), ("shared-prefix", []), ("same-pid-pods", ["several-jobs"]):
+            self.database(TESTDATA / "faults" / case)
+            self.merge(self.path, "-t", "events", findings=findings)
+
     def test_the_queries_of_the_docs(self):
         (queries,) = re.findall(r"(?s)```sql\n(.*?);\n```", (ROOT / "docs/rocpd-output.md").read_text())
         db = self.database(TESTDATA / "traces" / "tp2-dp2")
