@@ -44,8 +44,11 @@ static bool fail_with(Database *database, int status) {
     if (database->failed || !check_size(database))
         return false;
     status &= 0xff;
-    if (status == SQLITE_NOMEM)
-        mem_exhausted();
+    if (status == SQLITE_NOMEM) {
+        /* SQLite says the same of a damaged row that claims gigabytes. */
+        database_fail(database, "out of memory, or the database is corrupt");
+        return database->damaged = false;
+    }
     if (status == SQLITE_INTERRUPT)
         return database_fail(database, "reading the database takes far more work than its size explains");
     if (status == SQLITE_TOOBIG)
