@@ -3,6 +3,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Each of these lists the numbers that go on from the digits `d` with so many more. */
+/* clang-format off */
+#define ONE_MORE(d) (d), (d) + 0x1000000, (d) + 0x2000000, (d) + 0x3000000, (d) + 0x4000000, (d) + 0x5000000, \
+    (d) + 0x6000000, (d) + 0x7000000, (d) + 0x8000000, (d) + 0x9000000
+#define TWO_MORE(d) ONE_MORE(d), ONE_MORE((d) + 0x10000), ONE_MORE((d) + 0x20000), ONE_MORE((d) + 0x30000), \
+    ONE_MORE((d) + 0x40000), ONE_MORE((d) + 0x50000), ONE_MORE((d) + 0x60000), ONE_MORE((d) + 0x70000), \
+    ONE_MORE((d) + 0x80000), ONE_MORE((d) + 0x90000)
+#define THREE_MORE(d) TWO_MORE(d), TWO_MORE((d) + 0x100), TWO_MORE((d) + 0x200), TWO_MORE((d) + 0x300), \
+    TWO_MORE((d) + 0x400), TWO_MORE((d) + 0x500), TWO_MORE((d) + 0x600), TWO_MORE((d) + 0x700), \
+    TWO_MORE((d) + 0x800), TWO_MORE((d) + 0x900)
+/* clang-format on */
+
+const uint32_t four_digits[10000] = {THREE_MORE(0), THREE_MORE(1), THREE_MORE(2), THREE_MORE(3), THREE_MORE(4),
+                                     THREE_MORE(5), THREE_MORE(6), THREE_MORE(7), THREE_MORE(8), THREE_MORE(9)};
+
 typedef struct {
     bool negative;
     Str whole, fraction;

@@ -80,13 +80,13 @@ static inline int64_t int_or(Str s, int64_t otherwise) {
     return parse_int(s, &value) ? value : otherwise;
 }
 
+/* The digits of each number below 10,000, one to a byte, the first lowest. */
+extern const uint32_t four_digits[10000];
+
 /* Writes a value below 10^8 as eight digits, or without leading zeros. Always touches eight bytes. */
 static inline char *put_eight(char *to, uint64_t value, bool trim) {
-    uint64_t word = value / 10000 | (value % 10000) << 32;
-    uint64_t high = (word * 10486 >> 20) & 0x0000007f0000007fU;
-    word = high | (word - high * 100) << 16;
-    high = (word * 103 >> 10) & 0x000f000f000f000fU;
-    word = high | (word - high * 10) << 8;
+    uint32_t high = (uint32_t)value / 10000;
+    uint64_t word = four_digits[high] | (uint64_t)four_digits[(uint32_t)value - high * 10000] << 32;
     int zeros = trim ? __builtin_ctzll(word | (uint64_t)1 << 56) / 8 : 0;
     word = (word | 0x3030303030303030U) >> 8 * zeros;
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__

@@ -80,6 +80,41 @@ Row row_unpack(const char **cursor) {
     return row;
 }
 
+/* A row that is packed tightly has no `text`. */
+void row_pack_tightly(const Row *row, Buf *out) {
+    size_t count = row->layout->count + 1, text = row->cuts[count - 1];
+    if (UNLIKELY(text > UINT16_MAX)) {
+        row_pack(row, out);
+        return;
+    }
+    size_t size = (sizeof *row + count * sizeof(uint16_t) + text + 7) & ~(size_t)7;
+    Row *head = (Row *)(void *)buf_reserve(out, size);
+    uint16_t *cuts = (uint16_t *)(head + 1);
+    memset((char *)head + size - 8, 0, 8);
+    *head = *row;
+    head->text = NULL;
+    for (size_t i = 0; i < count; i++)
+        cuts[i] = (uint16_t)row->cuts[i];
+    memcpy(cuts + count, row->text, text - 1);
+    out->len += size;
+}
+
+Row row_unpack_tight(const char **cursor, Arena *arena) {
+    const Row *head = (const Row *)(const void *)*cursor;
+    if (UNLIKELY(head->text))
+        return row_unpack(cursor);
+    Row row = *head;
+    size_t count = row.layout->count + 1;
+    const uint16_t *narrow = (const uint16_t *)(head + 1);
+    uint32_t *cuts = arena_alloc(arena, count * sizeof *cuts);
+    for (size_t i = 0; i < count; i++)
+        cuts[i] = narrow[i];
+    row.cuts = cuts;
+    row.text = (const char *)(narrow + count);
+    *cursor += (sizeof row + count * sizeof *narrow + cuts[count - 1] + 7) & ~(size_t)7;
+    return row;
+}
+
 RowBuilder row_build(Row *row, const Layout *layout, Arena *arena, size_t room) {
     uint32_t *cuts = arena_alloc(arena, (layout->count + 1) * sizeof *cuts);
     char *text = arena_reserve(arena, room + layout->count);

@@ -144,6 +144,9 @@ int64_t row_grid(const Row *row);
 void row_pack(const Row *row, Buf *out);
 /* Reads the packed row at `*cursor`, which is aligned to 8, and moves past it. The row borrows those bytes. */
 Row row_unpack(const char **cursor);
+/* The same with cuts of two bytes where those will do, for rows that are spilled in bulk. */
+void row_pack_tightly(const Row *row, Buf *out);
+Row row_unpack_tight(const char **cursor, Arena *arena);
 
 /* Writes a row's cells, in order, into an arena that nothing else uses meanwhile. */
 typedef struct {

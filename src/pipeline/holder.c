@@ -10,7 +10,7 @@ static void pack_by_time(const Consumer *consumer, View *view) {
     view->scratch.len = 0;
     VEC_EACH (row, view->rows) {
         size_t begun = sorter_begin_record(&view->scratch, (SortKey){{row->start == NO_TIME, sort_signed(row->start)}});
-        row_pack(row, &view->scratch);
+        row_pack_tightly(row, &view->scratch);
         sorter_end_record(&view->scratch, begun);
     }
 }
@@ -22,7 +22,7 @@ static bool hold_by_time(Consumer *consumer, View *view) {
 static void unpack_rows(Str bytes, const Selection *selection, Batch *batch) {
     (void)selection;
     for (const char *cursor = bytes.at; cursor < bytes.at + bytes.len;)
-        vec_push(&batch->rows, row_unpack(&cursor));
+        vec_push(&batch->rows, row_unpack_tight(&cursor, &batch->arena));
 }
 
 /* The size of the files whose every line is a row of the table. */

@@ -30,6 +30,15 @@ class Sort(Case):
         for threads, memory in [(1, "200K"), (4, "4K")]:
             self.assert_order(self.merge("in", "--sort", "time", "--memory", memory, "-j", threads), rows)
 
+    def test_rows_of_any_length(self):
+        rows = p.dispatches(8, "AB")
+        for n, d in enumerate(rows):
+            d.start, d.name = p.EPOCH - n, "k" * (65_000 + 150 * n)
+        self.write("in/rank0.csv", p.v2(rows))
+        table = self.merge("in", "--sort", "time", "--memory", "200K")
+        self.assert_order(table, rows[::-1])
+        self.assertEqual(list(map(len, table["Kernel_Name"])), [len(d.name) for d in rows[::-1]])
+
     def test_spills_to_tmpdir_and_only_when_it_must(self):
         self.write_ranks(2000)
         self.refuse("in", "--sort", "time", "--memory", "32K", env={"TMPDIR": "absent"}, says="absent.*TMPDIR")
