@@ -86,6 +86,11 @@ bool summarise(Merge *merge, Summaries *summaries, Destination *others, size_t c
         run_say(&merge->run, RM_WARNING, "%llu %s in no sum of time", (unsigned long long)of_all.untimed,
                 of_all.untimed > 1 ? "dispatches have no timestamps, so they are"
                                    : "dispatch has no timestamps, so it is");
+    if (ok && summaries->unread_values)
+        run_say(&merge->run, RM_WARNING,
+                "the summary of counters leaves out %llu %s; --table counters shows each value",
+                (unsigned long long)summaries->unread_values,
+                summaries->unread_values > 1 ? "values that are not numbers" : "value that is not a number");
     const Settings *settings = plan->settings;
     if (ok && summaries->lost_share > NOTABLE_LOSS && settings->format->kind == OUTPUT_TEXT &&
         !settings->criteria.first_option && !settings->options->baseline)

@@ -108,6 +108,7 @@ struct Summaries {
     const Waiting *waiting; /* by Source_ID, if collectives were matched; in `arena` */
     SlowSteps slow_steps;   /* their text is in `arena` */
     double lost_share;      /* at least this much of the GPU span was without compute; set with the kernels sheet */
+    uint64_t unread_values; /* counters' cells that hold something other than a number */
     uint64_t untimed;       /* dispatches that have no duration, and so are in no sum */
     Arena arena;
 };

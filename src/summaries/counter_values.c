@@ -61,20 +61,21 @@ static void enter_source(Counter *counter, uint32_t source) {
     counter->source = source;
 }
 
-void counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena) {
+bool counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena) {
     Wide whole = 0;
     if (!is_number(cell))
-        return;
+        return false;
     long double fraction = parse_wide(cell, &whole) ? 0 : strtold(arena_copy(arena, cell).at, NULL);
     long double value = (long double)whole + fraction;
     if (!isfinite((double)fraction))
-        return;
+        return false;
     if (!counter->calls || value < counter->min.value)
         set_extreme(&counter->min, value, cell);
     if (!counter->calls++ || value > counter->max.value)
         set_extreme(&counter->max, value, cell);
     enter_source(counter, source);
     add_to_sum(counter, whole, fraction);
+    return true;
 }
 
 void counter_add_source(Counter *counter, const Counter *more) {

@@ -89,8 +89,8 @@ static inline void block_sum_add(BlockSum *self, Plain value, const Row *row) {
 }
 
 void counter_add_block(Counter *counter, const BlockSum *block, uint32_t column);
-/* Adds a cell that is not plain. It leaves out one that is no finite number, such as rocprof's None. */
-void counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena);
+/* Adds a cell that is not plain. False if it is no finite number. */
+bool counter_add_other(Counter *counter, Str cell, uint32_t source, Arena *arena);
 /* Adds the values of the next source, which `more` has alone. */
 void counter_add_source(Counter *counter, const Counter *more);
 

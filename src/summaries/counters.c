@@ -24,8 +24,9 @@ typedef struct {
 typedef struct {
     Summariser base;
     ColumnSet columns;
-    IntMap maps;          /* from a layout to where its `places` begin, plus 1 */
-    VEC(Place) places;    /* of each layout's counters, ended by one with NO_COLUMN */
+    IntMap maps;       /* from a layout to where its `places` begin, plus 1 */
+    VEC(Place) places; /* of each layout's counters, ended by one with NO_COLUMN */
+    uint64_t unread;
     VEC(uint32_t) pooled; /* the place of each column of the source that is being pooled */
 } Counters;
 
@@ -99,8 +100,10 @@ static bool take(Summariser *base, const Record *record) {
         Str cell = own->has_others ? row_column(row, place->column) : STR("");
         if (own->first == record && sum->calls)
             counter_add_block(counter_of(kernel, place), sum, place->column);
-        if (cell.len && !plain_parse(cell, &(Plain){0}))
-            counter_add_other(counter_of(kernel, place), cell, record->part->plan.source->id, base->context->scratch);
+        /* rocprof writes None for what it did not measure. */
+        if (cell.len && !plain_parse(cell, &(Plain){0}) && !str_is(cell_inside(cell), "None"))
+            ((Counters *)base)->unread += !counter_add_other(counter_of(kernel, place), cell,
+                                                             record->part->plan.source->id, base->context->scratch);
     }
     return true;
 }
@@ -108,6 +111,7 @@ static bool take(Summariser *base, const Record *record) {
 static void pool(Summariser *base, const Source *source, Wire *wire) {
     Counters *self = (Counters *)base;
     (void)source;
+    WIRE_SUM(wire, self->unread);
     self->pooled.len = 0;
     columns_next_header(&self->columns);
     for (size_t i = 0, count = wire_number(wire, self->columns.list.len); i < count; i++) {
@@ -142,6 +146,12 @@ static void add_rows(Summariser *base, SummaryGroup *group, Sheet *sheet) {
     }
 }
 
+static bool finish(Summariser *base, Sheet *sheet, Summaries *summaries) {
+    (void)sheet;
+    summaries->unread_values = ((Counters *)base)->unread;
+    return true;
+}
+
 static void free_counters(Summariser *base) {
     Counters *self = (Counters *)base;
     for (size_t i = 0; i < base->group_count; i++)
@@ -168,4 +178,5 @@ const SummaryDefinition counters_summary = {"counters",
                                             .pool_group = pool_group,
                                             .break_tie = break_tie,
                                             .add_rows = add_rows,
+                                            .finish = finish,
                                             .free = free_counters};

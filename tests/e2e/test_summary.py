@@ -188,6 +188,15 @@ class Counters(SummaryCase):
             ],
         )
 
+    def test_values_that_are_not_numbers_are_left_out_with_a_warning(self):
+        rows = timed(*[("k", 1)] * 5)
+        for row, value in zip(rows, ["None", "#REF!", 4, "inf", ""], strict=True):
+            row.counters = {"A": value}
+        self.write("a.csv", p.v1(rows))
+        table = self.summary("counters", "a.csv")
+        self.assertEqual(table.pick("Calls", "Mean"), [("1", "4")])
+        self.assertIn("leaves out 2 values that are not numbers", table.stderr)
+
     @needs_corpus
     def test_passes_are_joined_first(self):
         table = self.summary("counters", CORPUS / "v3-12-passes")
