@@ -35,7 +35,7 @@ static double line_at(const ClockFit *fit, double x) {
 }
 
 int64_t clock_fit_offset(const ClockFit *fit, int64_t time) {
-    return time_difference(fit->offset, -llround(line_at(fit, (double)time_difference(time, fit->origin))));
+    return time_difference(fit->offset, llround(-line_at(fit, (double)time_difference(time, fit->origin))));
 }
 
 uint64_t clock_fit_largest_offset(const ClockFit *fit) {
@@ -85,7 +85,7 @@ static void try_mark(ClockFit *fit, const Marks *fixed, const Mark *mark) {
     double beyond = fit->pairs ? MAX(MAX(x - fit->last, fit->first - x), 0) : 0,
            doubt = MIN(USUAL_DRIFT, (double)fit->tolerance / (fit->last - fit->first + 1));
     int64_t moved_end = time_difference(mark->end, time_difference(0, fit->offset));
-    const Mark *partner = nearest(fixed, mark->series, time_difference(moved_end, -llround(expected)),
+    const Mark *partner = nearest(fixed, mark->series, time_difference(moved_end, llround(-expected)),
                                   fit->tolerance + llround(beyond * doubt));
     if (!partner)
         return;

@@ -72,7 +72,7 @@ static void read_marks(const Linker *self, const Ids *sources, const int64_t *fr
 /* Carries the fit through the rest of the recording, in strides that double. */
 static void extend_to_the_end(Linker *self, const Ids *fixed, const Ids *moved, ClockFit *fit) {
     for (int64_t reach = llround(MAX(MIN(fit->last - fit->first, 1e18), 1e6)); reach < INT64_MAX / 4; reach *= 2) {
-        int64_t from = time_difference(time_difference(fit->origin, -llround(fit->first)), -2 * reach);
+        int64_t from = time_difference(time_difference(fit->origin, llround(-fit->first)), -2 * reach);
         int64_t fixed_from = time_difference(from, time_difference(0, clock_fit_offset(fit, from)));
         read_marks(self, moved, &from, &self->moved);
         if (!self->moved.len)
@@ -113,7 +113,7 @@ static double fit_marks(Linker *self, Standard standard, ClockFit *fit) {
     if (standard != CLOCKS_AGREE && !is_clear && self->failures_left) {
         ClockFit other = clock_fit_search(&self->fixed, &self->moved, self->tolerance);
         double other_score = clock_fit_score(&other, &self->fixed, &self->moved);
-        int64_t time = time_difference(fit->origin, -llround(fit->first));
+        int64_t time = time_difference(fit->origin, llround(-fit->first));
         bool is_same_line = llabs(clock_fit_offset(&other, time) / 2) <= self->tolerance;
         bool is_as_close = score > 0 && !is_same_line && fit->pairs * MOST_OUTVOTED >= other.pairs &&
                            clock_fit_error(fit) <= clock_fit_error(&other) + self->tolerance / 10;

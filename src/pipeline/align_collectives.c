@@ -34,7 +34,7 @@ typedef struct {
 } Fit;
 
 static int64_t shift_at(const Fit *fit, int64_t time) {
-    return time_difference(fit->shift, -llround(fit->drift * (double)time_difference(time, fit->origin)));
+    return time_difference(fit->shift, llround(-fit->drift * (double)time_difference(time, fit->origin)));
 }
 
 static void add_sample(Fit *fit, Quality quality, Sample sample, size_t most) {

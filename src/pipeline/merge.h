@@ -37,14 +37,13 @@ typedef struct Destination {
     Output *output;   /* NULL if the consumer writes nothing */
     const char *path; /* NULL for standard output */
     bool is_optional; /* that it gets no records is no failure */
+    bool is_pending;  /* merge_deliver()'s own: it needs another attempt */
 
     /* What the consumer took. */
-    uint64_t records;
     uint32_t columns;
+    uint64_t records;
 
-    /* These are merge_deliver()'s own. */
-    bool is_pending; /* it needs another attempt */
-    Buf lesson;      /* see Consumer */
+    Buf lesson; /* merge_deliver()'s own; see Consumer */
 } Destination;
 
 /* How tasks can share the work for it under the present plan, or NULL. */

@@ -132,7 +132,9 @@ void drive_options(RmOptions options, unsigned route) {
         options.portable = route & 2;
         options.always_scan = route & 4;
         options.always_sort = route & 8;
-        options.block_size = 61 + 97 * (route >> 4);
+        /* What SQLite refuses is dropped to the end of its block. */
+        if (!options.salvage || access(DATABASE, F_OK))
+            options.block_size = 61 + 97 * (route >> 4);
         require(run(options, "in", &second) == status);
         require(!same_bytes || str_eq(buf_str(&first), buf_str(&second)));
     } else if (is_done(status) && !options.summary) {

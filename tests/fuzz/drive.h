@@ -7,6 +7,9 @@
 /* How many bytes at the start of an input choose the options. seeds.py writes them too. */
 #define CHOICE_BYTES 3
 
+/* Where fuzz_database.c puts its database. */
+#define DATABASE "in/100_results.db"
+
 /* Merges the files that follow the choices (see folder.h). */
 void drive(Str input);
 

@@ -9,7 +9,6 @@
 
 #include <sqlite3.h>
 
-#define PATH "in/100_results.db"
 #define MOST_INSTRUCTIONS 100000
 #define MOST_VALUE_BYTES 20000
 
@@ -31,7 +30,7 @@ static void find_suffix(sqlite3 *database, Buf *suffix) {
 static void execute(Str script) {
     sqlite3 *database = NULL;
     Buf statement = {0}, suffix = {0};
-    require(sqlite3_open(PATH, &database) == SQLITE_OK);
+    require(sqlite3_open(DATABASE, &database) == SQLITE_OK);
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES);
     sqlite3_progress_handler(database, MOST_INSTRUCTIONS, interrupt, NULL);
@@ -49,17 +48,17 @@ static void execute(Str script) {
 }
 
 static bool merge_in_place(void) {
-    const char *path = PATH;
+    const char *path = DATABASE;
     RmReport report = rm_run(&(RmOptions){.paths = {&path, 1, 1}, .output = "merged.db", .threads = "1"});
     rm_report_free(&report);
-    return !rename("merged.db", PATH);
+    return !rename("merged.db", DATABASE);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Str input = {(const char *)data, size}, making = {0}, changing = {0};
     str_split(&input, '\0', &making);
     str_split(&input, '\0', &changing);
-    folder_write(PATH, STR(""));
+    folder_write(DATABASE, STR(""));
     execute(making);
     if (changing.len && merge_in_place())
         execute(changing);
