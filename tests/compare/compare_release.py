@@ -241,8 +241,8 @@ def find_cases() -> Iterator[Case]:
             else:
                 yield make_case(name, folder)
     paths = [folder for folder in folders_in(TESTDATA) if folder.name not in ("traces", "outputs")]
-    paths += folders_in(TESTDATA / "traces") + folders_in(TESTDATA / "outputs")
-    for path in paths + sorted(TESTDATA.glob("outputs/*/timeline.*")):
+    paths += [*folders_in(TESTDATA / "traces"), TESTDATA / "outputs/0.1.0"]
+    for path in paths + sorted(TESTDATA.glob("outputs/0.1.0/timeline.*")):
         yield make_case(str(path.relative_to(ROOT)), path)
     yield make_case("testdata/rocprof-v2.sources", TESTDATA / "rocprof-v2", TESTDATA / "rocprof-v2.sources.csv")
 

@@ -12,6 +12,11 @@ HOSTS = r"column Source_Hosts? changed|\.host changed|\.args\.name changed|\(Per
 # The reason, then patterns to search for in the case's name, in the command, and in "OUTPUT: CHANGE".
 INTENDED: list[tuple[str, str, str, str]] = [
     ("--help describes today's options", ANY, "--help", ANY),
+    ("it is a later version", ANY, "--version", "^stdout: changed"),
+    ("a pattern that matches nothing gets the nearest names", ANY, "--(name|within)", "^stderr: warning new"),
+    ("every summary takes --top and --by", ANY, "--summary=ranks --(top|by)", "^exit status: 2 became 0"),
+    ("a comparison also tells totals and calls, and goes by steps", ANY, "--baseline", "^stdout.*: changed"),
+    ("a folder has more summaries, which are no input", ANY, "a -o b/", r"report\.json: field \.skipped changed"),
     ("pages are for people, and show more", ANY, ANY, r"\.(html|md): changed"),
     ("messages and reasons for skipping are clearer", ANY, ANY, r"reworded$|\.(message|evidence|reason)\b.* changed"),
     ("--list gives true reasons, and one line for perfmon/", ANY, "--list", "^stdout: changed"),
