@@ -59,8 +59,7 @@ def all_jobs() -> dict[str, Job]:
     }
     jobs |= {name: Job(name, run.output_name(name)) for name in WORKLOADS}
     for name, (workload, given) in run.JOBS.items():
-        if name not in run.NEW_SUFFIX:
-            jobs[name] = Job(workload, run.output_name(name), given)
+        jobs[name] = Job(workload, run.output_name(name), given)
     for workload, prefix, given in options.JOBS:
         name = re.sub(r"\W+", "-", " ".join([workload, *prefix[1:], *given]))
         jobs.setdefault(name, Job(workload, options.output_name(workload, given), given, prefix))
@@ -87,6 +86,7 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="only name the jobs")
     args = parser.parse_intermixed_args()
     jobs = {name: job for name, job in all_jobs().items() if any(fnmatchcase(name, glob) for glob in args.names)}
+    jobs = {name: job for name, job in jobs.items() if name not in run.NEW_SUFFIX}
     for glob in args.names:
         if not any(fnmatchcase(name, glob) for name in jobs):
             parser.error(f"no job is named {glob}; --list shows the jobs")
