@@ -2,6 +2,7 @@
 unit_tests = [
   'columns',
   'csv_scan',
+  'gzip',
   'json_scan',
   'number',
   'paged',

@@ -22,7 +22,8 @@ InflateStatus inflater_run(Inflater *inflater, Str *in, Buf *out, size_t room);
 void inflater_free(Inflater *inflater);
 
 /* Appends raw deflate blocks that end on a byte, refer to nothing before them and are not final, so that pieces
- * compressed apart make one member. `work` is scratch memory to reuse. Returns the CRC-32 of `in`. */
+ * compressed apart make one member. `in` is not empty, and `work` is scratch memory to reuse. Returns the CRC-32
+ * of `in`. */
 uint32_t deflate_piece(Str in, Buf *out, Buf *work);
 
 /* Continues a zlib stream's checksum, which starts as 1. */

@@ -53,20 +53,27 @@ void inflater_free(Inflater *inflater) {
     free(inflater);
 }
 
+/* Without a dictionary, ISA-L 2.30 hashes the stream's address in place of the first bytes, so its output varies from
+ * run to run. The first byte therefore goes into a stored block, and serves as the dictionary of the rest. */
 uint32_t deflate_piece(Str in, Buf *out, Buf *work) {
+    static const uint8_t STORED_BLOCK_OF_ONE[] = {0, 1, 0, 0xfe, 0xff};
+    buf_add(out, STORED_BLOCK_OF_ONE, sizeof STORED_BLOCK_OF_ONE);
+    buf_add_char(out, in.at[0]);
+
     struct isal_zstream *stream = (void *)buf_reserve(work, sizeof *stream + ISAL_DEF_LVL1_DEFAULT);
     size_t room = in.len + in.len / 8 + 1024;
-    isal_deflate_stateless_init(stream);
+    isal_deflate_init(stream);
     stream->level = 1;
     stream->level_buf = (uint8_t *)(stream + 1);
     stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
-    stream->flush = FULL_FLUSH;
-    stream->next_in = (uint8_t *)in.at;
-    stream->avail_in = (uint32_t)in.len;
+    stream->flush = SYNC_FLUSH;
+    stream->next_in = (uint8_t *)in.at + 1;
+    stream->avail_in = (uint32_t)in.len - 1;
     stream->next_out = (uint8_t *)buf_reserve(out, room);
     stream->avail_out = (uint32_t)room;
     /* There is room for stored blocks, so this cannot fail. */
-    if (isal_deflate_stateless(stream) != COMP_OK)
+    if (isal_deflate_set_dict(stream, (uint8_t *)in.at, 1) != COMP_OK || isal_deflate(stream) != COMP_OK ||
+        stream->avail_in || !stream->avail_out)
         abort();
     out->len += room - stream->avail_out;
     return crc32_gzip_refl(0, (const uint8_t *)in.at, in.len);
