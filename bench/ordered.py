@@ -17,7 +17,8 @@ from release import all_jobs
 from timing import argument_parser, remove, use_cpus
 from workloads import WORKLOADS, ensure
 
-ON_ANY_THREAD = re.compile(r"run_on_any_thread|loop_work|deflate")
+# perf cannot follow a stack out of ISA-L's assembly, so the compressor's functions are named too.
+ON_ANY_THREAD = re.compile(r"run_on_any_thread|loop_work|deflate|build_huff_tree|build_heap")
 READS_AND_WRITES = re.compile(r"vfs_(read|write)|vfs_writev|do_writev|__fput")
 DECOMPRESSION = re.compile(r"inflate|decode_huffman|crc32|ZSTD_decompress")
 

@@ -110,8 +110,10 @@ static size_t find_at_once(const Dictionary *dictionary, const Datum *values, si
 }
 
 /* These two give each value its number in the dictionary, and return false if that grows too large. */
-static bool index_numbers(Dictionary *dictionary, const Datum *values, size_t count, size_t most, Datum *codes) {
-    uint32_t missed[MOST_PAGE_ROWS];
+static bool index_numbers(Dictionary *dictionary, const Datum *values, size_t count, size_t most,
+                          PageScratch *scratch) {
+    Datum *codes = scratch->codes.at;
+    uint32_t *missed = scratch->missed.at;
     if (!dictionary->slots) {
         vec_push(&dictionary->numbers, values[0]);
         grow_slots(dictionary);
@@ -132,7 +134,8 @@ static bool index_numbers(Dictionary *dictionary, const Datum *values, size_t co
     return true;
 }
 
-static bool index_texts(Dictionary *dictionary, const Datum *values, size_t count, size_t most, Datum *codes) {
+static bool index_texts(Dictionary *dictionary, const Datum *values, size_t count, size_t most, PageScratch *scratch) {
+    Datum *codes = scratch->codes.at;
     Names *texts = &dictionary->texts;
     for (size_t i = 0; i < count; i++) {
         codes[i].bits =
@@ -165,7 +168,7 @@ static bool add_indices(Chunk *chunk, Storage storage, const Datum *values, size
     Dictionary *dictionary = &chunk->dictionary;
     Datum *codes = scratch->codes.at;
     size_t distinct = are_alike(values, count) ? 1 : count, most = MIN(most_entries, chunk->values - chunk->values / 8);
-    if (!(storage == AS_TEXT ? index_texts : index_numbers)(dictionary, values, distinct, most, codes)) {
+    if (!(storage == AS_TEXT ? index_texts : index_numbers)(dictionary, values, distinct, most, scratch)) {
         drop_search(dictionary);
         return false;
     }
@@ -251,6 +254,7 @@ void chunk_add(Chunk *chunk, Storage storage, Datum *values, const bool *present
         return;
     }
     vec_reserve(&scratch->codes, rows + 7);
+    vec_reserve(&scratch->missed, rows);
     add_presence(chunk, present, rows, count, scratch);
     PageEncoding encoding = add_values(chunk, storage, values, count, most_entries, scratch);
     pack_page(chunk, (PageHeader){chunk->waiting_nulls + rows, .encoding = encoding}, scratch);
@@ -292,5 +296,6 @@ void page_scratch_free(PageScratch *scratch) {
     buf_free(&scratch->page);
     buf_free(&scratch->packed);
     vec_free(&scratch->codes);
+    vec_free(&scratch->missed);
     ZSTD_freeCCtx(scratch->zstd);
 }

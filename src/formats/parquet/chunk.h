@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     Buf page, packed;
     VEC(Datum) codes;
+    VEC(uint32_t) missed; /* the values that a dictionary's first slot did not hold */
     struct ZSTD_CCtx_s *zstd;
 } PageScratch;
 
