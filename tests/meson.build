@@ -7,6 +7,7 @@ unit_tests = [
   'number',
   'paged',
   'ring',
+  'series',
   'sorter',
   'tally',
 ]
