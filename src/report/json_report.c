@@ -103,8 +103,8 @@ static json_t *report_tree(const Plan *plan, const OutputFacts *output) {
     add_carried_skips(skipped, plan->profile->reports);
     FOR_EACH (input, plan->profile->inputs)
         if (input_skip_reason(input) && !input_is_later_member(input))
-            tree_append(skipped,
-                        json_pack("{so ss}", "file", tree_string(input->name), "reason", input_skip_reason(input)));
+            tree_append(skipped, json_pack("{so so}", "file", tree_string(input->name), "reason",
+                                           tree_string(str_of(input_skip_reason(input)))));
     for (FindingCode code = 0; code < FINDING_COUNT; code++)
         if (finding_is_raised(&plan->findings.by_code[code]))
             tree_append(findings, describe_finding(&plan->findings, code));

@@ -1,5 +1,6 @@
 """Which rocpd databases belong together: packages, and several recordings of one process."""
 
+import os
 import shutil
 from collections import Counter
 
@@ -41,6 +42,11 @@ class Packages(Case):
             table = self.merge("runs/p.rpdb", "--check", status=3, findings=["unread-file"])
             self.assertEqual(len(table), 3)
             self.assertIn(f"{missing} is listed in index.yaml, but", table.findings["unread-file"]["message"])
+
+    def test_the_report_names_a_package_whose_name_is_not_utf8(self):
+        self.index(" [gone.db]", name=os.fsdecode(b"runs/caf\xe9.rpdb/index.yaml"))
+        reasons = [file["reason"] for file in self.merge("runs", findings=["unread-file"]).report["skipped"]]
+        self.assertIn("listed in caf\ufffd.rpdb/index.yaml, but there is no such file", reasons)
 
     def test_an_index_in_an_archive_stays_inside_it(self):
         outside = Run(pid=102).write_rocpd(self.dir / "102_results.db")
