@@ -35,9 +35,13 @@ static bool shift_events(const Events *events, Error *error) {
     int64_t offset = events->len ? events->at[0].part->plan.source->offset_ns : 0;
     for (size_t i = 0; offset && i < events->len; i++) {
         Event *event = &events->at[i];
-        int64_t end = event_end(event);
-        if (!shift_time(&end, offset) || !shift_time(&event->time, offset))
+        if (event->time == NO_TIME)
+            continue;
+        /* A faulty event may end before it starts, and that end must stay in range too. */
+        int64_t start = event->time, end = event_bare_row(event).end;
+        if (!shift_time(&start, offset) || !shift_time(&end, offset))
             return fail(error, "%s: offset_ns moves its times out of range", event->part->file.at);
+        event->time = start;
     }
     return true;
 }

@@ -39,3 +39,10 @@ class WildTimes(SummaryCase):
             found = sum(int(row["LostNs"]) for row in causes.rows if row["Source_ID"] in with_gpu_work)
             self.assertEqual(found, expected, seed)
             self.rocmerge(f"in{seed}", "--align", "collectives", "-o", "out/", status=(0, 1))
+
+    def test_an_offset_may_not_wrap_the_end_of_a_reversed_event(self):
+        kernel = {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 0, "args": {"device": 0}}
+        for rank, (at, length) in enumerate([(-EDGES[5], 5), (1000, EDGES[4])]):
+            trace = {"distributedInfo": {"rank": rank}, "traceEvents": [kernel | {"ts": at, "dur": length}]}
+            self.write(f"in/rank{rank}.json", json.dumps(trace))
+        self.refuse("in", "--align", "start", says="rank1.json: offset_ns moves its times out of range")
