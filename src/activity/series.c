@@ -16,17 +16,12 @@ static int compare_times(const void *a, const void *b) {
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* Two times may be further apart than an int64_t can hold. */
-static uint64_t distance_between(int64_t a, int64_t b) {
-    return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b);
-}
-
 int64_t times_median(int64_t *times, size_t count, int64_t *spread) {
     qsort(times, count, sizeof *times, compare_times);
-    int64_t middle = times[(count - 1) / 2] + (int64_t)(distance_between(times[count / 2], times[(count - 1) / 2]) / 2);
+    int64_t middle = times[(count - 1) / 2] + (int64_t)(time_distance(times[count / 2], times[(count - 1) / 2]) / 2);
     int64_t *distances = mem_new(count, sizeof *distances);
     for (size_t i = 0; i < count; i++)
-        distances[i] = (int64_t)MIN(distance_between(times[i], middle), (uint64_t)INT64_MAX);
+        distances[i] = (int64_t)MIN(time_distance(times[i], middle), (uint64_t)INT64_MAX);
     qsort(distances, count, sizeof *distances, compare_times);
     *spread = distances[count / 2];
     free(distances);
@@ -106,7 +101,7 @@ bool series_find_lag(Series fixed, Series moved, int64_t *best) {
         /* In a regular job, half of the ends can agree under a wrong lag. */
         if (staggered)
             spread = MAX(time_difference(trial[count - 1 - count / 8], trial[count / 8]), CLOSE_NS / 10);
-        uint64_t distance = distance_between(middle, 0);
+        uint64_t distance = time_distance(middle, 0);
         spread = staggered ? MIN(spread, INT64_MAX / 16) * 10 : spread;
         /* Where all steps are alike, only an odd one tells the lags apart, or else that the clocks agree as they are.
          */

@@ -37,11 +37,10 @@ static bool shift_events(const Events *events, Error *error) {
         Event *event = &events->at[i];
         if (event->time == NO_TIME)
             continue;
-        /* A faulty event may end before it starts, and that end must stay in range too. */
-        int64_t start = event->time, end = event_bare_row(event).end;
-        if (!shift_time(&start, offset) || !shift_time(&end, offset))
+        TimeSpan span = event_span(event);
+        if (!shift_time(&span.start, offset) || !shift_time(&span.end, offset))
             return fail(error, "%s: offset_ns moves its times out of range", event->part->file.at);
-        event->time = start;
+        event->time = span.start;
     }
     return true;
 }

@@ -212,7 +212,7 @@ bool span_restore(TimeSpan *span, Str begin_ns, Str end_ns) {
 }
 
 static bool restore_event(const Event *event, TimeSpan *span) {
-    *span = (TimeSpan){event->time, event->duration == NO_TIME ? event->time : event->time + event->duration};
+    *span = event_span(event);
     if (LIKELY(!event->has_begin_ns))
         return false;
     Str begin = event_arg(event, "BeginNs"), end = event_arg(event, "EndNs");

@@ -177,6 +177,15 @@ static inline int64_t time_difference(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a - (uint64_t)b);
 }
 
+/* Unsigned, since two times may be further apart than an int64_t can hold. */
+static inline uint64_t time_distance(int64_t a, int64_t b) {
+    return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b);
+}
+
+/* Unlike event_end(), this keeps a faulty end that lies before the start. */
+static inline TimeSpan event_span(const Event *event) {
+    return (TimeSpan){event->time, event->duration == NO_TIME ? event->time : event->time + event->duration};
+}
 /* rocprof cuts `ts` and `dur` to whole microseconds, but has the nanoseconds in args. */
 TimeSpan event_exact_span(const Event *event);
 /* Whether rocprof wrote it. It has no category then, unless it has been a row of a merged table. */

@@ -36,8 +36,7 @@ void clocks_use_recorded(Plan *plan) {
         int64_t own = offset_for(source, &by_host), other = offset_for(first, &by_host);
         all_tell &= own != 0;
         /* The wall clock drifts against one host's boot clock, but not by a second within one job. */
-        mixed |= !str_eq(source->who.host, first->who.host) ||
-                 (uint64_t)MAX(own, other) - (uint64_t)MIN(own, other) > 1000000000;
+        mixed |= !str_eq(source->who.host, first->who.host) || time_distance(own, other) > 1000000000;
     }
     FOR_EACH (source, plan->sources) {
         const Part *part = first_timed(source);
